@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.25)
+project(Baton VERSION 0.1.0 LANGUAGES C CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+option(BATON_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(BATON_PCH "Precompile the standard headers" ON)
+
+include(cmake/Targets.cmake)
+include(cmake/TreeSitter.cmake)
+
+# Each folder may use those before it.
+foreach(folder IN ITEMS core project formatter linter compiler lsp cli python examples bench)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(BATON_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,55 @@
+# Compiler settings, and the function that turns a top-level folder into a library.
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+# Constant folding must round as compiled code does, so the host compiler may not fuse operations.
+add_compile_options(-ffp-contract=off -ffunction-sections)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-Wno-sign-compare>")
+add_link_options(-Wl,--gc-sections -Wl,--as-needed)
+find_package(Threads REQUIRED)
+
+if(BATON_PCH)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/pch.cpp CONTENT "")
+  add_library(baton_pch OBJECT ${PROJECT_BINARY_DIR}/pch.cpp)
+  target_precompile_headers(baton_pch PRIVATE ${PROJECT_SOURCE_DIR}/cmake/standard_headers.h)
+endif()
+
+function(baton_use_pch target)
+  if(BATON_PCH)
+    target_precompile_headers(${target} REUSE_FROM baton_pch)
+  endif()
+endfunction()
+
+# Makes baton_NAME from every .cpp file below the current folder, except those that match EXCLUDE.
+function(baton_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "EXCLUDE" "PUBLIC;PRIVATE")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  if(arg_EXCLUDE)
+    list(FILTER sources EXCLUDE REGEX "${arg_EXCLUDE}")
+  endif()
+  add_library(baton_${name} STATIC ${sources})
+  add_library(Baton::${name} ALIAS baton_${name})
+  set_target_properties(baton_${name} PROPERTIES EXPORT_NAME ${name})
+  target_compile_features(baton_${name} PUBLIC cxx_std_20)
+  target_include_directories(baton_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
+                                           PRIVATE ${PROJECT_BINARY_DIR}/generated)
+  target_link_libraries(baton_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  baton_use_pch(baton_${name})
+endfunction()
+
+# Writes generated/OUTPUT with a line `BATON_ENTRY(stem)` for each .cpp file that matches PATTERN.
+# Linkers drop self-registering globals from static libraries, so registries walk such a list.
+function(baton_list_files output pattern)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${pattern})
+  set(lines "")
+  foreach(file IN LISTS files)
+    get_filename_component(stem ${file} NAME_WE)
+    string(APPEND lines "BATON_ENTRY(${stem})\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${output} CONTENT "${lines}")
+endfunction()
