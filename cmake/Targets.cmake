@@ -9,7 +9,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(CMAKE_C_FLAGS_RELEASE "-O2")
 # Constant folding must round as compiled code does, so the host compiler may not fuse operations.
 add_compile_options(-ffp-contract=off -ffunction-sections)
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-Wno-sign-compare>")
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-Wno-sign-compare;-Wno-deprecated-declarations>")
 add_link_options(-Wl,--gc-sections -Wl,--as-needed)
 find_package(Threads REQUIRED)
 

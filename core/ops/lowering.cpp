@@ -1,0 +1,151 @@
+#include "core/ops/lowering.h"
+
+#include "core/ops/registry.h"
+
+namespace baton {
+namespace {
+
+Type typeOf(const Lowered& value) {
+  if (!value.isTuple()) return Type::tensor(value.buffer.staticShape(), value.buffer.dtype());
+  std::vector<Type> fields;
+  for (const Lowered& field : value.fields) fields.push_back(typeOf(field));
+  return Type::tuple(std::move(fields));
+}
+
+std::vector<Buffer> buffersOf(const Lowered& tuple) {
+  std::vector<Buffer> buffers;
+  for (const Lowered& field : tuple.fields) buffers.push_back(field.buffer);
+  return buffers;
+}
+
+void requireLowerable(const OpDef& op, const Attrs& attrs, SourceRange range) {
+  const auto refuse = [&](const std::string& message) {
+    throw ProgramError("cannot-compile", message, range);
+  };
+  if (op.unknown)
+    refuse(strFormat("`{}` is not an operator that Baton knows, so it cannot be computed", op.name));
+  if (!op.lower && !op.view)
+    refuse(strFormat("`{}` has a type, but no computation that Baton can run", op.name));
+  for (const Attr& attr : attrs) {
+    if (!op.findAttr(attr.name.str())) {
+      refuse(strFormat("`{}` has no attribute `{}`, so this call cannot be computed", op.name, attr.name));
+    }
+    if (attr.value.kind() == AttrValue::Kind::Opaque && op.findAttr(attr.name.str())->kind != AttrKind::Any) {
+      refuse(strFormat("the value of `{}` is missing: the file does not hold `{}`", attr.name, attr.value));
+    }
+  }
+}
+
+}  // namespace
+
+Lowered Lowered::tuple(const std::vector<Buffer>& buffers) {
+  Lowered value;
+  value.fields.assign(buffers.begin(), buffers.end());
+  return value;
+}
+
+Lowered Lowering::lowerCall(loop::Block& block, const OpDef& op, std::vector<Lowered> args,
+                            const Attrs& attrs, SourceRange range) {
+  if (op.identity) return args.at(0);
+  requireLowerable(op, attrs, range);
+  try {
+    return Lowering(block, op, std::move(args), attrs, range).run();
+  } catch (const RelationError& error) {
+    throw ProgramError(std::string(faultCode(error.fault)), strFormat("`{}`: {}", op.name, error.message),
+                       range);
+  } catch (const RelationPending&) {
+    throw ProgramError("cannot-compile", strFormat("the result of this `{}` cannot be worked out", op.name),
+                       range);
+  }
+}
+
+Lowered Lowering::run() {
+  op().relate(*this);
+  if (op().view) return reshaped(arg(0), output().shape);
+  op().lower(*this);
+  BATON_CHECK(yielded_.size() == outputs_.size(),
+              "an operator gives every result that its relation promises");
+  return returnsTuple_ ? Lowered::tuple(yielded_) : Lowered(yielded_.front());
+}
+
+const Buffer& Lowering::arg(int index) const {
+  if (args_.at(index).isTuple())
+    fail(Fault::TypeMismatch, onArg(index), "argument {} must be a tensor", index + 1);
+  return args_[index].buffer;
+}
+
+std::vector<Buffer> Lowering::args(int tupleIndex) const { return buffersOf(args_.at(tupleIndex)); }
+
+Buffer Lowering::define(loop::IndexFn element) {
+  const TensorInfo& next = outputs_.at(yielded_.size());
+  yield(compute(next.shape, [&](const Index& at) { return cast(next.dtype, element(at)); }, "out"));
+  return yielded_.back();
+}
+
+Buffer Lowering::defineByStores() {
+  const TensorInfo& next = outputs_.at(yielded_.size());
+  yield(allocate(next.shape, next.dtype, "out"));
+  return yielded_.back();
+}
+
+Buffer Lowering::call(std::string_view name, std::vector<Lowered> args, const Attrs& attrs) {
+  return lowerCall(currentBlock(), baton::op(name), std::move(args), attrs, range_).buffer;
+}
+
+std::vector<Buffer> Lowering::callForTuple(std::string_view name, std::vector<Lowered> args,
+                                           const Attrs& attrs) {
+  return buffersOf(lowerCall(currentBlock(), baton::op(name), std::move(args), attrs, range_));
+}
+
+Buffer Lowering::reshaped(const Buffer& buffer, const Index& shape) {
+  if (same(buffer.shape(), shape)) return buffer;
+  const Buffer layout("layout", buffer.dtype(), shape);
+  if (buffer.contents() && layout.isStatic())
+    return Buffer(buffer.contents()->reshaped(layout.staticShape()));
+  return compute(shape, [&](const Index& at) { return buffer(layout.position(at)); });
+}
+
+Scalar Lowering::checked(const Scalar& condition, const Scalar& value, std::string_view message) const {
+  return condition.is(1) ? value : check(condition, value, strFormat("`{}`: {}", op().name, message), range_);
+}
+
+Type Lowering::type(int arg) { return typeOf(args_.at(arg)); }
+
+TensorInfo Lowering::tensor(int index) { return {arg(index).shape(), arg(index).dtype()}; }
+
+std::vector<TensorInfo> Lowering::tensors(int tupleArg) {
+  std::vector<TensorInfo> fields;
+  for (const Buffer& buffer : args(tupleArg)) fields.push_back({buffer.shape(), buffer.dtype()});
+  return fields;
+}
+
+void Lowering::addOutput(TensorInfo tensor) {
+  if (!tensor.dtype.isComputable()) {
+    throw ProgramError("cannot-compile", strFormat("values of type {} cannot be computed", tensor.dtype),
+                       range_);
+  }
+  for (Scalar& extent : tensor.shape) {
+    extent = cast(kInt64, extent);
+    require(extent >= 0, Fault::ShapeMismatch, onCall(), "the result would have a negative extent");
+  }
+  outputs_.push_back(std::move(tensor));
+}
+
+void Lowering::result(TensorInfo tensor) { addOutput(std::move(tensor)); }
+
+void Lowering::results(std::vector<TensorInfo> fields) {
+  returnsTuple_ = true;
+  for (TensorInfo& field : fields) addOutput(std::move(field));
+}
+
+void Lowering::resultType(Type type) {
+  returnsTuple_ = type.isTuple();
+  for (const Type leaf : flattenTuple(type)) addOutput(TensorInfo::of(leaf));
+}
+
+void Lowering::requireLater(const Scalar& condition, RelationError error) {
+  if (condition.isConstant()) throw std::move(error);
+  evaluate(checked(condition, true, error.message));
+}
+
+}  // namespace baton
