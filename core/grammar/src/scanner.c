@@ -1,0 +1,332 @@
+// The external scanner. It sees every token before the generated lexer does. If the token fits, it
+// either scans it or steps aside. If not, it repairs the text, so that tree-sitter's own recovery,
+// which often swallows the next binding, never runs. It keeps no state.
+#include "scanner.h"
+
+#include "tokens.h"
+
+/// What the next token is, as far as choosing a repair needs to know.
+typedef enum Upcoming {
+  kStray,           // Never a reason to close anything.
+  kOperand,         // The start of an expression, a type, a pattern or a value.
+  kWord,            // An operand that can also be a type.
+  kInfix,           // Punctuation that follows an operand.
+  kAssignment,      // `=`
+  kParenEnd,        // `)`
+  kBracketEnd,      // `]`
+  kBodyStart,       // `{` or `->`
+  kStatementEdge,   // `;`, `}` or the start of a binding.
+  kDefinitionEdge,  // The start of a definition, or the end of the text.
+} Upcoming;
+
+typedef struct Context {
+  TSLexer* lexer;
+  const bool* valid;
+  bool onNewLine;
+} Context;
+
+/// Produces a token of no width, right after the previous one.
+static bool supply(const Context* context, Token token) {
+  context->lexer->result_symbol = token;
+  return true;
+}
+
+static Token firstValid(const Context* context, const Token* tokens) {
+  while (*tokens != kNoToken && !context->valid[*tokens]) ++tokens;
+  return *tokens;
+}
+
+/// The token without which nothing can be closed here, if there is one.
+static Token requiredToken(const Context* context) {
+  static const Token closers[] = {kCloseParen, kCloseBracket, kSemicolon, kCloseBrace, kComma, kNoToken};
+  static const Token required[] = {kEquals, kFatArrow,    kIdentifier,  kOpenBrace, kArrow,        kElse,
+                                   kIn,     kColon,       kIndex,       kOpenParen, kLoopVariable, kLocal,
+                                   kGlobal, kOpenBracket, kTirFunction, kNoToken};
+  return firstValid(context, closers) == kNoToken ? firstValid(context, required) : kNoToken;
+}
+
+static Token closingBracket(const Context* context) {
+  static const Token brackets[] = {kCloseParen, kCloseBracket, kNoToken};
+  return firstValid(context, brackets);
+}
+
+/// The next step towards the end of the current statement.
+static Token closingToken(const Context* context) {
+  static const Token closers[] = {kCloseParen, kCloseBracket, kEnd, kCloseBrace, kSemicolon, kNoToken};
+  if (context->valid[kSemicolon] && !context->valid[kCloseParen] && !context->valid[kComma])
+    return kSemicolon;
+  const Token closer = firstValid(context, closers);
+  return closer != kNoToken ? closer : requiredToken(context);
+}
+
+static Token repairBeforeOperand(const Context* context, Upcoming upcoming) {
+  const bool* valid = context->valid;
+  if (valid[kComma]) {
+    if (valid[kInSignature] && valid[kColon] && upcoming == kWord) return kColon;
+    const bool continuesList = !context->onNewLine || !valid[kOperator] || !valid[kCloseParen];
+    return continuesList || closesAhead(context->lexer) ? kComma : kCloseParen;
+  }
+  const Token required = requiredToken(context);
+  if (required != kNoToken && !(valid[kIdentifier] && !context->onNewLine)) return required;
+  return context->onNewLine && !valid[kInSignature] ? closingToken(context) : kNoToken;
+}
+
+/// The token to supply before one that does not fit, or `kNoToken` to skip that one.
+static Token chooseRepair(const Context* context, Upcoming upcoming) {
+  const bool* valid = context->valid;
+  const bool atStatementStart = valid[kLet] && (valid[kCloseBrace] || valid[kEnd]);
+  if (atStatementStart) return upcoming == kDefinitionEdge && valid[kCloseBrace] ? kCloseBrace : kNoToken;
+  const Token required = requiredToken(context);
+  const Token missingOperand =
+      valid[kEquals] || valid[kFatArrow] || (valid[kOpenBrace] && !valid[kIdentifier]) ? kNoToken : required;
+  switch (upcoming) {
+    case kStray:
+      return kNoToken;
+    case kOperand:
+    case kWord:
+      return repairBeforeOperand(context, upcoming);
+    case kInfix:
+      return missingOperand;
+    case kAssignment:
+    case kParenEnd:
+      return valid[kCloseBracket] ? kCloseBracket : missingOperand;
+    case kBracketEnd:
+      return valid[kCloseParen] && !valid[kInSignature] ? kCloseParen : missingOperand;
+    case kBodyStart:
+      return closingBracket(context) != kNoToken ? closingBracket(context) : required;
+    case kStatementEdge:
+    case kDefinitionEdge:
+      return closingToken(context);
+  }
+  return kNoToken;
+}
+
+/// Repairs the text before a token that does not fit and that the lexer has just passed.
+static bool repair(const Context* context, Upcoming upcoming) {
+  const Token token = chooseRepair(context, upcoming);
+  return token == kNoToken ? finish(context->lexer, kUnexpected) : supply(context, token);
+}
+
+/// Steps aside for the generated lexer if the token fits.
+static bool admit(const Context* context, bool fits, Upcoming upcoming) {
+  return !fits && repair(context, upcoming);
+}
+
+/// Handles `let` or `%N =`, which on a new line more often follow a half-typed line than continue it.
+static bool admitBinding(const Context* context) {
+  const bool* valid = context->valid;
+  if (valid[kChainStart] && !context->onNewLine) return supply(context, kChainStart);
+  const bool isArgument = valid[kAttributeName] && context->onNewLine;
+  return admit(context, valid[kLet] && (!isArgument || closesAhead(context->lexer)), kStatementEdge);
+}
+
+static bool scanSigil(const Context* context, Token token) {
+  TSLexer* lexer = context->lexer;
+  const bool* valid = context->valid;
+  advance(lexer);
+  if (!isNameCharacter(lexer->lookahead) && lexer->lookahead != '"') return repair(context, kStray);
+  if (token == kLocal && valid[kLoopVariable] && isWordCharacter(lexer->lookahead)) return false;
+  if (token == kLocal && isDigit(lexer->lookahead)) {
+    while (isDigit(lexer->lookahead)) advance(lexer);
+    skipSpace(lexer);
+    if (eat(lexer, '=') && !isOneOf(lexer->lookahead, "=>") && (valid[kIdentifier] || !valid[kLocal])) {
+      return admitBinding(context);
+    }
+    if (valid[kGraph]) return false;
+    // `let %0` is read as a name, so that the message can say what is wrong with it.
+    return valid[kLocal] ? finish(lexer, kLocal) : repair(context, kOperand);
+  }
+  if (!valid[token]) {
+    const Token supplied = chooseRepair(context, kOperand);
+    if (supplied != kNoToken) return supply(context, supplied);
+  }
+  scanName(lexer, token == kGlobal ? kGlobalName : valid[kNumber] ? kUse : kBinder);
+  return supply(context, valid[token] ? token : kUnexpected);
+}
+
+static bool scanToEnd(TSLexer* lexer, Token token) {
+  while (!atEnd(lexer)) advance(lexer);
+  return finish(lexer, token);
+}
+
+static bool scanMetadata(const Context* context) {
+  return context->valid[kMetadata] ? scanToEnd(context->lexer, kMetadata) : repair(context, kDefinitionEdge);
+}
+
+/// Handles a word that is followed by a blank and a name, as keywords are.
+static bool admitKeyword(const Context* context, const char* word) {
+  const bool* valid = context->valid;
+  if (strcmp(word, "let") == 0 || strcmp(word, "free_var") == 0) return admitBinding(context);
+  const bool startsDefinition = strcmp(word, "def") == 0 || strcmp(word, "type") == 0 ||
+                                strcmp(word, "extern") == 0 || strcmp(word, "prim") == 0;
+  // After `extern` or `prim`, no external token is valid but the extras.
+  if (startsDefinition)
+    return admit(context, (valid[kEnd] && valid[kLet]) || closingToken(context) == kNoToken, kDefinitionEdge);
+  return admit(context, valid[kIdentifier], kWord);
+}
+
+static bool scanWord(const Context* context) {
+  TSLexer* lexer = context->lexer;
+  const bool* valid = context->valid;
+  char word[10] = {0};
+  for (size_t length = 0; isWordCharacter(lexer->lookahead) || lexer->lookahead == '.'; advance(lexer)) {
+    if (length + 1 < sizeof word) word[length++] = lexer->lookahead < 128 ? (char)lexer->lookahead : '_';
+  }
+  if (valid[kTirFunction] && strcmp(word, "primfn") == 0 && lexer->lookahead == '(') {
+    skipTirFunction(lexer);
+    return finish(lexer, kTirFunction);
+  }
+  if (strcmp(word, "METADATA") == 0 && eat(lexer, ':')) return scanMetadata(context);
+  if ((valid[kElse] && strcmp(word, "else") == 0) || (valid[kIn] && strcmp(word, "in") == 0)) return false;
+  if (valid[kOpenBrace] && !valid[kIdentifier] && strcmp(word, "if") == 0 && !context->onNewLine)
+    return false;
+  if (valid[kAttributeName]) {
+    while (isWordCharacter(lexer->lookahead) || isOneOf(lexer->lookahead, ".:-/+$")) advance(lexer);
+  }
+  const bool spaced = isSpace(lexer->lookahead);
+  skipSpace(lexer);
+  if (valid[kAttributeName] && lexer->lookahead == '=') {
+    finish(lexer, kAttributeName);
+    advance(lexer);
+    return !isOneOf(lexer->lookahead, "=>") || !valid[kIdentifier];
+  }
+  if (spaced && (isLetter(lexer->lookahead) || isOneOf(lexer->lookahead, "%@")))
+    return admitKeyword(context, word);
+  return admit(context, valid[kIdentifier], kWord);
+}
+
+static bool scanNumber(const Context* context) {
+  if (context->valid[kNumber] || context->valid[kIndex]) return false;
+  while (isWordCharacter(context->lexer->lookahead) || context->lexer->lookahead == '.')
+    advance(context->lexer);
+  return repair(context, kOperand);
+}
+
+static bool scanQuoted(const Context* context) {
+  if (!context->valid[kString]) {
+    const Token supplied = context->valid[kComma] ? chooseRepair(context, kOperand) : kNoToken;
+    if (supplied != kNoToken) return supply(context, supplied);
+  }
+  scanString(context->lexer);
+  return supply(context, context->valid[kString] ? kString : kUnexpected);
+}
+
+static bool scanMinus(const Context* context) {
+  TSLexer* lexer = context->lexer;
+  const bool* valid = context->valid;
+  if (eat(lexer, '>')) return admit(context, valid[kArrow], kBodyStart);
+  if (valid[kOperator] || valid[kGraph] || (valid[kLoopVariable] && valid[kNumber])) return false;
+  while (eat(lexer, '-')) continue;
+  const bool isNumber =
+      isDigit(lexer->lookahead) || eatText(lexer, lexer->lookahead == 'i' ? "inff" : "nanf");
+  return admit(context, isNumber && valid[kNumber], isNumber ? kOperand : kStray);
+}
+
+/// A `;` inside parentheses is a sequence only if they are closed soon.
+static bool scanSemicolon(const Context* context) {
+  const bool* valid = context->valid;
+  if (valid[kSemicolon] && valid[kCloseParen])
+    return !closesAhead(context->lexer) && supply(context, kCloseParen);
+  if (valid[kInSignature] && closesAhead(context->lexer)) return repair(context, kStray);
+  return admit(context, valid[kSemicolon], kStatementEdge);
+}
+
+static bool scanPunctuation(const Context* context) {
+  TSLexer* lexer = context->lexer;
+  const bool* valid = context->valid;
+  const bool afterScalar = valid[kOperator] && !valid[kDot];
+  const int32_t c = lexer->lookahead;
+  advance(lexer);
+  switch (c) {
+    case '(':
+      return admit(context, valid[kOpenParen], kWord);
+    case ')':
+      return admit(context, valid[kCloseParen], kParenEnd);
+    case '[':
+      return admit(context, valid[kOpenBracket], kStray);
+    case ']':
+      return admit(context, valid[kCloseBracket], kBracketEnd);
+    case '{':
+      return admit(context, valid[kOpenBrace], kBodyStart);
+    case '}':
+      return admit(context, valid[kCloseBrace], valid[kEnd] ? kStray : kStatementEdge);
+    case ',':
+      return admit(context, valid[kComma], kInfix);
+    case ';':
+      return scanSemicolon(context);
+    case '.':
+      return admit(context, valid[kDot], kStray);
+    case '^':
+      return admit(context, valid[kDot], kStray);
+    case '?':
+      return admit(context, valid[kQuestion], kStray);
+    case ':':
+      if (valid[kDot] && eat(lexer, '=')) return false;
+      return admit(context, valid[kColon], kInfix);
+    case '=':
+      if (eat(lexer, '>')) return admit(context, valid[kFatArrow], kInfix);
+      if (eat(lexer, '=')) return admit(context, valid[kOperator], kInfix);
+      return admit(context, valid[kEquals], kAssignment);
+    case '!':
+      if (eat(lexer, '=')) return admit(context, valid[kOperator], kInfix);
+      return admit(context, valid[kLoopVariable] && valid[kNumber], kStray);
+    case '&':
+    case '|':
+      return admit(context, eat(lexer, c) && afterScalar, kStray);
+    case '-':
+      return scanMinus(context);
+    case '/':
+      if (skipComment(lexer)) return finish(lexer, kComment);
+      return admit(context, valid[kOperator], kInfix);
+    case '*':
+    case '+':
+    case '<':
+    case '>':
+      return admit(context, valid[kOperator], kInfix);
+    case '#':
+      if (!eat(lexer, '[')) return repair(context, kStray);
+      if (eatText(lexer, "metadata]")) return scanMetadata(context);
+      return admit(context, valid[kEnd] && valid[kLet], kStray);
+    default:
+      return repair(context, kStray);
+  }
+}
+
+bool tree_sitter_relay_external_scanner_scan(void* payload, TSLexer* lexer, const bool* valid) {
+  (void)payload;
+  Context context = {lexer, valid, false};
+  lexer->mark_end(lexer);
+  while (isSpace(lexer->lookahead)) {
+    context.onNewLine |= lexer->lookahead == '\n';
+    lexer->advance(lexer, true);
+  }
+  const int32_t c = lexer->lookahead;
+  if (valid[kInRecovery]) return eat(lexer, '/') && skipComment(lexer) && finish(lexer, kComment);
+  if (atEnd(lexer)) {
+    const Token token = valid[kEnd]                                 ? kEnd
+                        : valid[kCloseBrace] && !valid[kCloseParen] ? kCloseBrace
+                                                                    : closingToken(&context);
+    return token != kNoToken && supply(&context, token);
+  }
+  if (c == '%') return scanSigil(&context, kLocal);
+  if (c == '@') return scanSigil(&context, kGlobal);
+  if (c == '"' || c == '\'') return scanQuoted(&context);
+  if (isLetter(c)) return scanWord(&context);
+  return isDigit(c) ? scanNumber(&context) : scanPunctuation(&context);
+}
+
+void* tree_sitter_relay_external_scanner_create(void) { return NULL; }
+
+void tree_sitter_relay_external_scanner_destroy(void* payload) { (void)payload; }
+
+unsigned tree_sitter_relay_external_scanner_serialize(void* payload, char* buffer) {
+  (void)payload;
+  (void)buffer;
+  return 0;
+}
+
+void tree_sitter_relay_external_scanner_deserialize(void* payload, const char* buffer, unsigned length) {
+  (void)payload;
+  (void)buffer;
+  (void)length;
+}

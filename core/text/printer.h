@@ -1,0 +1,29 @@
+// Printing a module as text that reads back to the same module.
+#pragma once
+
+#include <string>
+
+#include "core/ir/module.h"
+
+namespace baton {
+
+struct PrintOptions {
+  /// Puts a `ty=` comment on every typed node. Without it they stand only where reading back needs them.
+  bool types = false;
+  /// Keeps the `span=` names of the module's source.
+  bool origins = true;
+  /// Writes the tensors in a `#[metadata]` section. Without it they are named, with their types.
+  bool metadata = true;
+};
+
+/// Takes time in proportion to the number of nodes. Throws `ProgramError` if a stored tensor is damaged.
+std::string printModule(const Module& module, const PrintOptions& options = {});
+
+/// One expression, without a header or metadata; free variables print by name. For messages and debugging.
+std::string printExpr(const Expr& expr, const PrintOptions& options = {});
+
+/// The spellings that the printer uses. `module` says which `std.` prefixes can be left out.
+std::string printType(Type type, const Module* module = nullptr);
+std::string printAttrValue(const AttrValue& value);
+
+}  // namespace baton
