@@ -1,0 +1,51 @@
+// The options by which commands name their source files, and reading what they name.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "core/support/function_ref.h"
+#include "project/load.h"
+#include "project/report.h"
+
+namespace baton::cli {
+
+/// `FILE`, `--stdin-filename` and `--config`, followed by `more`.
+std::vector<Option> fileOptions(std::vector<Option> more = {});
+
+/// Reads and checks the file that the positional argument names. Prints its warnings on standard error, and
+/// throws `ProgramError` if it has errors. A later `ProgramError` without a file is shown in this one.
+Program loadFile(const Arguments& arguments, const std::string& positional = "FILE");
+
+/// `PATH...`, `--stdin-filename`, `--config` and `--force-exclude`, followed by `more`.
+std::vector<Option> pathOptions(std::vector<Option> more = {});
+
+struct Source {
+  /// As the user named it; `-` for standard input.
+  std::string path;
+  std::shared_ptr<const SourceFile> file;
+  std::shared_ptr<const Config> config;
+};
+
+/// The files that `pathOptions` name.
+class Sources {
+ public:
+  explicit Sources(const Arguments& arguments);
+  size_t size() const { return paths_.size(); }
+
+  /// Reads each file and hands it to `work`, with its position, on several threads. What fails for one file
+  /// is reported on standard error while the others go on; the result says whether nothing failed.
+  bool forEach(FunctionRef<void(size_t, const Source&)> work);
+
+ private:
+  ConfigFinder configs_;
+  std::string stdinName_;
+  std::vector<std::string> paths_;
+};
+
+/// `--output-format`, and the format that it names.
+Option reportFormatOption();
+ReportFormat reportFormat(const Arguments& arguments);
+
+}  // namespace baton::cli

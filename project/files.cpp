@@ -1,0 +1,154 @@
+#include "project/files.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+
+#include "core/support/error.h"
+
+namespace baton {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void fail(std::string_view action, const std::string& name, int code = errno) {
+  throw Error("cannot {} {}: {}", action, name, std::generic_category().message(code));
+}
+
+std::string inTicks(const std::string& path) { return "`" + path + "`"; }
+
+std::string readAll(int descriptor, const std::string& name) {
+  struct stat status{};
+  const bool sized = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
+  // One byte more than the size lets the read that finds the end happen without growing the buffer.
+  std::string bytes(sized ? status.st_size + 1 : 1 << 16, '\0');
+  for (size_t filled = 0;;) {
+    if (filled == bytes.size()) bytes.resize(2 * filled);
+    const ssize_t count = read(descriptor, bytes.data() + filled, bytes.size() - filled);
+    if (count < 0 && errno != EINTR) fail("read", name);
+    if (count > 0) filled += count;
+    if (count == 0) {
+      bytes.resize(filled);
+      return bytes;
+    }
+  }
+}
+
+void writeAll(int descriptor, std::string_view bytes, const std::string& name) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) fail("write", name);
+    if (count > 0) bytes.remove_prefix(count);
+  }
+}
+
+/// Where a chain of symbolic links ends, whether or not a file is there.
+fs::path followLinks(const std::string& path) {
+  constexpr int kMostLinks = 40;
+  fs::path target = path;
+  for (int followed = 0; followed < kMostLinks; ++followed) {
+    std::error_code notALink;
+    const fs::path next = fs::read_symlink(target, notALink);
+    if (notALink) return target;
+    target = target.parent_path() / next;
+  }
+  fail("write", inTicks(path), ELOOP);
+}
+
+/// The names that a signal handler deletes. A fixed table needs no lock.
+std::array<std::atomic<const char*>, 256> temporaryNames;
+
+void exchangeTemporaryName(const char* before, const char* after) {
+  for (std::atomic<const char*>& slot : temporaryNames) {
+    if (const char* expected = before; slot.compare_exchange_strong(expected, after)) return;
+  }
+}
+
+}  // namespace
+
+std::string readFile(const std::string& path) {
+  const struct Opened {
+    int descriptor;
+    ~Opened() { close(descriptor); }
+  } file{open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  if (file.descriptor < 0) fail("read", inTicks(path));
+  return readAll(file.descriptor, inTicks(path));
+}
+
+std::string readStandardInput() { return readAll(STDIN_FILENO, "standard input"); }
+
+void writeStandardOutput(std::string_view bytes) {
+  std::fflush(stdout);
+  writeAll(STDOUT_FILENO, bytes, "standard output");
+}
+
+AtomicFile::AtomicFile(std::string path, bool executable) : path_(std::move(path)) {
+  struct stat status{};
+  const bool exists = stat(path_.c_str(), &status) == 0;
+  if (exists && !S_ISREG(status.st_mode)) {
+    temporary_ = path_;
+    descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+    if (descriptor_ < 0) fail("write", inTicks(path_));
+    return;
+  }
+  if (exists && access(path_.c_str(), W_OK) != 0) fail("write", inTicks(path_));
+
+  static std::atomic<uint32_t> serial = 0;
+  const fs::path target = followLinks(path_);
+  target_ = target;
+  do {
+    temporary_ = target.parent_path() / strFormat(".baton-{}-{}.tmp", getpid(), serial++);
+    const mode_t mode = exists ? 0600 : executable ? 0777 : 0666;
+    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  } while (descriptor_ < 0 && errno == EEXIST);
+  if (descriptor_ < 0) fail("write", inTicks(path_));
+  pending_ = true;
+  exchangeTemporaryName(nullptr, temporary_.c_str());
+
+  if (exists) {
+    // Only a privileged user can keep another's ownership; anyone else becomes the owner.
+    [[maybe_unused]] const int kept = fchown(descriptor_, status.st_uid, status.st_gid);
+  } else {
+    fstat(descriptor_, &status);
+  }
+  mode_ = status.st_mode & 07777;
+}
+
+AtomicFile::~AtomicFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+  if (pending_) unlink(temporary_.c_str());
+  exchangeTemporaryName(temporary_.c_str(), nullptr);
+}
+
+void AtomicFile::write(std::string_view bytes) { writeAll(descriptor_, bytes, inTicks(path_)); }
+
+void AtomicFile::commit() {
+  if (close(std::exchange(descriptor_, -1)) != 0) fail("write", inTicks(path_));
+  if (!pending_) return;
+  // Some file systems have no modes, which is no reason to lose the contents.
+  chmod(temporary_.c_str(), mode_);
+  if (rename(temporary_.c_str(), target_.c_str()) != 0) fail("write", inTicks(path_));
+  pending_ = false;
+}
+
+void writeFile(const std::string& path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+void removeTemporaryFiles() noexcept {
+  for (const std::atomic<const char*>& slot : temporaryNames) {
+    if (const char* name = slot.load()) unlink(name);
+  }
+}
+
+}  // namespace baton

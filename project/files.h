@@ -1,0 +1,45 @@
+// Reading files, and replacing them so that nobody ever sees half of one. Failures throw `Error`.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace baton {
+
+std::string readFile(const std::string& path);
+std::string readStandardInput();
+void writeStandardOutput(std::string_view bytes);
+
+/// Collects bytes in a temporary file beside `path`, which `commit` puts in its place. Until then, and if
+/// the program is interrupted, the old file stays whole. An existing file keeps its mode, and a symbolic
+/// link stays one. A device or a pipe is written directly.
+class AtomicFile {
+ public:
+  explicit AtomicFile(std::string path, bool executable = false);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  /// Does not buffer, so write in large pieces.
+  void write(std::string_view bytes);
+  void write(const void* data, size_t size) { write({static_cast<const char*>(data), size}); }
+  /// For a linker or a library that wants to write or replace the file by name before `commit`.
+  const std::string& temporaryPath() const { return temporary_; }
+  void commit();
+
+ private:
+  std::string path_;
+  std::string target_;
+  std::string temporary_;
+  int descriptor_ = -1;
+  uint32_t mode_ = 0;
+  bool pending_ = false;
+};
+
+void writeFile(const std::string& path, std::string_view bytes);
+
+/// Deletes the temporary files of every `AtomicFile` that is open. Safe to call from a signal handler.
+void removeTemporaryFiles() noexcept;
+
+}  // namespace baton

@@ -1,0 +1,48 @@
+// From a path or text to a checked module. Every command, the language server and Python come through here.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/text/reader.h"
+#include "project/config.h"
+
+namespace baton {
+
+/// A file after reading and type checking.
+struct Program {
+  std::shared_ptr<const SourceFile> file;
+  std::shared_ptr<const Config> config;
+  /// Null, with an empty module, if the file is not UTF-8.
+  std::shared_ptr<const SyntaxTree> syntax;
+  /// Typed as far as its errors allow. Its nodes are the ones that `names` holds.
+  Module module;
+  NameIndex names;
+  /// In the order of the text.
+  Diagnostics diagnostics;
+};
+
+struct LoadOptions {
+  /// Null to look for `baton.toml` from the file upward.
+  std::shared_ptr<const Config> config;
+  /// Fills `Program::names`, which the linter and the language server need.
+  bool indexNames = false;
+};
+
+/// Reads a file, or for `-` standard input, which gets `stdinName` if that is given. Throws `Error`.
+std::shared_ptr<const SourceFile> readSource(const std::string& path, const std::string& stdinName = "");
+
+/// The error to give if the text is not UTF-8 with LF or CRLF line ends.
+std::optional<Diagnostic> encodingError(std::string_view text);
+
+/// Any text gives a program. Throws `Error` only for a faulty configuration.
+Program checkProgram(std::shared_ptr<const SourceFile> file, const LoadOptions& options = {});
+
+/// The same for a tree that the caller keeps up to date; see `readModule`. `metadata` may be null.
+Program checkProgram(std::shared_ptr<const SourceFile> file, std::shared_ptr<const SyntaxTree> syntax,
+                     std::shared_ptr<const Metadata> metadata, const LoadOptions& options = {});
+
+/// A program without errors, or else `ProgramError`. Warnings stay in `Program::diagnostics`.
+Program loadProgram(std::shared_ptr<const SourceFile> file, const LoadOptions& options = {});
+
+}  // namespace baton
