@@ -1,0 +1,58 @@
+// The readers and writers behind `tensor_file.h`. Their errors leave it to the caller to name the file.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/ir/tensor_record.h"
+
+namespace baton {
+
+/// A file's contents as a list of pieces, so that tensors are written from where they lie.
+class FileParts {
+ public:
+  void append(std::string bytes);
+  void append(const Tensor& tensor);
+  void append(const FileParts& other);
+
+  const std::vector<std::string_view>& parts() const { return parts_; }
+  uint64_t size() const { return size_; }
+
+ private:
+  void append(std::string_view bytes, std::shared_ptr<const void> owner);
+
+  std::vector<std::string_view> parts_;
+  std::vector<std::shared_ptr<const void>> owners_;
+  uint64_t size_ = 0;
+};
+
+/// The numbers' bytes, end to end.
+template <class... Numbers>
+std::string packedBytes(Numbers... numbers) {
+  std::string bytes;
+  (bytes.append(reinterpret_cast<const char*>(&numbers), sizeof numbers), ...);
+  return bytes;
+}
+
+/// Adds the tensor that `read` gives, and puts its name into any error.
+template <class Read>
+void addTensor(NamedTensors& tensors, const std::string& name, const Read& read) {
+  try {
+    if (!tensors.emplace(name, read()).second) throw Error("it is there twice");
+  } catch (const Error& error) {
+    throw Error("tensor `{}`: {}", name, error.what());
+  }
+}
+
+inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
+
+Tensor readNpy(ByteReader file);
+FileParts writeNpy(const Tensor& tensor);
+
+NamedTensors readNpz(const ByteReader& file);
+FileParts writeNpz(const NamedTensors& tensors);
+
+NamedTensors readSafetensors(ByteReader file);
+FileParts writeSafetensors(const NamedTensors& tensors);
+
+}  // namespace baton

@@ -1,0 +1,101 @@
+#include "project/tensors/tensor_file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "project/files.h"
+#include "project/tensors/formats.h"
+
+namespace baton {
+namespace {
+
+constexpr uint64_t kParamsMagic = 0xF7E58D4F05049CB7;
+
+/// The file's bytes, mapped. What cannot be mapped, such as a pipe, is read.
+ByteReader openBytes(const std::string& path) {
+  struct stat status{};
+  void* address = MAP_FAILED;
+  if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
+    if (const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC); descriptor >= 0) {
+      address = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+      close(descriptor);
+    }
+  }
+  if (address == MAP_FAILED) {
+    const auto bytes = std::make_shared<const std::string>(readFile(path));
+    return ByteReader(*bytes, bytes);
+  }
+  const size_t size = status.st_size;
+  return ByteReader({static_cast<const char*>(address), size},
+                    std::shared_ptr<void>(address, [size](void* start) { munmap(start, size); }));
+}
+
+NamedTensors readParams(ByteReader file) {
+  file.take(16);  // The magic number and a reserved word.
+  std::vector<std::string> names;
+  for (auto count = file.read<uint64_t>(); count > 0; --count)
+    names.emplace_back(file.take(file.read<uint64_t>()));
+  if (const auto count = file.read<uint64_t>(); count != names.size())
+    throw Error("it has {} for {}", counted(names.size(), "name"), counted(count, "tensor"));
+  NamedTensors tensors;
+  for (const std::string& name : names) addTensor(tensors, name, [&] { return readTensorRecord(file); });
+  return tensors;
+}
+
+NamedTensors readAnyFormat(const std::string& path, const ByteReader& file) {
+  const std::string_view bytes = file.rest();
+  if (bytes.empty()) throw Error("it is empty");
+  if (bytes.starts_with(kNpyMagic)) return {{std::filesystem::path(path).stem().string(), readNpy(file)}};
+  if (bytes.starts_with(packedBytes(kParamsMagic))) return readParams(file);
+  if (bytes.starts_with("PK\3\4") || bytes.starts_with("PK\5\6")) return readNpz(file);
+  if (bytes.size() > sizeof(uint64_t) &&
+      bytes.substr(sizeof(uint64_t) - 1).starts_with(std::string_view("\0{", 2)))
+    return readSafetensors(file);
+  if (bytes.starts_with("version https://git-lfs"))
+    throw Error("it is a Git LFS pointer; run `git lfs pull`");
+  throw Error("it is not a .npz, .npy, .safetensors or .params file");
+}
+
+FileParts encode(const std::string& path, const NamedTensors& tensors) {
+  try {
+    if (path.ends_with(".safetensors")) return writeSafetensors(tensors);
+    if (!path.ends_with(".npy")) return writeNpz(tensors);
+    if (tensors.size() != 1) throw Error("a .npy file holds one tensor, not {}; use .npz", tensors.size());
+    return writeNpy(tensors.begin()->second);
+  } catch (const Error& error) {
+    throw Error("cannot write `{}`: {}", path, error.what());
+  }
+}
+
+}  // namespace
+
+NamedTensors readTensorFile(const std::string& path, TensorAlignment alignment) {
+  const ByteReader file = openBytes(path);
+  return parseTensorFile(path, file.rest(), file.shared(), alignment);
+}
+
+NamedTensors parseTensorFile(const std::string& path, std::string_view bytes,
+                             std::shared_ptr<const void> owner, TensorAlignment alignment) {
+  try {
+    NamedTensors tensors = readAnyFormat(path, ByteReader(bytes, std::move(owner)));
+    if (alignment == TensorAlignment::Natural) {
+      for (auto& [name, tensor] : tensors) tensor = naturallyAligned(tensor);
+    }
+    return tensors;
+  } catch (const Error& error) {
+    throw Error("cannot read `{}`: {}", path, error.what());
+  }
+}
+
+void writeTensorFile(const std::string& path, const NamedTensors& tensors) {
+  const FileParts contents = encode(path, tensors);
+  AtomicFile file(path);
+  for (const std::string_view part : contents.parts()) file.write(part);
+  file.commit();
+}
+
+}  // namespace baton
