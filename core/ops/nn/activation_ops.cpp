@@ -1,0 +1,123 @@
+// Activations, softmax and dropout.
+#include "core/ops/lowering.h"
+#include "core/ops/nn/rows.h"
+#include "core/ops/registry.h"
+
+namespace baton::ops {
+namespace {
+
+void relateSame(OpContext& ctx) { ctx.result(ctx.tensor(0)); }
+
+Scalar leaky(const Scalar& value, const Scalar& slope) { return select(value > 0, value, value * slope); }
+
+void lowerLeakyRelu(Lowering& k) {
+  const Buffer& data = k.arg(0);
+  k.define([&](const Index& at) { return leaky(data.at(at), cast(data.dtype(), k.real("alpha"))); });
+}
+
+void relatePrelu(OpContext& ctx) {
+  const TensorInfo data = ctx.tensor(0);
+  ctx.expect(1, {{data.dim(ctx.axis("axis", data.rank()))}, data.dtype},
+             "one slope for each position on `axis`", 0);
+  ctx.result(data);
+}
+
+void lowerPrelu(Lowering& k) {
+  const int axis = k.axis("axis", k.arg(0).rank());
+  k.define([&](const Index& at) { return leaky(k.arg(0).at(at), k.arg(1)(at[axis])); });
+}
+
+void relateSoftmax(OpContext& ctx) {
+  const TensorInfo data = ctx.tensor(0);
+  ctx.axis("axis", data.rank());
+  ctx.requireFloat(0);
+  ctx.result(data);
+}
+
+void lowerSoftmax(Lowering& k, bool logarithm) {
+  const Buffer& data = k.arg(0);
+  const Rows rows{data.shape(), {k.axis("axis", data.rank())}};
+  const auto value = [&](const Index& at) { return cast(realType(data.dtype()), data.at(at)); };
+  const Buffer maximum = rows.fold(k, Opcode::Max, value, "max");
+  const auto shifted = [&](const Index& at) { return value(at) - rows.read(maximum, at); };
+  const Buffer powers = k.compute(data.shape(), [&](const Index& at) { return exp(shifted(at)); }, "exp");
+  const Buffer total = rows.fold(k, Opcode::Add, [&](const Index& at) { return powers.at(at); }, "sum");
+  const Buffer scale = k.compute(
+      total.shape(), [&](const Index& at) { return logarithm ? log(total.at(at)) : 1.0 / total.at(at); },
+      "scale");
+  k.define([&](const Index& at) {
+    return logarithm ? shifted(at) - rows.read(scale, at) : powers.at(at) * rows.read(scale, at);
+  });
+}
+
+OpDef softmax(std::string_view name, std::string_view doc, bool logarithm) {
+  return {.name = name,
+          .doc = doc,
+          .args = {{"data", "Tensor of floats."}},
+          .attrsClass = "relay.attrs.SoftmaxAttrs",
+          .attrs = {{"axis", AttrKind::Int, -1, "Axis along which the values are normalised."}},
+          .fusion = Fusion::Reduction,
+          .relate = relateSoftmax,
+          .lower = [logarithm](Lowering& k) { lowerSoftmax(k, logarithm); }};
+}
+
+void relateDropout(OpContext& ctx) {
+  const double rate = ctx.real("rate");
+  ctx.require(rate >= 0 && rate <= 1, Fault::InvalidAttribute, onAttr("rate"),
+              "`rate` is {}, but must be from 0 to 1", rate);
+  ctx.results({ctx.tensor(0), ctx.tensor(0)});
+}
+
+void lowerDropout(Lowering& k) {
+  k.define([&](const Index& at) { return k.arg(0).at(at); });
+  k.define([](const Index& /*at*/) { return Scalar(1); });
+}
+
+}  // namespace
+
+void add_activation_ops(OperatorSet& operators) {
+  operators.add({
+      .name = "nn.relu",
+      .doc = "Replaces each negative element with 0.",
+      .args = {{"data", "Tensor of any shape."}},
+      .fusion = Fusion::Elementwise,
+      .relate = relateSame,
+      .lower = [](Lowering& k) { k.define([&](const Index& at) { return max(k.arg(0).at(at), 0); }); },
+  });
+  operators.add({
+      .name = "nn.leaky_relu",
+      .doc = "Multiplies each negative element by a fixed slope.",
+      .args = {{"data", "Tensor of any shape."}},
+      .attrsClass = "relay.attrs.LeakyReluAttrs",
+      .attrs = {{"alpha", AttrKind::Float, 0.25, "Slope below zero."}},
+      .fusion = Fusion::Elementwise,
+      .relate = relateSame,
+      .lower = lowerLeakyRelu,
+  });
+  operators.add({
+      .name = "nn.prelu",
+      .doc = "Multiplies each negative element by its channel's slope.",
+      .args = {{"data", "Tensor of rank 1 or more."}, {"alpha", "One slope for each position on `axis`."}},
+      .attrsClass = "relay.attrs.PReluAttrs",
+      .attrs = {{"axis", AttrKind::Int, 1, "Axis of `data` that `alpha` runs along."}},
+      .fusion = Fusion::Broadcast,
+      .relate = relatePrelu,
+      .lower = lowerPrelu,
+  });
+  operators.add(softmax("nn.softmax", "Turns scores into probabilities that sum to 1 along an axis.", false));
+  operators.add(
+      softmax("nn.fast_softmax", "An `nn.softmax` that may use an approximate exponential.", false));
+  operators.add(
+      softmax("nn.log_softmax", "Gives the logarithm of `nn.softmax`, without its underflow.", true));
+  operators.add({
+      .name = "nn.dropout",
+      .doc = "Dropout at inference: gives the data unchanged, and a mask of ones.",
+      .args = {{"data", "Tensor of any shape."}},
+      .attrsClass = "relay.attrs.DropoutAttrs",
+      .attrs = {{"rate", AttrKind::Float, 0.5, "Share of the elements that training would drop."}},
+      .relate = relateDropout,
+      .lower = lowerDropout,
+  });
+}
+
+}  // namespace baton::ops

@@ -1,0 +1,83 @@
+// The checks and the arithmetic of quantised tensors, whose real value is `scale * (q - zero_point)`.
+#pragma once
+
+#include <initializer_list>
+
+#include "core/ops/lowering.h"
+
+namespace baton::ops {
+
+void requireDtypeAmong(OpContext& ctx, int arg, std::initializer_list<DType> allowed);
+/// The `out_dtype` attribute, which must be one of these.
+DType outDtypeAmong(const OpContext& ctx, std::initializer_list<DType> allowed, DType otherwise = kVoid);
+/// Requires a scalar, or a vector of `channels` values that follows from argument `source`.
+void expectScalarOrVector(OpContext& ctx, int arg, DType dtype, const Scalar& channels, int source);
+/// Requires a scalar scale at `scaleArg` and a scalar zero point after it.
+void expectPerTensor(OpContext& ctx, int scaleArg);
+/// The same, but each may instead be a vector along the axis of `dataArg` that `axisAttr` names.
+void expectPerAxis(OpContext& ctx, int scaleArg, int dataArg, std::string_view axisAttr);
+/// An index's entry on the axis that an attribute names, or 0 if it has no such axis.
+Scalar channelOf(const AttrReader& call, std::string_view axisAttr, const Index& at);
+
+/// A scale and a zero point, each a single value or one for each channel.
+struct Quantization {
+  Buffer scale;
+  Buffer zero;
+
+  /// The arguments at `scaleArg` and after it.
+  static Quantization of(const Lowering& k, int scaleArg) { return {k.arg(scaleArg), k.arg(scaleArg + 1)}; }
+  /// `q - zero_point`, in int32.
+  Scalar centred(const Scalar& q, const Scalar& channel = 0) const;
+  Scalar dequantize(const Scalar& q, const Scalar& channel = 0) const;
+  /// Rounds ties away from zero, and saturates.
+  Scalar quantize(DType dtype, const Scalar& real, const Scalar& channel = 0) const;
+};
+
+/// Clamps an integer, or a float that is a whole number, to an integer type.
+Scalar saturate(DType dtype, const Scalar& value);
+
+/// A function of the channel that is worked out ahead of the loop that uses it: as an immediate or a constant
+/// table if it folds, and otherwise by a stage of its own.
+class ChannelTable {
+ public:
+  ChannelTable() = default;
+  ChannelTable(Lowering& k, const Scalar& channels, FunctionRef<Scalar(const Scalar&)> entry);
+  Scalar operator()(const Scalar& channel) const;
+
+ private:
+  Buffer values_;
+};
+
+/// The number `multiplier * 2 ^ (shift - 31)`, as two int32 values.
+struct FixedPoint {
+  Scalar multiplier;
+  Scalar shift;
+
+  /// The nearest one to a float64.
+  static FixedPoint of(const Scalar& real);
+  /// The product in int32, which wraps. Ties go upward, or else away from zero.
+  Scalar times(const Scalar& value, bool tiesUpward = true) const;
+};
+
+/// Moves integers from one quantisation to another, whose scale and zero point are scalars.
+class Requantizer {
+ public:
+  Requantizer(Lowering& k, Quantization from, Quantization to, bool tiesUpward = true);
+  /// In int32, not yet saturated.
+  Scalar operator()(const Scalar& q, const Scalar& channel = 0) const;
+
+ private:
+  Quantization from_;
+  Quantization to_;
+  bool tiesUpward_;
+  ChannelTable multipliers_;
+  ChannelTable shifts_;
+};
+
+/// `from.scale / to.scale` in float64. Reports a divisor of zero.
+Scalar scaleRatio(const Lowering& k, const Quantization& from, const Quantization& to, const Scalar& channel);
+
+/// `data`, then its scale and zero point under the given prefix, then those of the result.
+std::vector<ArgSpec> requantizingArgs(std::string_view prefix, std::string_view dataDoc);
+
+}  // namespace baton::ops
