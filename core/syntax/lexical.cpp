@@ -134,8 +134,8 @@ Annotation annotationAfter(std::string_view text, uint32_t offset) {
       const size_t span = body.starts_with("span=") ? 0 : body.find(" span=");
       if (span != 0) found.type = rangeOf(body.substr(3, span - 3));
       if (span != npos) found.origin = rangeOf(withoutPosition(body.substr(span + (span == 0 ? 5 : 6))));
-    } else if (text.substr(end, 7) == " /* ty=" && !body.empty() && !found.origin.known()) {
-      // TVM 0.8 gives the origin a comment of its own.
+    } else if (!body.empty() && !found.origin.known()) {
+      // TVM 0.8 gives the origin a comment of its own, before the type's.
       found.origin = rangeOf(body);
     } else {
       return {};

@@ -128,13 +128,12 @@ static bool scanSigil(const Context* context, Token token) {
   if (token == kLocal && valid[kLoopVariable] && isWordCharacter(lexer->lookahead)) return false;
   if (token == kLocal && isDigit(lexer->lookahead)) {
     while (isDigit(lexer->lookahead)) advance(lexer);
-    skipSpace(lexer);
-    if (eat(lexer, '=') && !isOneOf(lexer->lookahead, "=>") && (valid[kIdentifier] || !valid[kLocal])) {
-      return admitBinding(context);
-    }
-    if (valid[kGraph]) return false;
     // `let %0` is read as a name, so that the message can say what is wrong with it.
-    return valid[kLocal] ? finish(lexer, kLocal) : repair(context, kOperand);
+    if (valid[kLocal] && !valid[kNumber] && !valid[kGraph] && !context->onNewLine)
+      return finish(lexer, kLocal);
+    skipSpace(lexer);
+    if (eat(lexer, '=') && !isOneOf(lexer->lookahead, "=>")) return admitBinding(context);
+    return admit(context, valid[kGraph], kOperand);
   }
   if (!valid[token]) {
     const Token supplied = chooseRepair(context, kOperand);

@@ -1,0 +1,50 @@
+// Printing Relay functions as TVM lays them out: a `%N = ...;` line for each node, where it is first used.
+#pragma once
+
+#include "core/text/constructors.h"
+#include "core/text/print_context.h"
+
+namespace baton {
+
+class ExprPrinter {
+ public:
+  explicit ExprPrinter(PrintContext& context) : out_(context), constructors_(context.module) {}
+
+  /// `nodes` are those below the root, as `postOrder` gives them. A function is printed from its type
+  /// parameters on. Numbers run on from one call to the next, since TVM has one table for a file.
+  void printDefinition(const Function& function, std::span<const ExprNode* const> nodes);
+  void printLoose(const ExprNode& root, std::span<const ExprNode* const> nodes);
+
+ private:
+  void start(std::span<const ExprNode* const> nodes);
+  bool isInPlace(const ExprNode& node) const;
+  void bindOperands(const ExprNode& root);
+  void bind(const ExprNode& node);
+  void prepare(const ExprNode& node);
+  void statements(const ExprNode& root);
+  void block(const ExprNode& root);
+
+  void operand(const ExprNode& node);
+  void boundValue(const ExprNode& node);
+  void form(const ExprNode& node);
+  void arguments(std::span<const Expr> args, const Attrs& attrs);
+  void constant(const Constant& node);
+  void projection(const Projection& node);
+  void apply(const Apply& node);
+  void function(const Function& node);
+  void match(const Match& node);
+  void pattern(const Pattern& node, std::span<const Expr> vars);
+  void binder(const Var& var, Type type);
+  bool needsType(const ExprNode& node) const;
+  void annotate(const ExprNode& node);
+
+  PrintContext& out_;
+  ConstructorTable constructors_;
+  LocalNames names_;
+  PointerMap<uint32_t> uses_;
+  /// One more than the `N` of each node that has a line.
+  PointerMap<uint32_t> numbers_;
+  uint32_t nextNumber_ = 0;
+};
+
+}  // namespace baton

@@ -1,0 +1,75 @@
+// What the printers of Relay functions and PrimFuncs share: the text, and the spelling of values and names.
+#pragma once
+
+#include <deque>
+#include <string>
+#include <unordered_map>
+
+#include "core/text/metadata_writer.h"
+#include "core/text/printer.h"
+
+namespace baton {
+
+class PrintContext {
+ public:
+  PrintContext(const Module& module, const PrintOptions& options) : module(module), options(options) {}
+
+  const Module& module;
+  PrintOptions options;
+  MetadataWriter metadata;
+  std::string text;
+
+  /// Starts an indented line.
+  void line() { text.append(1, '\n').append(2 * depth_, ' '); }
+  /// Write a bracket, and indent the lines between them.
+  void open(char bracket = '{') { text += bracket, ++depth_; }
+  void close(char bracket = '}') { --depth_, line(), text += bracket; }
+
+  template <class Range, class Write>
+  void list(const Range& items, const Write& write) {
+    bool first = true;
+    for (const auto& item : items) {
+      if (!std::exchange(first, false)) text += ", ";
+      write(item);
+    }
+  }
+
+  void type(Type type);
+  void typeParams(const std::vector<Symbol>& names);
+  void value(const AttrValue& value);
+  /// Continues a list, whose `(` or last item ends the text.
+  void attrs(const Attrs& attrs);
+  void global(Symbol name);
+
+ private:
+  void attr(const Attr& attr, bool quoted);
+
+  size_t depth_ = 0;
+};
+
+/// Gives the variables in scope different names, keeping their own where it can.
+class LocalNames {
+ public:
+  size_t depth() const { return scope_.size(); }
+  /// The variable's token, such as `%x`. It is bound now unless it is in scope.
+  const std::string& bind(const void* variable, std::string_view name);
+  void leave(size_t depth);
+  bool isTaken(const std::string& token) const { return taken_.contains(token); }
+
+ private:
+  struct Bound {
+    const void* variable;
+    std::string token;
+    /// The token that the variable would have had, and the last suffix tried for that before.
+    std::string wanted;
+    uint32_t suffixBefore;
+  };
+
+  std::deque<Bound> scope_;
+  /// One more than the position in `scope_`.
+  PointerMap<uint32_t> positions_;
+  /// The last suffix tried for each token in scope.
+  std::unordered_map<std::string, uint32_t> taken_;
+};
+
+}  // namespace baton
