@@ -7,6 +7,8 @@
 
 namespace baton {
 
+class OperatorSet;
+
 struct Inferred {
   /// Every node has a type, which is `Type::unknown()` where an error or a missing constant hides it.
   Module module;
@@ -14,16 +16,19 @@ struct Inferred {
 };
 
 struct InferOptions {
-  /// Also types the `%N` bindings that nothing uses, so that an editor can show them. Their errors count.
+  /// Also types the `%N` bindings that nothing uses, so that an editor can show them. They are no part of
+  /// the program, so their errors are warnings.
   bool unusedBindings = false;
+  /// Where suggestions for unknown operators come from; null for the built-in ones.
+  const OperatorSet* operators = nullptr;
 };
 
 /// Checks the data types and infers every function. One mistake gives one error.
 Inferred inferTypes(const Module& module, const InferOptions& options = {});
 
-/// The same for passes: gives the typed module, or throws `ProgramError`. A function that is typed already
-/// is only walked again if the module has several globals. A parameter that has a type keeps it; to change
-/// one, make a new variable. A `let` variable without an annotation follows its value.
+/// The same for passes: gives the typed module, or throws `ProgramError`. A global's parameter that has a
+/// type keeps it; to change one, make a new variable. Other variables without annotations follow their
+/// values.
 Module typed(const Module& module);
 
 /// Types a freshly built expression, going only into nodes that have no type. Free variables need a type or

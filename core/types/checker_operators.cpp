@@ -1,0 +1,71 @@
+// Inference for calls of operators.
+#include <algorithm>
+
+#include "core/types/checker.h"
+
+namespace baton {
+namespace {
+
+bool hasUnknownArgument(const RelationQuery& query) {
+  return std::any_of(query.args.begin(), query.args.end(),
+                     [](Type type) { return type.contains(TypeKind::Unknown); });
+}
+
+}  // namespace
+
+Type Checker::inferCall(const Call& call) {
+  argumentTypes_.clear();
+  for (const Expr& arg : call.args()) argumentTypes_.push_back(typeOf(arg));
+  const RelationQuery query{*call.op, call.attrs, argumentTypes_, call.args()};
+  if (const Type remembered = rememberedResult(query)) return remembered;
+  return relate(call, query);
+}
+
+Type Checker::inferOpRef(const OpRef& reference) {
+  if (reference.op->unknown) {
+    report_.unknownOperator(reference, *reference.op, false);
+    return Type::unknown();
+  }
+  // Like any function that is not generic, it has one type, which its uses decide.
+  waiting_.push_back({&reference, unifier_.freshHole()});
+  const Type type = Type::function(unifier_.freshHoles(reference.op->args.size()), waiting_.back().result);
+  unifier_.watch(type, waiting_.size() - 1);
+  return type;
+}
+
+Type Checker::relate(const ExprNode& node, const RelationQuery& query) {
+  if (query.op.unknown) {
+    report_.unknownOperator(node, query.op, static_cast<bool>(commentedType(node)));
+    return recover(node);
+  }
+  if (const auto fault = checkCallForm(query.op, query.args.size(), query.attrs))
+    return afterFormFault(node, query, *fault);
+  if (!query.op.relate || hasUnknownArgument(query)) return recover(node);
+
+  try {
+    const RelationOutcome outcome = runRelation(query);
+    for (const auto& [arg, type] : outcome.inferred) unifier_.unify(query.args[arg], type);
+    if (!outcome.error) return outcome.result;
+    if (report_.isFull() && report_.hasErrors()) return recover(node);
+    report_.relationError(node, query, outcome);
+    return recover(node, guessResult(query, *outcome.error));
+  } catch (const ProgramError& damaged) {
+    for (const Diagnostic& diagnostic : damaged.diagnostics)
+      report_.error(diagnostic.code, diagnostic.range.known() ? diagnostic.range : node.range(),
+                    diagnostic.message);
+    return recover(node);
+  }
+}
+
+Type Checker::afterFormFault(const ExprNode& node, const RelationQuery& query, const FormFault& fault) {
+  if (fault.kind == FormFault::Kind::ValueNotInFile) return recover(node);
+  const bool unknownName = fault.kind == FormFault::Kind::UnknownAttribute;
+  report_.formFault(node, fault, unknownName && commentedType(node));
+  if (!unknownName || fault.replacement.empty()) return recover(node);
+
+  const Attrs mended = query.attrs.without(fault.attr).with(fault.replacement, *query.attrs.find(fault.attr));
+  if (checkCallForm(query.op, query.args.size(), mended) || hasUnknownArgument(query)) return recover(node);
+  return recover(node, runRelation({query.op, mended, query.args, {}}).result);
+}
+
+}  // namespace baton

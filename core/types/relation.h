@@ -1,0 +1,42 @@
+// Running an operator's relation on types.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/ir/expr.h"
+#include "core/ops/context.h"
+
+namespace baton {
+
+/// A call whose form has been checked.
+struct RelationQuery {
+  const OpDef& op;
+  const Attrs& attrs;
+  /// Holes stand for what is not inferred yet.
+  std::span<const Type> args;
+  /// Where constants are looked for; may be empty.
+  std::span<const Expr> values;
+};
+
+/// With neither a result nor an error, the relation waits for an argument.
+struct RelationOutcome {
+  Type result;
+  std::optional<RelationError> error;
+  /// The error is a result past Baton's limits, whatever its fault says.
+  bool pastLimit = false;
+  /// The types that the relation gave to arguments that had none.
+  std::vector<std::pair<int, Type>> inferred;
+};
+
+/// Throws `ProgramError` if it needs a constant that is damaged.
+RelationOutcome runRelation(const RelationQuery& query);
+
+/// What an earlier `runRelation` on this thread gave for the same operator, attributes and types; or none.
+Type rememberedResult(const RelationQuery& query);
+
+/// What the call would give without its mistake, with `?` where that depends on how it is mended; or none.
+Type guessResult(const RelationQuery& query, const RelationError& error);
+
+}  // namespace baton
