@@ -18,6 +18,9 @@ std::vector<Option> fileOptions(std::vector<Option> more = {});
 /// throws `ProgramError` if it has errors. A later `ProgramError` without a file is shown in this one.
 Program loadFile(const Arguments& arguments, const std::string& positional = "FILE");
 
+/// The file of the latest `loadFile`, or null.
+std::shared_ptr<const SourceFile> loadedFile();
+
 /// `PATH...`, `--stdin-filename`, `--config` and `--force-exclude`, followed by `more`.
 std::vector<Option> pathOptions(std::vector<Option> more = {});
 
@@ -47,5 +50,11 @@ class Sources {
 /// `--output-format`, and the format that it names.
 Option reportFormatOption();
 ReportFormat reportFormat(const Arguments& arguments);
+
+/// Writes the reports to standard output, and for text, a line that sums them up to standard error.
+void printReports(std::span<const FileReport> reports, ReportFormat format);
+
+/// Reports the exception that is being handled on standard error, and gives the exit code for it.
+int reportCurrentException(const std::shared_ptr<const SourceFile>& file);
 
 }  // namespace baton::cli

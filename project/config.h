@@ -64,7 +64,7 @@ struct Config {
   std::vector<std::string> link;
 
   /// Whether a pattern as in .gitignore, relative to the configuration's folder, matches the path or a
-  /// folder above it.
+  /// folder above it. The path of a folder ends in `/`.
   bool matches(const std::string& pattern, const std::string& path) const;
   bool excludes(const std::string& path) const;
 };

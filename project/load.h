@@ -29,6 +29,8 @@ struct LoadOptions {
   bool indexNames = false;
 };
 
+void sortByPlace(Diagnostics& diagnostics);
+
 /// Reads a file, or for `-` standard input, which gets `stdinName` if that is given. Throws `Error`.
 std::shared_ptr<const SourceFile> readSource(const std::string& path, const std::string& stdinName = "");
 

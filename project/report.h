@@ -17,6 +17,11 @@ struct FileReport {
   Diagnostics diagnostics;
 };
 
+/// Keeps the file's text only if there is something to show in it.
+FileReport reportOn(std::shared_ptr<const SourceFile> file, Diagnostics diagnostics);
+
+std::string_view severityName(Severity severity);
+
 /// One diagnostic with excerpts of its source. `file` may be null.
 std::string renderDiagnostic(const Diagnostic& diagnostic, const SourceFile* file, bool color = false);
 

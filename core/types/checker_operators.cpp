@@ -6,9 +6,8 @@
 namespace baton {
 namespace {
 
-bool hasUnknownArgument(const RelationQuery& query) {
-  return std::any_of(query.args.begin(), query.args.end(),
-                     [](Type type) { return type.contains(TypeKind::Unknown); });
+bool hasArgumentWith(const RelationQuery& query, TypeKind kind) {
+  return std::any_of(query.args.begin(), query.args.end(), [&](Type type) { return type.contains(kind); });
 }
 
 }  // namespace
@@ -40,12 +39,14 @@ Type Checker::relate(const ExprNode& node, const RelationQuery& query) {
   }
   if (const auto fault = checkCallForm(query.op, query.args.size(), query.attrs))
     return afterFormFault(node, query, *fault);
-  if (!query.op.relate || hasUnknownArgument(query)) return recover(node);
+  if (!query.op.relate || hasArgumentWith(query, TypeKind::Unknown)) return recover(node);
 
   try {
     const RelationOutcome outcome = runRelation(query);
     for (const auto& [arg, type] : outcome.inferred) unifier_.unify(query.args[arg], type);
-    if (!outcome.error) return outcome.result;
+    if (outcome.result) return outcome.result;
+    // With no hole left to wait for, what it lacks is a value that the file does not hold.
+    if (!outcome.error) return hasArgumentWith(query, TypeKind::Hole) ? Type() : recover(node);
     if (report_.isFull() && report_.hasErrors()) return recover(node);
     report_.relationError(node, query, outcome);
     return recover(node, guessResult(query, *outcome.error));
@@ -64,7 +65,8 @@ Type Checker::afterFormFault(const ExprNode& node, const RelationQuery& query, c
   if (!unknownName || fault.replacement.empty()) return recover(node);
 
   const Attrs mended = query.attrs.without(fault.attr).with(fault.replacement, *query.attrs.find(fault.attr));
-  if (checkCallForm(query.op, query.args.size(), mended) || hasUnknownArgument(query)) return recover(node);
+  if (checkCallForm(query.op, query.args.size(), mended) || hasArgumentWith(query, TypeKind::Unknown))
+    return recover(node);
   return recover(node, runRelation({query.op, mended, query.args, {}}).result);
 }
 

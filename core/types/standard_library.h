@@ -7,11 +7,13 @@
 
 namespace baton {
 
+class SyntaxTree;
+
 /// Read and typed on first use, which takes about a millisecond.
 const Module& standardLibrary();
 
-/// The library if the text (without its metadata) may use one of its names, else null. This is quick.
-const Module* standardLibraryFor(std::string_view text);
+/// The library if the file may use one of its names, else null, which spares most runs that millisecond.
+const Module* standardLibraryFor(const SyntaxTree& syntax);
 
 /// The library's source, with a comment above each definition.
 std::string_view standardLibraryText();

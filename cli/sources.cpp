@@ -1,0 +1,139 @@
+#include "cli/sources.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <filesystem>
+#include <new>
+#include <system_error>
+
+#include "project/discover.h"
+#include "project/files.h"
+
+namespace baton::cli {
+namespace {
+
+std::shared_ptr<const SourceFile> latestFile;
+
+std::vector<Option> withSourceOptions(Option positional, std::vector<Option> more) {
+  more.insert(more.begin(), std::move(positional));
+  more.push_back({"--stdin-filename",
+                  "The path that standard input stands for, to find its configuration and weights.", "PATH"});
+  more.push_back({"--config", "Use this file, not the nearest baton.toml.", "PATH"});
+  return more;
+}
+
+void printFailure(const std::string& code, const std::string& message,
+                  const std::shared_ptr<const SourceFile>& file = nullptr) {
+  printDiagnostics({{.code = code, .message = message}}, file);
+}
+
+}  // namespace
+
+std::vector<Option> fileOptions(std::vector<Option> more) {
+  return withSourceOptions(
+      {.names = "FILE", .help = "A Relay file, or - for standard input.", .required = true}, std::move(more));
+}
+
+std::vector<Option> pathOptions(std::vector<Option> more) {
+  more.push_back({"--force-exclude", "Leave out what baton.toml excludes, even if it is named here."});
+  return withSourceOptions(
+      {.names = "PATH",
+       .help = "Files, folders to search, or - for standard input (default: this folder).",
+       .repeated = true},
+      std::move(more));
+}
+
+Program loadFile(const Arguments& arguments, const std::string& positional) {
+  latestFile = readSource(arguments.text(positional), arguments.text("--stdin-filename"));
+  Program program = loadProgram(
+      latestFile, {.config = ConfigFinder(arguments.text("--config")).forFile(latestFile->name())});
+  printDiagnostics(program.diagnostics, program.file);
+  return program;
+}
+
+std::shared_ptr<const SourceFile> loadedFile() { return latestFile; }
+
+Sources::Sources(const Arguments& arguments)
+    : configs_(arguments.text("--config")), stdinName_(arguments.text("--stdin-filename")) {
+  std::vector<std::string> named = arguments.all("PATH");
+  if (named.empty()) named.emplace_back(stdinName_.empty() ? "." : "-");
+  paths_ = findSources(named, configs_, arguments.has("--force-exclude"));
+}
+
+bool Sources::forEach(FunctionRef<void(size_t, const Source&)> work) {
+  std::atomic<bool> succeeded = true;
+  parallelFor(paths_.size(), [&](size_t index) {
+    Source source{paths_[index]};
+    try {
+      source.file = readSource(source.path, stdinName_);
+      source.config = configs_.forFile(source.file->name());
+      work(index, source);
+    } catch (const ConfigError&) {
+      throw;  // Every other file would repeat it.
+    } catch (const std::exception&) {
+      reportCurrentException(source.file);
+      succeeded = false;
+    }
+  });
+  return succeeded;
+}
+
+Option reportFormatOption() {
+  return {"--output-format",
+          "How to write the diagnostics (default: text).",
+          "FORMAT",
+          {"text", "json", "github", "sarif"}};
+}
+
+ReportFormat reportFormat(const Arguments& arguments) {
+  const std::vector<std::string> names = reportFormatOption().choices;
+  return static_cast<ReportFormat>(
+      std::find(names.begin(), names.end(), arguments.text("--output-format", "text")) - names.begin());
+}
+
+void printReports(std::span<const FileReport> reports, ReportFormat format) {
+  writeStandardOutput(renderReports(reports, format, wantsColor(STDOUT_FILENO)));
+  if (format != ReportFormat::Text) return;
+  std::vector<std::string> totals;
+  for (const Severity severity : {Severity::Error, Severity::Warning, Severity::Info}) {
+    int64_t count = 0;
+    for (const FileReport& report : reports) {
+      count += std::count_if(report.diagnostics.begin(), report.diagnostics.end(),
+                             [&](const Diagnostic& diagnostic) { return diagnostic.severity == severity; });
+    }
+    if (count > 0)
+      totals.push_back(counted(count, severity == Severity::Info ? "note" : severityName(severity)));
+  }
+  const auto checked = std::count_if(reports.begin(), reports.end(),
+                                     [](const FileReport& report) { return report.file != nullptr; });
+  std::fputs(strFormat("{} in {}\n", totals.empty() ? "no problems" : join(totals), counted(checked, "file"))
+                 .c_str(),
+             stderr);
+}
+
+int reportCurrentException(const std::shared_ptr<const SourceFile>& file) {
+  try {
+    throw;
+  } catch (const ProgramError& error) {
+    printDiagnostics(error.diagnostics, error.file ? error.file : file);
+    return kFindings;
+  } catch (const ConfigError& error) {
+    printDiagnostics({error.diagnostic}, error.file);
+  } catch (const Error& error) {
+    printFailure("", error.what());
+  } catch (const std::filesystem::filesystem_error& error) {
+    printFailure("", strFormat("`{}`: {}", error.path1().string(), error.code().message()));
+  } catch (const std::system_error& error) {
+    printFailure("", error.what());
+  } catch (const std::bad_alloc&) {
+    std::fputs("error: out of memory\n", stderr);
+  } catch (const std::exception& error) {
+    printFailure("internal-error", error.what(), file);
+  }
+  return kFailure;
+}
+
+}  // namespace baton::cli

@@ -1,0 +1,99 @@
+#include "project/load.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/syntax/lexical.h"
+#include "core/types/infer.h"
+#include "core/types/standard_library.h"
+#include "project/files.h"
+
+namespace baton {
+namespace {
+
+Program emptyProgram(std::shared_ptr<const SourceFile> file, const LoadOptions& options) {
+  std::shared_ptr<const Config> config =
+      options.config ? options.config : ConfigFinder().forFile(file->name());
+  return {.file = std::move(file), .config = std::move(config)};
+}
+
+/// Text that could not be read leaves names undefined and types open, which are no mistakes of their own.
+void dropEchoesOfSyntaxErrors(Diagnostics& diagnostics) {
+  std::erase_if(diagnostics, [](const Diagnostic& diagnostic) { return diagnostic.code == "cannot-infer"; });
+}
+
+void readAndInfer(Program& program, std::shared_ptr<const Metadata> metadata, const Module* library,
+                  bool indexNames) {
+  const OperatorSet* operators = program.config->operators;
+  ReadResult read = readModule(program.file, program.syntax, std::move(metadata),
+                               {.operators = operators, .library = library, .indexNames = indexNames});
+  Inferred inferred = inferTypes(read.module, {.unusedBindings = true, .operators = operators});
+  if (hasErrors(read.diagnostics)) dropEchoesOfSyntaxErrors(inferred.diagnostics);
+  program.module = std::move(inferred.module);
+  program.names = std::move(read.names);
+  program.diagnostics = std::move(read.diagnostics);
+  program.diagnostics.insert(program.diagnostics.end(), inferred.diagnostics.begin(),
+                             inferred.diagnostics.end());
+  sortByPlace(program.diagnostics);
+}
+
+}  // namespace
+
+void sortByPlace(Diagnostics& diagnostics) {
+  std::stable_sort(diagnostics.begin(), diagnostics.end(),
+                   [](const Diagnostic& a, const Diagnostic& b) { return a.range.begin < b.range.begin; });
+}
+
+std::shared_ptr<const SourceFile> readSource(const std::string& path, const std::string& stdinName) {
+  const std::string name = path == "-" && !stdinName.empty() ? stdinName : path;
+  std::string text = path == "-" ? readStandardInput() : readFile(path);
+  if (text.size() >= std::numeric_limits<uint32_t>::max())
+    throw Error("`{}` is past the limit of 4 GiB for a source file", name);
+  return std::make_shared<SourceFile>(name, std::move(text));
+}
+
+std::optional<Diagnostic> encodingError(std::string_view text) {
+  const std::optional<size_t> at = findEncodingFault(text.substr(0, findMetadata(text)));
+  if (!at) return std::nullopt;
+  const auto offset = static_cast<uint32_t>(*at);
+  Diagnostic error{.code = "invalid-encoding", .range = {offset, offset + 1}};
+  if (text[offset] == '\r') {
+    error.message = "a line ends with a lone carriage return";
+    error.help = "save the file with LF or CRLF line ends";
+  } else {
+    error.message = strFormat("the file is not UTF-8 text: it holds the byte 0x{:02X}",
+                              static_cast<unsigned>(text[offset] & 0xFF));
+    error.help = "save it as UTF-8; it may be in another encoding, such as UTF-16 or Latin-1";
+  }
+  return error;
+}
+
+Program checkProgram(std::shared_ptr<const SourceFile> file, const LoadOptions& options) {
+  Program program = emptyProgram(std::move(file), options);
+  const std::string_view text = program.file->text();
+  const size_t cut = findMetadata(text);
+  if (auto error = encodingError(text.substr(0, cut))) {
+    program.diagnostics.push_back(std::move(*error));
+    return program;
+  }
+  program.syntax = std::make_shared<SyntaxTree>(std::string(text.substr(0, cut)));
+  auto metadata = cut < text.size() ? readMetadata(text.substr(cut), program.file) : nullptr;
+  readAndInfer(program, std::move(metadata), standardLibraryFor(*program.syntax), options.indexNames);
+  return program;
+}
+
+Program checkProgram(std::shared_ptr<const SourceFile> file, std::shared_ptr<const SyntaxTree> syntax,
+                     std::shared_ptr<const Metadata> metadata, const LoadOptions& options) {
+  Program program = emptyProgram(std::move(file), options);
+  program.syntax = std::move(syntax);
+  readAndInfer(program, std::move(metadata), &standardLibrary(), options.indexNames);
+  return program;
+}
+
+Program loadProgram(std::shared_ptr<const SourceFile> file, const LoadOptions& options) {
+  Program program = checkProgram(std::move(file), options);
+  if (hasErrors(program.diagnostics)) throw ProgramError(std::move(program.diagnostics), program.file);
+  return program;
+}
+
+}  // namespace baton
