@@ -6,8 +6,6 @@
 namespace baton::ops {
 namespace {
 
-void relateSame(OpContext& ctx) { ctx.result(ctx.tensor(0)); }
-
 Scalar leaky(const Scalar& value, const Scalar& slope) { return select(value > 0, value, value * slope); }
 
 void lowerLeakyRelu(Lowering& k) {
@@ -37,7 +35,7 @@ void relateSoftmax(OpContext& ctx) {
 void lowerSoftmax(Lowering& k, bool logarithm) {
   const Buffer& data = k.arg(0);
   const Rows rows{data.shape(), {k.axis("axis", data.rank())}};
-  const auto value = [&](const Index& at) { return cast(realType(data.dtype()), data.at(at)); };
+  const auto value = [&](const Index& at) { return cast(workingFloat(data.dtype()), data.at(at)); };
   const Buffer maximum = rows.fold(k, Opcode::Max, value, "max");
   const auto shifted = [&](const Index& at) { return value(at) - rows.read(maximum, at); };
   const Buffer powers = k.compute(data.shape(), [&](const Index& at) { return exp(shifted(at)); }, "exp");
@@ -81,7 +79,7 @@ void add_activation_ops(OperatorSet& operators) {
       .doc = "Replaces each negative element with 0.",
       .args = {{"data", "Tensor of any shape."}},
       .fusion = Fusion::Elementwise,
-      .relate = relateSame,
+      .relate = relateSameTensor,
       .lower = [](Lowering& k) { k.define([&](const Index& at) { return max(k.arg(0).at(at), 0); }); },
   });
   operators.add({
@@ -91,7 +89,7 @@ void add_activation_ops(OperatorSet& operators) {
       .attrsClass = "relay.attrs.LeakyReluAttrs",
       .attrs = {{"alpha", AttrKind::Float, 0.25, "Slope below zero."}},
       .fusion = Fusion::Elementwise,
-      .relate = relateSame,
+      .relate = relateSameTensor,
       .lower = lowerLeakyRelu,
   });
   operators.add({

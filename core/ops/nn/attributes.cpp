@@ -65,7 +65,7 @@ AttrValue realList(std::initializer_list<double> values) {
   return AttrValue::list(std::vector<AttrValue>(values.begin(), values.end()));
 }
 
-std::vector<AttrSpec> concatenated(std::vector<AttrSpec> first, const std::vector<AttrSpec>& second) {
+std::vector<AttrSpec> joinedSpecs(std::vector<AttrSpec> first, const std::vector<AttrSpec>& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
 }

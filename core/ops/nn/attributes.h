@@ -35,7 +35,7 @@ std::string_view lasting(std::string_view pattern, const Args&... arguments) {
 
 AttrValue repeated(int count, int64_t value);
 AttrValue realList(std::initializer_list<double> values);
-std::vector<AttrSpec> concatenated(std::vector<AttrSpec> first, const std::vector<AttrSpec>& second);
+std::vector<AttrSpec> joinedSpecs(std::vector<AttrSpec> first, const std::vector<AttrSpec>& second);
 
 AttrSpec outDtypeSpec();
 /// `layout`, or another attribute of that meaning, with channels first by default.

@@ -34,6 +34,8 @@ struct Convolution {
   static constexpr int kOpaqueWeight = -1;
 
   TensorInfo result(OpContext& ctx) const;
+  /// Defines the result from its elements at logical indices.
+  void define(Lowering& k, loop::IndexFn element) const;
   Scalar inputsPerGroup() const { return data[1] / window.groups; }
   Scalar outputsPerGroup() const { return out[1] / window.groups; }
   /// The input channel that is number `member` of an output channel's group.

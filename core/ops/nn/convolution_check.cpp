@@ -16,13 +16,13 @@ struct WeightSizes {
 WeightSizes sizesOf(const Index& weight, WeightForm form, int64_t groups) {
   switch (form) {
     case WeightForm::Multiplier:
-      return {weight[0], weight[0] * weight[1], part(weight, 2)};
+      return {weight[0], weight[0] * weight[1], entriesFrom(weight, 2)};
     case WeightForm::Grouped:
-      return {weight[0] * weight[2], weight[0] * weight[1], part(weight, 3)};
+      return {weight[0] * weight[2], weight[0] * weight[1], entriesFrom(weight, 3)};
     case WeightForm::Transposed:
-      return {weight[1], weight[0] * groups, part(weight, 2)};
+      return {weight[1], weight[0] * groups, entriesFrom(weight, 2)};
     default:
-      return {weight[1] * groups, weight[0], part(weight, 2)};
+      return {weight[1] * groups, weight[0], entriesFrom(weight, 2)};
   }
 }
 
@@ -44,8 +44,8 @@ class Checker {
     } else {
       checkWeight();
     }
-    const Index input = part(conv_.data, 2);
-    conv_.out = joined(
+    const Index input = entriesFrom(conv_.data, 2);
+    conv_.out = concatenated(
         {conv_.data[0], channels_},
         conv_.transposed ? transposedExtents(input) : conv_.window.outputExtents(ctx_, input, conv_.kernel));
     return conv_;
@@ -74,11 +74,11 @@ class Checker {
     const Scalar inputs = conv_.data[1], outputs = channels_;
     switch (conv_.form) {
       case WeightForm::Grouped:
-        return joined({groups(), outputs / groups(), inputs / groups()}, conv_.kernel);
+        return concatenated({groups(), outputs / groups(), inputs / groups()}, conv_.kernel);
       case WeightForm::Transposed:
-        return joined({outputs / groups(), inputs}, conv_.kernel);
+        return concatenated({outputs / groups(), inputs}, conv_.kernel);
       default:
-        return joined({outputs, inputs / groups()}, conv_.kernel);
+        return concatenated({outputs, inputs / groups()}, conv_.kernel);
     }
   }
 
@@ -215,7 +215,7 @@ TensorInfo Convolution::result(OpContext& ctx) const {
 void relateConvolution(OpContext& ctx) { ctx.result(Convolution::check(ctx).result(ctx)); }
 
 std::vector<AttrSpec> convolutionSpecs(int rank, bool transposed) {
-  std::vector<AttrSpec> specs = concatenated(
+  std::vector<AttrSpec> specs = joinedSpecs(
       windowSpecs(rank),
       {
           {"groups", AttrKind::Int, 1,

@@ -38,19 +38,10 @@ class ConvolutionBuilder {
     const bool strided =
         std::any_of(axes.begin(), axes.end(), [](const auto& axis) { return axis.stride > 1; });
     if (conv_.transposed && strided) return buildFromColumns();
-    define([&](const Index& at) { return element(at); });
+    conv_.define(k_, [&](const Index& at) { return element(at); });
   }
 
  private:
-  void define(loop::IndexFn element) {
-    if (!conv_.outLayout.layout.isBlocked()) {
-      conv_.outLayout.define(k_, element);
-      return;
-    }
-    const Buffer plain = k_.compute(conv_.out, element, "plain");
-    conv_.outLayout.define(k_, [&](const Index& at) { return plain.atOr(at, 0); });
-  }
-
   Scalar weightFactor(const Scalar& output, const Scalar& member, const Index& tap) const {
     return factors_.weight(weight_.at(conv_.weightIndex(output, member, tap)), output);
   }
@@ -59,14 +50,14 @@ class ConvolutionBuilder {
   Scalar element(const Index& at) const {
     const Window& window = conv_.window;
     const int rank = window.rank();
-    return sum(joined(conv_.kernel, {conv_.inputsPerGroup()}), [&](const Index& r) {
-      Index tap = part(r, 0, rank), source = window.sources(part(at, 2), tap);
+    return sum(concatenated(conv_.kernel, {conv_.inputsPerGroup()}), [&](const Index& r) {
+      Index tap = entries(r, 0, rank), source = window.sources(entriesFrom(at, 2), tap);
       for (int i = 0; i < rank && conv_.transposed; ++i) {
         const WindowAxis& axis = window.axes[i];
         source[i] = at[2 + i] + tap[i] * axis.dilation - (axis.span(conv_.kernel[i]) - 1 - axis.before);
         tap[i] = conv_.kernel[i] - 1 - tap[i];
       }
-      const Index input = joined({at[0], conv_.inputChannel(at[1], r[rank])}, source);
+      const Index input = concatenated({at[0], conv_.inputChannel(at[1], r[rank])}, source);
       const bool padded = window.isPadded() || conv_.transposed;
       return factors_.data(padded ? data_.atOr(input, factors_.padding()) : data_.at(input)) *
              weightFactor(at[1], r[rank], tap);
@@ -76,21 +67,22 @@ class ConvolutionBuilder {
   /// Multiplies every input position by every tap in one matrix product, then adds up those that meet.
   void buildFromColumns() {
     const int rank = conv_.window.rank();
-    const Index input = part(conv_.data, 2);
+    const Index input = entriesFrom(conv_.data, 2);
     const Buffer columns = k_.compute(
-        joined(joined(part(conv_.out, 0, 2), conv_.kernel), input),
+        concatenated(concatenated(entries(conv_.out, 0, 2), conv_.kernel), input),
         [&](const Index& at) {
           return sum({conv_.inputsPerGroup()}, [&](const Index& r) {
-            const Index source = joined({at[0], conv_.inputChannel(at[1], r[0])}, part(at, 2 + rank));
-            return factors_.data(data_.at(source)) * weightFactor(at[1], r[0], part(at, 2, rank));
+            const Index source =
+                concatenated({at[0], conv_.inputChannel(at[1], r[0])}, entriesFrom(at, 2 + rank));
+            return factors_.data(data_.at(source)) * weightFactor(at[1], r[0], entries(at, 2, 2 + rank));
           });
         },
         "columns");
-    define([&](const Index& at) {
-      return conv_.window.sumOverReaders(part(at, 2), input, conv_.kernel,
-                                         [&](const Index& source, const Index& tap) {
-                                           return columns.at(joined(joined(part(at, 0, 2), tap), source));
-                                         });
+    conv_.define(k_, [&](const Index& at) {
+      return conv_.window.sumOverReaders(
+          entriesFrom(at, 2), input, conv_.kernel, [&](const Index& source, const Index& tap) {
+            return columns.at(concatenated(concatenated(entries(at, 0, 2), tap), source));
+          });
     });
   }
 
@@ -103,16 +95,25 @@ class ConvolutionBuilder {
 
 }  // namespace
 
+void Convolution::define(Lowering& k, loop::IndexFn element) const {
+  if (outLayout.layout.isBlocked()) {
+    const Buffer plain = k.compute(out, element, "plain");
+    outLayout.define(k, [&](const Index& at) { return plain.atOr(at, 0); });
+  } else {
+    outLayout.define(k, element);
+  }
+}
+
 Scalar Convolution::inputChannel(const Scalar& output, const Scalar& member) const {
   return window.groups == 1 ? member : output / outputsPerGroup() * inputsPerGroup() + member;
 }
 
 Index Convolution::weightIndex(const Scalar& output, const Scalar& member, const Index& tap) const {
-  if (window.groups == 1 || form == WeightForm::Plain) return joined({output, member}, tap);
+  if (window.groups == 1 || form == WeightForm::Plain) return concatenated({output, member}, tap);
   const Scalar group = output / outputsPerGroup(), inGroup = output % outputsPerGroup();
-  if (form == WeightForm::Multiplier) return joined({group, inGroup}, tap);
-  if (form == WeightForm::Grouped) return joined({group, inGroup, member}, tap);
-  return joined({inGroup, inputChannel(output, member)}, tap);
+  if (form == WeightForm::Multiplier) return concatenated({group, inGroup}, tap);
+  if (form == WeightForm::Grouped) return concatenated({group, inGroup, member}, tap);
+  return concatenated({inGroup, inputChannel(output, member)}, tap);
 }
 
 void lowerConvolution(Lowering& k, const Factors& factors) { ConvolutionBuilder(k, factors).build(); }

@@ -59,7 +59,7 @@ void relateWeightGradient(OpContext& ctx) {
   ctx.require(call.grad[1] % groups == 0 && call.data[1] % groups == 0, Fault::InvalidAttribute,
               onAttr("groups"), "{} input and {} output channels do not split into {} equal groups",
               call.data[1], call.grad[1], groups);
-  ctx.result({call.weightLayout.storedShape(joined({call.grad[1], call.data[1] / groups}, kernel)),
+  ctx.result({call.weightLayout.storedShape(concatenated({call.grad[1], call.data[1] / groups}, kernel)),
               ctx.dtype("out_dtype", ctx.tensor(0).dtype)});
 }
 
@@ -71,7 +71,7 @@ void lowerWeightGradient(Lowering& k) {
     const Scalar channel =
         groups == 1 ? at[1] : at[0] / (call.grad[1] / groups) * (call.data[1] / groups) + at[1];
     return sum({call.grad[2], call.grad[3], call.grad[0]}, [&](const Index& r) {
-      const Index source = joined({r[2], channel}, call.window.sources(r, part(at, 2)));
+      const Index source = concatenated({r[2], channel}, call.window.sources(r, entriesFrom(at, 2)));
       return cast(dtype, k.arg(1).atOr(call.dataLayout.storedIndex(source), 0)) *
              cast(dtype, k.arg(0).atOr(call.gradLayout.storedIndex({r[2], at[0], r[0], r[1]}), 0));
     });

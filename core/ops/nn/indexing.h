@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "core/ops/context.h"
+#include "core/ops/tensor/common.h"
 
 namespace baton::ops {
 
@@ -12,22 +12,7 @@ using loop::cast;
 using loop::reduce;
 using loop::sum;
 
-inline Index joined(Index first, const Index& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-/// The entries from `first` on, or `count` of them.
-inline Index part(const Index& index, int first, int count = -1) {
-  return {index.begin() + first, count < 0 ? index.end() : index.begin() + first + count};
-}
-
-inline Index replaced(Index index, int axis, const Scalar& value) {
-  index.at(axis) = value;
-  return index;
-}
-
-inline Index replaced(Index index, const std::vector<int>& axes, const Index& values) {
+inline Index withEntries(Index index, const std::vector<int>& axes, const Index& values) {
   for (size_t i = 0; i < axes.size(); ++i) index.at(axes[i]) = values[i];
   return index;
 }
@@ -38,16 +23,8 @@ inline Index picked(const Index& index, const std::vector<int>& axes) {
   return values;
 }
 
-/// The index with 0 on each of `axes`.
-inline Index zeroed(const Index& index, const std::vector<int>& axes) {
-  return replaced(index, axes, Index(axes.size(), Scalar(0)));
-}
-
-/// The type that a chain of float arithmetic on this type is done in.
-inline DType realType(DType dtype) { return dtype == kFloat64 ? kFloat64 : kFloat32; }
-
 /// The type that sums of products are kept in, for a result of this type.
-inline DType sumType(DType dtype) { return dtype.isFloat() ? realType(dtype) : dtype; }
+inline DType sumType(DType dtype) { return dtype.isFloat() ? workingFloat(dtype) : dtype; }
 
 /// The most negative finite value.
 inline Scalar lowestFinite(DType dtype) {

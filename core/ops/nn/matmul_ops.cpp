@@ -99,7 +99,7 @@ void lowerMatmul(Lowering& k, const Factors& factors) {
   const Scalar inner = OpContext::merged(a.dim(transposes.a ? -2 : -1), b.dim(transposes.b ? 1 : 0));
   k.define([&](const Index& at) {
     return sum({inner}, [&](const Index& r) {
-      return factors.data(a.at(oriented(replaced(at, a.rank() - 1, r[0]), transposes.a))) *
+      return factors.data(a.at(oriented(withEntry(at, a.rank() - 1, r[0]), transposes.a))) *
              factors.weight(b.at(oriented({r[0], at.back()}, transposes.b)), at.back());
     });
   });
@@ -134,8 +134,8 @@ void lowerPackedDense(Lowering& k, const Factors& factors) {
 }
 
 std::vector<AttrSpec> packedDenseSpecs() {
-  return concatenated(denseSpecs(), {{"weight_layout", AttrKind::String, "NC",
-                                      "Blocks of the weight's units `N` and inputs `C`, such as `NC8n`."}});
+  return joinedSpecs(denseSpecs(), {{"weight_layout", AttrKind::String, "NC",
+                                     "Blocks of the weight's units `N` and inputs `C`, such as `NC8n`."}});
 }
 
 TensorInfo checkBatchMatmul(OpContext& ctx) {
@@ -164,7 +164,7 @@ void lowerBatchMatmul(Lowering& k, const Factors& factors) {
   });
 }
 
-std::vector<AttrSpec> batchMatmulSpecs() { return concatenated({outDtypeSpec()}, transposeSpecs()); }
+std::vector<AttrSpec> batchMatmulSpecs() { return joinedSpecs({outDtypeSpec()}, transposeSpecs()); }
 
 void add_matmul_ops(OperatorSet& operators) {
   operators.add(product(
@@ -179,7 +179,7 @@ void add_matmul_ops(OperatorSet& operators) {
                          .args = {{"tensor_a", "Tensor of shape (..., m, k), unless transposed."},
                                   {"tensor_b", "Matrix of shape (k, n), unless transposed."}},
                          .attrsClass = "relay.attrs.MatmulAttrs",
-                         .attrs = concatenated(denseSpecs(), transposeSpecs())},
+                         .attrs = joinedSpecs(denseSpecs(), transposeSpecs())},
                         checkMatmul, lowerMatmul));
   operators.add(product(
       {.name = "nn.contrib_dense_pack",

@@ -24,7 +24,7 @@ TensorInfo checkChannelVectors(OpContext& ctx) {
   return vector;
 }
 
-Scalar widened(const Scalar& value) { return cast(realType(value.dtype()), value); }
+Scalar widened(const Scalar& value) { return cast(workingFloat(value.dtype()), value); }
 
 Scalar scaledAndCentred(const Lowering& k, Scalar value, const Scalar& channel) {
   if (k.flag("scale")) value = value * widened(k.arg(1)(channel));
@@ -115,13 +115,14 @@ void lowerGroupNorm(Lowering& k) {
   const int axis = channelAxis(k);
   const Scalar groups = k.integer("num_groups"), members = data.dim(axis) / groups;
   const auto split = [&](const Index& index, const Scalar& group, const Scalar& member) {
-    return joined(joined(part(index, 0, axis), {group, member}), part(index, axis + 1));
+    return concatenated(concatenated(entries(index, 0, axis), {group, member}), entriesFrom(index, axis + 1));
   };
   std::vector<int> axes(data.rank() - axis);
   std::iota(axes.begin(), axes.end(), axis + 1);
   const Standardiser standardise(k, {split(data.shape(), groups, members), axes}, [&](const Index& at) {
     const Scalar channel = at[axis] * members + at[axis + 1];
-    return widened(data.at(joined(joined(part(at, 0, axis), {channel}), part(at, axis + 2))));
+    return widened(
+        data.at(concatenated(concatenated(entries(at, 0, axis), {channel}), entriesFrom(at, axis + 2))));
   });
   k.define([&](const Index& at) {
     const Index grouped = split(at, at[axis] / members, at[axis] % members);
@@ -165,7 +166,7 @@ void lowerLrn(Lowering& k) {
   const int64_t size = k.integer("size");
   k.define([&](const Index& at) {
     const Scalar squares = sum({size}, [&](const Index& r) {
-      const Scalar value = widened(data.atOr(replaced(at, axis, at[axis] + r[0] - (size - 1) / 2), 0));
+      const Scalar value = widened(data.atOr(withEntry(at, axis, at[axis] + r[0] - (size - 1) / 2), 0));
       return value * value;
     });
     const Scalar base = squares * (k.real("alpha") / static_cast<double>(size)) + k.real("bias");
@@ -179,11 +180,11 @@ OpDef normalisation(OpDef op, int64_t axis) {
   op.args.insert(op.args.begin(), {{"data", "Tensor of floats."},
                                    {"gamma", "Scale for each position on `axis`."},
                                    {"beta", "Offset for each position on `axis`."}});
-  op.attrs = concatenated(
-      op.attrs, {{"axis", AttrKind::Int, axis, "Axis of the channels."},
-                 {"epsilon", AttrKind::Float, 1e-5, "Added to the variance."},
-                 {"center", AttrKind::Bool, true, "Adds `beta`; it is ignored if false."},
-                 {"scale", AttrKind::Bool, true, "Multiplies by `gamma`; it is ignored if false."}});
+  op.attrs = joinedSpecs(op.attrs,
+                         {{"axis", AttrKind::Int, axis, "Axis of the channels."},
+                          {"epsilon", AttrKind::Float, 1e-5, "Added to the variance."},
+                          {"center", AttrKind::Bool, true, "Adds `beta`; it is ignored if false."},
+                          {"scale", AttrKind::Bool, true, "Multiplies by `gamma`; it is ignored if false."}});
   return op;
 }
 

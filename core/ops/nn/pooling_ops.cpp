@@ -12,7 +12,7 @@ namespace {
 
 /// Narrow integers are summed in a wider type, so that an average never wraps.
 DType averagingType(DType dtype) {
-  if (dtype.isFloat()) return realType(dtype);
+  if (dtype.isFloat()) return workingFloat(dtype);
   return dtype.bits < 16 ? kInt32 : dtype == kUInt64 ? kUInt64 : kInt64;
 }
 
@@ -46,7 +46,7 @@ void relateAdaptive(OpContext& ctx, int rank) {
   if (sizes.empty()) sizes = picked(data.shape, axes);
   if (sizes.size() == 1) sizes = Index(rank, sizes[0]);
   requireCount("output_size", sizes.size(), rank);
-  ctx.result({replaced(data.shape, axes, sizes), data.dtype});
+  ctx.result({withEntries(data.shape, axes, sizes), data.dtype});
 }
 
 void lowerAdaptive(Lowering& k, int rank, bool averages) {
@@ -97,7 +97,7 @@ void lowerGradient(Lowering& k, bool averages) {
   const Buffer winners = averages ? Buffer() : winningTaps(k, pool, k.arg(1));
   k.define([&](const Index& at) {
     const auto share = [&](const Index& output, const Index& tap) {
-      const Index source = replaced(at, pool.axes, output);
+      const Index source = withEntries(at, pool.axes, output);
       const Scalar value = cast(sumType(grad.dtype()), grad.at(source));
       if (averages) return value / cast(value.dtype(), pool.divisor(source, k.flag("count_include_pad")));
       return select(winners.at(source) == tap[0] * pool.taps[1] + tap[1], value, 0);
@@ -139,9 +139,9 @@ OpDef adaptivePool(const Kind& kind, int rank) {
       .args = {{"data", "Input, in `layout`."}},
       .attrsClass = lasting("relay.attrs.AdaptivePool{}DAttrs", rank),
       .attrs =
-          concatenated({{"output_size", AttrKind::Any, repeated(0, 0),
-                         "Regions on each spatial axis, or one number for all; the input's size if empty."}},
-                       layoutSpecs(rank)),
+          joinedSpecs({{"output_size", AttrKind::Any, repeated(0, 0),
+                        "Regions on each spatial axis, or one number for all; the input's size if empty."}},
+                      layoutSpecs(rank)),
       .fusion = Fusion::Contraction,
       .relate = [rank](OpContext& ctx) { relateAdaptive(ctx, rank); },
       .lower = [kind, rank](Lowering& k) { lowerAdaptive(k, rank, kind.averages); },
@@ -188,9 +188,9 @@ Pooling Pooling::check(OpContext& ctx, int dataArg) {
   pool.axes = spatialAxes(ctx, dataArg, pool.window.rank());
   pool.taps = extentsAttr(ctx, "pool_size", pool.window.rank());
   pool.data = ctx.tensor(dataArg).shape;
-  pool.out = replaced(pool.data, pool.axes,
-                      pool.window.outputExtents(ctx, picked(pool.data, pool.axes), pool.taps,
-                                                ctx.flag("ceil_mode"), dataArg));
+  pool.out = withEntries(pool.data, pool.axes,
+                         pool.window.outputExtents(ctx, picked(pool.data, pool.axes), pool.taps,
+                                                   ctx.flag("ceil_mode"), dataArg));
   return pool;
 }
 
@@ -200,7 +200,7 @@ Scalar Pooling::tap(const Buffer& input, const Index& at, const Index& offset, c
     const WindowAxis& axis = window.axes[i];
     inside &= axis.before == 0 && (axis.source(out[axes[i]] - 1, taps[i] - 1) < data[axes[i]]).is(1);
   }
-  const Index source = replaced(at, axes, window.sources(picked(at, axes), offset));
+  const Index source = withEntries(at, axes, window.sources(picked(at, axes), offset));
   return inside ? input.at(source) : input.atOr(source, padding);
 }
 
@@ -219,9 +219,9 @@ Scalar Pooling::divisor(const Index& at, bool countPadding) const {
 }
 
 std::vector<AttrSpec> poolingSpecs(int rank, bool average) {
-  std::vector<AttrSpec> specs = concatenated(
-      concatenated({{"pool_size", AttrKind::Ints, kRequired, "Taps of the window on each spatial axis."}},
-                   windowSpecs(rank)),
+  std::vector<AttrSpec> specs = joinedSpecs(
+      joinedSpecs({{"pool_size", AttrKind::Ints, kRequired, "Taps of the window on each spatial axis."}},
+                  windowSpecs(rank)),
       layoutSpecs(rank));
   specs.push_back({"ceil_mode", AttrKind::Bool, false, "Keeps a last window that runs past the padding."});
   if (average) {

@@ -10,7 +10,7 @@ namespace {
 
 void relateBatchFlatten(OpContext& ctx) {
   const TensorInfo data = ctx.tensorOfRankAtLeast(0, 1);
-  ctx.result({{data.dim(0), product(part(data.shape, 1))}, data.dtype});
+  ctx.result({{data.dim(0), product(entriesFrom(data.shape, 1))}, data.dtype});
 }
 
 struct Relayout {
@@ -124,7 +124,7 @@ void lowerSpaceToBatch(Lowering& k) {
   const Scalar& batch = blocks.data.dim(0);
   k.define([&](const Index& at) {
     const Index cell = unflatten(at[0] / batch, blocks.shape);
-    Index source = replaced(at, 0, at[0] % batch);
+    Index source = withEntry(at, 0, at[0] % batch);
     for (int i = 0; i < blocks.rank; ++i)
       source[i + 1] = at[i + 1] * blocks.shape[i] + cell[i] - blocks.margins[i].before;
     return k.arg(0).atOr(source, k.real("pad_value"));
@@ -164,7 +164,7 @@ void lowerBatchToSpace(Lowering& k) {
 void relateFifoBuffer(OpContext& ctx) {
   const TensorInfo data = ctx.tensor(0), buffer = ctx.tensorOfRank(1, data.rank());
   const int axis = ctx.axis("axis", data.rank());
-  ctx.expect(0, {replaced(buffer.shape, axis, data.dim(axis)), buffer.dtype},
+  ctx.expect(0, {withEntry(buffer.shape, axis, data.dim(axis)), buffer.dtype},
              "that of `buffer` on every axis but `axis`", 1);
   ctx.require(data.dim(axis) <= buffer.dim(axis), Fault::ShapeMismatch, onArg(0).with(1),
               "`data` has {} entries, but `buffer` holds only {}", data.dim(axis), buffer.dim(axis));
@@ -176,8 +176,8 @@ void lowerFifoBuffer(Lowering& k) {
   const int axis = k.axis("axis", data.rank());
   const Scalar kept = buffer.dim(axis) - data.dim(axis);
   k.define([&](const Index& at) {
-    return when(at[axis] < kept, buffer.at(replaced(at, axis, at[axis] + data.dim(axis))),
-                data.at(replaced(at, axis, at[axis] - kept)));
+    return when(at[axis] < kept, buffer.at(withEntry(at, axis, at[axis] + data.dim(axis))),
+                data.at(withEntry(at, axis, at[axis] - kept)));
   });
 }
 

@@ -21,7 +21,7 @@ struct Rows {
     const std::vector<int> kept = keptAxes();
     const auto row = [&](const Index& at) {
       return finish(reduce(combiner, picked(shape, axes), [&](const Index& r) {
-        return element(replaced(replaced(shape, kept, at), axes, r));
+        return element(withEntries(withEntries(shape, kept, at), axes, r));
       }));
     };
     return builder.compute(picked(shape, kept), row, name);

@@ -17,7 +17,9 @@ std::vector<int64_t> steps(const AttrReader& call, std::string_view attr, int ra
   return values;
 }
 
-std::vector<int64_t> paddings(const AttrReader& call, int rank) {
+}  // namespace
+
+std::vector<int64_t> Window::paddingOf(const AttrReader& call, int rank) {
   // A transposed convolution's padding crops its result, so a negative one has a meaning.
   const bool crops = call.op().findAttr("output_padding") != nullptr;
   const std::vector<int64_t> written =
@@ -36,8 +38,6 @@ std::vector<int64_t> paddings(const AttrReader& call, int rank) {
   return values;
 }
 
-}  // namespace
-
 int spatialRank(const OpDef& op) {
   const AttrSpec* strides = op.findAttr("strides");
   BATON_CHECK(strides && strides->fallback, "a window operator has default strides");
@@ -46,7 +46,7 @@ int spatialRank(const OpDef& op) {
 
 Window Window::of(const AttrReader& call) {
   const int rank = spatialRank(call.op());
-  const std::vector<int64_t> strides = steps(call, "strides", rank), padding = paddings(call, rank),
+  const std::vector<int64_t> strides = steps(call, "strides", rank), padding = paddingOf(call, rank),
                              dilation = steps(
                                  call, call.op().findAttr("dilations") ? "dilations" : "dilation", rank);
   Window window;

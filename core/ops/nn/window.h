@@ -30,6 +30,9 @@ struct Window {
   /// For an operator with `strides` and `padding`. Throws `RelationError` for attributes that fail to check.
   static Window of(const AttrReader& call);
 
+  /// The `padding` attribute of any operator that has one, with every `before` and then every `after`.
+  static std::vector<int64_t> paddingOf(const AttrReader& call, int rank);
+
   int rank() const { return static_cast<int>(axes.size()); }
   bool isPadded() const;
   /// The value of a `padding` attribute: every `before`, then every `after`.

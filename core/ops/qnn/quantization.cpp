@@ -67,14 +67,16 @@ void expectPerTensor(OpContext& ctx, int scaleArg) {
 void expectPerAxis(OpContext& ctx, int scaleArg, int dataArg, std::string_view axisAttr) {
   const TensorInfo data = ctx.tensor(dataArg);
   const bool scalars = ctx.tensor(scaleArg).rank() == 0 && ctx.tensor(scaleArg + 1).rank() == 0;
-  const Scalar channels = scalars || data.rank() == 0 ? Scalar(1) : data.dim(ctx.axis(axisAttr, data.rank()));
+  const Scalar channels = scalars || data.rank() == 0
+                              ? Scalar(1)
+                              : data.dim(axisAttr.empty() ? 0 : ctx.axis(axisAttr, data.rank()));
   expectScalarOrVector(ctx, scaleArg, kFloat32, channels, dataArg);
   expectScalarOrVector(ctx, scaleArg + 1, kInt32, channels, dataArg);
 }
 
 Scalar channelOf(const AttrReader& call, std::string_view axisAttr, const Index& at) {
   const auto rank = static_cast<int64_t>(at.size());
-  const int64_t axis = call.integer(axisAttr);
+  const int64_t axis = axisAttr.empty() ? 0 : call.integer(axisAttr);
   return axis < -rank || axis >= rank ? Scalar(0) : at[axis < 0 ? axis + rank : axis];
 }
 

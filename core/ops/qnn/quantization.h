@@ -14,7 +14,8 @@ DType outDtypeAmong(const OpContext& ctx, std::initializer_list<DType> allowed, 
 void expectScalarOrVector(OpContext& ctx, int arg, DType dtype, const Scalar& channels, int source);
 /// Requires a scalar scale at `scaleArg` and a scalar zero point after it.
 void expectPerTensor(OpContext& ctx, int scaleArg);
-/// The same, but each may instead be a vector along the axis of `dataArg` that `axisAttr` names.
+/// The same, but each may instead be a vector along the axis of `dataArg` that `axisAttr` names. An empty
+/// name stands for axis 0.
 void expectPerAxis(OpContext& ctx, int scaleArg, int dataArg, std::string_view axisAttr);
 /// An index's entry on the axis that an attribute names, or 0 if it has no such axis.
 Scalar channelOf(const AttrReader& call, std::string_view axisAttr, const Index& at);
@@ -26,6 +27,10 @@ struct Quantization {
 
   /// The arguments at `scaleArg` and after it.
   static Quantization of(const Lowering& k, int scaleArg) { return {k.arg(scaleArg), k.arg(scaleArg + 1)}; }
+  /// With a zero point of 0.
+  static Quantization symmetric(Buffer scale) {
+    return {std::move(scale), Buffer(Tensor::integerScalar(kInt32, 0))};
+  }
   /// `q - zero_point`, in int32.
   Scalar centred(const Scalar& q, const Scalar& channel = 0) const;
   Scalar dequantize(const Scalar& q, const Scalar& channel = 0) const;
@@ -43,6 +48,7 @@ class ChannelTable {
   ChannelTable() = default;
   ChannelTable(Lowering& k, const Scalar& channels, FunctionRef<Scalar(const Scalar&)> entry);
   Scalar operator()(const Scalar& channel) const;
+  const Buffer& buffer() const { return values_; }
 
  private:
   Buffer values_;

@@ -1,0 +1,283 @@
+// Arithmetic, functions, pooling and joining of quantised integers.
+#include "core/ops/nn/attributes.h"
+#include "core/ops/nn/pooling.h"
+#include "core/ops/nn/rows.h"
+#include "core/ops/qnn/quantization.h"
+
+namespace baton::ops {
+namespace {
+
+/// One of the two tensors of a binary operator.
+struct Side {
+  int arg;
+  int scaleArg;
+  std::string_view attr;
+
+  /// TVM ignores the attribute for a vector.
+  std::string_view axisAttr(int rank) const { return rank > 1 ? attr : ""; }
+  Scalar channel(const Lowering& k, const Index& at) const {
+    const int rank = k.arg(arg).rank();
+    return channelOf(k, axisAttr(rank), entriesFrom(at, at.size() - rank));
+  }
+};
+constexpr Side kLeft{0, 2, "lhs_axis"}, kRight{1, 4, "rhs_axis"};
+constexpr int kBinaryOutputScale = 6;
+
+void relateBinary(OpContext& ctx) {
+  ctx.requireInteger(0);
+  ctx.requireSameDtype(1, 0);
+  for (const Side& side : {kLeft, kRight})
+    expectPerAxis(ctx, side.scaleArg, side.arg, side.axisAttr(ctx.tensor(side.arg).rank()));
+  expectPerTensor(ctx, kBinaryOutputScale);
+  ctx.result({ctx.broadcast(ctx.tensor(0).shape, ctx.tensor(1).shape), ctx.tensor(0).dtype});
+}
+
+void lowerSum(Lowering& k, Opcode combiner) {
+  const Quantization out = Quantization::of(k, kBinaryOutputScale);
+  const Requantizer left(k, Quantization::of(k, kLeft.scaleArg), out);
+  const Requantizer right(k, Quantization::of(k, kRight.scaleArg), out);
+  k.define([&](const Index& at) {
+    const Scalar a = left(k.arg(0).broadcastAt(at), kLeft.channel(k, at));
+    const Scalar b = right(k.arg(1).broadcastAt(at), kRight.channel(k, at));
+    return saturate(k.output().dtype, binary(combiner, a, b - out.zero(0)));
+  });
+}
+
+void lowerProduct(Lowering& k) {
+  const Quantization left = Quantization::of(k, kLeft.scaleArg), right = Quantization::of(k, kRight.scaleArg);
+  const Side& varying = left.scale.size().is(1) ? kRight : kLeft;
+  const Index probe = loop::indexVars(k.output().rank());
+  if (!right.scale.size().is(1) && !same(kRight.channel(k, probe), varying.channel(k, probe))) {
+    k.fail(Fault::InvalidAttribute, onAttr("rhs_axis"),
+           "the scales of both operands must run along the same axis");
+  }
+  const ChannelTable scales(k, max(left.scale.size(), right.scale.size()), [&](const Scalar& channel) {
+    return perChannel(left.scale, channel) * perChannel(right.scale, channel);
+  });
+  const Requantizer requantize(k, Quantization::symmetric(scales.buffer()),
+                               Quantization::of(k, kBinaryOutputScale));
+  k.define([&](const Index& at) {
+    const Scalar product = left.centred(k.arg(0).broadcastAt(at), kLeft.channel(k, at)) *
+                           right.centred(k.arg(1).broadcastAt(at), kRight.channel(k, at));
+    return saturate(k.output().dtype, requantize(product, varying.channel(k, at)));
+  });
+}
+
+OpDef binaryOperator(std::string_view name, std::string_view doc, std::function<void(Lowering&)> lower) {
+  return {.name = name,
+          .doc = doc,
+          .args = {{"lhs", "Tensor of integers."},
+                   {"rhs", "Tensor of the same dtype, which broadcasts with `lhs`."},
+                   {"lhs_scale", "float32 scale of `lhs`: a scalar, or one for each position on `lhs_axis`."},
+                   {"lhs_zero_point", "int32 zero point of `lhs`, likewise."},
+                   {"rhs_scale", "float32 scale of `rhs`: a scalar, or one for each position on `rhs_axis`."},
+                   {"rhs_zero_point", "int32 zero point of `rhs`, likewise."},
+                   {"output_scale", "float32 scale of the result."},
+                   {"output_zero_point", "int32 zero point of the result."}},
+          .attrsClass = "relay.attrs.BroadcastAttrs",
+          .attrs = {{"lhs_axis", AttrKind::Int, -1, "Axis of `lhs` that a vector of scales runs along."},
+                    {"rhs_axis", AttrKind::Int, -1, "Axis of `rhs` that a vector of scales runs along."}},
+          .fusion = Fusion::Broadcast,
+          .relate = relateBinary,
+          .lower = std::move(lower)};
+}
+
+/// Checks the arguments of `requantizingArgs`, for 8-bit data.
+void checkUnary(OpContext& ctx) {
+  requireDtypeAmong(ctx, 0, {kInt8, kUInt8});
+  expectPerTensor(ctx, 1);
+  expectPerTensor(ctx, 3);
+}
+
+void relateUnary(OpContext& ctx) {
+  checkUnary(ctx);
+  ctx.result(ctx.tensor(0));
+}
+
+using RealFunction = Scalar (*)(const Scalar&);
+
+void lowerByTable(Lowering& k, RealFunction function) {
+  const DType dtype = k.output().dtype;
+  const Scalar least = cast(kInt64, loop::lowest(dtype));
+  const ChannelTable table(k, 256, [&](const Scalar& entry) {
+    return Quantization::of(k, 3).quantize(dtype, function(Quantization::of(k, 1).dequantize(entry + least)));
+  });
+  k.define([&](const Index& at) { return table(cast(kInt64, k.arg(0).at(at)) - least); });
+}
+
+OpDef unaryOperator(std::string_view name, std::string_view result, RealFunction function) {
+  return {.name = name,
+          .doc = lasting("Dequantises each element, takes its {}, and quantises that.", result),
+          .args = requantizingArgs("", "Tensor of int8 or uint8."),
+          .fusion = Fusion::Elementwise,
+          .relate = relateUnary,
+          .lower = [function](Lowering& k) { lowerByTable(k, function); }};
+}
+
+void lowerLeakyRelu(Lowering& k) {
+  const Quantization from = Quantization::of(k, 1), to = Quantization::of(k, 3);
+  const Requantizer requantize(k, from, to);
+  const FixedPoint slope = FixedPoint::of(k.real("alpha")), rest = FixedPoint::of(1 - k.real("alpha"));
+  k.define([&](const Index& at) {
+    const Scalar q = requantize(k.arg(0).at(at));
+    return saturate(k.output().dtype,
+                    select(from.centred(k.arg(0).at(at)) < 0, slope.times(q) + rest.times(to.zero(0)), q));
+  });
+}
+
+void relateSoftmax(OpContext& ctx) {
+  requireDtypeAmong(ctx, 0, {kInt8});
+  ctx.axis("axis", ctx.tensor(0).rank());
+  relateUnary(ctx);
+}
+
+/// TVM's integer softmax, after the I-ViT paper: a power of two, with a straight line for its fraction.
+void lowerSoftmax(Lowering& k) {
+  constexpr int kMaxHalvings = 20, kSumBits = 30, kResultBits = 7;
+  const Buffer& data = k.arg(0);
+  const Rows rows{data.shape(), {k.axis("axis", data.rank())}};
+  const Scalar scale = k.arg(1)(0);
+  k.require(scale > 0.0 && scale <= 1.0, Fault::InvalidArgument, onArg(1),
+            "`scale` must be above 0 and at most 1");
+  const Scalar one = saturate(kInt32, round(1.0 / scale));
+  const auto value = [&](const Index& at) { return cast(kInt32, data.at(at)); };
+  const Buffer maximum = rows.fold(k, Opcode::Max, value, "max");
+  const auto exponent = [&](const Index& at) {
+    const Scalar x = value(at) - rows.read(maximum, at);
+    return x + (x >> 1) - (x >> 4);
+  };
+  const auto halvings = [&](const Index& at) { return clamp(exponent(at) / -one, 0, kMaxHalvings); };
+  const Buffer mostHalvings = rows.fold(k, Opcode::Max, halvings, "halvings");
+  const Buffer powers = k.compute(data.shape(), [&](const Index& at) {
+    return (((exponent(at) + halvings(at) * one) >> 1) + one) << (rows.read(mostHalvings, at) - halvings(at));
+  });
+  const Buffer total = rows.fold(k, Opcode::Add, [&](const Index& at) { return powers.at(at); }, "sum");
+  const Buffer step(Tensor::realScalar(kFloat32, 1.0 / (1 << kResultBits)));
+  const Requantizer requantize(k, Quantization::symmetric(step), Quantization::of(k, 3));
+  k.define([&](const Index& at) {
+    const Scalar share = (1 << kSumBits) / rows.read(total, at) * powers.at(at);
+    return saturate(kInt8, requantize(share >> (kSumBits - kResultBits)));
+  });
+}
+
+void relateAveragePool(OpContext& ctx) {
+  checkUnary(ctx);
+  ctx.result({Pooling::check(ctx).out, ctx.tensor(0).dtype});
+}
+
+void lowerAveragePool(Lowering& k) {
+  const Requantizer requantize(k, Quantization::of(k, 1), Quantization::of(k, 3));
+  const Buffer wide =
+      k.compute(k.arg(0).shape(), [&](const Index& at) { return requantize(k.arg(0).at(at)); });
+  const Buffer pooled = k.call("nn.avg_pool2d", {wide}, k.attrs());
+  k.define([&](const Index& at) { return saturate(k.output().dtype, pooled.at(at)); });
+}
+
+void expectScalarFields(OpContext& ctx, int arg, DType dtype, size_t count) {
+  const std::vector<TensorInfo> fields = ctx.tensors(arg);
+  const std::string_view name = ctx.op().args[arg].name;
+  ctx.require(fields.size() == count, Fault::InvalidArgument, onArg(arg).with(0),
+              "`{}` has {}, but `data` has {}", name, counted(static_cast<int64_t>(fields.size()), "field"),
+              count);
+  for (size_t i = 0; i < count; ++i) {
+    ctx.require(fields[i].rank() == 0 && fields[i].dtype == dtype, Fault::TypeMismatch,
+                onArg(arg, static_cast<int>(i)), "field {} of `{}` is {}, but must be {}", i, name, fields[i],
+                dtype);
+  }
+}
+
+void relateConcatenate(OpContext& ctx) {
+  const size_t count = ctx.tensors(0).size();
+  expectScalarFields(ctx, 1, kFloat32, count);
+  expectScalarFields(ctx, 2, kInt32, count);
+  expectPerTensor(ctx, 3);
+  op("concatenate").relate(ctx);
+}
+
+void lowerConcatenate(Lowering& k) {
+  const std::vector<Buffer> scales = k.args(1), zeros = k.args(2);
+  std::vector<Buffer> pieces;
+  for (const Buffer& piece : k.args(0)) {
+    const Requantizer requantize(k, {scales[pieces.size()], zeros[pieces.size()]}, Quantization::of(k, 3));
+    pieces.push_back(k.compute(
+        piece.shape(), [&](const Index& at) { return saturate(piece.dtype(), requantize(piece.at(at))); }));
+  }
+  k.yield(k.call("concatenate", {Lowered::tuple(pieces)}, k.attrs()));
+}
+
+void addUnaryOperators(OperatorSet& operators) {
+  operators.add(unaryOperator("qnn.abs", "absolute value", loop::abs));
+  operators.add(unaryOperator("qnn.exp", "exponential", loop::exp));
+  operators.add(unaryOperator("qnn.log", "natural logarithm", loop::log));
+  operators.add(unaryOperator("qnn.sqrt", "square root", loop::sqrt));
+  operators.add(
+      unaryOperator("qnn.rsqrt", "reciprocal square root", [](const Scalar& x) { return 1.0 / sqrt(x); }));
+  operators.add(
+      unaryOperator("qnn.erf", "error function", [](const Scalar& x) { return unary(Opcode::Erf, x); }));
+  operators.add(unaryOperator("qnn.tanh", "hyperbolic tangent",
+                              [](const Scalar& x) { return unary(Opcode::Tanh, x); }));
+  operators.add(unaryOperator("qnn.sigmoid", "logistic function",
+                              [](const Scalar& x) { return 1.0 / (1.0 + exp(-x)); }));
+  operators.add(unaryOperator("qnn.hardswish", "hard swish, `x * clip(x + 3, 0, 6) / 6`",
+                              [](const Scalar& x) { return x * clamp(x + 3.0, 0.0, 6.0) / 6.0; }));
+}
+
+}  // namespace
+
+void add_quantized_elementwise_ops(OperatorSet& operators) {
+  operators.add(binaryOperator("qnn.add",
+                               "Rounds two quantised tensors to the result's scale, and adds them.",
+                               [](Lowering& k) { lowerSum(k, Opcode::Add); }));
+  operators.add(binaryOperator("qnn.subtract",
+                               "Rounds two quantised tensors to the result's scale, and subtracts them.",
+                               [](Lowering& k) { lowerSum(k, Opcode::Sub); }));
+  operators.add(binaryOperator("qnn.mul", "Multiplies two quantised tensors, and requantises the product.",
+                               lowerProduct));
+  addUnaryOperators(operators);
+  operators.add({
+      .name = "qnn.leaky_relu",
+      .doc = "Requantises each element, and scales those that stand for negative numbers by a fixed slope.",
+      .args = requantizingArgs("input_", "Tensor of int8 or uint8."),
+      .attrsClass = "relay.attrs.LeakyReluAttrs",
+      .attrs = {{"alpha", AttrKind::Float, 0.25, "Slope below zero."}},
+      .fusion = Fusion::Elementwise,
+      .relate = relateUnary,
+      .lower = lowerLeakyRelu,
+  });
+  operators.add({
+      .name = "qnn.softmax",
+      .doc = "Approximates `nn.softmax` in integer arithmetic. The input's scale must be at most 1.",
+      .args = requantizingArgs("", "Tensor of int8."),
+      .attrsClass = "relay.attrs.SoftmaxAttrs",
+      .attrs = {{"axis", AttrKind::Int, -1, "Axis along which the values are normalised."}},
+      .fusion = Fusion::Reduction,
+      .relate = relateSoftmax,
+      .lower = lowerSoftmax,
+  });
+  operators.add({
+      .name = "qnn.avg_pool2d",
+      .doc = "Requantises each element, then averages each window, truncating toward zero.",
+      .args = requantizingArgs("input_", "Tensor of int8 or uint8, in `layout`."),
+      .attrsClass = "relay.attrs.AvgPool2DAttrs",
+      .attrs = poolingSpecs(2, true),
+      .fusion = Fusion::Contraction,
+      .relate = relateAveragePool,
+      .lower = lowerAveragePool,
+  });
+  operators.add({
+      .name = "qnn.concatenate",
+      .doc = "Requantises several tensors to one scale and zero point, and joins them along an axis.",
+      .args = {{"data", "Tuple of integer tensors."},
+               {"input_scales", "Tuple of float32 scales, one for each tensor."},
+               {"input_zero_points", "Tuple of int32 zero points, one for each tensor."},
+               {"output_scale", "float32 scale of the result."},
+               {"output_zero_point", "int32 zero point of the result."}},
+      .attrsClass = "relay.attrs.ConcatenateAttrs",
+      .attrs = {{"axis", AttrKind::Int, 0, "Axis to join along."}},
+      .fusion = Fusion::Injective,
+      .relate = relateConcatenate,
+      .lower = lowerConcatenate,
+  });
+}
+
+}  // namespace baton::ops

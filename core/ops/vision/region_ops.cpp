@@ -1,0 +1,166 @@
+// Pooling regions of interest, and YOLO's reorganisation.
+#include "core/ops/image/sampling.h"
+#include "core/ops/nn/attributes.h"
+#include "core/ops/nn/indexing.h"
+#include "core/ops/nn/layout.h"
+
+namespace baton::ops {
+namespace {
+
+void relateRegions(OpContext& ctx) {
+  const LayoutView view = LayoutView::ofAttr(ctx, "layout", "NCHW");
+  const Index data = view.shapeOfArg(ctx, 0);
+  const TensorInfo regions = ctx.tensorOfRank(1, 2);
+  ctx.expect(1, {{regions.dim(0), 5}, regions.dtype}, "an image and four corners for each region");
+  ctx.result({view.storedShape(concatenated({regions.dim(0), data[1]}, extentsAttr(ctx, "pooled_size", 2))),
+              ctx.tensor(0).dtype});
+}
+
+/// What both operators read. Spatial axis 0 is y, and 1 is x.
+struct Regions {
+  explicit Regions(Lowering& lowering)
+      : k(lowering),
+        view(LayoutView::ofAttr(k, "layout", "NCHW")),
+        shape(view.logicalShape(k.arg(0).shape())),
+        bins(extentsAttr(k, "pooled_size", 2)),
+        real(workingFloat(k.arg(1).dtype())) {}
+
+  Scalar field(const Index& at, int column) const { return k.arg(1).atOr({at[0], column}, 0); }
+  Scalar start(const Index& at, int axis) const {
+    return cast(real, field(at, 2 - axis)) * k.real("spatial_scale");
+  }
+  Scalar end(const Index& at, int axis) const {
+    return cast(real, field(at, 4 - axis)) * k.real("spatial_scale");
+  }
+  Scalar pixel(const Index& at, const Index& position) const {
+    return k.arg(0).atOr(view.storedIndex({cast(kInt64, field(at, 0)), at[1], position[0], position[1]}), 0);
+  }
+  Scalar checked(const Index& at, const Scalar& value) const {
+    return k.checked(inRange(cast(kInt64, field(at, 0)), shape[0]), value,
+                     "a region names an image that is not in the batch");
+  }
+
+  Lowering& k;
+  LayoutView view;
+  Index shape;
+  Index bins;
+  DType real;
+};
+
+void lowerAlign(Lowering& k) {
+  // This bounds the time that a region with absurd corners can take.
+  constexpr int64_t kMostSamples = 4096;
+  const Regions regions(k);
+  regions.view.define(k, [&](const Index& at) {
+    Index sizes, samples;
+    for (int axis = 0; axis < 2; ++axis) {
+      sizes.push_back(max(regions.end(at, axis) - regions.start(at, axis), 1.0) /
+                      cast(regions.real, regions.bins[axis]));
+      const int64_t given = k.integer("sample_ratio");
+      samples.push_back(clamp(given > 0 ? given : cast(kInt64, ceil(sizes[axis])), 1, kMostSamples));
+    }
+    const auto sample = [&](const Index& r) {
+      std::vector<Taps> axes;
+      Scalar outside = false;
+      for (int axis = 0; axis < 2; ++axis) {
+        const Scalar within =
+            (cast(regions.real, r[axis]) + 0.5) * sizes[axis] / cast(regions.real, samples[axis]);
+        const Scalar x = regions.start(at, axis) + cast(regions.real, at[2 + axis]) * sizes[axis] + within;
+        const Scalar extent = cast(regions.real, regions.shape[2 + axis]);
+        outside = outside || x < -1.0 || x > extent;
+        axes.push_back(Taps::linear(clamp(x, 0.0, extent - 1.0)));
+      }
+      return select(outside, 0.0,
+                    interpolate(axes, [&](const Index& tap) { return regions.pixel(at, tap); }));
+    };
+    return regions.checked(at, k.text("mode") == "max"
+                                   ? reduce(Opcode::Max, samples, sample)
+                                   : sum(samples, sample) / cast(regions.real, product(samples)));
+  });
+}
+
+void lowerPool(Lowering& k) {
+  // The slack keeps an edge that should be whole from falling on the wrong side.
+  constexpr double kSlack = 1e-5;
+  const Regions regions(k);
+  regions.view.define(k, [&](const Index& at) {
+    Index starts, lengths;
+    for (int axis = 0; axis < 2; ++axis) {
+      const Scalar first = round(regions.start(at, axis)), bin = cast(regions.real, at[2 + axis]);
+      const Scalar size =
+          max(round(regions.end(at, axis)) - first + 1.0, 1.0) / cast(regions.real, regions.bins[axis]);
+      const auto edge = [&](const Scalar& offset) {
+        return clamp(cast(kInt64, first + offset), 0, regions.shape[2 + axis]);
+      };
+      starts.push_back(edge(floor(bin * size + kSlack)));
+      lengths.push_back(max(edge(ceil((bin + 1.0) * size - kSlack)) - starts[axis], 0));
+    }
+    const Scalar greatest = reduce(Opcode::Max, lengths, [&](const Index& r) {
+      return regions.pixel(at, {starts[0] + r[0], starts[1] + r[1]});
+    });
+    return regions.checked(at, select(product(lengths) > 0, greatest, 0));
+  });
+}
+
+OpDef regionOperator(OpDef op) {
+  op.args = {{"data", "Batch of feature maps, in `layout`."},
+             {"rois", "Matrix with a row (image, x1, y1, x2, y2) for each region."}};
+  op.attrs = joinedSpecs(
+      {{"pooled_size", AttrKind::Ints, kRequired, "Number of bins down and across a region."},
+       {"spatial_scale", AttrKind::Float, kRequired, "Factor from the corners to the feature map's pixels."},
+       layoutSpec(2)},
+      op.attrs);
+  op.relate = relateRegions;
+  return op;
+}
+
+void relateReorg(OpContext& ctx) {
+  const TensorInfo data = ctx.tensorOfRank(0, 4);
+  const int64_t stride = integerFrom(ctx, "stride", 1);
+  ctx.result(
+      {{data.dim(0), data.dim(1) * stride * stride, data.dim(2) / stride, data.dim(3) / stride}, data.dtype});
+}
+
+/// Darknet reads the data as if it had fewer channels and larger images, and only then reshapes it.
+void lowerReorg(Lowering& k) {
+  const Buffer& data = k.arg(0);
+  const Scalar stride = k.integer("stride"), channels = data.dim(1) / (stride * stride);
+  k.require(data.dim(1) % (stride * stride) == 0 && data.dim(2) % stride == 0 && data.dim(3) % stride == 0,
+            Fault::ShapeMismatch, onArg(0), "shape {} does not split into blocks of {} by {}",
+            shapeText(data.shape()), stride, stride);
+  const Buffer wide = k.reshaped(data, {data.dim(0), channels, data.dim(2) * stride, data.dim(3) * stride});
+  const Buffer deep = k.call("nn.space_to_depth", {wide}, {{"block_size", k.integer("stride")}});
+  k.yield(k.reshaped(deep, k.output().shape));
+}
+
+}  // namespace
+
+void add_region_ops(OperatorSet& operators) {
+  operators.add(regionOperator({
+      .name = "vision.roi_align",
+      .doc = "Divides each region into bins, and pools bilinear samples from each bin.",
+      .attrsClass = "relay.attrs.ROIAlignAttrs",
+      .attrs =
+          {{"sample_ratio", AttrKind::Int, -1, "Samples on each axis of a bin; one a pixel unless positive."},
+           {"mode", AttrKind::String, "avg", "Takes the samples' average or their maximum.", {"avg", "max"}}},
+      .lower = lowerAlign,
+  }));
+  operators.add(regionOperator({
+      .name = "vision.roi_pool",
+      .doc = "Divides each region into bins of whole pixels, and takes each bin's maximum; 0 if it is empty.",
+      .attrsClass = "relay.attrs.ROIPoolAttrs",
+      .lower = lowerPool,
+  }));
+  operators.add({
+      .name = "vision.yolo_reorg",
+      .doc = "Trades height and width for channels, in the order that Darknet's `reorg` layer uses.",
+      .args = {{"data", "Batch of images, as NCHW."}},
+      .attrsClass = "relay.attrs.YoloReorgAttrs",
+      .attrs = {{"stride", AttrKind::Int, 1, "Factor by which the height and the width shrink."}},
+      .fusion = Fusion::Injective,
+      .relate = relateReorg,
+      .lower = lowerReorg,
+  });
+}
+
+}  // namespace baton::ops
