@@ -28,7 +28,8 @@ module.exports = grammar({
     $._in_signature, $._in_recovery,
     // Lexed by the generated code. The scanner sees whether they fit, and supplies those that are missing.
     $.identifier, $.number, $.graph, $.index, $._loop_variable,
-    '(', ')', '[', ']', '{', '}', ',', ';', ':', '=', '=>', '->', '.', '?', '*', 'let', 'else', 'in',
+    '(', ')', '[', ']', '{', '}', ',', ';', ':', '=', '=>', '->', '.', '?', '*', 'let', 'if', 'else', 'in',
+    'def', 'type',
   ],
 
   inline: ($) => [
@@ -142,26 +143,33 @@ module.exports = grammar({
 
     prim_definition: ($) => seq('prim', 'def', $.global, $.signature, $.loop_block),
     loop_block: ($) => seq('{', repeat($._loop_statement), '}'),
-    _loop_statement: ($) => choice($.loop, $.loop_let, $.loop_if, $.store, $.declaration, $.evaluation),
+    _loop_statement: ($) => choice(
+      $.loop, $.loop_while, $.loop_if, $.loop_let, $.loop_share, $.store, $.declaration, $.evaluation, $.return,
+    ),
     loop: ($) => seq('for', $._variable, 'in', $._scalar, $.loop_block),
-    loop_let: ($) => seq('let', $._variable, '=', $._scalar, ';'),
+    loop_while: ($) => seq('while', alias($._scalar_group, $.parenthesized), $.loop_block),
     loop_if: ($) => seq(
       'if', alias($._scalar_group, $.parenthesized), $.loop_block,
       optional(seq('else', choice($.loop_block, $.loop_if))),
     ),
+    loop_let: ($) => seq('let', $._variable, '=', $._scalar, ';'),
+    loop_share: ($) => seq($._variable, '=', $._scalar, ';'),
     store: ($) => seq($.element, '=', $._scalar, ';'),
-    declaration: ($) => seq($.identifier, $._variable, ':', $._type, optional(seq('=', $._scalar)), ';'),
+    declaration: ($) => seq($.identifier, $._variable, optional(seq(':', $.buffer_type)), ';'),
+    buffer_type: ($) => seq($.identifier, '[', list($._scalar), ']'),
     evaluation: ($) => seq(alias($._scalar_call, $.call), ';'),
+    return: ($) => seq('return', choice($._variable, alias($._results, $.tuple)), ';'),
+    _results: ($) => seq('(', list($._variable), ')'),
 
     _scalar: ($) => choice(
-      $._variable, $.number, $.identifier, $.string, $.meta, $.global, $.element,
+      $._variable, $.number, $.identifier, $.string, $.element,
       alias($._scalar_group, $.parenthesized), alias($._scalar_call, $.call),
       alias($._scalar_unary, $.unary), alias($._scalar_binary, $.binary),
     ),
     _variable: ($) => alias($._loop_variable, $.local),
     element: ($) => seq($._variable, '[', list($._scalar), ']'),
     _scalar_group: ($) => seq('(', $._scalar, ')'),
-    _scalar_call: ($) => seq(choice($.identifier, $.global), '(', list(choice($._scalar, $.attribute)), ')'),
+    _scalar_call: ($) => seq($.identifier, '(', list($._scalar), ')'),
     _scalar_unary: ($) => prec(UNARY, seq(choice('-', '!'), $._scalar)),
     _scalar_binary: ($) => binary($._scalar, [
       '||', '&&', choice('==', '!='), choice('<', '<=', '>', '>='), choice('+', '-'), choice('*', '/'),

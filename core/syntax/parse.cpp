@@ -20,77 +20,26 @@ using enum SyntaxKind;
 using Fault = SyntaxFault::Kind;
 
 /// The grammar's name for each kind, in the order of `SyntaxKind`.
-constexpr std::string_view kRuleNames[] = {"source_file",
-                                           "header",
-                                           "function_definition",
-                                           "extern_definition",
-                                           "prim_definition",
-                                           "tir_definition",
-                                           "tir_function",
-                                           "module_attributes",
-                                           "type_definition",
-                                           "constructors",
-                                           "constructor",
-                                           "signature",
-                                           "generics",
-                                           "type_parameter",
-                                           "parameters",
-                                           "binder",
-                                           "let_binding",
-                                           "graph_binding",
-                                           "free_variable",
-                                           "expression_statement",
-                                           "local",
-                                           "graph",
-                                           "global",
-                                           "identifier",
-                                           "number",
-                                           "meta",
-                                           "block",
-                                           "chain",
-                                           "parenthesized",
-                                           "tuple",
-                                           "call",
-                                           "projection",
-                                           "index",
-                                           "dereference",
-                                           "unary",
-                                           "binary",
-                                           "function",
-                                           "if",
-                                           "match",
-                                           "arms",
-                                           "arm",
-                                           "constructor_pattern",
-                                           "tuple_pattern",
-                                           "attribute",
-                                           "attribute_name",
-                                           "entry",
-                                           "string",
-                                           "any",
-                                           "array",
-                                           "value_tuple",
-                                           "dictionary",
-                                           "record",
-                                           "type_application",
-                                           "tuple_type",
-                                           "function_type",
-                                           "reference_type",
-                                           "loop_block",
-                                           "loop",
-                                           "loop_let",
-                                           "loop_if",
-                                           "store",
-                                           "declaration",
-                                           "evaluation",
-                                           "element"};
-static_assert(std::size(kRuleNames) == static_cast<size_t>(SyntaxKind::Error));
+// clang-format off
+constexpr std::string_view kRuleNames[] = {
+    "source_file", "header", "function_definition", "extern_definition", "prim_definition",
+    "tir_definition", "tir_function", "module_attributes", "type_definition", "constructors", "constructor",
+    "signature", "generics", "type_parameter", "parameters", "binder", "let_binding", "graph_binding",
+    "free_variable", "expression_statement", "local", "graph", "global", "identifier", "number", "meta",
+    "block", "chain", "parenthesized", "tuple", "call", "projection", "index", "dereference", "unary",
+    "binary", "function", "if", "match", "arms", "arm", "constructor_pattern", "tuple_pattern", "attribute",
+    "attribute_name", "entry", "string", "any", "array", "value_tuple", "dictionary", "record",
+    "type_application", "tuple_type", "function_type", "reference_type", "loop_block", "loop", "loop_while",
+    "loop_if", "loop_let", "loop_share", "store", "declaration", "evaluation", "return", "buffer_type",
+    "element"};
+// clang-format on
+static_assert(std::size(kRuleNames) == static_cast<size_t>(Element) + 1);
 
 enum class Role : uint8_t { Punctuation, Comment, Stray, Leaf, Branch };
 
 struct SymbolInfo {
   Role role = Role::Punctuation;
-  SyntaxKind kind = SyntaxKind::Error;
+  SyntaxKind kind = File;
 };
 
 bool isLeaf(SyntaxKind kind) {
@@ -107,7 +56,7 @@ std::vector<SymbolInfo> describeSymbols() {
     const auto kind =
         static_cast<SyntaxKind>(std::find(std::begin(kRuleNames), std::end(kRuleNames), name) - kRuleNames);
     const Role other = name == "comment" ? Role::Comment : Role::Stray;
-    symbols[symbol] = {kind == SyntaxKind::Error ? other : isLeaf(kind) ? Role::Leaf : Role::Branch, kind};
+    symbols[symbol] = {kind > Element ? other : isLeaf(kind) ? Role::Leaf : Role::Branch, kind};
   }
   return symbols;
 }
@@ -146,7 +95,7 @@ const char* describeMissing(SyntaxKind kind, SyntaxKind parent, bool isFirstChil
   if (kind == Local) return "a name such as `%x`";
   if (kind == TirFunction) return "`primfn`";
   if (parent == TypeDefinition || parent == TypeParameter) return "a name";
-  if (parent == Binder || parent == Signature || (parent == Declaration && !isFirstChild) ||
+  if (parent == Binder || parent == Signature || (parent == BufferType && isFirstChild) ||
       (parent >= TypeApplication && parent <= ReferenceType)) {
     return "a type";
   }

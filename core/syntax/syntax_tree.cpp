@@ -37,6 +37,13 @@ size_t SyntaxNode::childCount() const {
   return count;
 }
 
+SyntaxNode SyntaxNode::annotation() const {
+  const SyntaxNode last = lastChild();
+  const bool isType =
+      !last.is(SyntaxKind::Local) && !last.is(SyntaxKind::Dictionary) && !last.is(SyntaxKind::Parameters);
+  return isType ? last : SyntaxNode();
+}
+
 SyntaxNode SyntaxNode::parent() const {
   for (const SyntaxRecord* record = record_; record != tree_->records().data();) {
     --record;

@@ -82,16 +82,18 @@ enum class SyntaxKind : uint8_t {
   ReferenceType,    // type
 
   // The bodies of PrimFuncs. A scalar is an Element or one of the simpler expressions.
-  LoopBlock,    // (Loop | LoopLet | LoopIf | Store | Declaration | Evaluation)*
+  LoopBlock,    // any number of the next nine
   Loop,         // Local scalar LoopBlock
-  LoopLet,      // Local scalar
+  LoopWhile,    // Parenthesized LoopBlock
   LoopIf,       // Parenthesized LoopBlock (LoopBlock | LoopIf)?
+  LoopLet,      // Local scalar
+  LoopShare,    // Local scalar
   Store,        // Element scalar
-  Declaration,  // Identifier Local type scalar?
+  Declaration,  // Identifier Local BufferType?
   Evaluation,   // Call
+  Return,       // Local | Tuple
+  BufferType,   // Identifier scalar*
   Element,      // Local scalar*
-
-  Error,  // Text that could not be given any structure.
 };
 
 /// Trees deeper than this are refused, so code may recurse on nesting.
@@ -101,7 +103,7 @@ class SyntaxTree;
 
 /// How a node is stored. Nodes lie in one array, each before its descendants.
 struct SyntaxRecord {
-  SyntaxKind kind = SyntaxKind::Error;
+  SyntaxKind kind = SyntaxKind::File;
   bool broken = false;
   /// The characters of the node's operator.
   char symbol[2] = {};
@@ -133,8 +135,7 @@ class SyntaxNode {
     return kind() >= SyntaxKind::LetBinding && kind() <= SyntaxKind::ExpressionStatement;
   }
   bool isExpression() const {
-    return (kind() >= SyntaxKind::Local && kind() <= SyntaxKind::Match) || kind() == SyntaxKind::Array ||
-           kind() == SyntaxKind::Error;
+    return (kind() >= SyntaxKind::Local && kind() <= SyntaxKind::Match) || kind() == SyntaxKind::Array;
   }
 
   /// Iterating over a node visits its children.
@@ -146,6 +147,8 @@ class SyntaxNode {
   SyntaxNode find(SyntaxKind kind) const;
   SyntaxNode lastChild() const;
   size_t childCount() const;
+  /// The written type of a `Binder`, or the result type of a `Signature`, if it has one.
+  SyntaxNode annotation() const;
   /// Takes time in proportion to the distance from the parent's start.
   SyntaxNode parent() const;
 

@@ -25,17 +25,6 @@ uint32_t decodeGroup(const char* text) {
   return digits[at[0]] << 18 | digits[at[1]] << 12 | digits[at[2]] << 6 | digits[at[3]];
 }
 
-void appendGroups(std::string& text, std::string_view bytes) {
-  size_t at = text.size();
-  text.resize(at + (bytes.size() + 2) / 3 * 4);
-  for (size_t i = 0; i < bytes.size(); i += 3) {
-    const size_t count = std::min<size_t>(bytes.size() - i, 3);
-    uint32_t group = 0;
-    for (size_t k = 0; k < count; ++k) group |= static_cast<uint8_t>(bytes[i + k]) << (16 - 8 * k);
-    for (size_t k = 0; k < 4; ++k) text[at++] = k <= count ? kAlphabet[group >> (18 - 6 * k) & 63] : '=';
-  }
-}
-
 }  // namespace
 
 size_t decodedSize(std::string_view text) {
@@ -62,10 +51,15 @@ bool decodeBase64(std::string_view text, size_t offset, std::span<char> bytes) {
   return seen >> 31 == 0;
 }
 
-void appendBase64(std::string& text, std::string head, std::string_view tail) {
-  const size_t borrowed = std::min((3 - head.size() % 3) % 3, tail.size());
-  appendGroups(text, head.append(tail.substr(0, borrowed)));
-  appendGroups(text, tail.substr(borrowed));
+void appendBase64(std::string& text, std::string_view bytes) {
+  size_t at = text.size();
+  text.resize(at + (bytes.size() + 2) / 3 * 4);
+  for (size_t i = 0; i < bytes.size(); i += 3) {
+    const size_t count = std::min<size_t>(bytes.size() - i, 3);
+    uint32_t group = 0;
+    for (size_t k = 0; k < count; ++k) group |= static_cast<uint8_t>(bytes[i + k]) << (16 - 8 * k);
+    for (size_t k = 0; k < 4; ++k) text[at++] = k <= count ? kAlphabet[group >> (18 - 6 * k) & 63] : '=';
+  }
 }
 
 }  // namespace baton

@@ -14,7 +14,6 @@ bool decodeBase64(std::string_view text, size_t offset, std::span<char> bytes);
 /// The number of bytes that the text encodes.
 size_t decodedSize(std::string_view text);
 
-/// Appends the encoding of `head` followed by `tail`.
-void appendBase64(std::string& text, std::string head, std::string_view tail);
+void appendBase64(std::string& text, std::string_view bytes);
 
 }  // namespace baton

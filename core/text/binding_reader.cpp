@@ -11,13 +11,6 @@ bool isFunctionLiteral(SyntaxNode node) {
 
 }  // namespace
 
-SyntaxNode annotationIn(SyntaxNode node) {
-  const SyntaxNode last = node.lastChild();
-  const bool isType =
-      !last.is(SyntaxKind::Local) && !last.is(SyntaxKind::Dictionary) && !last.is(SyntaxKind::Parameters);
-  return isType ? last : SyntaxNode();
-}
-
 Expr ExprReader::readDefinition(SyntaxNode definition) {
   definition_ = definition;
   return withFreeVariables(readFunction(definition));
@@ -42,7 +35,7 @@ Ref<Var> ExprReader::readBinder(SyntaxNode binder) {
   const SyntaxNode name = binder.child(0), device = binder.find(SyntaxKind::Dictionary);
   std::string declared = scopes_.declaredName(name);
   Attrs attrs = device ? attrs_.read(device.begin(), device.end()) : Attrs();
-  const Type annotation = binder.broken() ? Type::unknown() : types_.readAnnotation(annotationIn(binder));
+  const Type annotation = binder.broken() ? Type::unknown() : types_.readAnnotation(binder.annotation());
   return makeVar(std::move(declared), annotation, context_.place(name), std::move(attrs));
 }
 
@@ -71,7 +64,7 @@ Ref<Function> ExprReader::readFunction(SyntaxNode node) {
       params.push_back(var);
     }
     attrs = attrs_.read(parameters.begin(), parameters.end());
-    result = types_.readAnnotation(annotationIn(signature));
+    result = types_.readAnnotation(signature.annotation());
   }
   if (node.broken()) scopes_.forgiveUnknownNames();
   Expr value = readStatements(body);

@@ -12,9 +12,6 @@
 
 namespace baton {
 
-/// The written type of a `Binder`, or the result type of a `Signature`, if it has one.
-SyntaxNode annotationIn(SyntaxNode node);
-
 /// A file's globals and constructors, each with its position in the name index.
 struct FileNames {
   std::unordered_map<Symbol, uint32_t> globals;

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "core/ir/tensor_record.h"
 #include "core/support/error.h"
 #include "core/syntax/lexical.h"
+#include "core/text/base64.h"
 #include "core/text/literals.h"
-#include "core/text/stored_tensor.h"
 
 namespace baton {
 namespace {
@@ -78,7 +79,7 @@ void MetadataWriter::appendSection(std::string& text) const {
   text += "\n  ],\n  \"b64ndarrays\": [";
   for (const auto& [number, load] : tensors_) {
     text += number == tensors_.begin()->first ? "\n    \"" : ",\n    \"";
-    appendStoredTensor(text, load());
+    appendBase64(text, tensorRecord(load()));
     text += '"';
   }
   text += "\n  ],\n  \"attrs\": {\"tvm_version\": \"0.19.0\"}\n}\n";

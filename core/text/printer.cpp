@@ -3,6 +3,7 @@
 #include "core/ir/traverse.h"
 #include "core/syntax/lexical.h"
 #include "core/text/expr_printer.h"
+#include "core/text/kernel_printer.h"
 
 namespace baton {
 namespace {
@@ -62,6 +63,9 @@ void printGlobal(PrintContext& out, ExprPrinter& printer, const GlobalDef& globa
   if (const auto* function = global.function->tryAs<Function>()) {
     out.text += "def " + name;
     printer.printDefinition(*function, nodes);
+  } else if (const auto* prim = global.function->tryAs<PrimFunc>()) {
+    out.text += "prim def " + name;
+    printKernel(out, *prim->kernel, prim->attrs);
   } else if (const auto* external = global.function->tryAs<ExternFunc>()) {
     out.text += "extern def " + name;
     printExtern(out, global.name, *external);
@@ -108,6 +112,7 @@ std::string printModule(const Module& module, const PrintOptions& options) {
 std::string printExpr(const Expr& expr, const PrintOptions& options) {
   const Module empty;
   PrintContext out(empty, {.types = options.types, .metadata = false});
+  if (const auto* prim = expr->tryAs<PrimFunc>()) return printKernel(*prim->kernel);
   const Nodes nodes = postOrder(expr);
   reserveNames(out, nodes);
   ExprPrinter(out).printLoose(*expr, nodes);

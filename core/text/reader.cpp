@@ -4,6 +4,7 @@
 
 #include "core/syntax/lexical.h"
 #include "core/text/expr_reader.h"
+#include "core/text/kernel_reader.h"
 #include "core/text/source_map.h"
 
 namespace baton {
@@ -135,6 +136,8 @@ class ModuleReader {
   Expr readGlobal(SyntaxNode item, Symbol name, ExprReader& reader) {
     if (item.is(SyntaxKind::FunctionDefinition)) return reader.readDefinition(item);
     const ReadContext::Silence silence(context_, item.broken());
+    if (item.is(SyntaxKind::PrimDefinition))
+      return readPrimFunc(item, context_, reader.types(), reader.attrs());
     if (item.is(SyntaxKind::ExternDefinition)) return readExtern(item, name, reader);
     std::string text(item.lastChild().text());
     std::erase(text, '\r');
@@ -144,7 +147,7 @@ class ModuleReader {
   Expr readExtern(SyntaxNode item, Symbol name, ExprReader& reader) {
     const SyntaxNode signature = item.child(1), parameters = signature.find(SyntaxKind::Parameters);
     const auto readRequired = [&](SyntaxNode holder, SyntaxNode place) {
-      const Type type = reader.types().readAnnotation(annotationIn(holder));
+      const Type type = reader.types().readAnnotation(holder.annotation());
       const std::vector<Type> leaves = flattenTuple(type);
       if (std::all_of(leaves.begin(), leaves.end(), [](Type leaf) { return leaf.isTensor(); })) return type;
       if (!type || !type.contains(TypeKind::Unknown)) {

@@ -1,7 +1,7 @@
 #include "core/text/source_map.h"
 
 #include "core/syntax/lexical.h"
-#include "core/text/expr_reader.h"
+#include "core/text/attr_reader.h"
 
 namespace baton {
 namespace {
@@ -70,7 +70,7 @@ class SourceMap final : public SourceInfo {
     const SyntaxNode holder = !syntax          ? syntax
                               : node.is<Var>() ? binderOf(syntax)
                                                : syntax.find(SyntaxKind::Signature);
-    return rangeOr(holder ? annotationIn(holder) : holder, node);
+    return rangeOr(holder ? holder.annotation() : holder, node);
   }
 
   Type commentedType(const ExprNode& node) const override {

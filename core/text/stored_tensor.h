@@ -14,6 +14,4 @@ namespace baton {
 std::shared_ptr<const ConstantData> readStoredTensor(std::string_view base64,
                                                      std::shared_ptr<const void> owner, std::string metaName);
 
-void appendStoredTensor(std::string& text, const Tensor& tensor);
-
 }  // namespace baton

@@ -1,6 +1,7 @@
 // Reading written types, and those in `ty=` comments.
 #pragma once
 
+#include <deque>
 #include <mutex>
 #include <unordered_map>
 #include <vector>

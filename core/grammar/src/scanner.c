@@ -41,7 +41,7 @@ static Token requiredToken(const Context* context) {
   static const Token closers[] = {kCloseParen, kCloseBracket, kSemicolon, kCloseBrace, kComma, kNoToken};
   static const Token required[] = {kEquals, kFatArrow,    kIdentifier,  kOpenBrace, kArrow,        kElse,
                                    kIn,     kColon,       kIndex,       kOpenParen, kLoopVariable, kLocal,
-                                   kGlobal, kOpenBracket, kTirFunction, kNoToken};
+                                   kGlobal, kOpenBracket, kTirFunction, kDef,       kNoToken};
   return firstValid(context, closers) == kNoToken ? firstValid(context, required) : kNoToken;
 }
 
@@ -156,11 +156,10 @@ static bool scanMetadata(const Context* context) {
 static bool admitKeyword(const Context* context, const char* word) {
   const bool* valid = context->valid;
   if (strcmp(word, "let") == 0 || strcmp(word, "free_var") == 0) return admitBinding(context);
-  const bool startsDefinition = strcmp(word, "def") == 0 || strcmp(word, "type") == 0 ||
-                                strcmp(word, "extern") == 0 || strcmp(word, "prim") == 0;
-  // After `extern` or `prim`, no external token is valid but the extras.
-  if (startsDefinition)
-    return admit(context, (valid[kEnd] && valid[kLet]) || closingToken(context) == kNoToken, kDefinitionEdge);
+  if (strcmp(word, "def") == 0) return admit(context, valid[kDef], kDefinitionEdge);
+  if (strcmp(word, "type") == 0) return admit(context, valid[kType], kDefinitionEdge);
+  if (strcmp(word, "extern") == 0 || strcmp(word, "prim") == 0)
+    return admit(context, valid[kDef] && valid[kEnd], kDefinitionEdge);
   return admit(context, valid[kIdentifier], kWord);
 }
 
@@ -177,8 +176,7 @@ static bool scanWord(const Context* context) {
   }
   if (strcmp(word, "METADATA") == 0 && eat(lexer, ':')) return scanMetadata(context);
   if ((valid[kElse] && strcmp(word, "else") == 0) || (valid[kIn] && strcmp(word, "in") == 0)) return false;
-  if (valid[kOpenBrace] && !valid[kIdentifier] && strcmp(word, "if") == 0 && !context->onNewLine)
-    return false;
+  if (valid[kIf] && strcmp(word, "if") == 0) return false;
   if (valid[kAttributeName]) {
     while (isWordCharacter(lexer->lookahead) || isOneOf(lexer->lookahead, ".:-/+$")) advance(lexer);
   }

@@ -40,8 +40,11 @@ typedef enum Token {
   kQuestion,
   kOperator,
   kLet,
+  kIf,
   kElse,
   kIn,
+  kDef,
+  kType,
   kNoToken,
 } Token;
 

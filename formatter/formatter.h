@@ -1,0 +1,28 @@
+// Laying out Relay text in the one canonical style. This needs only the syntax, so ill-typed programs work.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/syntax/syntax_tree.h"
+
+namespace baton {
+
+struct FormatOptions {
+  int lineWidth = 100;
+};
+
+/// The formatted text of a tree, which ends as a metadata section expects; nothing if it has syntax errors.
+std::optional<std::string> formatTree(const SyntaxTree& tree, const FormatOptions& options = {});
+
+/// Edits, in order, that format the whole statements and signatures that `range` touches; nothing if the
+/// tree has syntax errors. They are part of what `formatTree` would change.
+std::optional<std::vector<TextEdit>> formatRange(const SyntaxTree& tree, SourceRange range,
+                                                 const FormatOptions& options = {});
+
+/// Formats a whole file, and keeps the bytes of its metadata. Throws `ProgramError` for syntax errors.
+std::string formatText(std::string_view text, const FormatOptions& options = {});
+
+}  // namespace baton
