@@ -13,61 +13,67 @@ Index everyOtherOperand(const Scalar& reduction, size_t first) {
   return picked;
 }
 
-/// Expands, innermost first, the reductions that use no axis of one around them. The others follow when
-/// that one's loops are made.
+void collectReductions(const Scalar& value, Index& open, PointerSet& seen, Index& found) {
+  if (!value.node() || !seen.insert(value.node())) return;
+  const size_t outerCount = open.size();
+  if (value.op() == Opcode::Reduce) {
+    for (const Scalar& axis : reduceAxes(value)) open.push_back(axis);
+  }
+  for (const Scalar& operand : value.operands()) collectReductions(operand, open, seen, found);
+  open.resize(outerCount);
+  const auto isUsed = [&](const Scalar& axis) { return mentions(value, axis); };
+  if (value.op() == Opcode::Reduce && std::none_of(open.begin(), open.end(), isUsed)) found.push_back(value);
+}
+
+/// Expands the outer reductions. Those that use their axes follow when their loops are made.
 class Expander {
  public:
   explicit Expander(Builder& builder) : builder_(builder) {}
 
   Scalar expand(const Scalar& value) {
-    collect(value);
-    return rewriter_(value);
+    const Index reductions = outerReductions(value);
+    for (const Scalar& reduction : reductions) {
+      if (const Scalar pending = rewriter_(reduction); pending.op() == Opcode::Reduce)
+        rewriter_.replace(reduction, emit(pending));
+    }
+    return reductions.empty() ? value : rewriter_(value);
   }
 
  private:
-  void collect(const Scalar& value) {
-    if (!value.node() || !seen_.insert(value.node())) return;
-    const size_t outerCount = openAxes_.size();
-    if (value.op() == Opcode::Reduce) {
-      for (const Scalar& axis : reduceAxes(value)) openAxes_.push_back(axis);
-    }
-    for (const Scalar& operand : value.operands()) collect(operand);
-    openAxes_.resize(outerCount);
-    const auto isUsed = [&](const Scalar& axis) { return mentions(value, axis); };
-    if (value.op() == Opcode::Reduce && std::none_of(openAxes_.begin(), openAxes_.end(), isUsed)) {
-      const Scalar total = emit(rewriter_(value));
-      rewriter_.replace(value, total);
-    }
-  }
-
   Scalar emit(const Scalar& reduction) {
     const Opcode combiner = reduction.node()->combiner;
     const Buffer total = builder_.cell(identityOf(combiner, reduction.dtype()), "total");
     builder_.nest(reduceExtents(reduction), [&](const Index& at) {
       const Scalar term =
           expandReductions(builder_, substitute(reduction.operand(0), reduceAxes(reduction), at));
-      const bool fuses = combiner == Opcode::Add && term.op() == Opcode::Mul;
-      builder_.set(total,
-                   fuses ? fma(term.operand(0), term.operand(1), total()) : binary(combiner, total(), term));
+      builder_.set(total, accumulated(combiner, total(), term));
     });
     return total();
   }
 
   Builder& builder_;
   Rewriter rewriter_;
-  PointerSet seen_;
-  Index openAxes_;
 };
 
 }  // namespace
+
+Index outerReductions(const Scalar& value) {
+  Index open, found;
+  PointerSet seen;
+  collectReductions(value, open, seen, found);
+  return found;
+}
+
+Scalar accumulated(Opcode combiner, const Scalar& total, const Scalar& term) {
+  const bool fuses = combiner == Opcode::Add && term.op() == Opcode::Mul;
+  return fuses ? fma(term.operand(0), term.operand(1), total) : binary(combiner, total, term);
+}
 
 Index reduceAxes(const Scalar& reduction) { return everyOtherOperand(reduction, 1); }
 
 Index reduceExtents(const Scalar& reduction) { return everyOtherOperand(reduction, 2); }
 
-Scalar expandReductions(Builder& builder, const Scalar& value) {
-  return containsOp(value, Opcode::Reduce) ? Expander(builder).expand(value) : value;
-}
+Scalar expandReductions(Builder& builder, const Scalar& value) { return Expander(builder).expand(value); }
 
 Block expandReductions(const Block& block) {
   Block result;

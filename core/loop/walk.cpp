@@ -18,14 +18,14 @@ void forEachNode(std::span<const Scalar> roots, FunctionRef<void(const Scalar&)>
   for (const Scalar& root : roots) visitOnce(root, seen, visit);
 }
 
-void forEachNode(const Block& block, FunctionRef<void(const Scalar&)> visit) {
+void forEachNode(std::span<const Stmt> block, FunctionRef<void(const Scalar&)> visit) {
   PointerSet seen;
   forEachStmt(block, [&](const Stmt& stmt) {
     for (const Scalar& root : expressionsOf(stmt)) visitOnce(root, seen, visit);
   });
 }
 
-void forEachStmt(const Block& block, FunctionRef<void(const Stmt&)> visit) {
+void forEachStmt(std::span<const Stmt> block, FunctionRef<void(const Stmt&)> visit) {
   for (const Stmt& stmt : block) {
     visit(stmt);
     forEachStmt(stmt.body, visit);

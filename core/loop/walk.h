@@ -15,9 +15,9 @@ inline void forEachNode(const Scalar& root, FunctionRef<void(const Scalar&)> vis
   forEachNode({&root, 1}, visit);
 }
 /// The same for every expression in a block, the extents of its buffers included.
-void forEachNode(const Block& block, FunctionRef<void(const Scalar&)> visit);
+void forEachNode(std::span<const Stmt> block, FunctionRef<void(const Scalar&)> visit);
 /// Meets each statement before those inside it.
-void forEachStmt(const Block& block, FunctionRef<void(const Stmt&)> visit);
+void forEachStmt(std::span<const Stmt> block, FunctionRef<void(const Stmt&)> visit);
 /// The expressions that the statement itself evaluates.
 std::vector<Scalar> expressionsOf(const Stmt& stmt);
 

@@ -1,0 +1,54 @@
+// The normal form that schedules work on: one store, under axes that every access is as linear in as can be.
+#pragma once
+
+#include <vector>
+
+#include "core/loop/arithmetic.h"
+#include "core/loop/expand_reductions.h"
+#include "core/loop/simplify.h"
+#include "core/loop/walk.h"
+
+namespace baton::schedule {
+
+using loop::Buffer;
+using loop::Index;
+using loop::Opcode;
+using loop::Scalar;
+
+struct Axis {
+  Scalar var;
+  Scalar extent;
+};
+using Axes = std::vector<Axis>;
+
+Index varsOf(const Axes& axes);
+Index extentsOf(const Axes& axes);
+/// The axes of a `Reduce`.
+Axes axesOf(const Scalar& reduction);
+Axes axesOf(const loop::Map& map);
+/// A typical value for an extent, for cost models: itself if it is constant.
+int64_t estimate(const Scalar& extent);
+/// The distinct loads in a value.
+Index loadsOf(const Scalar& value);
+/// A simplified load's row-major position.
+inline const Scalar& positionOf(const Scalar& load) { return load.operand(0); }
+
+struct Nest {
+  /// Outermost first. None has extent 1, and all are bound in the simplifier that made the nest.
+  Axes axes;
+  Buffer target;
+  Scalar position;
+  Scalar value;
+  Scalar predicate;
+};
+
+/// Splits each axis that is divided by a constant, as reshapes and grouped convolutions do, and joins
+/// neighbours that every access runs through as one. Reductions' axes are treated likewise.
+Nest makeNest(const loop::Map& map, loop::Simplifier& simplifier);
+
+/// Whether `value` stays the same when `outer` becomes 0 and `inner` becomes `outer * step + inner`; that is,
+/// whether it depends on the two only through that sum.
+bool dependsOnSum(const Scalar& value, const Scalar& outer, const Scalar& step, const Scalar& inner,
+                  loop::Simplifier& simplifier);
+
+}  // namespace baton::schedule
