@@ -46,6 +46,8 @@ struct Blame {
   std::string help;
   /// Text that mends the mistake in place of the blamed attribute's value, if that is clear.
   std::string replacement;
+  /// TVM lacks this check, so in a dump that TVM typed the mistake is only a warning.
+  bool passesTvm = false;
 
   Blame with(int other) const;
   Blame helping(std::string text, std::string newValue = "") const;
