@@ -1,0 +1,37 @@
+# `make demo` and `make test` are all that a fresh Debian 12 needs.
+PYTHON := .venv/bin/python
+EXAMPLE := examples/network
+SHARED := ../shared
+
+.PHONY: build demo test lint conformance python clean
+
+build:
+	@scripts/install-dependencies.sh
+	@test -f build/build.ninja || cmake -S . -B build -G Ninja -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22
+	cmake --build build --parallel $$(nproc) --target baton
+
+python:
+	@scripts/install-dependencies.sh --python
+
+demo: build
+	python3 $(EXAMPLE)/make_data.py build/demo
+	build/baton check $(EXAMPLE)/stripes.relay
+	build/baton lint $(EXAMPLE)/stripes.relay
+	build/baton fmt --check $(EXAMPLE)/stripes.relay
+	build/baton compile $(EXAMPLE)/stripes.relay --params build/demo/weights.safetensors -o build/demo/stripes.so
+	build/baton run build/demo/stripes.so --inputs build/demo/image.safetensors
+
+test: python build
+	cmake --build build --parallel $$(nproc)
+	ctest --test-dir build --output-on-failure --parallel $$(nproc)
+	$(PYTHON) -m pytest --numprocesses auto
+
+lint: python build
+	scripts/lint.sh
+
+# The conformance cases are kept beside the checkout, not in it.
+conformance: python build
+	@if [ -d $(SHARED)/conformance ]; then scripts/conformance.sh $(SHARED); else echo "no cases in $(SHARED)"; fi
+
+clean:
+	rm -rf build .venv

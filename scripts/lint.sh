@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Runs every linter and type checker. Needs a finished build, for its compile commands and generated files.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+sources() { git ls-files -z -- "$@" ':!core/grammar/src/parser.c' ':!core/grammar/src/tree_sitter'; }
+
+sources '*.c' '*.cpp' '*.h' '*.hpp' | xargs -0 clang-format-22 --dry-run --Werror
+.venv/bin/ruff format --check --quiet
+.venv/bin/ruff check --quiet
+sources '*.py' '*.pyi' ':!tests' | xargs -0 .venv/bin/mypy
+(cd editors/vscode && npm ci --silent && npm run --silent lint && npm run --silent typecheck)
+sources '*.cpp' | xargs -0 -n 8 -P "$(nproc)" clang-tidy-22 -p build --quiet
+echo "lint: no findings"
