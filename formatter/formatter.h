@@ -12,9 +12,11 @@ namespace baton {
 
 struct FormatOptions {
   int lineWidth = 100;
+  /// A metadata section follows the tree's text, which then ends with an empty line.
+  bool beforeMetadata = false;
 };
 
-/// The formatted text of a tree, which ends as a metadata section expects; nothing if it has syntax errors.
+/// The formatted text of a tree; nothing if it has syntax errors.
 std::optional<std::string> formatTree(const SyntaxTree& tree, const FormatOptions& options = {});
 
 /// Edits, in order, that format the whole statements and signatures that `range` touches; nothing if the

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/ops/nn/older_forms.h"
 #include "core/ops/registry.h"
 #include "core/syntax/lexical.h"
 
@@ -212,7 +213,11 @@ Expr ExprReader::readNamedCall(SyntaxNode node, Exprs args, SyntaxNode::Iterator
     return makeApply(makeConstructor(entry->type->name, entry->constructor->name, context_.place(name)),
                      std::move(args), range, std::move(attrs));
   }
-  return makeCall(op ? *op : operators_.findOrUnknown(name.text()), std::move(args), std::move(attrs), range);
+  const std::string_view current = op && op->args.size() == args.size() && attrs.empty()
+                                       ? op->name
+                                       : upgradeCall(name.text(), args, attrs, range);
+  return makeCall(op && op->name == current ? *op : operators_.findOrUnknown(current), std::move(args),
+                  std::move(attrs), range);
 }
 
 Expr ExprReader::readReferenceForm(SyntaxNode node, Exprs args) {

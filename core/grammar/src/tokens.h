@@ -174,9 +174,11 @@ static void skipTirFunction(TSLexer* lexer) {
 /// Says whether the enclosing `(` is closed soon, before the end of the block.
 static bool closesAhead(TSLexer* lexer) {
   int depth = 0;
-  for (int left = kLookAhead; left > 0 && !atEnd(lexer); --left) {
+  for (int left = kLookAhead; left > 0 && !atEnd(lexer);) {
     const int32_t c = lexer->lookahead;
     advance(lexer);
+    // The answer must not change when the text is formatted.
+    left -= !isSpace(c) && c != ',';
     if (c == '(' || c == '{') ++depth;
     if ((c == ')' || c == '}') && depth-- == 0) return c == ')';
   }

@@ -1,0 +1,1 @@
+baton_library(formatter PUBLIC baton_core)

@@ -1,0 +1,12 @@
+// The style: where each form of the syntax takes blanks, and where its lines may break.
+#pragma once
+
+#include "core/syntax/syntax_tree.h"
+#include "formatter/layout.h"
+
+namespace baton {
+
+/// The tree must be free of syntax errors. An anchor follows each item of the file and of its blocks.
+void layOut(const SyntaxTree& tree, Layout& layout);
+
+}  // namespace baton

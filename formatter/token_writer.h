@@ -1,0 +1,63 @@
+// Copies a file's tokens and comments into a layout, in order. Since each is taken from the text, and only
+// blanks and trailing commas are chosen, formatting cannot lose or respell anything.
+#pragma once
+
+#include "core/syntax/syntax_tree.h"
+#include "formatter/layout.h"
+
+namespace baton {
+
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+/// A comment that shared a line with the token before it stays behind that token; any other keeps a line of
+/// its own. Each operation first writes the comments that belong before it.
+class TokenWriter {
+ public:
+  TokenWriter(const SyntaxTree& tree, Layout& layout);
+
+  /// The next keyword or punctuation.
+  std::string_view peek() const;
+  void token() { write(peek()); }
+  void leaf(SyntaxNode node) { write(node.text()); }
+  /// Copies the text up to `end` as it is: from the next token if `start` is that token's, else from `start`,
+  /// which is the end of a comment.
+  void verbatim(uint32_t start, uint32_t end);
+  /// After a list's last item: the comma is there exactly if the list is broken.
+  void trailingComma();
+
+  void space();
+  void line(bool soft = false);
+  void hardLine();
+  void beginGroup();
+  /// Writes all comments before the next token.
+  void comments() { writeComments(offsetOf(peek()), true); }
+
+  /// The end of what has been copied.
+  uint32_t position() const { return position_; }
+
+ private:
+  uint32_t offsetOf(std::string_view part) const { return part.data() - text_.data(); }
+  /// How many line breaks lie between `position_` and the offset, up to 2.
+  int breaksBefore(uint32_t offset) const;
+  bool hasCommentBefore(uint32_t offset) const {
+    return next_ < comments_.size() && comments_[next_].begin < offset;
+  }
+  void write(std::string_view token);
+  void writeComments(uint32_t before, bool all);
+  void writeComment();
+  void trailingComments();
+
+  std::string_view text_;
+  std::span<const SourceRange> comments_;
+  Layout& layout_;
+  uint32_t position_ = 0;
+  /// The first comment that is not yet written.
+  size_t next_ = 0;
+  /// The last character of the last token.
+  char last_ = '\0';
+  bool afterComment_ = false;
+  /// The last comment is on a line that has no token before it.
+  bool onOwnLine_ = false;
+};
+
+}  // namespace baton
