@@ -7,7 +7,7 @@
 #include "core/text/attr_reader.h"
 #include "core/text/constant_reader.h"
 #include "core/text/constructors.h"
-#include "core/text/scopes.h"
+#include "core/text/name_scopes.h"
 #include "core/text/type_reader.h"
 
 namespace baton {
@@ -22,12 +22,12 @@ class ExprReader {
  public:
   ExprReader(ReadContext& context, const FileNames& names, const CommentTypes& comments);
 
-  /// Each is followed by `Scopes::endDefinition`.
+  /// Each is followed by `NameScopes::endDefinition`.
   Expr readDefinition(SyntaxNode definition);
   /// The statements and expression at the top level of a file, as a function.
   Expr readTopLevel(SyntaxNode file);
 
-  Scopes& scopes() { return scopes_; }
+  NameScopes& scopes() { return scopes_; }
   TypeReader& types() { return types_; }
   AttrTextReader& attrs() { return attrs_; }
   ConstantReader& constants() { return constants_; }
@@ -65,7 +65,7 @@ class ExprReader {
   const FileNames& names_;
   const OperatorSet& operators_;
   ConstructorTable constructors_;
-  Scopes scopes_;
+  NameScopes scopes_;
   TypeReader types_;
   AttrTextReader attrs_;
   ConstantReader constants_;

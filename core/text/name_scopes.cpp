@@ -1,4 +1,4 @@
-#include "core/text/scopes.h"
+#include "core/text/name_scopes.h"
 
 #include <algorithm>
 #include <charconv>
@@ -17,7 +17,7 @@ constexpr std::string_view kRebound = "-malformed-ir";
 
 }  // namespace
 
-std::string Scopes::declaredName(SyntaxNode local) {
+std::string NameScopes::declaredName(SyntaxNode local) {
   std::string_view token = local.text();
   if (token.size() > 1 && token.find_first_not_of(kDigits, 1) == npos) {
     context_.error("syntax-error", strFormat("`{}` cannot name a variable", token), local.range(),
@@ -28,8 +28,8 @@ std::string Scopes::declaredName(SyntaxNode local) {
   return *rebound_.insert(nameIn(token.substr(0, token.size() - kRebound.size()))).first;
 }
 
-void Scopes::bind(const Ref<Var>& var, SyntaxNode local, NameKind kind, SourceRange declaration,
-                  SourceRange scope) {
+void NameScopes::bind(const Ref<Var>& var, SyntaxNode local, NameKind kind, SourceRange declaration,
+                      SourceRange scope) {
   const auto [entry, added] = innermost_.try_emplace(var->name, kNone);
   const uint32_t previous = added ? kNone : variables_[entry->second].definition;
   const uint32_t definition =
@@ -40,7 +40,7 @@ void Scopes::bind(const Ref<Var>& var, SyntaxNode local, NameKind kind, SourceRa
   entry->second = variables_.size() - 1;
 }
 
-void Scopes::leave(size_t depth) {
+void NameScopes::leave(size_t depth) {
   if (depth == 0 && variables_.size() > 16) {
     innermost_ = {};
     variables_.clear();
@@ -55,24 +55,24 @@ void Scopes::leave(size_t depth) {
   }
 }
 
-bool Scopes::isBoundSince(size_t depth, std::string_view name) const {
+bool NameScopes::isBoundSince(size_t depth, std::string_view name) const {
   const auto found = innermost_.find(name);
   return found != innermost_.end() && found->second >= depth && !rebound_.contains(std::string(name));
 }
 
-void Scopes::bindFree(const Ref<Var>& var, SyntaxNode local, SourceRange declaration, SourceRange scope) {
+void NameScopes::bindFree(const Ref<Var>& var, SyntaxNode local, SourceRange declaration, SourceRange scope) {
   free_.push_back(var);
   freeByName_[var->name] = {var, kNone,
                             context_.define({NameKind::Parameter, local.range(), declaration, scope, var})};
 }
 
-void Scopes::noteUse(uint32_t position) {
+void NameScopes::noteUse(uint32_t position) {
   for (auto graph = open_.rbegin(); graph != open_.rend() && graph->base > position; ++graph) {
     if (graph->innermost == kNone || graph->innermost < position) graph->innermost = position;
   }
 }
 
-Expr Scopes::useVariable(std::string_view name, SourceRange range) {
+Expr NameScopes::useVariable(std::string_view name, SourceRange range) {
   const Variable* variable = nullptr;
   if (const auto bound = innermost_.find(name); bound != innermost_.end()) {
     noteUse(bound->second);
@@ -86,7 +86,7 @@ Expr Scopes::useVariable(std::string_view name, SourceRange range) {
   return variable->var;
 }
 
-Expr Scopes::findLocal(SyntaxNode local) {
+Expr NameScopes::findLocal(SyntaxNode local) {
   const std::string_view token = local.text();
   const uint32_t begin = local.range().begin;
   if (token.size() < 2 || token[1] == '"') return useVariable(nameIn(token), local.range());
@@ -108,7 +108,7 @@ Expr Scopes::findLocal(SyntaxNode local) {
   return found;
 }
 
-Expr Scopes::reportUnknown(SyntaxNode name) {
+Expr NameScopes::reportUnknown(SyntaxNode name) {
   const std::string_view token = name.text();
   const Expr invalid = makeInvalid({}, context_.place(name));
   if (forgiving_ || !reported_.insert(token).second) return invalid;
@@ -133,7 +133,7 @@ Expr Scopes::reportUnknown(SyntaxNode name) {
   return invalid;
 }
 
-uint32_t& Scopes::graphSlot(SyntaxNode name) {
+uint32_t& NameScopes::graphSlot(SyntaxNode name) {
   const std::string_view digits = name.text().substr(1);
   size_t number = npos;
   std::from_chars(digits.data(), digits.data() + digits.size(), number);
@@ -143,7 +143,7 @@ uint32_t& Scopes::graphSlot(SyntaxNode name) {
   return graphsByNumber_[number];
 }
 
-void Scopes::endGraph(SyntaxNode binding, Expr value, uint32_t definitionEnd) {
+void NameScopes::endGraph(SyntaxNode binding, Expr value, uint32_t definitionEnd) {
   const SyntaxNode name = binding.child(0);
   Graph graph{.value = std::move(value), .position = open_.back().innermost};
   open_.pop_back();
@@ -164,7 +164,7 @@ void Scopes::endGraph(SyntaxNode binding, Expr value, uint32_t definitionEnd) {
   if (!repeated) slot = graphs_.size();
 }
 
-Expr Scopes::findGraph(SyntaxNode name) {
+Expr NameScopes::findGraph(SyntaxNode name) {
   const uint32_t slot = graphSlot(name);
   if (slot == 0) return reportUnknown(name);
   Graph& graph = graphs_[slot - 1];
@@ -179,7 +179,7 @@ Expr Scopes::findGraph(SyntaxNode name) {
 }
 
 /// Where TVM bound one variable twice, a `%N` from under the first binder is used under the second too.
-Expr Scopes::findOutOfScope(SyntaxNode name, Graph& graph) {
+Expr NameScopes::findOutOfScope(SyntaxNode name, Graph& graph) {
   const std::vector<const ExprNode*> nodes =
       rebound_.empty() ? std::vector<const ExprNode*>() : postOrder(graph.value);
   PointerMap<Expr> replacements;
@@ -203,7 +203,7 @@ Expr Scopes::findOutOfScope(SyntaxNode name, Graph& graph) {
   return makeInvalid({}, context_.place(name));
 }
 
-Exprs Scopes::endDefinition() {
+Exprs NameScopes::endDefinition() {
   Exprs unused;
   for (; firstGraph_ < graphs_.size(); ++firstGraph_) {
     Graph& graph = graphs_[firstGraph_];

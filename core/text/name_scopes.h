@@ -10,9 +10,9 @@
 
 namespace baton {
 
-class Scopes {
+class NameScopes {
  public:
-  explicit Scopes(ReadContext& context) : context_(context) {}
+  explicit NameScopes(ReadContext& context) : context_(context) {}
 
   /// The name that a binder's `Local` declares.
   std::string declaredName(SyntaxNode local);
