@@ -1,7 +1,5 @@
 #include "cli/sources.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cstdio>
@@ -10,7 +8,6 @@
 #include <system_error>
 
 #include "project/discover.h"
-#include "project/files.h"
 
 namespace baton::cli {
 namespace {
@@ -94,8 +91,9 @@ ReportFormat reportFormat(const Arguments& arguments) {
       std::find(names.begin(), names.end(), arguments.text("--output-format", "text")) - names.begin());
 }
 
-void printReports(std::span<const FileReport> reports, ReportFormat format) {
-  writeStandardOutput(renderReports(reports, format, wantsColor(STDOUT_FILENO)));
+void printReports(std::span<const FileReport> reports, ReportFormat format, std::FILE* stream) {
+  std::fputs(renderReports(reports, format, wantsColor(fileno(stream))).c_str(), stream);
+  std::fflush(stream);
   if (format != ReportFormat::Text) return;
   std::vector<std::string> totals;
   for (const Severity severity : {Severity::Error, Severity::Warning, Severity::Info}) {

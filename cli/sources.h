@@ -1,6 +1,7 @@
 // The options by which commands name their source files, and reading what they name.
 #pragma once
 
+#include <cstdio>
 #include <string>
 #include <vector>
 
@@ -51,8 +52,8 @@ class Sources {
 Option reportFormatOption();
 ReportFormat reportFormat(const Arguments& arguments);
 
-/// Writes the reports to standard output, and for text, a line that sums them up to standard error.
-void printReports(std::span<const FileReport> reports, ReportFormat format);
+/// Writes the reports to the stream, and for text, a line that sums them up to standard error.
+void printReports(std::span<const FileReport> reports, ReportFormat format, std::FILE* stream = stdout);
 
 /// Reports the exception that is being handled on standard error, and gives the exit code for it.
 int reportCurrentException(const std::shared_ptr<const SourceFile>& file);

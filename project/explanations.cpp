@@ -6,8 +6,6 @@
 
 namespace baton {
 
-std::span<const Explanation> allExplanations() { return {}; }
-
 const Explanation* findExplanation(std::string_view code) {
   const std::span<const Explanation> all = allExplanations();
   const auto found =

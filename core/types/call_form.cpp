@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/support/strings.h"
+#include "core/syntax/lexical.h"
+#include "core/text/literals.h"
 
 namespace baton {
 namespace {
@@ -26,7 +28,8 @@ bool isNotInFile(const AttrValue& value, AttrKind kind) {
                        [&](const AttrValue& item) { return isNotInFile(item, kind); });
   }
   const auto startsWith = [&](std::string_view prefix) { return value.text().starts_with(prefix); };
-  if (kind != AttrKind::Any) return startsWith("meta[");
+  // The reader keeps a malformed number as text, and has reported it.
+  if (kind != AttrKind::Any) return startsWith("meta[") || value.text().find_first_of("-0123456789") == 0;
   return startsWith("meta[runtime.Box") || startsWith("meta[relay.Constant") ||
          startsWith("meta[relay.attrs") || startsWith("meta[tir.") || startsWith("meta[IntImm");
 }
@@ -47,6 +50,11 @@ FormFault wrongCount(const OpDef& op, size_t given) {
 }
 
 FormFault unknownAttribute(const OpDef& op, const Attrs& attrs, const std::string& name) {
+  if (name == "attrs_type_key") {
+    return {FormFault::Kind::UnknownAttribute, name,
+            strFormat("`{}` does not take attributes of the class {}", op.name, *attrs.find(name)),
+            "leave out `attrs_type_key` to use the operator's own attributes"};
+  }
   std::vector<std::string> all, unused;
   for (const AttrSpec& spec : op.attrs) {
     all.emplace_back(spec.name);
@@ -61,15 +69,23 @@ FormFault unknownAttribute(const OpDef& op, const Attrs& attrs, const std::strin
   return fault;
 }
 
+std::string likelyMeaning(const AttrSpec& spec, const AttrValue& value,
+                          std::span<const std::string> spellings) {
+  const bool isBareWord = value.kind() == Kind::Opaque && isIdentifier(value.text());
+  if (isBareWord && spec.kind == AttrKind::Bool)
+    return value.text() == "true" ? "True" : value.text() == "false" ? "False" : "";
+  if (isBareWord && (spec.kind == AttrKind::String || spec.kind == AttrKind::DType))
+    return quote(value.text());
+  const auto close = value.kind() == Kind::String ? closestMatch(value.text(), spellings) : std::nullopt;
+  return close ? quote(*close) : "";
+}
+
 FormFault invalidValue(const OpDef& op, const AttrSpec& spec, const AttrValue& value, std::string_view wanted,
                        std::span<const std::string> spellings) {
   FormFault fault{FormFault::Kind::InvalidAttribute, std::string(spec.name),
                   strFormat("`{}`: `{}` must be {}, but is `{}`", op.name, spec.name, wanted, value)};
-  if (const auto close =
-          value.kind() == Kind::String ? closestMatch(value.text(), spellings) : std::nullopt) {
-    fault.replacement = '"' + *close + '"';
-    fault.help = strFormat("did you mean `{}`?", fault.replacement);
-  }
+  fault.replacement = likelyMeaning(spec, value, spellings);
+  if (!fault.replacement.empty()) fault.help = strFormat("did you mean `{}`?", fault.replacement);
   return fault;
 }
 
@@ -134,6 +150,7 @@ std::optional<FormFault> checkCallForm(const OpDef& op, size_t argCount, const A
   if (!op.variadic && argCount != op.args.size()) return wrongCount(op, argCount);
   for (const Attr& attr : attrs) {
     const AttrSpec* spec = op.findAttr(attr.name.str());
+    if (!spec && attr.name == kOpaqueAttrsName) return FormFault{FormFault::Kind::ValueNotInFile};
     if (!spec) return unknownAttribute(op, attrs, attr.name.str());
     if (auto fault = checkValue(op, *spec, attr.value)) return fault;
   }

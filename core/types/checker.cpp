@@ -48,7 +48,7 @@ Type Checker::infer(const ExprNode& node) {
     case ExprKind::Projection:
       return attemptOrWait(node);
     case ExprKind::Var:
-      // No binder has declared it, so it is free.
+      // No binder has declared it, so it is free, or used in a closure that its `let` wraps.
       return written(node.as<Var>().annotation ? node.as<Var>().annotation : Type::unknown(), node);
     case ExprKind::Constant: {
       const Type stored = node.as<Constant>().data->type();

@@ -32,8 +32,6 @@ class Checker {
   struct Frame {
     const ExprNode* node;
     uint32_t step = 0;
-    /// For a `let`, whether its variable had a type before the value was checked.
-    bool declared = false;
   };
 
   /// A call, projection or application whose type is the hole `result` until its operands are known.
@@ -98,6 +96,8 @@ class Checker {
   Type inferCall(const Call& call);
   Type inferOpRef(const OpRef& reference);
   Type relate(const ExprNode& node, const RelationQuery& query);
+  /// Whether `ty=` comments show that TVM accepted the call, with the argument types that it has now.
+  bool isAsTvmTypedIt(const ExprNode& call);
   Type afterFormFault(const ExprNode& node, const RelationQuery& query, const FormFault& fault);
 
   const Module& module_;

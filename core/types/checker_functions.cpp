@@ -91,23 +91,14 @@ void Checker::bind(const Var& var, Type value, FunctionRef<SourceRange()> place)
 
 const ExprNode* Checker::nextOfLet(const Let& let, Frame& frame) {
   const Var& var = let.var();
-  if (frame.step == 0) {
+  const uint32_t step = frame.step++;
+  if (step == 0) {
     if (let.value()->is<Function>() && !hasType(var))
       assign(var, var.annotation ? written(var.annotation, var) : signatureOf(let.value()->as<Function>()));
-    frame.declared = hasType(var);
-    ++frame.step;
     return let.value().get();
   }
-  if (frame.step++ > 1) return nullptr;
-  if (!frame.declared && hasType(var)) {
-    report_
-        .error("recursive-let", var.range(),
-               strFormat("{} is used in its own value", report_.nameOf(var, "the variable")))
-        .help = "only a function may refer to itself; to use an outer variable, give this one another name";
-    unifier_.excuse(typeOf(let.value()));
-  } else {
-    bind(var, typeOf(let.value()), [&] { return report_.rangeOf(Mention{&let, 1}.result()); });
-  }
+  if (step > 1) return nullptr;
+  bind(var, typeOf(let.value()), [&] { return report_.rangeOf(Mention{&let, 1}.result()); });
   return let.body().get();
 }
 

@@ -48,7 +48,7 @@ Type Checker::relate(const ExprNode& node, const RelationQuery& query) {
     // With no hole left to wait for, what it lacks is a value that the file does not hold.
     if (!outcome.error) return hasArgumentWith(query, TypeKind::Hole) ? Type() : recover(node);
     if (report_.isFull() && report_.hasErrors()) return recover(node);
-    report_.relationError(node, query, outcome);
+    report_.relationError(node, query, outcome, outcome.error->blame.passesTvm && isAsTvmTypedIt(node));
     return recover(node, guessResult(query, *outcome.error));
   } catch (const ProgramError& damaged) {
     for (const Diagnostic& diagnostic : damaged.diagnostics)
@@ -56,6 +56,11 @@ Type Checker::relate(const ExprNode& node, const RelationQuery& query) {
                     diagnostic.message);
     return recover(node);
   }
+}
+
+bool Checker::isAsTvmTypedIt(const ExprNode& call) {
+  const auto keepsItsType = [&](const Expr& arg) { return commentedType(*arg) == typeOf(arg); };
+  return commentedType(call) && std::all_of(call.children().begin(), call.children().end(), keepsItsType);
 }
 
 Type Checker::afterFormFault(const ExprNode& node, const RelationQuery& query, const FormFault& fault) {

@@ -14,6 +14,8 @@ Fix replacement(SourceRange range, const std::string& text) {
   return {strFormat("change it to `{}`", text), {{range, text}}, false};
 }
 
+Severity severityFor(bool tolerated) { return tolerated ? Severity::Warning : Severity::Error; }
+
 void suggest(Diagnostic& diagnostic, const std::string& text) {
   diagnostic.help = strFormat("did you mean `{}`?", text);
   diagnostic.fixes.push_back(replacement(diagnostic.range, text));
@@ -141,7 +143,7 @@ void Reporter::unknownOperator(const ExprNode& call, const OpDef& op, bool toler
   const char* consequence = tolerated ? "; its calls take the types in their `ty=` comments" : "";
   Diagnostic& diagnostic =
       error("unknown-operator", headOf(call), strFormat("there is no operator `{}`{}", op.name, consequence),
-            tolerated ? Severity::Warning : Severity::Error);
+            severityFor(tolerated));
   std::optional<std::string> similar;
   if (module_.find(op.name)) similar = spellName('@', op.name);
   if (!similar) similar = similarOperator(op.name, operators_ ? *operators_ : OperatorSet::builtin());
@@ -165,7 +167,7 @@ void Reporter::unknownGlobal(const Global& global, bool tolerated) {
   const char* consequence = tolerated ? "; its calls take the types in their `ty=` comments" : "";
   Diagnostic& diagnostic =
       error("unknown-global", global.range(), strFormat("there is no function `{}`{}", name, consequence),
-            tolerated ? Severity::Warning : Severity::Error);
+            severityFor(tolerated));
   std::vector<std::string> names;
   for (const GlobalDef& other : module_.globals()) names.push_back(other.name.str());
   if (const auto close = closestMatch(global.name.str(), names)) suggest(diagnostic, spellName('@', *close));
@@ -184,21 +186,21 @@ void Reporter::formFault(const ExprNode& call, const FormFault& fault, bool tole
     code = faultCode(Fault::InvalidAttribute);
     if (source) range = source->attrValueRange(call, fault.attr);
   }
-  Diagnostic& diagnostic = error(code, range, fault.message, tolerated ? Severity::Warning : Severity::Error);
+  Diagnostic& diagnostic = error(code, range, fault.message, severityFor(tolerated));
   diagnostic.help = fault.help;
   if (!fault.replacement.empty() && range != call.range())
     diagnostic.fixes.push_back(replacement(range, fault.replacement));
 }
 
-void Reporter::relationError(const ExprNode& call, const RelationQuery& query,
-                             const RelationOutcome& outcome) {
+void Reporter::relationError(const ExprNode& call, const RelationQuery& query, const RelationOutcome& outcome,
+                             bool tolerated) {
   const auto& [fault, blame, message] = *outcome.error;
   const auto isArgument = [&](int arg) { return arg >= 0 && arg < std::ssize(query.values); };
   const bool onWrittenAttr = !blame.attr.empty() && query.attrs.find(blame.attr) && module_.source;
   Diagnostic& diagnostic =
       error(outcome.pastLimit ? "limit-exceeded" : faultCode(fault),
             onWrittenAttr ? module_.source->attrValueRange(call, blame.attr) : headOf(call),
-            strFormat("`{}`: {}", query.op.name, message));
+            strFormat("`{}`: {}", query.op.name, message), severityFor(tolerated));
   diagnostic.help = blame.help;
 
   std::vector<std::pair<Mention, Type>> parties;

@@ -46,11 +46,12 @@ class Reporter {
   /// Labels the place that a value's shape, or its dtype, goes back to.
   void addOrigin(Diagnostic& diagnostic, const ExprNode& value, bool ofDtype = false) const;
 
-  /// With `tolerated`, which says that the call has a `ty=` comment, these three are warnings.
+  /// With `tolerated`, which says that the call has a `ty=` comment, these four are warnings.
   void unknownOperator(const ExprNode& call, const OpDef& op, bool tolerated);
   void unknownGlobal(const Global& global, bool tolerated);
   void formFault(const ExprNode& call, const FormFault& fault, bool tolerated);
-  void relationError(const ExprNode& call, const RelationQuery& query, const RelationOutcome& outcome);
+  void relationError(const ExprNode& call, const RelationQuery& query, const RelationOutcome& outcome,
+                     bool tolerated);
 
   SourceRange rangeOf(Mention mention) const;
   SourceRange headOf(const ExprNode& node) const;
