@@ -52,9 +52,6 @@ endfunction()
 
 function(baton_add_runtime)
   file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/*.c)
-  if(NOT sources)
-    return()
-  endif()
   baton_add_c_sources(${sources})
   baton_embed_object(runtime SOURCES ${sources})
   baton_embed_object(bare-runtime SOURCES ${sources} OPTIONS -DBATON_BARE)
@@ -62,17 +59,23 @@ function(baton_add_runtime)
   baton_embed_file(baton.hpp ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/baton.hpp)
 endfunction()
 
-# Writes a line `BATON_FILE(identifier, "name", "path")` for each embedded file.
+# Assembles the embedded files into one object, and lists them as `BATON_FILE(identifier, "name")`. No compiler
+# cache takes part, since it would not see their contents.
 function(baton_write_embedded_files)
   get_property(names GLOBAL PROPERTY baton_embedded_names)
   get_property(paths GLOBAL PROPERTY baton_embedded_paths)
-  set(lines "")
+  set(entries "")
+  set(assembly ".section .note.GNU-stack,\"\",%progbits\n.section .rodata\n")
   foreach(name path IN ZIP_LISTS names paths)
-    string(MAKE_C_IDENTIFIER ${name} identifier)
-    string(APPEND lines "BATON_FILE(${identifier}, \"${name}\", \"${path}\")\n")
+    string(MAKE_C_IDENTIFIER ${name} id)
+    string(APPEND entries "BATON_FILE(${id}, \"${name}\")\n")
+    string(APPEND assembly ".globl baton_start_${id}, baton_end_${id}\n"
+                           "baton_start_${id}: .incbin \"${path}\"\nbaton_end_${id}:\n")
   endforeach()
-  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/embedded_files.inc CONTENT "${lines}")
-  target_sources(baton_compiler PRIVATE ${paths})
-  set_source_files_properties(${paths} PROPERTIES HEADER_FILE_ONLY ON)
-  set_source_files_properties(driver/embedded.cpp PROPERTIES OBJECT_DEPENDS "${paths}")
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/embedded_files.inc CONTENT "${entries}")
+  file(CONFIGURE OUTPUT ${embedded_folder}/files.s CONTENT "${assembly}")
+  add_custom_command(OUTPUT ${embedded_folder}/files.o
+                     COMMAND ${CMAKE_C_COMPILER} -c ${embedded_folder}/files.s -o ${embedded_folder}/files.o
+                     DEPENDS ${embedded_folder}/files.s ${paths} VERBATIM)
+  target_sources(baton_compiler PRIVATE ${embedded_folder}/files.o)
 endfunction()

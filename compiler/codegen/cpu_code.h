@@ -1,0 +1,38 @@
+// Compiling kernels for a CPU. Each becomes a `BatonKernelFunction`.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compiler/codegen/machine_code.h"
+#include "compiler/host/accelerator.h"
+
+namespace baton::codegen {
+
+struct NamedKernel {
+  std::string symbol;
+  const loop::Kernel* kernel;
+};
+
+/// What a compiled kernel needs from the runtime.
+struct KernelNeeds {
+  int64_t scratchBytes = 0;
+  /// For each thread.
+  int64_t threadScratchBytes = 0;
+  bool isParallel = false;
+  std::vector<KernelCheck> checks;
+};
+
+struct CpuCode {
+  /// Objects, or one text. The same kernels always give the same pieces.
+  std::vector<std::string> pieces;
+  std::vector<KernelNeeds> needs;
+};
+
+/// Works on all processors, and tells `progress`, from any one at a time, how many kernels are done.
+CpuCode compileKernels(std::span<const NamedKernel> kernels, const CpuTarget& cpu, CodeForm form,
+                       const std::function<void(size_t)>& progress = nullptr);
+
+}  // namespace baton::codegen

@@ -1,0 +1,262 @@
+#include "compiler/codegen/cpu_emitter.h"
+
+#include <llvm/IR/Module.h>
+
+#include "compiler/codegen/emitter.h"
+#include "compiler/runtime/kernel_abi.h"
+#include "core/loop/expand_reductions.h"
+#include "core/loop/walk.h"
+
+namespace baton::codegen {
+
+using llvm::Value;
+using loop::Buffer;
+using loop::Scalar;
+using loop::Stmt;
+
+namespace {
+
+/// Larger buffers go to scratch memory, since callers' stacks may be small.
+constexpr int64_t kMostStackBytes = 32 << 10;
+constexpr int64_t kMostScratchBytes = int64_t{1} << 46;
+
+/// What the functions of one kernel share.
+struct KernelState {
+  const loop::Kernel& kernel;
+  const CpuTarget& cpu;
+  KernelNeeds needs;
+};
+
+llvm::Function& declareFunction(llvm::Module& module, const llvm::Twine& name,
+                                llvm::ArrayRef<llvm::Type*> params, llvm::GlobalValue::LinkageTypes linkage) {
+  llvm::FunctionType* type =
+      llvm::FunctionType::get(llvm::Type::getInt32Ty(module.getContext()), params, false);
+  llvm::Function* function = llvm::Function::Create(type, linkage, name, module);
+  function->setDoesNotThrow();
+  function->setAlignment(llvm::Align(64));
+  // Schedules choose the width of their vectors, which LLVM must then not split.
+  function->addFnAttr("prefer-vector-width", "512");
+  function->addFnAttr("min-legal-vector-width", "512");
+  return *function;
+}
+
+class CpuEmitter final : public Emitter {
+ public:
+  CpuEmitter(llvm::Function& function, KernelState& state) : Emitter(function), state_(state) {}
+
+  void emitKernel() {
+    const loop::Kernel& kernel = state_.kernel;
+    services_ = function_.getArg(0);
+    int64_t variableCount = 0;
+    for (size_t i = 0; i < kernel.params.size(); ++i) {
+      for (const Scalar& extent : kernel.params[i].shape()) {
+        if (extent.isConstant() || boundValue(extent)) continue;
+        bind(extent, notNegative(loadWord(ir_.getInt64Ty(), function_.getArg(2), variableCount++)));
+      }
+      bind(kernel.params[i], operandAt(i));
+    }
+    for (size_t i = 0; i < kernel.results.size(); ++i) resultPositions_[kernel.results[i].node()] = i;
+    scratch_ = operandAt(kernel.params.size() + kernel.results.size());
+    const loop::Block body = loop::expandReductions(kernel.body);
+    emit(body);
+    ir_.CreateRet(ir_.getInt32(0));
+    state_.needs.scratchBytes = scratchBytes_;
+  }
+
+  using Emitter::emit;
+  void emit(const loop::Block& block) override {
+    const size_t outer = temporaries_.size();
+    Emitter::emit(block);
+    for (; temporaries_.size() > outer; temporaries_.pop_back())
+      callService(offsetof(BatonServices, release), ir_.getVoidTy(), {temporaries_.back()});
+  }
+
+ private:
+  /// What a parallel loop's body uses from outside it.
+  struct Captures {
+    std::vector<Scalar> vars;
+    std::vector<Buffer> buffers;
+  };
+
+  bool convertsFloat16() const override { return state_.cpu.has("f16c") || state_.cpu.has("neon"); }
+  bool hasNanMinMax() const override { return state_.cpu.has("neon"); }
+
+  Value* loadWord(llvm::Type* type, Value* array, int64_t position) {
+    return ir_.CreateAlignedLoad(type, ir_.CreateConstGEP1_64(ir_.getInt64Ty(), array, position),
+                                 llvm::Align(8));
+  }
+  Value* operandAt(size_t position) { return loadWord(ir_.getPtrTy(), function_.getArg(1), position); }
+  /// Says so to LLVM, which then divides more cheaply.
+  Value* notNegative(Value* value) { return ir_.CreateAnd(value, INT64_MAX); }
+
+  Value* callService(size_t offset, llvm::Type* result, std::vector<Value*> arguments) {
+    arguments.insert(arguments.begin(), services_);
+    std::vector<llvm::Type*> types;
+    for (const Value* argument : arguments) types.push_back(argument->getType());
+    Value* service = loadWord(ir_.getPtrTy(), services_, offset / sizeof(void*));
+    return ir_.CreateCall(llvm::FunctionType::get(result, types, false), service, arguments);
+  }
+
+  void returnIf(Value* condition, Value* status) {
+    llvm::BasicBlock *failed = newBlock("failed"), *passed = newBlock("passed");
+    ir_.CreateCondBr(condition, failed, passed);
+    ir_.SetInsertPoint(failed);
+    ir_.CreateRet(status);
+    ir_.SetInsertPoint(passed);
+  }
+
+  void emitFailure(const loop::Node& check) override {
+    std::vector<KernelCheck>& checks = state_.needs.checks;
+    const auto isSame = [&](const KernelCheck& known) {
+      return known.range == check.range && known.message == check.name.str();
+    };
+    auto found = std::find_if(checks.begin(), checks.end(), isSame);
+    if (found == checks.end()) found = checks.insert(found, {check.name.str(), check.range});
+    ir_.CreateRet(ir_.getInt32(found - checks.begin() + 1));
+  }
+
+  /// Reading zeros from elsewhere avoids a branch for each padded element.
+  Value* emitLoad(const Access& access) override {
+    const bool isConditional = access.predicate && !llvm::isa<llvm::Constant>(access.predicate) &&
+                               !access.predicate->getType()->isVectorTy() &&
+                               !access.address->getType()->isVectorTy();
+    if (!isConditional) return Emitter::emitLoad(access);
+    llvm::GlobalVariable*& zeros = zeros_[access.type];
+    if (!zeros) {
+      zeros = new llvm::GlobalVariable(*function_.getParent(), access.type, true,
+                                       llvm::GlobalValue::PrivateLinkage,
+                                       llvm::Constant::getNullValue(access.type), "zeros");
+    }
+    Access redirected = access;
+    redirected.address = ir_.CreateSelect(access.predicate, access.address, zeros);
+    redirected.predicate = nullptr;
+    return Emitter::emitLoad(redirected);
+  }
+
+  Value* allocate(const Buffer& buffer) override {
+    if (const size_t* position = resultPositions_.find(buffer.node())) {
+      if (buffer.isStatic()) return operandAt(state_.kernel.params.size() + *position);
+      return allocateThrough(offsetof(BatonServices, allocate_result),
+                             {ir_.getInt32(*position), shapeOf(buffer)});
+    }
+    const int64_t count = elementCount(buffer.staticShape()).value_or(INT64_MAX),
+                  unit = buffer.dtype().bytes();
+    if (buffer.scope() != loop::Scope::Global && count <= kMostStackBytes / unit)
+      return Emitter::allocate(buffer);
+    if (count <= (kMostScratchBytes - scratchBytes_) / unit) {
+      const int64_t offset = std::exchange(scratchBytes_, scratchBytes_ + (count * unit + 63) / 64 * 64);
+      return ir_.CreateConstGEP1_64(ir_.getInt8Ty(), scratch_, offset);
+    }
+    return temporaries_.emplace_back(
+        allocateThrough(offsetof(BatonServices, allocate),
+                        {shapeOf(buffer), ir_.getInt32(buffer.rank()), ir_.getInt32(unit)}));
+  }
+
+  Value* allocateThrough(size_t service, std::vector<Value*> arguments) {
+    Value* memory = callService(service, ir_.getPtrTy(), std::move(arguments));
+    returnIf(ir_.CreateIsNull(memory), llvm::ConstantInt::getSigned(ir_.getInt32Ty(), kBatonOutOfMemory));
+    return memory;
+  }
+
+  Value* shapeOf(const Buffer& buffer) {
+    Value* shape = stackMemory(ir_.getInt64Ty(), buffer.rank(), llvm::Align(8));
+    for (int axis = 0; axis < buffer.rank(); ++axis)
+      ir_.CreateStore(emit(buffer.dim(axis)), ir_.CreateConstGEP1_64(ir_.getInt64Ty(), shape, axis));
+    return shape;
+  }
+
+  void emitLoop(const Stmt& loop) override {
+    if (loop.loop != loop::LoopKind::Parallel || isTask_ || loop.value.known().value_or(2) < 2)
+      return Emitter::emitLoop(loop);
+    state_.needs.isParallel = true;
+    Value* rounds = ir_.CreateIntCast(emit(loop.value), ir_.getInt64Ty(), loop.value.dtype().isSigned());
+    llvm::Type *pointer = ir_.getPtrTy(), *word = ir_.getInt64Ty();
+    llvm::Function& function =
+        declareFunction(*function_.getParent(), function_.getName() + ".rounds",
+                        {pointer, word, word, pointer}, llvm::GlobalValue::InternalLinkage);
+    CpuEmitter task(function, state_);
+    Value* closure = passTo(task, capturesOf(loop.body));
+    task.emitTask(loop);
+    Value* status =
+        callService(offsetof(BatonServices, parallel), ir_.getInt32Ty(), {&function, closure, rounds});
+    returnIf(ir_.CreateIsNotNull(status), status);
+  }
+
+  Captures capturesOf(const loop::Block& body) const {
+    Captures captures;
+    PointerSet seen;
+    const auto meet = [&](const Buffer& buffer) {
+      if (boundBuffer(buffer) && seen.insert(buffer.node())) captures.buffers.push_back(buffer);
+    };
+    // What the body declares is its own, even if a copy of the body has been emitted before.
+    loop::forEachStmt(body, [&](const Stmt& stmt) {
+      if (stmt.kind == Stmt::Kind::Allocate) seen.insert(stmt.buffer.node());
+      if (stmt.var.node()) seen.insert(stmt.var.node());
+      if (stmt.kind == Stmt::Kind::Store) meet(stmt.buffer);
+    });
+    loop::forEachNode(body, [&](const Scalar& value) {
+      if (value.op() == loop::Opcode::Load) meet(value.node()->buffer);
+      if (value.op() == loop::Opcode::Var && boundValue(value) && seen.insert(value.node()))
+        captures.vars.push_back(value);
+    });
+    return captures;
+  }
+
+  /// Stores what the task needs in a closure, which this gives, and has the task load it from there.
+  Value* passTo(CpuEmitter& task, const Captures& captures) {
+    auto* closure = llvm::cast<llvm::AllocaInst>(stackMemory(ir_.getInt8Ty(), 1, llvm::Align(64)));
+    uint64_t bytes = 0;
+    const auto pass = [&](Value* value) -> Value* {
+      if (llvm::isa<llvm::Constant>(value)) return value;
+      llvm::Type* type = value->getType();
+      const uint64_t offset =
+          std::exchange(bytes, bytes + std::max<uint64_t>(8, (type->getPrimitiveSizeInBits() + 63) / 64 * 8));
+      ir_.CreateAlignedStore(value, ir_.CreateConstGEP1_64(ir_.getInt8Ty(), closure, offset), llvm::Align(8));
+      return task.loadWord(type, task.function_.getArg(0), offset / 8);
+    };
+    task.services_ = pass(services_);
+    for (const Scalar& var : captures.vars) task.bind(var, pass(boundValue(var)));
+    for (const Buffer& buffer : captures.buffers) {
+      std::vector<Value*> extents;
+      for (Value* extent : boundBuffer(buffer)->extents) extents.push_back(pass(extent));
+      task.bind(buffer, pass(boundBuffer(buffer)->pointer), std::move(extents));
+    }
+    closure->setAllocatedType(llvm::ArrayType::get(ir_.getInt8Ty(), bytes));
+    return closure;
+  }
+
+  void emitTask(const Stmt& loop) {
+    isTask_ = true;
+    scratch_ = function_.getArg(3);
+    llvm::Type* type = typeOf(loop.var.dtype());
+    Value* begin = ir_.CreateTrunc(notNegative(function_.getArg(1)), type);
+    emitRounds(loop, begin, ir_.CreateTrunc(function_.getArg(2), type), llvm::ConstantInt::get(type, 1));
+    ir_.CreateRet(ir_.getInt32(0));
+    state_.needs.threadScratchBytes = std::max(state_.needs.threadScratchBytes, scratchBytes_);
+  }
+
+  KernelState& state_;
+  bool isTask_ = false;
+  Value* services_ = nullptr;
+  Value* scratch_ = nullptr;
+  /// Scratch memory is never reused within a function, since LLVM is told that buffers do not overlap.
+  int64_t scratchBytes_ = 0;
+  PointerMap<size_t> resultPositions_;
+  PointerMap<llvm::GlobalVariable*> zeros_;
+  /// Memory from the runtime that the open blocks must give back.
+  std::vector<Value*> temporaries_;
+};
+
+}  // namespace
+
+KernelNeeds emitCpuKernel(llvm::Module& module, const NamedKernel& kernel, const CpuTarget& cpu) {
+  llvm::Type* pointer = llvm::PointerType::getUnqual(module.getContext());
+  llvm::Function& function =
+      declareFunction(module, kernel.symbol, {pointer, pointer, pointer}, llvm::GlobalValue::ExternalLinkage);
+  function.setVisibility(llvm::GlobalValue::HiddenVisibility);
+  KernelState state{*kernel.kernel, cpu, {}};
+  CpuEmitter(function, state).emitKernel();
+  return std::move(state.needs);
+}
+
+}  // namespace baton::codegen

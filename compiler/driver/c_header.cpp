@@ -1,0 +1,143 @@
+#include "compiler/driver/c_header.h"
+
+#include <set>
+
+#include "compiler/driver/embedded.h"
+#include "compiler/host/kernel_table.h"
+#include "compiler/runtime/heap.h"
+#include "compiler/runtime/inspect.h"
+
+namespace baton {
+namespace {
+
+template <class T>
+std::span<const T> itemsOf(const BatonProgram& program, BatonList list) {
+  return {BATON_ITEMS(T, &program, list), list.count};
+}
+
+Type typeOf(const BatonProgram& program, const BatonTensorType& type) {
+  Shape shape;
+  for (const int64_t dim : itemsOf<int64_t>(program, type.dims)) shape.push_back(std::max(dim, kAnyDim));
+  return Type::tensor(std::move(shape), fromDlpack(type.dtype));
+}
+
+/// The 16-bit floats are passed as their bits.
+std::string cType(DType dtype) {
+  if (dtype == kFloat32 || dtype == kFloat64) return dtype == kFloat32 ? "float" : "double";
+  return strFormat("{}int{}_t", dtype.isSigned() ? "" : "u", int{dtype.bits});
+}
+
+/// Names from the program reach the header only as identifiers, never as they were written.
+class Identifiers {
+ public:
+  std::string fresh(const std::string& name) {
+    std::string identifier = cIdentifier(name);
+    while (!taken_.insert(identifier).second) identifier += strFormat("_{}", taken_.size());
+    return identifier;
+  }
+
+ private:
+  std::set<std::string> taken_;
+};
+
+class Wrapper {
+ public:
+  explicit Wrapper(const BatonProgram& program) : program_(program) {}
+
+  /// Declares the tensors as parameters and as an array, and gives that array's arguments for `baton_call`.
+  std::string add(BatonList types, const std::string& array, bool isInput) {
+    std::string items;
+    for (const BatonTensorType& described : itemsOf<BatonTensorType>(program_, types)) {
+      const Type type = typeOf(program_, described);
+      const std::string name =
+          names_.fresh((isInput ? "in_" : "") + std::string(BATON_TEXT(&program_, described.name)));
+      isStatic &= type.isStatic();
+      comment += strFormat("///   {}: {}\n", name, type);
+      params += strFormat("{}{}* {}, ", isInput ? "const " : "", cType(type.dtype()), name);
+      std::string shape = "NULL";
+      if (type.rank() > 0) {
+        shape = names_.fresh(name + "_shape");
+        body += strFormat("  int64_t {}[] = {{{}}};\n", shape, join(type.shape()));
+      }
+      items += strFormat("      {{(void*){}, {{kDLCPU, 0}}, {}, {{{}, {}, 1}}, {}, NULL, 0}},\n", name,
+                         type.rank(), int{described.dtype.code}, int{described.dtype.bits}, shape);
+    }
+    if (types.count == 0) return "NULL, 0";
+    body += strFormat("  DLTensor {}[] = {{\n{}  }};\n", array, items);
+    return strFormat("{}, {}", array, types.count);
+  }
+
+  bool isStatic = true;
+  std::string comment, params, body;
+
+ private:
+  const BatonProgram& program_;
+  Identifiers names_;
+};
+
+std::string describeFunction(const BatonProgram& program, const BatonEntry& entry, size_t number,
+                             const std::string& name) {
+  Wrapper wrapper(program);
+  const std::string inputs = wrapper.add(entry.inputs, "inputs", true),
+                    outputs = wrapper.add(entry.outputs, "outputs", false);
+  const std::string heading =
+      strFormat("\n/// Function {}.\n{}enum {{ {}_number = {} }};\n", number, wrapper.comment, name, number);
+  if (!wrapper.isStatic || entry.variable_outputs) return heading;
+  return strFormat(
+      "{}static inline BatonStatus {}(BatonContext* context, {}BatonError* error) {{\n"
+      "{}  return baton_call(context, {}_number, {}, {}, error);\n}}\n",
+      heading, name, wrapper.params, wrapper.body, name, inputs, outputs);
+}
+
+}  // namespace
+
+int64_t fixedMemoryBytes(const BatonProgram& program) {
+  // Each register may hold a tensor's description or a record, and have its share of the stack and of the
+  // arrays of results, which grow by doubling.
+  constexpr int64_t kBytesForEachValue = 768, kSpareBytes = 4096;
+  int64_t bytes = static_cast<int64_t>(baton_context_bytes(&program, 1)) + kSpareBytes;
+  for (const BatonFunction& function : itemsOf<BatonFunction>(program, program.functions))
+    bytes += kBytesForEachValue * function.register_count;
+  for (const BatonEntry& entry : itemsOf<BatonEntry>(program, program.entries))
+    bytes += kBytesForEachValue * entry.outputs.count;
+  const auto addTensor = [&](const BatonTensorType& described) {
+    const Type type = typeOf(program, described);
+    const int64_t count = std::min(elementCount(type.shape()).value_or(0), kBatonMostBytes / 8);
+    bytes += static_cast<int64_t>(baton_class_bytes(baton_size_class(count * type.dtype().bytes())));
+  };
+  for (const BatonPlan& plan : itemsOf<BatonPlan>(program, program.plans)) {
+    for (const BatonPlanTensor& output : itemsOf<BatonPlanTensor>(program, plan.outputs))
+      addTensor(output.type);
+  }
+  for (const BatonSite& site : itemsOf<BatonSite>(program, program.sites)) {
+    if (site.kernel < 0 || !itemsOf<BatonKernel>(program, program.kernels)[site.kernel].is_extern) continue;
+    for (const BatonTensorType& result : itemsOf<BatonTensorType>(
+             program, itemsOf<BatonKernel>(program, program.kernels)[site.kernel].results))
+      addTensor(result);
+  }
+  return bytes;
+}
+
+std::string cHeader(const BatonProgram& program, const std::string& name) {
+  std::string text = strFormat(
+      "// Written by Baton. The library's own declarations are at the end.\n{}\n"
+      "#if defined(__cplusplus) && __cplusplus >= 201703L && defined(__cpp_exceptions)\n{}#endif\n\n"
+      "#ifndef BATON_LIBRARY_{}\n#define BATON_LIBRARY_{}\n\n"
+      "#ifdef __cplusplus\nextern \"C\" const BatonModule {}_module;\n#else\nextern const BatonModule "
+      "{}_module;\n#endif\n\n"
+      "/// Enough for `baton_open_in`, unless the program has control flow or dynamic shapes.\n"
+      "#define {}_memory_bytes ((size_t){})\n",
+      *embeddedFile("baton.h"), *embeddedFile("baton.hpp"), name, name, name, name, name,
+      fixedMemoryBytes(program));
+  Identifiers names;
+  for (const char* taken : {"_module", "_memory_bytes"}) names.fresh(name + taken);
+  const std::span<const BatonEntry> entries = itemsOf<BatonEntry>(program, program.entries);
+  for (size_t i = 0; i < entries.size(); ++i) {
+    const std::string function = names.fresh(name + "_" + BATON_TEXT(&program, entries[i].name));
+    names.fresh(function + "_number");
+    text += describeFunction(program, entries[i], i, function);
+  }
+  return text + "\n#endif\n";
+}
+
+}  // namespace baton

@@ -1,0 +1,108 @@
+#include "compiler/driver/compile.h"
+
+#include "compiler/driver/prepare.h"
+#include "compiler/lower/pipeline.h"
+#include "core/text/printer.h"
+#include "project/weights.h"
+
+#if __has_include("compiler/gpu/accelerators.h")
+#include "compiler/gpu/accelerators.h"
+#else
+namespace baton {
+static std::unique_ptr<Accelerator> makeAccelerator(const CompileOptions&) {
+  throw Error("this build has no GPU back end");
+}
+}  // namespace baton
+#endif
+
+namespace baton {
+namespace {
+
+/// Takes a module through the stages in order.
+class Build {
+ public:
+  Build(Module source, const BuildSettings& settings) : settings_(settings), options_(settings.options) {
+    if (options_.cpu.triple.empty()) options_.cpu = codegen::resolveCpu();
+    roots_ = chooseEntryPoints(source, settings.functions);
+    for (const Symbol name : roots_) entries_.push_back({name, inputKeysOf(source, *source.find(name))});
+    report("optimising");
+    module = optimizeGraph(prepareToCompile(std::move(source), roots_, settings.config.get()), options_);
+  }
+
+  void lower() {
+    report("scheduling kernels");
+    module = lowerToKernels(std::move(module), options_);
+  }
+
+  KernelTable collectKernels() {
+    if (options_.device != Device::Cpu) accelerator = makeAccelerator(options_);
+    return {module, roots_, accelerator.get(), settings_.symbolPrefix};
+  }
+
+  std::vector<std::string> generate(KernelTable& kernels, codegen::CodeForm form) const {
+    return kernels.compile(options_.cpu, form, [&](size_t done, size_t total) {
+      report(strFormat("generating kernel {} of {}", done, total));
+    });
+  }
+
+  Artifact finish() {
+    KernelTable kernels = collectKernels();
+    std::vector<std::string> objects = generate(kernels, codegen::CodeForm::Object);
+    CodeFacts code{options_.cpu.features, accelerator ? accelerator->finish() : ""};
+    code.bytes = static_cast<int64_t>(code.deviceCode.size());
+    for (const std::string& object : objects) code.bytes += static_cast<int64_t>(object.size());
+    return {options_.cpu,
+            buildHostProgram(module, entries_, kernels, code),
+            std::move(objects),
+            kernels.symbols(),
+            kernels.firstExtern(),
+            settings_.link,
+            accelerator};
+  }
+
+  Module module;
+  std::shared_ptr<Accelerator> accelerator;
+
+ private:
+  static std::vector<Keys> inputKeysOf(const Module& source, const BaseFunction& function) {
+    const std::vector<Keys> params = parameterKeys(source, function);
+    std::vector<Keys> inputs;
+    for (size_t i = 0; i < params.size(); ++i) {
+      for (Keys& field : fieldKeys(params[i], function.type().params()[i]))
+        inputs.push_back(std::move(field));
+    }
+    return inputs;
+  }
+
+  void report(const std::string& step) const {
+    if (settings_.progress) settings_.progress(step);
+  }
+
+  const BuildSettings& settings_;
+  CompileOptions options_;
+  std::vector<Symbol> roots_;
+  std::vector<EntryPoint> entries_;
+};
+
+}  // namespace
+
+Artifact compileModule(Module module, const BuildSettings& settings) {
+  Build build(std::move(module), settings);
+  build.lower();
+  return build.finish();
+}
+
+std::string emitStage(Module module, const BuildSettings& settings, Stage stage) {
+  Build build(std::move(module), settings);
+  if (stage != Stage::Relay) build.lower();
+  if (stage <= Stage::Loops) return printModule(build.module);
+  KernelTable kernels = build.collectKernels();
+  if (stage != Stage::DeviceCode)
+    return build
+        .generate(kernels, stage == Stage::LlvmIr ? codegen::CodeForm::LlvmIr : codegen::CodeForm::Assembly)
+        .front();
+  if (!build.accelerator) throw Error("only a GPU target has device code");
+  return build.accelerator->text();
+}
+
+}  // namespace baton

@@ -1,0 +1,49 @@
+// From a checked module to machine code. `Executable` runs the result, and `writeLibrary` saves it.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "compiler/host/host_program.h"
+#include "project/config.h"
+
+namespace baton {
+
+struct BuildSettings {
+  /// A `cpu` without a triple stands for the host.
+  CompileOptions options;
+  /// The functions to be called from outside; empty for all that can be.
+  std::vector<Symbol> functions;
+  /// For its bindings. May be null.
+  std::shared_ptr<const Config> config;
+  /// The libraries that hold the module's ExternFuncs.
+  std::vector<std::string> link;
+  /// Starts the names of the kernels, which must differ between static libraries that are linked together.
+  std::string symbolPrefix = "baton";
+  /// Hears what is being done, from one thread at a time.
+  std::function<void(const std::string&)> progress;
+};
+
+struct Artifact {
+  CpuTarget cpu;
+  HostProgram program;
+  std::vector<std::string> objects;
+  /// As in `KernelTable`.
+  std::vector<std::string> symbols;
+  size_t firstExtern = 0;
+  std::vector<std::string> link;
+  /// Null for the CPU.
+  std::shared_ptr<const Accelerator> accelerator;
+};
+
+/// The module is typed, and has its weights from `bindWeights`. Throws `ProgramError` or `Error`.
+Artifact compileModule(Module module, const BuildSettings& settings);
+
+enum class Stage : uint8_t { Relay, Loops, LlvmIr, Assembly, DeviceCode };
+
+/// The text of the module at a stage of `compileModule`.
+std::string emitStage(Module module, const BuildSettings& settings, Stage stage);
+
+}  // namespace baton

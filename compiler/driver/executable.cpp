@@ -1,0 +1,185 @@
+#include "compiler/driver/executable.h"
+
+#include <dlfcn.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "compiler/codegen/jit.h"
+#include "compiler/runtime/inspect.h"
+
+namespace baton {
+namespace {
+
+/// A module in memory, with all that it points to.
+struct LoadedModule : BatonModule {
+  codegen::LoadedCode code;
+  std::vector<std::shared_ptr<void>> libraries;
+};
+
+std::shared_ptr<void> openSharedLibrary(const std::string& path) {
+  // Without a slash, the loader would look only in the system's folders.
+  const bool isHere = path.find('/') == std::string::npos && std::filesystem::exists(path);
+  void* handle = dlopen((isHere ? "./" + path : path).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!handle) throw Error("cannot load `{}`: {}", path, dlerror());
+  return {handle, dlclose};
+}
+
+BatonExternFunction findExtern(const std::string& symbol, const ExternFunctions& given,
+                               const std::vector<std::shared_ptr<void>>& libraries) {
+  if (const auto found = given.find(symbol); found != given.end()) return found->second;
+  for (const std::shared_ptr<void>& library : libraries) {
+    if (void* address = dlsym(library.get(), symbol.c_str()))
+      return reinterpret_cast<BatonExternFunction>(address);
+  }
+  throw Error("the C function `{}` is in none of the libraries given by `--link`", symbol);
+}
+
+Type typeOf(const DLTensor& tensor) {
+  Shape shape(tensor.shape, tensor.shape + tensor.ndim);
+  for (int64_t& dim : shape) dim = std::max(dim, kAnyDim);
+  return Type::tensor(std::move(shape), fromDlpack(tensor.dtype));
+}
+
+Tensor copyOf(const DLTensor& result) {
+  const Type type = typeOf(result);
+  Tensor copy = Tensor::uninitialized(type.dtype(), type.shape());
+  std::copy_n(static_cast<const std::byte*>(result.data), copy.bytes(), copy.mutableData());
+  return copy;
+}
+
+std::string leadingBytes(const std::string& path) {
+  std::string start(8, '\0');
+  std::error_code ignored;
+  if (std::filesystem::is_regular_file(path, ignored))
+    std::ifstream(path, std::ios::binary).read(start.data(), 8);
+  return start;
+}
+
+}  // namespace
+
+Executable Executable::load(std::shared_ptr<Artifact> artifact, std::shared_ptr<const SourceFile> source,
+                            const ExternFunctions& externs) {
+  if (!codegen::runsOnHost(artifact->cpu))
+    throw Error("code for {} cannot run on this machine", artifact->cpu.triple);
+  const auto loaded = std::make_shared<LoadedModule>();
+  const std::span<const std::string> symbols = artifact->symbols;
+  loaded->code = codegen::loadObjects(artifact->objects, symbols.first(artifact->firstExtern));
+  for (const std::string& path : artifact->link) loaded->libraries.push_back(openSharedLibrary(path));
+  for (const std::string& symbol : symbols.subspan(artifact->firstExtern))
+    loaded->code.functions.push_back(
+        reinterpret_cast<void (*)()>(findExtern(symbol, externs, loaded->libraries)));
+  static_cast<BatonModule&>(*loaded) = {
+      .version = kBatonFormatVersion,
+      .program = &artifact->program.header(),
+      .weights = artifact->program.weights.gather(),
+      .functions = loaded->code.functions.data(),
+      .device = artifact->accelerator ? &artifact->accelerator->driver() : nullptr};
+  Executable executable;
+  executable.module_ = loaded;
+  executable.artifact_ = std::move(artifact);
+  executable.source_ = std::move(source);
+  return executable;
+}
+
+Executable Executable::open(const std::string& path) {
+  if (leadingBytes(path) == "!<arch>\n")
+    throw Error("`{}` is a static library, which only a linker can use", path);
+  const std::shared_ptr<void> library = openSharedLibrary(path);
+  const auto* module = static_cast<const BatonModule*>(dlsym(library.get(), "baton_module"));
+  if (!module) throw Error("`{}` is not a library that Baton wrote", path);
+  if (module->version != kBatonFormatVersion)
+    throw Error("`{}` is from another version of Baton: compile it again", path);
+  Executable executable;
+  executable.module_ = std::shared_ptr<const BatonModule>(library, module);
+  return executable;
+}
+
+bool isLibrary(const std::string& path) {
+  const std::string start = leadingBytes(path);
+  return start.starts_with("\177ELF") || start == "!<arch>\n";
+}
+
+std::vector<std::string> Executable::functionNames() const {
+  std::vector<std::string> names;
+  while (const char* name = baton_function_name(&module(), static_cast<int32_t>(names.size())))
+    names.emplace_back(name);
+  return names;
+}
+
+Signature Executable::signature(const std::string& name) const {
+  Signature found{.number = baton_find(&module(), name.c_str()), .name = name};
+  const BatonEntry* entry = baton_entry(&module(), found.number);
+  if (!entry) throw Error("there is no function `{}`; there is {}", name, listNames(functionNames()));
+  DLTensor tensor;
+  for (int32_t i = 0; baton_describe_input(&module(), found.number, i, &tensor); ++i) {
+    found.inputs.push_back(typeOf(tensor));
+    const BatonList texts = BATON_ITEMS(BatonList, &program(), entry->input_keys)[i];
+    Keys& keys = found.inputKeys.emplace_back();
+    for (const BatonText text : std::span(BATON_ITEMS(BatonText, &program(), texts), texts.count))
+      keys.emplace_back(BATON_TEXT(&program(), text));
+  }
+  for (int32_t i = 0; baton_describe_output(&module(), found.number, i, &tensor); ++i)
+    found.outputs.push_back(typeOf(tensor));
+  found.hasVariableOutputs = entry->variable_outputs;
+  return found;
+}
+
+void Executable::raise(const BatonError& error) const {
+  const bool namesPlace = error.line && (!source_ || error.status != kBatonProgramError);
+  const std::string message =
+      namesPlace ? strFormat("{}:{}:{}: {}", error.file, error.line, error.column, error.message)
+                 : error.message;
+  if (error.status != kBatonProgramError) throw Error("{}", message);
+  const SourceRange range = source_ ? SourceRange{error.begin, error.end} : SourceRange();
+  throw ProgramError({Diagnostic{.code = "run-time-error", .message = message, .range = range}}, source_);
+}
+
+DLTensor toDlpack(const Tensor& tensor) {
+  return {.data = const_cast<std::byte*>(tensor.data()),
+          .device = {kDLCPU, 0},
+          .ndim = tensor.rank(),
+          .dtype = toDlpack(tensor.dtype()),
+          .shape = const_cast<int64_t*>(tensor.shape().data()),
+          .strides = const_cast<int64_t*>(tensor.strides().data())};
+}
+
+OutputMemory::OutputMemory(const Signature& function)
+    : tensors(function.outputs.size()), views(function.outputs.size()) {
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    if (!function.outputs[i].isStatic()) continue;
+    tensors[i] = Tensor::uninitialized(function.outputs[i].dtype(), function.outputs[i].shape());
+    views[i] = toDlpack(tensors[i]);
+  }
+}
+
+Caller::Caller(Executable executable, int threads)
+    : executable_(std::move(executable)), context_(nullptr, baton_close) {
+  BatonError error;
+  context_.reset(baton_open(&executable_.module(), threads, &error));
+  if (!context_) executable_.raise(error);
+}
+
+void Caller::call(int32_t function, std::span<const DLTensor> inputs, std::span<DLTensor> outputs) {
+  BatonError error;
+  if (baton_call(context(), function, inputs.data(), static_cast<int32_t>(inputs.size()),
+                 outputs.empty() ? nullptr : outputs.data(), static_cast<int32_t>(outputs.size()),
+                 &error) != kBatonOk)
+    executable_.raise(error);
+}
+
+std::vector<Tensor> Caller::call(const Signature& function, std::span<const Tensor> inputs) {
+  std::vector<DLTensor> views;
+  for (const Tensor& input : inputs) views.push_back(toDlpack(input));
+  OutputMemory outputs(function);
+  call(function.number, views, outputs.views);
+  int32_t count = 0;
+  const DLTensor* results = baton_results(context(), &count);
+  outputs.tensors.resize(count);
+  for (int32_t i = 0; i < count; ++i) {
+    if (outputs.tensors[i].dtype().isVoid()) outputs.tensors[i] = copyOf(results[i]);
+  }
+  return std::move(outputs.tensors);
+}
+
+}  // namespace baton

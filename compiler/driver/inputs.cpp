@@ -1,0 +1,66 @@
+#include "compiler/driver/inputs.h"
+
+#include <cmath>
+#include <random>
+
+namespace baton {
+namespace {
+
+/// Integers are 0 or 1, which is a valid index for most tables. Floats are small enough that sums along all
+/// axes but the first stay near 1, and those of a vector are positive, since it may be a variance.
+Tensor randomTensor(Type type, std::mt19937& random) {
+  Shape shape = type.shape();
+  for (int64_t& dim : shape) dim = dim < 0 ? 1 : dim;
+  Tensor tensor = Tensor::uninitialized(type.dtype(), shape);
+  const double reach =
+      shape.size() > 1 && tensor.size() > 0
+          ? std::sqrt(3.0 * static_cast<double>(shape[0]) / static_cast<double>(tensor.size()))
+          : 1;
+  std::uniform_real_distribution<double> real(shape.size() > 1 ? -reach : 0.5, reach);
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    if (type.dtype().isFloat()) {
+      tensor.setReal(i, real(random));
+    } else {
+      tensor.setInteger(i, static_cast<int64_t>(random() % 2));
+    }
+  }
+  return tensor;
+}
+
+[[noreturn]] void refuseMissing(const Signature& function, const std::vector<std::string>& names,
+                                Type firstType, std::span<KeyedTensors* const> sources) {
+  std::vector<std::string> unused;
+  for (const KeyedTensors* source : sources) {
+    for (std::string& key : source->unusedKeys()) unused.push_back(std::move(key));
+  }
+  throw Error("`@{}` needs {}{}", function.name,
+              names.size() == 1
+                  ? strFormat("a value for `{}`, of type `{}`", names[0], firstType)
+                  : strFormat("values for {}; the first has type `{}`", listNames(names), firstType),
+              unused.empty() ? "" : strFormat("; nothing goes by the name {}", listNames(unused)));
+}
+
+}  // namespace
+
+Inputs gatherInputs(const Signature& function, std::span<KeyedTensors* const> sources, bool allowsRandom) {
+  Inputs inputs;
+  std::mt19937 random(0);
+  Type firstMissing;
+  for (size_t i = 0; i < function.inputs.size(); ++i) {
+    const Keys& keys = function.inputKeys[i];
+    const Tensor* given = nullptr;
+    for (KeyedTensors* source : sources) given = given ? given : source->take(keys);
+    if (given) {
+      inputs.tensors.push_back(
+          requireFit(*given, function.inputs[i], strFormat("the input `{}`", keys.front())).contiguous());
+      continue;
+    }
+    if (!firstMissing) firstMissing = function.inputs[i];
+    inputs.random.push_back(keys.front());
+    if (allowsRandom) inputs.tensors.push_back(randomTensor(function.inputs[i], random));
+  }
+  if (firstMissing && !allowsRandom) refuseMissing(function, inputs.random, firstMissing, sources);
+  return inputs;
+}
+
+}  // namespace baton

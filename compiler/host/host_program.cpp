@@ -1,0 +1,103 @@
+#include "compiler/host/host_program.h"
+
+#include <unordered_set>
+
+#include "compiler/host/function_compiler.h"
+#include "core/ir/source_info.h"
+
+namespace baton {
+namespace {
+
+/// The first part of a type that cannot be flattened to tensors. `opened` is null if data types cannot be.
+Type findOpaquePart(const Module& module, Type type, std::unordered_set<Symbol>* opened,
+                    bool isField = false) {
+  if (type.isTensor()) return type.dtype().isComputable() ? Type() : type;
+  if (isField && type.is(TypeKind::Variable)) return {};
+  const bool isData = opened && type.is(TypeKind::Data);
+  if (!type.isTuple() && !isData) return type;
+  for (const Type part : type.parts()) {
+    if (const Type found = findOpaquePart(module, part, opened, isField)) return found;
+  }
+  if (!isData || !opened->insert(type.name()).second) return {};
+  for (const ConstructorDef& constructor : module.findDataType(type.name())->constructors) {
+    if (const Type found = findOpaquePart(module, Type::tuple(constructor.fields), opened, true))
+      return found;
+  }
+  return {};
+}
+
+BatonEntry describeEntry(const EntryPoint& entry, host::FunctionTable& functions) {
+  ProgramWriter& writer = functions.writer;
+  const Type type = functions.module.find(entry.name)->type();
+  BATON_CHECK(type, "entry points are typed");
+  const std::vector<Type> inputs = flattenTuple(Type::tuple({type.params().begin(), type.params().end()}));
+  BATON_CHECK(inputs.size() == entry.inputKeys.size(), "passes keep the parameters of entry points");
+  std::vector<std::string> names;
+  std::vector<BatonList> keyLists;
+  for (const std::vector<std::string>& keys : entry.inputKeys) {
+    names.push_back(keys.front());
+    std::vector<BatonText> texts;
+    for (const std::string& key : keys) texts.push_back(writer.text(key));
+    keyLists.push_back(writer.list(texts));
+  }
+  const bool varies = type.result().contains(TypeKind::Data);
+  std::vector<BatonTensorType> outputs;
+  for (const Type output : varies ? std::vector<Type>() : flattenTuple(type.result())) {
+    const std::string name = strFormat("output_{}", outputs.size());
+    outputs.push_back(describeSignature(writer, {&output, 1}, {&name, 1}).front());
+  }
+  return {.name = writer.text(entry.name.str()),
+          .function = static_cast<uint32_t>(functions.addEntry(entry.name)),
+          .inputs = writer.list(describeSignature(writer, inputs, names)),
+          .outputs = writer.list(outputs),
+          .input_keys = writer.list(keyLists),
+          .variable_outputs = varies};
+}
+
+/// A kernel's checks have the places of one of the calls that it was made for. Where there are several, a
+/// failure is reported at the call.
+void findOwnersOfChecks(ProgramWriter& writer, const KernelTable& kernels) {
+  std::vector<uint32_t> callCounts(writer.kernels.size());
+  for (const BatonSite& site : writer.sites) {
+    if (site.kernel >= 0) ++callCounts[site.kernel];
+  }
+  for (BatonSite& site : writer.sites)
+    site.owns_checks =
+        site.kernel >= 0 && callCounts[site.kernel] == 1 && kernels[site.kernel].function->range().known();
+}
+
+}  // namespace
+
+std::string whyNotCallable(const Module& module, const BaseFunction& function) {
+  const Type type = function.type();
+  if (function.is<OpaqueFunc>() || !type.is(TypeKind::Function))
+    return "it is a TIR function, which Baton keeps only as text";
+  if (!type.typeParams().empty()) return "it is generic";
+  for (const Type param : type.params()) {
+    if (const Type part = findOpaquePart(module, param, nullptr))
+      return strFormat("it takes a value of type `{}`", part);
+  }
+  std::unordered_set<Symbol> opened;
+  const Type part = findOpaquePart(module, type.result(), &opened);
+  return part ? strFormat("it returns a value of type `{}`", part) : "";
+}
+
+HostProgram buildHostProgram(const Module& module, const std::vector<EntryPoint>& entries,
+                             const KernelTable& kernels, const CodeFacts& code) {
+  ProgramWriter writer(module.source ? module.source->file().get() : nullptr);
+  kernels.describe(writer);
+  host::FunctionTable functions(module, kernels, writer);
+  for (const EntryPoint& entry : entries) writer.entries.push_back(describeEntry(entry, functions));
+  functions.finish();
+  findOwnersOfChecks(writer, kernels);
+
+  std::vector<BatonText> features;
+  for (const std::string& feature : code.cpuFeatures) features.push_back(writer.text(feature));
+  writer.header.cpu_features = writer.list(features);
+  writer.header.device_code = {writer.text(code.deviceCode), static_cast<uint32_t>(code.deviceCode.size())};
+  writer.header.code_bytes = code.bytes;
+  std::vector<uint64_t> words = writer.finish();
+  return {std::move(words), std::move(writer.weights)};
+}
+
+}  // namespace baton

@@ -1,0 +1,191 @@
+// The state of one caller, and what the parts of the runtime offer each other. A function that can fail
+// records why in the context, and gives false or null; what it leaks is reclaimed before the next call.
+#pragma once
+
+#include <stdbool.h>
+
+#include "compiler/runtime/heap.h"
+#include "compiler/runtime/kernel_abi.h"
+#include "compiler/runtime/pool.h"
+#include "compiler/runtime/program.h"
+
+typedef enum BatonValueKind { kBatonTensorValue, kBatonRecordValue } BatonValueKind;
+
+typedef struct BatonValue {
+  union {
+    int64_t references;
+    struct BatonValue* next_dead;
+  };
+  BatonValueKind kind;
+  /// A tensor's rank, or a record's number of fields.
+  int32_t count;
+} BatonValue;
+
+/// A tuple, a value of a data type, a reference, or a closure, whose tag is its function.
+typedef struct BatonRecord {
+  BatonValue value;
+  int64_t tag;
+  BatonValue* fields[];
+} BatonRecord;
+
+typedef struct BatonDeviceBlock {
+  void* buffer;
+  int size_class;
+  /// Set for a block that the caller has, which is never reused.
+  bool is_lent;
+  struct BatonDeviceBlock *next_free, *next;
+} BatonDeviceBlock;
+
+/// Row-major elements that never change, so a copy on either side stays valid.
+typedef struct BatonTensor {
+  BatonValue value;
+  DLDataType dtype;
+  bool owns_host;
+  int64_t bytes;
+  /// For a view, the tensor that has the elements; the three members below are then unused.
+  struct BatonTensor* viewed;
+  void* host;
+  BatonAddress device;
+  BatonDeviceBlock* device_block;
+  /// Holds the element of a scalar.
+  int64_t small;
+  int64_t shape[];
+} BatonTensor;
+
+typedef struct BatonDeviceState {
+  const BatonDevice* driver;
+  void* state;
+  void *workspace, *weights;
+  BatonDeviceBlock* blocks;
+  BatonDeviceBlock* free_blocks[kBatonSizeClasses];
+  char message[400];
+} BatonDeviceState;
+
+struct BatonContext {
+  /// First, so that a kernel's pointer to it is also one to the context.
+  BatonServices services;
+  const BatonModule* module;
+  const BatonProgram* program;
+  const char* weights;
+  char* workspace;
+  char* thread_scratch;
+  /// Each has room for `most_operands`, and the last for `most_extents`.
+  void **bases, **operands;
+  BatonValue **reads, **writes;
+  int64_t* extents;
+  /// The size of the reservation that starts with this context; 0 if the caller owns the memory.
+  size_t reserved_bytes;
+  BatonPool* pool;
+  BatonHeap heap;
+  int64_t heap_lock;
+  BatonDeviceState* device;
+
+  /// The site that an error is reported at, and the kernel that is running with its results so far.
+  const BatonSite* site;
+  const BatonKernel* kernel;
+  BatonValue** kernel_results;
+  /// The caller's outputs, or null.
+  const DLTensor* outputs;
+  int32_t output_count;
+  /// What the last call returned, and its tensors.
+  BatonValue* result;
+  DLTensor* results;
+  int32_t result_count;
+  int32_t result_capacity;
+  /// Null, or the nanoseconds spent at each site.
+  int64_t* profile;
+  BatonError error;
+};
+
+// errors.c
+
+__attribute__((format(printf, 3, 4))) bool baton_fail(BatonContext* context, BatonStatus status,
+                                                      const char* format, ...);
+bool baton_fail_for_memory(BatonContext* context);
+/// Reports what a kernel gave other than 0.
+bool baton_fail_check(BatonContext* context, const BatonSite* site, BatonList checks, int32_t number);
+
+typedef struct BatonTypeText {
+  char text[160];
+} BatonTypeText;
+/// `Tensor[(1, ?), float32]`.
+BatonTypeText baton_type_text(DLDataType dtype, const int64_t* shape, int32_t rank);
+
+// values.c
+
+static inline BatonValue* baton_retain(BatonValue* value) { return ++value->references, value; }
+void baton_destroy(BatonContext* context, BatonValue* value);
+static inline void baton_release(BatonContext* context, BatonValue* value) {
+  if (value && --value->references == 0) baton_destroy(context, value);
+}
+
+/// Negative if an extent is, or if the product is absurd.
+int64_t baton_byte_count(const int64_t* shape, int32_t rank, int64_t element_bytes);
+BatonRecord* baton_new_record(BatonContext* context, int64_t tag, int32_t count);
+/// A tensor that has no elements yet on either side.
+BatonTensor* baton_new_tensor(BatonContext* context, DLDataType dtype, const int64_t* shape, int32_t rank);
+BatonTensor* baton_new_tensor_of(BatonContext* context, const BatonTensorType* type);
+bool baton_allocate_host(BatonContext* context, BatonTensor* tensor);
+/// Makes the tensor use a caller's row-major memory.
+void baton_borrow(BatonTensor* tensor, const DLTensor* memory);
+BatonTensor* baton_view(BatonContext* context, BatonTensor* tensor, const int64_t* shape, int32_t rank);
+/// The elements on the host, copied there if need be.
+void* baton_host_data(BatonContext* context, BatonTensor* tensor);
+DLTensor baton_to_dlpack(BatonTensor* tensor, void* data);
+
+/// Whether a shape fits a type of a signature. The first `*bound` of the context's extents are the values of
+/// its variables so far, and more are added.
+bool baton_fits(BatonContext* context, const BatonTensorType* type, const int64_t* shape, int32_t rank,
+                int32_t* bound);
+/// The type that `baton_fits` wanted.
+BatonTypeText baton_wanted_text(const BatonContext* context, const BatonTensorType* type, int32_t bound);
+/// As `baton_fits`, but a misfit is the program's error.
+bool baton_require_fit(BatonContext* context, const BatonTensorType* type, const BatonTensor* tensor,
+                       int32_t* bound);
+
+// kernels.c
+
+void baton_install_services(BatonContext* context);
+/// Each reads values from `reads` and leaves new ones in `writes`. `outermost` says that what the current
+/// function returns goes to the caller.
+bool baton_run_plan(BatonContext* context, int32_t number, BatonValue* const* reads, BatonValue** writes,
+                    bool outermost);
+bool baton_run_kernel(BatonContext* context, const BatonSite* site, BatonValue* const* reads,
+                      BatonValue** writes);
+bool baton_run_extern(BatonContext* context, const BatonSite* site, BatonValue* const* reads,
+                      BatonValue** writes);
+
+static inline const BatonSite* baton_site(const BatonContext* context, uint32_t number) {
+  return BATON_ITEMS(BatonSite, context->program, context->program->sites) + number;
+}
+static inline const BatonKernel* baton_kernel_at(const BatonContext* context, const BatonSite* site) {
+  return BATON_ITEMS(BatonKernel, context->program, context->program->kernels) + site->kernel;
+}
+/// A site in the standard library has no place, so errors there are reported at the call that led to it.
+static inline void baton_enter_site(BatonContext* context, const BatonSite* site) {
+  if (site->place.line) context->site = site;
+}
+void baton_record_time(BatonContext* context, const BatonSite* site, int64_t began);
+
+// offload.c
+
+bool baton_open_device(BatonContext* context);
+void baton_close_device(BatonContext* context);
+/// Frees every block for reuse in a fixed order, so that equal calls get equal addresses.
+void baton_tidy_device(BatonContext* context);
+/// Turns what a function of the driver gave into the runtime's convention.
+bool baton_device_did(BatonContext* context, int status);
+bool baton_allocate_device(BatonContext* context, BatonTensor* tensor);
+void baton_free_device_block(BatonContext* context, BatonDeviceBlock* block);
+bool baton_launch_plan(BatonContext* context, int32_t number, BatonValue* const* reads,
+                       BatonValue* const* writes);
+bool baton_launch_kernel(BatonContext* context, const BatonSite* site, BatonValue* const* reads,
+                         BatonValue* const* results);
+/// Copies a tensor into a caller's memory on the device.
+bool baton_copy_to_device(BatonContext* context, BatonTensor* tensor, const DLTensor* memory);
+
+// machine.c
+
+/// Takes over the arguments, and gives the function's result.
+BatonValue* baton_execute(BatonContext* context, uint32_t function, BatonValue* const* arguments,
+                          int32_t count);

@@ -1,0 +1,24 @@
+// How the runtime and generated kernels call each other.
+#pragma once
+
+#include <stdint.h>
+
+/// Kernels and tasks give 0, the number of the check that failed, or this.
+enum { kBatonOutOfMemory = -1 };
+
+/// Runs the rounds of a parallel loop from `begin` up to `end`. `scratch` is the thread's own.
+typedef int32_t (*BatonTask)(void* closure, int64_t begin, int64_t end, char* scratch);
+
+typedef struct BatonServices BatonServices;
+struct BatonServices {
+  int32_t (*parallel)(BatonServices* self, BatonTask task, void* closure, int64_t rounds);
+  /// These two give null if there is no such memory. Any thread may allocate and release a temporary.
+  void* (*allocate_result)(BatonServices* self, int32_t position, const int64_t* shape);
+  void* (*allocate)(BatonServices* self, const int64_t* shape, int32_t rank, int32_t element_bytes);
+  void (*release)(BatonServices* self, void* memory);
+};
+
+/// `operands` holds the parameters, the results (null where the shape is not static), then scratch memory.
+/// `extents` holds the parameters' variables in order of first appearance.
+typedef int32_t (*BatonKernelFunction)(BatonServices* services, void* const* operands,
+                                       const int64_t* extents);

@@ -1,0 +1,181 @@
+// The compiled form of a module, as the compiler writes it and the runtime reads it in place.
+#pragma once
+
+#include "compiler/runtime/baton.h"
+#include "compiler/runtime/device.h"
+
+/// Changes whenever anything in this file or in kernel_abi.h does.
+enum { kBatonFormatVersion = 1 };
+
+/// An array within the program: its distance in bytes from the `BatonProgram`, and its length.
+typedef struct BatonList {
+  uint32_t offset;
+  uint32_t count;
+} BatonList;
+/// The distance of a string that ends in a zero byte.
+typedef uint32_t BatonText;
+
+typedef struct BatonPlace {
+  uint32_t line, column, begin, end;
+} BatonPlace;
+
+typedef struct BatonTensorType {
+  DLDataType dtype;
+  BatonText name;
+  /// Of int64_t. In a signature, -1 - n stands for its variable n, which are numbered as they first appear.
+  BatonList dims;
+} BatonTensorType;
+
+typedef struct BatonConstant {
+  BatonTensorType type;
+  /// Within the weights.
+  int64_t offset;
+} BatonConstant;
+
+typedef struct BatonCheck {
+  BatonText message;
+  BatonPlace place;
+} BatonCheck;
+
+typedef struct BatonKernel {
+  BatonText name;
+  /// Within `BatonModule::functions`: the kernel, its prologue if it is on the device, or a C function.
+  int32_t function;
+  /// The driver's number, or -1 for a kernel on the host.
+  int32_t device_id;
+  uint32_t is_extern;
+  /// Of BatonTensorType. The results from `result_count` on are the prologue's temporaries.
+  BatonList params, results;
+  uint32_t result_count;
+  uint32_t variable_count;
+  /// Of BatonCheck, for the function and for the device's kernel.
+  BatonList checks, device_checks;
+  /// Of uint32_t: the parameters whose elements the function needs on the host.
+  BatonList host_params;
+  int64_t scratch_bytes;
+  /// Multiplications and additions in one run, or 0 if that is not known.
+  double operations;
+} BatonKernel;
+
+/// A place in the program that can fail or take time.
+typedef struct BatonSite {
+  BatonPlace place;
+  /// -1 if no kernel is called here.
+  int32_t kernel;
+  /// Whether the places of the kernel's checks belong to this call, and not to another that shares it.
+  uint32_t owns_checks;
+  /// Of uint32_t: the source lines that were fused into the kernel.
+  BatonList lines;
+} BatonSite;
+
+/// What a planned operand's offset counts from. The plan's inputs, then its outputs, follow these.
+enum { kBatonWorkspaceBase, kBatonWeightsBase, kBatonFirstTensorBase };
+
+typedef struct BatonOperand {
+  int64_t offset;
+  int64_t base;
+} BatonOperand;
+
+typedef struct BatonStep {
+  uint32_t site;
+  /// Of BatonOperand: the parameters, the results, then scratch memory.
+  BatonList operands;
+} BatonStep;
+
+typedef struct BatonPlanTensor {
+  BatonTensorType type;
+  /// For an input, the site that first uses it.
+  uint32_t site;
+  /// For an output, its position among the tensors that the function returns, or -1.
+  int32_t returned_as;
+} BatonPlanTensor;
+
+/// A run of static kernels, all on one side, whose intermediate values have fixed places in the workspace.
+typedef struct BatonPlan {
+  /// Of BatonPlanTensor.
+  BatonList inputs, outputs;
+  /// Of BatonStep.
+  BatonList steps;
+  uint32_t on_device;
+} BatonPlan;
+
+/// An instruction is a run of int32_t: opcode, site, immediate, the number of registers that it reads, the
+/// number that it writes, then those registers. Jumps count words from the instruction.
+typedef enum BatonOpcode {
+  kBatonConstant,    ///< Writes the constant `immediate`.
+  kBatonMove,        ///< Writes what it reads.
+  kBatonDrop,        ///< Empties the registers that it reads.
+  kBatonRecord,      ///< Writes a tuple, reference, closure or value of a data type, tagged `immediate`.
+  kBatonField,       ///< Writes field `immediate` of a record.
+  kBatonAssign,      ///< Reads a reference and its new content.
+  kBatonJump,        ///< Jumps by `immediate`.
+  kBatonJumpUnless,  ///< The same, if the bool that it reads is false.
+  kBatonSkipIfTag,   ///< Skips the next instruction if the record's tag is `immediate`.
+  kBatonFail,        ///< Fails with the text `immediate`.
+  kBatonCall,        ///< Calls function `immediate`, or for -1 the closure that it reads first.
+  kBatonTailCall,    ///< The same, in place of the current function.
+  kBatonReturn,      ///< Returns what it reads.
+  kBatonRunPlan,     ///< Runs plan `immediate`.
+  kBatonRunKernel,   ///< Runs its site's kernel, whose shapes are not all static.
+  kBatonRunExtern,   ///< Runs its site's C function.
+  kBatonView,        ///< Writes a tensor's elements under the type of constant `immediate`.
+  kBatonReshape      ///< The same, under the shape that it reads second.
+} BatonOpcode;
+
+/// Its registers start with the arguments, then, for a closure, the closure itself and what it captured.
+typedef struct BatonFunction {
+  /// Of int32_t.
+  BatonList code;
+  uint32_t register_count;
+} BatonFunction;
+
+/// A function that can be called from outside. It takes one argument for each input.
+typedef struct BatonEntry {
+  BatonText name;
+  uint32_t function;
+  /// Of BatonTensorType.
+  BatonList inputs, outputs;
+  /// For each input, a BatonList of BatonText: the keys that may name it in a tensor file, best first.
+  BatonList input_keys;
+  /// The result holds a data type, so its number of tensors varies and `outputs` is empty.
+  uint32_t variable_outputs;
+} BatonEntry;
+
+typedef struct BatonProgram {
+  BatonList entries, functions, constants, kernels, sites, plans;
+  /// Of char.
+  BatonList device_code;
+  /// Of BatonText: LLVM's names for what the processor must have.
+  BatonList cpu_features;
+  BatonText source_name;
+  /// The most operands of any kernel, plan or instruction, and extents of any signature.
+  uint32_t most_operands;
+  uint32_t most_extents;
+  uint32_t has_parallel_loops;
+  int64_t weight_bytes;
+  int64_t workspace_bytes;
+  int64_t device_workspace_bytes;
+  int64_t thread_scratch_bytes;
+  int64_t code_bytes;
+} BatonProgram;
+
+/// The copy of the weights on huge pages, which a module's contexts share. It starts as zeros.
+typedef struct BatonSharedWeights {
+  int64_t lock;
+  int64_t users;
+  char* copy;
+} BatonSharedWeights;
+
+struct BatonModule {
+  int64_t version;
+  const BatonProgram* program;
+  const char* weights;
+  void (*const* functions)(void);
+  /// Null if everything runs on the host.
+  const BatonDevice* device;
+  /// Null unless the weights are mapped from a file.
+  BatonSharedWeights* shared_weights;
+};
+
+#define BATON_ITEMS(type, program, list) ((const type*)((const char*)(program) + (list).offset))
+#define BATON_TEXT(program, text) ((const char*)(program) + (text))
