@@ -8,6 +8,9 @@
 namespace baton {
 namespace {
 
+using formatter::kByteOrderMark;
+using formatter::Layout;
+
 struct Formatted {
   std::string text;
   std::vector<Layout::Anchor> anchors;
@@ -27,7 +30,7 @@ size_t markLength(std::string_view text) {
 Formatted format(const SyntaxTree& tree, const FormatOptions& options) {
   const std::string_view lineEnding = lineEndingOf(tree.text());
   Layout layout(options.lineWidth, lineEnding);
-  layOut(tree, layout);
+  formatter::layOut(tree, layout);
   Formatted formatted{layout.finish(), layout.anchors()};
   if (options.beforeMetadata && !formatted.text.empty()) formatted.text += lineEnding;
   return formatted;

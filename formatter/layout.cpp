@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace baton {
+namespace baton::formatter {
 namespace {
 
 constexpr size_t kIndentWidth = 2;
@@ -124,4 +124,4 @@ std::string Layout::finish() {
   return std::move(output_);
 }
 
-}  // namespace baton
+}  // namespace baton::formatter

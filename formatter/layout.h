@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace baton {
+namespace baton::formatter {
 
 /// Elements are laid out as soon as no group is open, so memory does not grow with the file.
 class Layout {
@@ -101,4 +101,4 @@ class Layout {
   bool blank_ = false;
 };
 
-}  // namespace baton
+}  // namespace baton::formatter

@@ -5,7 +5,7 @@
 #include "formatter/suppression.h"
 #include "formatter/token_writer.h"
 
-namespace baton {
+namespace baton::formatter {
 namespace {
 
 using enum SyntaxKind;
@@ -386,4 +386,4 @@ class Styler {
 
 void layOut(const SyntaxTree& tree, Layout& layout) { Styler(tree, layout).file(tree.root()); }
 
-}  // namespace baton
+}  // namespace baton::formatter

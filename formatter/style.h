@@ -4,9 +4,9 @@
 #include "core/syntax/syntax_tree.h"
 #include "formatter/layout.h"
 
-namespace baton {
+namespace baton::formatter {
 
 /// The tree must be free of syntax errors. An anchor follows each item of the file and of its blocks.
 void layOut(const SyntaxTree& tree, Layout& layout);
 
-}  // namespace baton
+}  // namespace baton::formatter

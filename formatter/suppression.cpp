@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace baton {
+namespace baton::formatter {
 namespace {
 
 bool says(const SyntaxTree& tree, SourceRange comment, std::string_view directive) {
@@ -45,4 +45,4 @@ std::vector<Suppression> findSuppressions(const SyntaxTree& tree) {
   return found;
 }
 
-}  // namespace baton
+}  // namespace baton::formatter

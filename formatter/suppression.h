@@ -5,7 +5,7 @@
 
 #include "core/syntax/syntax_tree.h"
 
-namespace baton {
+namespace baton::formatter {
 
 struct Suppression {
   /// The file or block whose items are kept.
@@ -18,4 +18,4 @@ struct Suppression {
 /// In the order of the text.
 std::vector<Suppression> findSuppressions(const SyntaxTree& tree);
 
-}  // namespace baton
+}  // namespace baton::formatter

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace baton {
+namespace baton::formatter {
 namespace {
 
 constexpr std::string_view kPairs[] = {"->", "=>", ";;", ":=", "==", "!=", "<=", ">=", "&&", "||"};
@@ -134,4 +134,4 @@ void TokenWriter::beginGroup() {
   layout_.beginGroup();
 }
 
-}  // namespace baton
+}  // namespace baton::formatter

@@ -5,7 +5,7 @@
 #include "core/syntax/syntax_tree.h"
 #include "formatter/layout.h"
 
-namespace baton {
+namespace baton::formatter {
 
 inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
@@ -60,4 +60,4 @@ class TokenWriter {
   bool onOwnLine_ = false;
 };
 
-}  // namespace baton
+}  // namespace baton::formatter
