@@ -78,6 +78,7 @@ void Scopes::orderSteps() {
     size_t next = 0;
   };
   const auto record = [&](const ExprNode* node, bool binds) {
+    steps_.push_back({node, binds});
     const_cast<EvalScope*>(usedIn_.get(node))->steps.push_back({node, binds});
   };
   if (isAtom(*root_)) return;

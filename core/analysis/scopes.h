@@ -54,6 +54,8 @@ class Scopes {
   const EvalScope& outermost() const { return scopes_.front(); }
   /// Outer scopes come before those within them.
   const std::deque<EvalScope>& all() const { return scopes_; }
+  /// The steps of all scopes; those of a scope come just before the step that owns it.
+  const std::vector<EvalStep>& steps() const { return steps_; }
   /// The scope of a child for which `opensScope` holds.
   const EvalScope& inner(const ExprNode& owner, size_t position) const;
   const EvalScope& bodyOf(const Function& function) const {
@@ -80,6 +82,7 @@ class Scopes {
 
   Expr root_;
   std::deque<EvalScope> scopes_;
+  std::vector<EvalStep> steps_;
   PointerMap<const EvalScope*> usedIn_;
   PointerMap<const EvalScope*> boundIn_;
   /// Keyed by the address of the owner's slot for the child.

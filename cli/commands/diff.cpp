@@ -1,0 +1,28 @@
+// `baton diff`: compares two programs by structure.
+#include "core/analysis/diff.h"
+
+#include "cli/sources.h"
+#include "project/files.h"
+
+namespace baton::cli::commands {
+namespace {
+
+int diff(const Arguments& arguments) {
+  if (arguments.text("FILE") == "-" && arguments.text("OTHER") == "-")
+    throw Error("only one of the two programs can come from standard input");
+  const Program before = loadFile(arguments), after = loadFile(arguments, "OTHER");
+  const std::string changes =
+      diffModules(before.module, after.module, before.file->name(), after.file->name());
+  writeStandardOutput(changes);
+  return changes.empty() ? kSuccess : kFindings;
+}
+
+}  // namespace
+
+Command diff_command() {
+  return {"diff", "Compare two programs by structure, ignoring numbering, local names and comments.",
+          fileOptions({{.names = "OTHER", .help = "The program to compare it with.", .required = true}}),
+          diff};
+}
+
+}  // namespace baton::cli::commands

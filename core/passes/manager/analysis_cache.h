@@ -1,0 +1,44 @@
+// Results of analyses, kept until a pass changes what they describe.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <typeindex>
+
+#include "core/ir/module.h"
+
+namespace baton {
+
+/// An analysis is any class that is constructed from a function or from a module, such as `Scopes`, `Purity`
+/// and `CallGraph`. Nodes are immutable, so a result is never stale; it is freed after the pass that replaces
+/// its function.
+class AnalysisCache {
+ public:
+  template <class Analysis>
+  Analysis& of(const Expr& function) {
+    std::shared_ptr<void>& result = slot(function, typeid(Analysis));
+    if (!result) result = std::make_shared<Analysis>(function);
+    return *static_cast<Analysis*>(result.get());
+  }
+  /// Results are kept for one module: asking about another frees them.
+  template <class Analysis>
+  Analysis& of(const Module& module) {
+    std::shared_ptr<void>& result = slot(module, typeid(Analysis));
+    if (!result) result = std::make_shared<Analysis>(module);
+    return *static_cast<Analysis*>(result.get());
+  }
+
+  /// Frees the results that describe neither this module nor one of its functions.
+  void keepOnly(const Module& module);
+
+ private:
+  using Results = std::map<std::type_index, std::shared_ptr<void>>;
+  std::shared_ptr<void>& slot(const Expr& function, std::type_index analysis);
+  std::shared_ptr<void>& slot(const Module& module, std::type_index analysis);
+
+  std::unordered_map<Expr, Results> ofFunction_;
+  Module module_;
+  Results ofModule_;
+};
+
+}  // namespace baton

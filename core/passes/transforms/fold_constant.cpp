@@ -1,0 +1,106 @@
+#include <algorithm>
+
+#include "core/ir/traverse.h"
+#include "core/passes/evaluate.h"
+#include "core/passes/rewrite/calls.h"
+#include "core/passes/rewrite/graph_rewriter.h"
+#include "core/passes/transforms.h"
+#include "core/passes/transforms/constant_folder.h"
+
+namespace baton::passes {
+namespace {
+
+constexpr int64_t kHuge = int64_t{1} << 48;
+
+/// Counts nothing for a tensor whose extents are not known.
+int64_t elementsOf(Type type) {
+  int64_t total = 0;
+  for (const Type leaf : flattenTuple(type)) {
+    if (leaf.isStatic())
+      total = std::min(total + std::min(elementCount(leaf.shape()).value_or(kHuge), kHuge), kHuge);
+  }
+  return total;
+}
+
+/// A call that fails is left to fail at run time, which may never reach it.
+Expr tryEvaluate(const Call& call, loop::Budget budget) {
+  try {
+    return evaluate(call, budget);
+  } catch (const ProgramError&) {
+    return {};
+  }
+}
+
+/// Picks known extents out of the `shape_of` of a tensor that has unknown ones too.
+Expr foldKnownExtents(const Call& call) {
+  const Call* shape =
+      isOneOf(call.op->name, {"take", "strided_slice"}) ? asCallOf(call.arg(0), "shape_of") : nullptr;
+  if (!shape || !shape->type().dtype().isSigned() || !shape->arg(0)->type().isTensor()) return {};
+  const Type type = shape->type();
+  Exprs args = argsOf(call);
+  args[0] = makeConstant(Tensor::ofIntegers(type.dtype(), type.shape(), shape->arg(0)->type().shape()));
+  const Expr picked =
+      tryEvaluate(call.withChildren(std::move(args))->as<Call>(), {.work = 1 << 16, .elements = 256});
+  return picked && elementCount(constantValue(picked)->integers()) ? picked : Expr();
+}
+
+}  // namespace
+
+Expr ConstantFolder::fold(const Expr& node) {
+  if (const auto* projection = node->tryAs<Projection>(); projection && projection->tuple()->is<Tuple>())
+    return projection->tuple()->children()[projection->index];
+  if (const If* branch = node->tryAs<If>(); branch && constantValue(branch->condition()))
+    return constantValue(branch->condition())->integer(0) ? branch->thenBranch() : branch->elseBranch();
+  return node->is<Call>() ? foldCall(node->as<Call>()) : Expr();
+}
+
+Expr ConstantFolder::foldCall(const Call& call) {
+  const bool readsOnlyType =
+      isOneOf(call.op->name, {"shape_of", "ndarray_size"}) && isStaticTensor(call.arg(0));
+  const auto isGiven = [](const Expr& arg) { return arg->is<Constant>() || arg->is<Tuple>(); };
+  if (!readsOnlyType && !std::all_of(call.args().begin(), call.args().end(), isGiven))
+    return foldKnownExtents(call);
+  if (!asPlainCall(&call) || call.op->identity || (!foldsQnn && call.op->name.starts_with("qnn."))) return {};
+  const int64_t produced = elementsOf(call.type());
+  if (smallOnly && produced > maxElements) return {};
+  if (!readsOnlyType && !std::all_of(call.args().begin(), call.args().end(), isConstantValue)) return {};
+
+  const int64_t read = admitArguments(call);
+  const int64_t limit = std::min(smallOnly ? maxElements : std::max(maxElements, 2 * read), spareElements_);
+  if (produced > limit) return {};
+  // About a tenth of a second, and more for a call that has more data to get through.
+  const int64_t work = (int64_t{1} << 26) + 64 * (read + produced);
+  const Expr value = tryEvaluate(call, {.work = work, .elements = 4 * std::max(limit, read)});
+  if (!value || elementsOf(value->type()) > limit) return {};
+  if (!call.op->view) spareElements_ -= elementsOf(value->type());
+  for (const ExprNode* part : postOrder(value)) counted_[part] = part;
+  return value;
+}
+
+int64_t ConstantFolder::admitArguments(const Call& call) {
+  constexpr int64_t kCopiesOfEach = 16;
+  int64_t total = 0;
+  for (const ExprNode* node : postOrder(call.args(), [](const ExprNode& arg) { return arg.is<Tuple>(); })) {
+    const Tensor* value = constantValue(node);
+    if (!value) continue;
+    total += value->size();
+    if (!std::exchange(counted_[node], node)) spareElements_ += kCopiesOfEach * value->size();
+  }
+  return total;
+}
+
+Pass foldConstant(bool foldsQnn) {
+  return graphPass(
+      {"FoldConstant", 2, {}, "Computes what depends only on constants, within limits of size and work."},
+      [foldsQnn](const Function& function, const Module& module, PassContext& context) {
+        ConstantFolder folder;
+        folder.maxElements =
+            std::clamp<int64_t>(context.option("relay.FoldConstant.max_elements").integer(), 0, kHuge);
+        folder.foldsQnn = foldsQnn || context.option("relay.FoldConstant.fold_qnn").integer();
+        GraphRewriter rewriter(&module);
+        rewriter.inlinesConstants = true;
+        return rewriter.run(&function, [&](const Expr& node) { return folder.fold(node); });
+      });
+}
+
+}  // namespace baton::passes

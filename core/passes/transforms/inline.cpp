@@ -1,0 +1,125 @@
+// Inline, InlineCalls and DefuseOps.
+#include <algorithm>
+
+#include "core/analysis/call_graph.h"
+#include "core/ir/make.h"
+#include "core/ir/traverse.h"
+#include "core/passes/rewrite/bindings.h"
+#include "core/passes/rewrite/graph_rewriter.h"
+#include "core/passes/transforms.h"
+
+namespace baton::passes {
+namespace {
+
+struct InlinePolicy {
+  std::function<bool(const Function& callee, bool isGlobal)> wants;
+  bool opensSealed = false;
+};
+
+bool appliesFunction(const ExprNode* node) {
+  return node->is<Apply>() &&
+         (node->as<Apply>().callee()->is<Global>() || node->as<Apply>().callee()->is<Function>());
+}
+
+class Inliner {
+ public:
+  Inliner(const Module& module, PassContext& context, const InlinePolicy& policy)
+      : module_(module),
+        graph_(context.analyses.of<CallGraph>(module)),
+        purity_(context.analyses.of<Purity>(module)),
+        policy_(policy) {}
+
+  Module run() {
+    std::unordered_map<Symbol, bool> hasCalls;
+    for (const GlobalDef& global : module_.globals()) {
+      const std::vector<const ExprNode*> nodes = postOrder(global.function);
+      budget_ += kGrowth * static_cast<int64_t>(nodes.size());
+      hasCalls[global.name] = std::any_of(nodes.begin(), nodes.end(), appliesFunction);
+    }
+    for (const Symbol name : graph_.bottomUp()) {
+      const Function* function = module_.findFunction(name);
+      if (hasCalls[name] && (isOptimizable(*function) || policy_.opensSealed))
+        module_.define(name, inlineWithin(*function));
+    }
+    return module_;
+  }
+
+ private:
+  /// Calls that double at each level must not make the program exponential.
+  static constexpr int64_t kGrowth = 8;
+
+  Expr inlineWithin(const Function& function) {
+    const Expr ordered = withEffectsBound(function, purity_);
+    const auto step = [&](const Expr&, const Expr& rebuilt) {
+      const Expr inlined = appliesFunction(rebuilt.get()) ? inlineOne(rebuilt->as<Apply>()) : Expr();
+      return inlined ? inlined : rebuilt;
+    };
+    const Expr result = rewrite(ordered, step, [&](const ExprNode& node) {
+      return policy_.opensSealed || &node == ordered.get() || !isSealed(node);
+    });
+    return result == ordered ? &function : result;
+  }
+
+  Expr inlineOne(const Apply& call) {
+    const auto* global = call.callee()->tryAs<Global>();
+    const Function* callee = global ? module_.findFunction(global->name) : &call.callee()->as<Function>();
+    if (!callee || !canInline(*callee) || callee->type().result() != call.type() ||
+        callee->attrs.isSet("Extern") || (global && graph_.isRecursive(global->name)) ||
+        !policy_.wants(*callee, global != nullptr) || budget_ < 0)
+      return {};
+    budget_ -= static_cast<int64_t>(postOrder(callee).size());
+    if (!isSealed(*callee) || policy_.opensSealed || !global) return inlineCall(*callee, call.args());
+    Exprs children(call.children().begin(), call.children().end());
+    children[0] = freshCopy(callee);
+    return call.withChildren(std::move(children));
+  }
+
+  Module module_;
+  const CallGraph& graph_;
+  Purity& purity_;
+  const InlinePolicy& policy_;
+  int64_t budget_ = 100'000;
+};
+
+Pass inliningPass(PassInfo info, InlinePolicy policy) {
+  return modulePass(std::move(info),
+                    [policy = std::move(policy)](const Module& module, PassContext& context) {
+                      return Inliner(module, context, policy).run();
+                    });
+}
+
+}  // namespace
+
+Pass inlineMarked() {
+  const auto isMarked = [](const Function& callee, bool isGlobal) {
+    return isGlobal && callee.attrs.isSet("Inline");
+  };
+  return modulePass({"Inline", 1, {}, "Inlines the globals marked `Inline=1`, and removes them."},
+                    [=](const Module& module, PassContext& context) {
+                      Module result = Inliner(module, context, {isMarked}).run();
+                      const CallGraph &before = context.analyses.of<CallGraph>(module), after(result);
+                      result.removeGlobalsIf([&](const GlobalDef& global) {
+                        return global.name != "main" && !before.callers(global.name).empty() &&
+                               after.callers(global.name).empty();
+                      });
+                      return result;
+                    });
+}
+
+Pass inlineCalls(bool opensSealed) {
+  const auto wants = [opensSealed](const Function& callee, bool) {
+    return !callee.attrs.isSet("SkipOptimization") && (opensSealed || !isSealed(callee));
+  };
+  return inliningPass(
+      {"InlineCalls", 1, {}, "Inlines function literals and globals that are not recursive or generic."},
+      {wants, opensSealed});
+}
+
+Pass defuseOps() {
+  const auto isFused = [](const Function& callee, bool isGlobal) {
+    return !isGlobal && callee.attrs.isSet("Primitive") && !callee.attrs.find("Compiler");
+  };
+  return inliningPass({"DefuseOps", 3, {}, "Undoes FuseOps: inlines each `Primitive` function."}, {isFused});
+}
+
+}  // namespace baton::passes

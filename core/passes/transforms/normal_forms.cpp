@@ -1,0 +1,61 @@
+// ToANormalForm and ToGraphNormalForm.
+#include <algorithm>
+
+#include "core/passes/rewrite/bindings.h"
+#include "core/passes/rewrite/graph_rewriter.h"
+#include "core/passes/transforms.h"
+
+namespace baton::passes {
+namespace {
+
+Expr bindEverything(const Function& function) {
+  const Scopes scopes(&function);
+  PointerSet sealed;
+  for (const EvalScope& scope : scopes.all()) {
+    if (scope.depth > 1 && (isSealed(*scope.owner) || sealed.contains(scope.parent))) sealed.insert(&scope);
+  }
+  const auto needsLet = [&](const ExprNode& node, bool isLast) {
+    // Binding the last step would turn a tail call into one that needs stack.
+    const bool mayLoop = node.is<Apply>() || node.is<If>() || node.is<Match>();
+    return &node != &function && !(isLast && mayLoop) && !sealed.contains(&scopes.scopeOf(node));
+  };
+  return rebind(scopes, {needsLet, [](const Let&, const Expr&) { return true; }});
+}
+
+/// Whether the variable does something for types that its value alone would not.
+bool shapesType(const Var& var, const Expr& value) {
+  const Type type = var.type();
+  return type != value->type() || !type.typeParams().empty() || type.contains(TypeKind::Unknown) ||
+         (var.annotation && type.contains(TypeKind::Data) && !value->is<Var>());
+}
+
+Expr shareValues(const Function& function, const Module& module, PassContext& context) {
+  const Scopes& scopes = context.analyses.of<Scopes>(&function);
+  if (std::none_of(scopes.steps().begin(), scopes.steps().end(),
+                   [](const EvalStep& step) { return step.binds; }))
+    return &function;
+  Purity& purity = context.analyses.of<Purity>(module);
+  const auto keepsLet = [&](const Let& let, const Expr& value) {
+    const EvalScope* uses = scopes.scopeOfUses(let.var());
+    // Without its `let`, a value that only a closure uses would be computed at each call.
+    const bool wouldSink = uses && uses->function != scopes.scopeOf(let).function && !isAtom(*value);
+    return wouldSink || shapesType(let.var(), value) || !let.var().attrs.empty() ||
+           (!purity.moduleIsPure() && !purity.isPure(let.value()));
+  };
+  return rebind(scopes, {[](const ExprNode&, bool) { return false; }, keepsLet});
+}
+
+}  // namespace
+
+Pass toANormalForm() {
+  return functionPass(
+      {"ToANormalForm", 1, {}, "Binds each step by `let`, in the order of evaluation."},
+      [](const Function& function, const Module&, PassContext&) { return bindEverything(function); });
+}
+
+Pass toGraphNormalForm() {
+  return graphPass({"ToGraphNormalForm", 1, {}, "Replaces each `let` of a pure value by sharing."},
+                   shareValues);
+}
+
+}  // namespace baton::passes
