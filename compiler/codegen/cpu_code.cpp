@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "compiler/codegen/cpu_emitter.h"
-#include "compiler/codegen/parallel.h"
+#include "core/support/parallel.h"
 
 namespace baton::codegen {
 namespace {

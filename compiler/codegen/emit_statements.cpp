@@ -221,7 +221,7 @@ Value* Emitter::emitIntrinsic(const Scalar& call) {
     // A load that folded to a constant has no address. A second operand is the locality, from 0 to 3.
     if (call.operands().empty() || !isLoad(call.operand(0))) return ir_.getInt32(0);
     Value* address = accessOf(call.operand(0)).address;
-    const int64_t locality = call.operands().size() > 1 ? call.operand(1).known().value_or(3) & 3 : 3;
+    const int64_t locality = call.operands().size() > 1 ? call.operand(1).known().value_or(2) & 3 : 2;
     return ir_.CreateIntrinsic(llvm::Intrinsic::prefetch, {address->getType()},
                                {address, ir_.getInt32(0), ir_.getInt32(locality), ir_.getInt32(1)});
   }

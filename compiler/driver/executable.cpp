@@ -1,7 +1,9 @@
 #include "compiler/driver/executable.h"
 
 #include <dlfcn.h>
+#include <elf.h>
 
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 
@@ -56,6 +58,16 @@ std::string leadingBytes(const std::string& path) {
   return start;
 }
 
+/// The loader would map what is missing, and crash on touching it. A linker writes the section table last.
+bool isCutShort(const std::string& path) {
+  Elf64_Ehdr header{};
+  std::ifstream(path, std::ios::binary).read(reinterpret_cast<char*>(&header), sizeof header);
+  std::error_code missing;
+  const uintmax_t size = std::filesystem::file_size(path, missing);
+  return !missing && std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+         size < header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr);
+}
+
 }  // namespace
 
 Executable Executable::load(std::shared_ptr<Artifact> artifact, std::shared_ptr<const SourceFile> source,
@@ -85,6 +97,7 @@ Executable Executable::load(std::shared_ptr<Artifact> artifact, std::shared_ptr<
 Executable Executable::open(const std::string& path) {
   if (leadingBytes(path) == "!<arch>\n")
     throw Error("`{}` is a static library, which only a linker can use", path);
+  if (isCutShort(path)) throw Error("`{}` is cut short", path);
   const std::shared_ptr<void> library = openSharedLibrary(path);
   const auto* module = static_cast<const BatonModule*>(dlsym(library.get(), "baton_module"));
   if (!module) throw Error("`{}` is not a library that Baton wrote", path);
@@ -97,7 +110,7 @@ Executable Executable::open(const std::string& path) {
 
 bool isLibrary(const std::string& path) {
   const std::string start = leadingBytes(path);
-  return start.starts_with("\177ELF") || start == "!<arch>\n";
+  return start.starts_with(ELFMAG) || start == "!<arch>\n";
 }
 
 std::vector<std::string> Executable::functionNames() const {

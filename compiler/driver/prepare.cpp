@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "compiler/driver/guard_indices.h"
 #include "compiler/driver/vendor_bindings.h"
 #include "compiler/host/host_program.h"
 #include "core/analysis/call_graph.h"
@@ -130,6 +131,10 @@ Module prepareToCompile(Module module, std::span<const Symbol> entryPoints, cons
   if (config) module = applyBindings(std::move(module), *config);
   module = openVendorFunctions(keepReachable(std::move(module), entryPoints));
   requireValues(module);
+  for (const GlobalDef& global : std::vector(module.globals())) {
+    if (const auto* loops = global.function->tryAs<PrimFunc>())
+      module.define(global.name, guardIndices(*loops));
+  }
   return module;
 }
 

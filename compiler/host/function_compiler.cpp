@@ -5,6 +5,9 @@
 namespace baton::host {
 namespace {
 
+/// Sharing can nest scopes more deeply than the text does, and the compiler recurses on them.
+constexpr uint32_t kMostDepth = 10000;
+
 /// What is known of a value while its function is compiled. Tuples, constants and names become values at run
 /// time only where one is needed, so they cost nothing between kernels.
 struct Value {
@@ -107,6 +110,11 @@ class FunctionCompiler {
   }
 
   Value compileScope(const EvalScope& scope) {
+    if (scope.depth > kMostDepth) {
+      throw ProgramError("cannot-compile",
+                         strFormat("branches and functions nest more than {} deep here", kMostDepth),
+                         scope.owner->range());
+    }
     for (const EvalStep& step : scope.steps) {
       if (step.binds) letValues_[&step.node->as<Let>().var()] = step.node->as<Let>().value().get();
     }
@@ -148,8 +156,6 @@ class FunctionCompiler {
 
   Value compileOperator(const Call& call) {
     if (call.op->identity) return valueOf(*call.arg(0));
-    if (call.op->name == "vm.reshape_tensor")
-      return compute(kBatonReshape, 0, operandsOf(call), call.type(), siteOf(&call));
     BATON_CHECK(call.op->view && call.type() && call.type().isStatic(), "operators that compute are lowered");
     return compute(kBatonView, writer_.addConstant(call.type(), 0), {materialize(valueOf(*call.arg(0)))},
                    call.type(), siteOf(&call));

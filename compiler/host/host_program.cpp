@@ -4,6 +4,7 @@
 
 #include "compiler/host/function_compiler.h"
 #include "core/ir/source_info.h"
+#include "core/support/parallel.h"
 
 namespace baton {
 namespace {
@@ -88,7 +89,8 @@ HostProgram buildHostProgram(const Module& module, const std::vector<EntryPoint>
   kernels.describe(writer);
   host::FunctionTable functions(module, kernels, writer);
   for (const EntryPoint& entry : entries) writer.entries.push_back(describeEntry(entry, functions));
-  functions.finish();
+  // This is for the large stack that it gives.
+  runOnAllProcessors(1, [&](size_t /*only*/) { functions.finish(); });
   findOwnersOfChecks(writer, kernels);
 
   std::vector<BatonText> features;

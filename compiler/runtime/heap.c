@@ -10,7 +10,12 @@ typedef struct BatonRegion {
   size_t bytes;
 } BatonRegion;
 
-enum { kRegionHeaderBytes = 64, kSharedRegionBytes = 256 << 10, kSpareBytes = 64 << 20 };
+enum {
+  kRegionHeaderBytes = 64,
+  kSmallRegionBytes = 256 << 10,
+  kLargeRegionBytes = 2 << 20,
+  kSpareBytes = 64 << 20
+};
 
 static char* add_region(BatonHeap* heap, size_t bytes) {
   BatonRegion* region = heap->fixed_start ? NULL : baton_reserve(bytes + kRegionHeaderBytes);
@@ -23,11 +28,14 @@ static char* add_region(BatonHeap* heap, size_t bytes) {
 
 static void* fresh_block(BatonHeap* heap, size_t bytes) {
   if (bytes > (size_t)(heap->end - heap->next)) {
-    if (bytes > kSharedRegionBytes / 8) return add_region(heap, bytes);
-    char* memory = add_region(heap, kSharedRegionBytes);
+    if (bytes > kSmallRegionBytes / 8) return add_region(heap, bytes);
+    // Small blocks share regions, which are huge pages once the heap is large.
+    const size_t shared = (heap->reserved_bytes < kLargeRegionBytes ? kSmallRegionBytes : kLargeRegionBytes) -
+                          kRegionHeaderBytes;
+    char* memory = add_region(heap, shared);
     if (!memory) return NULL;
     heap->next = memory;
-    heap->end = memory + kSharedRegionBytes;
+    heap->end = memory + shared;
   }
   heap->next += bytes;
   return heap->next - bytes;

@@ -4,7 +4,7 @@
 
 #include "compiler/runtime/context.h"
 
-enum { kFirstStackBytes = 1024, kMostStackBytes = 1 << 30 };
+enum { kFirstStackBytes = 1024, kMostStackBytes = 512 << 20 };
 
 typedef struct Instruction {
   int32_t opcode;
@@ -44,7 +44,7 @@ static const Instruction* after(const Instruction* instruction) {
 static bool grow_stack(Machine* machine, size_t bytes) {
   if (bytes > kMostStackBytes)
     return baton_fail(machine->context, kBatonProgramError,
-                      "the recursion is too deep: its stack has reached 1 GiB");
+                      "the recursion is too deep: its stack has reached 512 MiB");
   size_t capacity = kFirstStackBytes;
   while (capacity < bytes) capacity *= 2;
   char* stack = baton_take(&machine->context->heap, capacity);
@@ -130,13 +130,6 @@ static BatonValue* view_as(BatonContext* context, BatonValue* tensor, int32_t co
                                  (int32_t)dims.count);
 }
 
-static BatonValue* reshape_to(BatonContext* context, BatonValue* tensor, BatonTensor* shape) {
-  const int64_t* extents = baton_host_data(context, shape);
-  if (!extents) return NULL;
-  return (BatonValue*)baton_view(context, (BatonTensor*)tensor, extents,
-                                 (int32_t)(shape->bytes / sizeof *extents));
-}
-
 static void assign(BatonContext* context, BatonRecord* reference, BatonValue* content) {
   BatonValue* old = reference->fields[0];
   reference->fields[0] = baton_retain(content);
@@ -190,8 +183,6 @@ static bool perform(Machine* machine, const Instruction* instruction, const Bato
       return baton_run_extern(context, site, reads, writes);
     case kBatonView:
       return (writes[0] = view_as(context, reads[0], immediate));
-    case kBatonReshape:
-      return (writes[0] = reshape_to(context, reads[0], (BatonTensor*)reads[1]));
     default:
       return baton_fail(context, kBatonProgramError, "%s", BATON_TEXT(context->program, immediate));
   }

@@ -118,8 +118,7 @@ typedef enum BatonOpcode {
   kBatonRunPlan,     ///< Runs plan `immediate`.
   kBatonRunKernel,   ///< Runs its site's kernel, whose shapes are not all static.
   kBatonRunExtern,   ///< Runs its site's C function.
-  kBatonView,        ///< Writes a tensor's elements under the type of constant `immediate`.
-  kBatonReshape      ///< The same, under the shape that it reads second.
+  kBatonView         ///< Writes a tensor's elements under the type of constant `immediate`.
 } BatonOpcode;
 
 /// Its registers start with the arguments, then, for a closure, the closure itself and what it captured.

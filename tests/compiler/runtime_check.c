@@ -1,0 +1,77 @@
+// Uses the C interface as a demanding caller would. test_library.py builds it against `net` and `other`.
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "net.h"
+#include "other.h"
+
+#define REQUIRE(condition) ((condition) ? (void)0 : (printf("line %d: %s\n", __LINE__, #condition), exit(1)))
+
+enum { kRows = 64, kColumns = 256, kCallers = 3, kCalls = 200 };
+
+// The library's requests for memory come here, since the program's definition comes first.
+static _Thread_local int allocations;
+void* aligned_alloc(size_t alignment, size_t bytes) {
+  void* memory = NULL;
+  ++allocations;
+  return posix_memalign(&memory, alignment, bytes) == 0 ? memory : NULL;
+}
+
+static void* call_repeatedly(void* seed) {
+  BatonContext* context = baton_open(&net_module, 2, NULL);
+  float *x = malloc(sizeof(float[kRows][kColumns])), y[kRows];
+  REQUIRE(context && x && allocations > 0);
+  for (int call = 0; call < kCalls; ++call) {
+    const float value = (float)(*(int*)seed + call);
+    for (int i = 0; i < kRows * kColumns; ++i) x[i] = value;
+    allocations = 0;
+    REQUIRE(net_main(context, x, y, NULL) == kBatonOk);
+    REQUIRE(y[0] == kColumns * (value + 1) && y[kRows - 1] == y[0]);
+    REQUIRE(call == 0 || allocations == 0);
+  }
+  free(x);
+  baton_close(context);
+  return NULL;
+}
+
+static void check_threads(void) {
+  pthread_t threads[kCallers];
+  int seeds[kCallers] = {0, 1000, 2000};
+  for (int i = 0; i < kCallers; ++i)
+    REQUIRE(pthread_create(&threads[i], NULL, call_repeatedly, &seeds[i]) == 0);
+  for (int i = 0; i < kCallers; ++i) pthread_join(threads[i], NULL);
+}
+
+static void check_packed_calls(BatonContext* context) {
+  const int32_t function = baton_find(&other_module, "main");
+  int32_t elements[] = {6, -1, 4, -1, 0};
+  int64_t shape[] = {2}, strides[] = {2};
+  DLTensor input = {elements, {kDLCPU, 0}, 1, {kDLInt, 32, 1}, shape, strides, 0}, output = {0};
+  BatonError error;
+  REQUIRE(baton_call(context, function, &input, 0, &output, 1, &error) == kBatonBadArgument);
+  REQUIRE(strcmp(error.message, "`@main` takes 1 input, but was given 0") == 0);
+  REQUIRE(baton_call(context, 99, &input, 1, &output, 1, &error) == kBatonBadArgument);
+
+  shape[0] = 3;
+  REQUIRE(baton_call(context, function, &input, 1, &output, 1, &error) == kBatonProgramError);
+  REQUIRE(strcmp(error.file, "other.relay") == 0 && error.line == 1);
+
+  shape[0] = 2;
+  REQUIRE(baton_call(context, function, &input, 1, &output, 1, &error) == kBatonOk);
+  REQUIRE(output.shape[0] == 2 && ((int32_t*)output.data)[0] == 2 && ((int32_t*)output.data)[1] == 3);
+}
+
+int main(void) {
+  check_threads();
+  BatonContext* context = baton_open(&other_module, 0, NULL);
+  check_packed_calls(context);
+  baton_close(context);
+
+  static char memory[other_memory_bytes];
+  BatonError error;
+  REQUIRE(!baton_open_in(&other_module, memory, 100, &error) && strstr(error.message, "too small"));
+  check_packed_calls(baton_open_in(&other_module, memory + 1, sizeof memory - 1, NULL));
+  puts("passed");
+}

@@ -1,0 +1,165 @@
+"""`baton compile`, the libraries that it writes, and `baton bench`."""
+
+import json
+import platform
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+NET = """def @main(%x: Tensor[(8, 600), float32], %w: Tensor[(600, 600), float32]) {
+  %0 = nn.dense(%x, %w);
+  nn.softmax(%0)
+}"""
+on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 processor")
+
+
+@pytest.fixture
+def net(baton):
+    """Writes net.relay with its inputs and weights, and gives a check of out.npz."""
+    random = np.random.default_rng(0)
+    x, w = (random.normal(0, 0.2, shape).astype("float32") for shape in ((8, 600), (600, 600)))
+    baton.write("net.relay", NET)
+    np.savez(baton.folder / "x.npz", x=x)
+    np.savez(baton.folder / "w.npz", w=np.asfortranarray(w))
+    want = np.exp(x @ w.T) / np.exp(x @ w.T).sum(1, keepdims=True)
+
+    def check(program, *options):
+        baton("run", program, "--inputs", "x.npz", "--output", "out.npz", *options)
+        np.testing.assert_allclose(np.load(baton.folder / "out.npz")["output_0"], want, rtol=1e-4)
+
+    return check
+
+
+def test_a_library_holds_its_weights_and_needs_only_libc(baton, shell, net):
+    done = baton("compile", "net.relay", "--params", "w.npz", "-o", "my net, é.so", "--output-format", "json")
+    assert json.loads(done.stdout)["weight_bytes"] >= 600 * 600 * 4
+    net("my net, é.so")
+    needed = [
+        line.split("[")[1] for line in shell("readelf", "-d", "my net, é.so").splitlines() if "NEEDED" in line
+    ]
+    assert all(name.startswith(("libc.so", "libm.so", "ld-linux")) for name in needed)
+
+
+def test_weights_that_are_not_built_in_stay_inputs(baton, net):
+    baton("compile", "net.relay")
+    net("net.so", "--params", "w.npz")
+
+
+def test_the_same_program_gives_the_same_library(baton, net):
+    versions = []
+    for _ in range(2):
+        baton("compile", "net.relay", "--params", "w.npz")
+        versions.append((baton.folder / "net.so").read_bytes())
+    assert versions[0] == versions[1]
+
+
+@pytest.mark.parametrize("stage", ["relay", "loops"])
+def test_an_emitted_stage_checks_and_runs(baton, net, stage):
+    baton("compile", "net.relay", "--params", "w.npz", "--emit", stage, "-o", "stage.relay")
+    baton("check", "stage.relay")
+    net("stage.relay")
+
+
+@pytest.mark.parametrize(("stage", "words"), [("llvm", "define hidden i32"), ("asm", ".text")])
+def test_emits_low_level_code(baton, net, stage, words):
+    assert words in baton("compile", "net.relay", "--emit", stage).stdout
+
+
+@on_x86
+def test_code_for_an_older_processor(baton, net):
+    assert "zmm" not in baton("compile", "net.relay", "--cpu", "x86-64-v3", "--emit", "asm").stdout
+    net("net.relay", "--params", "w.npz", "--cpu", "x86-64-v2")
+    assert "did you mean `haswell`" in baton("compile", "net.relay", "--cpu", "hasswell", expect=2).stderr
+
+
+@on_x86
+def test_refuses_a_processor_that_lacks_instructions(baton, net):
+    # No processor has both AMD's XOP and Intel's AVX-512.
+    cpu = "bdver2" if "avx512f" in Path("/proc/cpuinfo").read_text() else "skylake-avx512"
+    baton("compile", "net.relay", "--params", "w.npz", "--cpu", cpu)
+    assert "which this processor lacks" in baton("run", "net.so", "--inputs", "x.npz", expect=2).stderr
+
+
+@on_x86
+@pytest.mark.parametrize(("source", "library"), [("main.c", "classifier.so"), ("embedded.c", "classifier.a")])
+def test_aarch64_under_emulation(baton, shell, source, library):
+    clang = shutil.which("clang") or shutil.which("clang-22")
+    if not (clang and shutil.which("qemu-aarch64") and Path("/usr/lib/gcc-cross/aarch64-linux-gnu").exists()):
+        pytest.skip("needs Clang, qemu-user and AArch64's C library")
+    folder = baton.root / "examples" / "c"
+    baton("compile", folder / "classifier.relay", "--triple", "aarch64-linux-gnu", "-o", library)
+    shell(
+        clang,
+        "--target=aarch64-linux-gnu",
+        "-fuse-ld=lld",
+        "-I.",
+        folder / source,
+        f"./{library}",
+        "-lm",
+        "-o",
+        "main",
+    )
+    assert shell("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "./main") == "0.090 0.245 0.665\n"
+
+
+def test_the_c_interface(baton, shell):
+    baton.write("net.relay", "def @main(%x: Tensor[(64, 256), float32]) { sum(%x + 1f, axis=[1]) }")
+    baton.write("other.relay", "def @main(%x: Tensor[(?), int32]) { 12 / %x }")
+    baton("compile", "net.relay")
+    baton("compile", "other.relay")
+    source = Path(__file__).with_name("runtime_check.c")
+    shell("cc", "-pthread", "-I.", source, "./net.so", "./other.so", "-o", "check")
+    assert shell("./check") == "passed\n"
+
+
+def test_names_stay_out_of_the_header_s_code(baton, shell):
+    baton.write(
+        "p.relay",
+        "def @module(%int: int8, %a.b: int8, %a/b: int8, %context: int8) { %int + %a.b + %a/b + %context }",
+    )
+    baton("compile", "p.relay", "-o", "9 *lives.a")
+    shell("cc", "-Wall", "-Werror", "-fsyntax-only", baton.write("use.c", '#include "9 *lives.h"\n'))
+
+
+def test_a_failed_link_leaves_the_old_library(baton, net):
+    baton("compile", "net.relay")
+    before = {path: path.read_bytes() for path in baton.folder.iterdir()}
+    assert (
+        "could not link" in baton("compile", "net.relay", "-O0", env={"BATON_CC": "false"}, expect=2).stderr
+    )
+    assert {path: path.read_bytes() for path in baton.folder.iterdir()} == before
+
+
+def test_refuses_files_that_are_no_library_of_its_own(baton, shell, net):
+    shell("cc", "-shared", baton.write("empty.c", "int x;"), "-o", "foreign.so")
+    assert "not a library that Baton wrote" in baton("run", "foreign.so", expect=2).stderr
+    baton("compile", "net.relay")
+    baton.write("cut.so", (baton.folder / "net.so").read_bytes()[:9000])
+    assert "cut short" in baton("run", "cut.so", expect=2).stderr
+    assert "the program itself" in baton("compile", "net.relay", "-o", "net.relay", expect=2).stderr
+
+
+def test_bench_profiles_kernels_by_source_line(baton, net):
+    words = ["bench", "net.relay", "--params", "w.npz", "--random-inputs", "--runs", 3, "--profile"]
+    report = json.loads(baton(*words, "--output-format", "json").stdout)
+    assert (report["runs"], report["random"]) == (3, ["x"])
+    assert 0 < report["min_ms"] <= report["median_ms"] <= report["max_ms"]
+    assert {line for kernel in report["kernels"] for line in kernel["lines"]} == {2, 3}
+    assert max(kernel["operations"] for kernel in report["kernels"]) > 0
+
+
+def test_errors_as_json(baton):
+    done = baton(
+        "run",
+        "-",
+        "--stdin-filename",
+        "a.relay",
+        "--output-format",
+        "json",
+        input="def @main() { 1 / 0 }",
+        expect=1,
+    )
+    (error,) = json.loads(done.stdout)
+    assert (error["file"], error["line"], error["severity"]) == ("a.relay", 1, "error")
