@@ -30,6 +30,9 @@ constexpr Explanation kExplanations[] = {
      "Types, the constructors of one type, parameters and the variables of one pattern need different names. "
      "A second function of the same name is only a warning: it replaces the first, as in TVM.",
      "def @main(%x: int32, %x: int32) { %x }", "def @main(%x: int32, %y: int32) { %x + %y }"},
+    {"ill-formed", "A variable is bound twice, or used outside its scope.",
+     "Text cannot express this. It comes from a pass or a script that builds expressions and reuses a "
+     "variable."},
     {"internal-error", "One of Baton's own assumptions does not hold.",
      "No input should cause this. Please report it with the file."},
     {"invalid-argument", "An argument is not one that the operator can take.",
@@ -65,6 +68,9 @@ constexpr Explanation kExplanations[] = {
      "needs a tuple of its length.",
      "def @main(%o: Option[int32]) { match (%o) { Some(%a, %b) => %a, None => 0 } }",
      "def @main(%o: Option[int32]) { match (%o) { Some(%a) => %a, None => 0 } }"},
+    {"invalid-primfunc", "A PrimFunc's body has a fault.",
+     "It names an unknown function or buffer, mixes dtypes, or gives a buffer the wrong number of indices. "
+     "The message says which."},
     {"invalid-projection", "A projection names a field that the value lacks.",
      "Only tuples have fields, and they count from 0.",
      "def @main(%x: Tensor[(1, 8), float32]) { (%x, %x).2 }",
@@ -82,6 +88,9 @@ constexpr Explanation kExplanations[] = {
     {"missing-attribute", "A call lacks an attribute that has no default.", "Add it after the arguments.",
      "def @main(%x: Tensor[(1, 8), float32]) { cast(%x) }",
      "def @main(%x: Tensor[(1, 8), float32]) { cast(%x, dtype=\"float16\") }"},
+    {"missing-constant", "Running or compiling needs a constant that has no value.",
+     "The file has no metadata for it. Give it in the weights, under the key `meta[relay.Constant][N]` or "
+     "the name in its `span=` comment."},
     {"nesting-limit", "The text is nested too deeply.",
      "Brackets nest at most 2,000 deep; chains of bindings have no limit. Look for unclosed brackets, or "
      "name the inner parts."},
@@ -98,6 +107,9 @@ constexpr Explanation kExplanations[] = {
      "`reshape`, `squeeze` and `expand_dims` change the rank.",
      "def @main(%x: Tensor[(1, 8), float32]) { nn.max_pool2d(%x, pool_size=[1, 2]) }",
      "def @main(%x: Tensor[(1, 1, 1, 8), float32]) { nn.max_pool2d(%x, pool_size=[1, 2]) }"},
+    {"run-time-error", "A program fails while it runs.",
+     "Extents that were `?` turn out not to fit, no arm of a `match?` matches, an integer is divided by "
+     "zero, or an extern function reports a failure. The error marks the place in the source."},
     {"shape-mismatch", "The extents of two tensors do not fit together.",
      "The error marks the argument at fault, and where each shape came from. `?` fits any extent, and is "
      "checked at run time. In broadcasting, shapes are aligned at the right, and two extents must be equal "
@@ -137,7 +149,7 @@ constexpr Explanation kExplanations[] = {
      "def @main(%x: Tensor[(1, 8), float32]) { nn.relu(%x) }"},
     {"unknown-type", "No type or dtype has that name.",
      "A type variable must be declared in brackets after the name of its function or type.",
-     "def @same(%x: A) -> A { %x }", "def @same[A](%x: A) -> A { %x }"},
+     "def @same(%x: A) { %x }", "def @same[A](%x: A) { %x }"},
     {"unknown-variable", "No variable of that name is in scope.",
      "A `let` or `%N` is visible only after its statement, except that a function can call itself.",
      "def @main(%x: Tensor[(1, 8), float32]) { nn.relu(%y) }",

@@ -180,17 +180,29 @@ Type resultWith(const RelationQuery& query, int arg, Type replacement) {
   return TypingContext({query.op, query.attrs, args, {}}, false).run().result;
 }
 
+Type openWhereFieldsDiffer(Type guess, Type tuple) {
+  if (!guess.isTensor()) return guess;
+  Shape shape = guess.shape();
+  for (const Type field : tuple.parts()) {
+    const Shape& first = tuple.parts().front().shape();
+    if (field.rank() != guess.rank() || field.rank() != std::ssize(first)) return withUnknownExtents(guess);
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (field.shape()[axis] != first[axis]) shape[axis] = kAnyDim;
+    }
+  }
+  return Type::tensor(std::move(shape), guess.dtype());
+}
+
 /// Asks what the result is with each party to the mismatch left open.
 Type guessAfterShapeMismatch(const RelationQuery& query, const Blame& blame) {
   Type guess = TypingContext(query, true).run().result;
-  // A tuple's fields cannot be left open one by one, so there the extents that they differ in are.
   Shape disputed;
   std::vector<int> parties = blame.related;
   parties.push_back(blame.arg);
   for (const int arg : parties) {
     if (arg < 0 || arg >= std::ssize(query.args)) continue;
     guess = commonGround(guess, resultWith(query, arg, withUnknownExtents(query.args[arg])), disputed);
-    if (query.args[arg].isTuple() && guess.isTensor()) guess = withUnknownExtents(guess);
+    if (query.args[arg].isTuple()) guess = openWhereFieldsDiffer(guess, query.args[arg]);
   }
   return guess;
 }

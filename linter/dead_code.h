@@ -1,0 +1,17 @@
+// What the rules on unused bindings share.
+#pragma once
+
+#include "linter/context.h"
+
+namespace baton {
+
+/// The value that a `let` or `%N` statement binds; null if the program does not hold it.
+Expr boundValue(const LintContext& ctx, const NameIndex::Definition& binding);
+
+/// Whether evaluating the value, apart from its operands, writes a reference or calls something that may.
+bool hasOwnEffect(LintContext& ctx, const Expr& value);
+
+/// Deletes the binding, and those without effects that only it used.
+TextEdits eraseDeadBinding(LintContext& ctx, uint32_t definition);
+
+}  // namespace baton

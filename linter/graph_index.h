@@ -1,0 +1,53 @@
+// One walk over a module, sorted so that each rule looks only at the nodes that concern it.
+#pragma once
+
+#include <vector>
+
+#include "core/ir/module.h"
+#include "core/support/pointer_map.h"
+
+namespace baton {
+
+/// An analysis for `AnalysisCache`.
+class GraphIndex {
+ public:
+  struct CallsOf {
+    const OpDef* op;
+    /// Outside and inside `Compiler=` functions.
+    std::vector<const Call*> own;
+    std::vector<const Call*> foreign;
+  };
+
+  explicit GraphIndex(const Module& module);
+
+  /// Each after its children, except that the bodies of `Compiler=` functions come last.
+  const std::vector<const ExprNode*>& nodes() const { return nodes_; }
+  const std::vector<CallsOf>& byOperator() const { return byOperator_; }
+  /// The nodes of a kind other than `Call` and `Var`.
+  const std::vector<const ExprNode*>& ofKind(ExprKind kind) const {
+    return byKind_[static_cast<size_t>(kind)];
+  }
+
+  /// The expression that computes a value: through `let` variables, and to the end of a chain of them.
+  const ExprNode& valueOf(const ExprNode& node) const {
+    const ExprNode* value = node.is<Var>() || node.is<Let>() ? values_.get(&node) : nullptr;
+    return value ? *value : node;
+  }
+  /// The `let` that binds a variable, or null.
+  const Let* letOf(const ExprNode& var) const { return lets_.get(&var); }
+
+ private:
+  void add(const ExprNode& node, bool foreign);
+  void resolveLets();
+
+  std::vector<const ExprNode*> nodes_;
+  std::vector<CallsOf> byOperator_;
+  PointerMap<size_t> operatorSlots_;
+  std::vector<std::vector<const ExprNode*>> byKind_;
+  PointerMap<const ExprNode*> values_;
+  PointerMap<const Let*> lets_;
+};
+
+bool isForeignFunction(const ExprNode& node);
+
+}  // namespace baton

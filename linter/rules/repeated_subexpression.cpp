@@ -1,0 +1,87 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/analysis/scopes.h"
+#include "linter/context.h"
+
+namespace baton::rules {
+namespace {
+
+/// Each literal is a node of its own, so scalars are compared by value.
+const Tensor* scalarIn(const LintContext& ctx, const Expr& arg) {
+  return arg->type().rank() == 0 ? ctx.constant(arg) : nullptr;
+}
+
+size_t hashOf(const LintContext& ctx, const Call& call) {
+  size_t hash = hashCombine(std::hash<const void*>()(call.op), call.attrs.hash());
+  for (const Expr& arg : call.args()) {
+    const Tensor* scalar = scalarIn(ctx, arg);
+    hash = hashCombine(hash, scalar ? std::hash<double>()(scalar->real(0)) : std::hash<Expr>()(arg));
+  }
+  return hash;
+}
+
+bool areAlike(const LintContext& ctx, const Call& a, const Call& b) {
+  const auto sameValue = [&](const Expr& x, const Expr& y) {
+    return x == y ||
+           (scalarIn(ctx, x) && scalarIn(ctx, y) && scalarIn(ctx, x)->sameContents(*scalarIn(ctx, y)));
+  };
+  return a.op == b.op && a.attrs == b.attrs &&
+         std::equal(a.args().begin(), a.args().end(), b.args().begin(), b.args().end(), sameValue);
+}
+
+void reportRepeat(LintContext& ctx, const Call& repeat, const Call& first) {
+  Finding finding = ctx.report(ctx.head(repeat), "this `{}` repeats an earlier call", repeat.op->name);
+  finding.label(ctx.head(first), "first computed here");
+  const std::string name = ctx.program.module.source->bindingName(first);
+  if (name.empty() || name.find_first_not_of("0123456789") != std::string::npos) return;
+  finding.fix(strFormat("use `%{}`", name), {{ctx.editor.withAnnotation(repeat.range()), "%" + name}},
+              Safety::Safe);
+}
+
+void checkScope(LintContext& ctx, const EvalScope& scope) {
+  std::vector<const Call*> calls;
+  for (const EvalStep& step : scope.steps) {
+    const Call* call = step.node->tryAs<Call>();
+    if (call && !call->args().empty() && !call->op->identity && ctx.isSound(*call)) calls.push_back(call);
+  }
+  std::sort(calls.begin(), calls.end(),
+            [](const Call* a, const Call* b) { return a->range().end < b->range().end; });
+  std::unordered_map<size_t, const Call*> firsts;
+  for (const Call* call : calls) {
+    const auto [first, isNew] = firsts.try_emplace(hashOf(ctx, *call), call);
+    if (!isNew && areAlike(ctx, *call, *first->second)) reportRepeat(ctx, *call, *first->second);
+  }
+}
+
+void check(LintContext& ctx) {
+  for (const GlobalDef& global : ctx.program.module.globals()) {
+    for (const EvalScope& scope : ctx.analysisOf<Scopes>(global.function).all()) checkScope(ctx, scope);
+  }
+}
+
+}  // namespace
+
+Rule repeated_subexpression_rule() {
+  return {
+      .name = "repeated-subexpression",
+      .group = RuleGroup::Waste,
+      .summary = "A call repeats an earlier one, with the same arguments and attributes.",
+      .why =
+          "The work is done twice unless a pass merges them, and one of the two may have been meant to take "
+          "another argument.",
+      .fix = "uses the earlier call's `%N`, where it has one (safe).",
+      .bad = R"(def @main(%x: Tensor[(1, 8), float32]) {
+  %0 = exp(%x);
+  %1 = exp(%x);
+  %0 * %1
+})",
+      .good = R"(def @main(%x: Tensor[(1, 8), float32]) {
+  %0 = exp(%x);
+  %0 * %0
+})",
+      .check = check,
+  };
+}
+
+}  // namespace baton::rules

@@ -1,0 +1,84 @@
+#include <algorithm>
+#include <functional>
+
+#include "core/syntax/lexical.h"
+#include "linter/context.h"
+
+namespace baton::rules {
+namespace {
+
+bool isLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
+bool isNameCharacter(char c) { return isLetter(c) || (c >= '0' && c <= '9') || c == '/'; }
+
+bool startsBadly(std::string_view name, NameKind kind) {
+  const bool isType = kind == NameKind::DataType || kind == NameKind::TypeParameter;
+  const bool readsAsBuiltInType = name == "Tensor" || name.starts_with("int") || name.starts_with("uint") ||
+                                  name.starts_with("float") || name.starts_with("bool");
+  return name.empty() || !isLetter(name.front()) || name.starts_with("inff") ||
+         (isType && readsAsBuiltInType) ||
+         isOneOf(name, {"def", "fn", "let", "if", "else", "match", "type", "extern", "free_var", "ref",
+                        "ref_read", "ref_write", "True", "False"});
+}
+
+std::string readableName(std::string name, NameKind kind) {
+  std::replace_if(name.begin(), name.end(), std::not_fn(isNameCharacter), '_');
+  return startsBadly(name, kind) ? "v" + name : name;
+}
+
+/// Records the old name where Baton looks for a parameter's other key.
+TextEdit keepingKey(const LintContext& ctx, SourceRange binder, const std::string& name) {
+  const Annotation annotation = annotationAfter(ctx.program.syntax->text(), binder.end);
+  const std::string type = annotation.type.known() ? strFormat("ty={} ", ctx.text(annotation.type)) : "";
+  return {{binder.end, std::max(binder.end, annotation.comment.end)},
+          strFormat(" /* {}span={}:0:0 */", type, name)};
+}
+
+void check(LintContext& ctx) {
+  const Function* main = ctx.program.module.findFunction("main");
+  PointerSet inputs;
+  for (const Expr& param : main ? main->params() : std::span<const Expr>()) inputs.insert(param.get());
+  for (uint32_t position = 0; position < ctx.program.names.definitions.size(); ++position) {
+    const NameIndex::Definition& definition = ctx.definition(position);
+    const std::string_view token = ctx.text(definition.range);
+    if (definition.kind == NameKind::Graph || definition.kind == NameKind::Loop || token.empty()) continue;
+    const std::string sigil(token.substr(0, token.front() == '%' || token.front() == '@' ? 1 : 0));
+    const std::string name = sigil.empty() ? std::string(token) : nameIn(token),
+                      readable = readableName(name, definition.kind);
+    if (sigil + readable == token) continue;
+
+    const std::string fresh = ctx.editor.freshToken(sigil + readable);
+    TextEdits edits = ctx.editor.rename(position, fresh);
+    const bool isInput = definition.node && inputs.contains(definition.node.get());
+    const bool fitsComment = name.find_first_of("*\r\n") == std::string::npos;
+    if (isInput && fitsComment)
+      edits.push_back(keepingKey(ctx, ctx.editor.syntaxOf(*definition.node).parent().range(), name));
+    ctx.report(definition.range, "TVM cannot read the name `{}`", token)
+        .fix(strFormat("call it `{}`", fresh), std::move(edits),
+             isInput && !fitsComment ? Safety::Unsafe : Safety::Safe);
+  }
+}
+
+}  // namespace
+
+Rule tvm_name_rule() {
+  return {
+      .name = "tvm-name",
+      .group = RuleGroup::Tvm,
+      .summary = "A name is not one that TVM's parser takes.",
+      .why =
+          "TVM prints the names that came from other frameworks as they are, but reads only letters, digits, "
+          "`_` and `/`, and no keywords.",
+      .fix =
+          "renames it (safe). A parameter keeps its old name in a `span=` comment, so that Baton still finds "
+          "its input or weight by that key.",
+      .bad = R"(def @main(%input.1: Tensor[(1, 8), float32]) {
+  nn.relu(%input.1)
+})",
+      .good = R"(def @main(%input_1: Tensor[(1, 8), float32]) {
+  nn.relu(%input_1)
+})",
+      .check = check,
+  };
+}
+
+}  // namespace baton::rules

@@ -1,0 +1,42 @@
+#include "core/analysis/purity.h"
+#include "linter/context.h"
+#include "linter/dead_code.h"
+
+namespace baton::rules {
+namespace {
+
+void check(LintContext& ctx) {
+  for (const uint32_t position : ctx.definitions(NameKind::Let)) {
+    const NameIndex::Definition& binding = ctx.definition(position);
+    if (binding.useCount > 0 || isMarkedUnused(ctx.text(binding.range))) continue;
+    const Expr value = boundValue(ctx, binding);
+    if (!value || !ctx.analysis<Purity>().canDrop(value)) continue;
+    ctx.report(binding.range, "`{}` is never used", ctx.text(binding.range))
+        .fix("remove the binding", eraseDeadBinding(ctx, position), Safety::Safe);
+  }
+}
+
+}  // namespace
+
+Rule unused_let_rule() {
+  return {
+      .name = "unused-let",
+      .group = RuleGroup::Bugs,
+      .summary = "A `let` variable is never used.",
+      .why =
+          "A value that nothing reads often means that a later line uses the wrong variable. A name that "
+          "starts with `_`, and a value that is there for its effect, are left alone.",
+      .fix = "removes the binding, and those that only it used (safe).",
+      .bad = R"(def @main(%x: Tensor[(1, 8), float32]) {
+  let %y = nn.relu(%x);
+  tanh(%x)
+})",
+      .good = R"(def @main(%x: Tensor[(1, 8), float32]) {
+  let %y = nn.relu(%x);
+  tanh(%y)
+})",
+      .check = check,
+  };
+}
+
+}  // namespace baton::rules

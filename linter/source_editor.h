@@ -1,0 +1,67 @@
+// The text edits that fixes are made of.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/support/function_ref.h"
+#include "project/load.h"
+
+namespace baton {
+
+using TextEdits = std::vector<TextEdit>;
+
+inline TextEdit insertion(uint32_t offset, std::string text) { return {{offset, offset}, std::move(text)}; }
+inline TextEdits wrapping(SourceRange range, std::string before, std::string after) {
+  return {insertion(range.begin, std::move(before)), insertion(range.end, std::move(after))};
+}
+
+/// Where no sound edit can be made, these give none. Definitions are positions in the program's `NameIndex`.
+class SourceEditor {
+ public:
+  explicit SourceEditor(const Program& program) : program_(program), syntax_(*program.syntax) {}
+
+  SyntaxNode syntaxOf(const ExprNode& node) const { return syntax_.nodeWithRange(node.range()); }
+  /// The range, with the `ty=` comment that follows it.
+  SourceRange withAnnotation(SourceRange range) const;
+  /// Whether an edit takes away a comment other than a `ty=` or `span=` one.
+  bool losesComment(const TextEdit& edit) const;
+  std::string_view lineEnding() const;
+
+  /// Deletes the range with the blanks after it, or its whole lines if nothing else is on them.
+  TextEdit erase(SourceRange range) const;
+  /// Deletes an item of a list together with one of its commas.
+  TextEdit eraseItem(SourceRange item) const;
+  /// Deletes a `let` or `%N` statement, and those that only it used, for as long as `canGo` allows.
+  TextEdits eraseBinding(uint32_t definition, FunctionRef<bool(const NameIndex::Definition&)> canGo);
+
+  /// Text that stands for the first argument of `inner` at the place of `outer`, which may be the same call.
+  std::optional<std::string> operandText(const Call& inner, const ExprNode& outer);
+  /// Replaces `outer` by that text, between `before` and `after`.
+  TextEdits bypass(const ExprNode& outer, const Call& inner, const std::string& before = "",
+                   const std::string& after = "");
+
+  /// Gives the definition this token as its name, and so each of its uses from `from` on.
+  TextEdits rename(uint32_t definition, const std::string& token, uint32_t from = 0);
+  /// `stem`, or that with a number, such that no definition has it and it was not given before.
+  std::string freshToken(const std::string& stem);
+  std::string freshGraphToken();
+
+ private:
+  std::span<const NameIndex::Use> usesWithin(SourceRange range) const;
+  bool leaksBindings(SourceRange statement) const;
+  const std::vector<SourceRange>& usesOf(uint32_t definition);
+  bool isEverShadowed(SourceRange use);
+
+  const Program& program_;
+  const SyntaxTree& syntax_;
+  // These are built when first needed.
+  std::vector<std::vector<SourceRange>> uses_;
+  std::vector<bool> shadowed_;
+  std::unordered_map<std::string, size_t> takenTokens_;
+  uint64_t nextGraphNumber_ = 0;
+};
+
+}  // namespace baton

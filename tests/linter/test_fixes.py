@@ -1,0 +1,107 @@
+"""Safe fixes keep results and comments, and settle."""
+
+import random
+import re
+
+import numpy as np
+import pytest
+from diagnostics import findings
+
+SQUARE = "Tensor[(4, 4), float32]"
+STEPS = [
+    "tanh({a})",
+    "{a} + {b}",
+    "transpose({a})",
+    "transpose(transpose({a}), axes=[1, 0])",
+    "transpose(transpose({a} - {b})) * {b}",
+    "reshape({a}, newshape=[4, 4])",
+    "reshape(reshape({a}, newshape=[16]), newshape=[4, 4])",
+    'cast(cast({a}, dtype="float64"), dtype="float32")',
+    "nn.dropout({a}).0",
+    "-{a}",
+    "sin({a}) /* ty=Tensor[(9), float32] */",
+    "cos(/* inner {n} */ {a})",
+    "match (Some({a})) {{ Some(%s) => %s, None => {b}, _ => {a} }}",
+    "(ref_write(%cell, {a}); ref_read(%cell))",
+    "ref_read(%cell)",
+]
+
+
+def random_program(seed):
+    draw = random.Random(seed)
+    names, lines = ["%x", "%in.put"], []
+    for n in range(25):
+        value = draw.choice(STEPS).format(a=draw.choice(names[-3:]), b=draw.choice(names), n=n)
+        # A `%N` with an effect runs at its first use, which is no matter for this test.
+        shared = "%cell" not in value and draw.random() < 0.6
+        name = f"%{n}" if shared else draw.choice([f"%v{n}", f"%v.{n}x", "%again"])
+        lines.append(f"  {name} = {value};" if shared else f"  let {name} = {value};")
+        lines[-1] += draw.choice(["", "", f" // note {n}"])
+        names.append(name)
+    result = ", ".join([*draw.sample(names, 3), names[-1], "ref_read(%cell)"])
+    text = (
+        f"def @main(%x: {SQUARE}, %in.put: {SQUARE}) {{\n  let %cell = ref(%x);\n"
+        + "\n".join(lines)
+        + f"\n  ({result})\n}}\n"
+    )
+    return text.replace("\n", draw.choice(["\n", "\r\n"]))
+
+
+def fixed(baton, text, *options):
+    path = baton.write("fixed.relay", text)
+    baton("lint", path, "--fix", *options, expect=None)
+    return path.read_bytes().decode()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_program(baton, seed):
+    before = random_program(seed)
+    after = fixed(baton, before, "--select", "all")
+    assert after != before
+    assert fixed(baton, after, "--select", "all") == after
+    assert sorted(re.findall(r"note \d+|inner \d+", after)) == sorted(
+        re.findall(r"note \d+|inner \d+", before)
+    )
+    assert after.count("\r") in (0, after.count("\n"))
+    assert ("\r" in after) == ("\r" in before)
+
+    numbers = np.random.default_rng(seed)
+    inputs = {name: numbers.normal(size=(4, 4)).astype("float32") for name in ("x", "in.put")}
+    np.testing.assert_array_equal(baton.run(after, inputs, "-O0"), baton.run(before, inputs, "-O0"))
+
+    bolder = fixed(baton, before, "--select", "all", "--unsafe-fixes")
+    assert fixed(baton, bolder, "--select", "all", "--unsafe-fixes") == bolder
+    baton("check", "fixed.relay")
+
+
+def test_a_dead_chain_goes_at_once(baton):
+    chain = "".join(f"  %{i + 1} = exp(%{i});\n" for i in range(500))
+    assert (
+        fixed(baton, f"def @main(%x: float32) {{\n  %0 = exp(%x);\n{chain}  %x\n}}\n")
+        == "def @main(%x: float32) {\n  %x\n}\n"
+    )
+
+
+def test_a_fix_that_would_break_the_program_is_left_out(baton):
+    text = "def @main(%x) {\n  let %typed: float32 = %x;\n  let %spare = 1;\n  exp(%x)\n}\n"
+    assert fixed(baton, text) == text.replace("  let %spare = 1;\n", "")
+
+
+def test_a_dump_becomes_readable_by_tvm(baton):
+    dump = """def @main(%onnx::x: bfloat16 /* ty=bfloat16 span=layer.x:0:0 */) {
+  let %r: ref(bfloat16) = ref(%onnx::x);
+  let %a = let %type = ref_read(%r); %type;
+  clip(%a, a_min=0f, a_max=1.79769e+308f)
+}
+"""
+    assert findings(baton, dump) == []
+    assert (
+        fixed(baton, dump, "--select", "tvm")
+        == """#[version = "0.0.5"]
+def @main(%onnx__x: Tensor[(), bfloat16] /* ty=bfloat16 span=onnx::x:0:0 */) {
+  let %r = ref(%onnx__x);
+  let %a = (let %vtype = ref_read(%r); %vtype);
+  clip(%a, a_min=0f, a_max=1.79769e+308f64)
+}
+"""
+    )
