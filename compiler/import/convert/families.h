@@ -1,0 +1,49 @@
+// The converters of ONNX's operators, one file a family, and what the families share.
+#pragma once
+
+#include "compiler/import/layer.h"
+
+namespace baton::onnx {
+
+void addAttention(Converters& all);
+void addControl(Converters& all);
+void addElementwise(Converters& all);
+void addIndexing(Converters& all);
+void addLosses(Converters& all);
+void addNormalization(Converters& all);
+void addProducts(Converters& all);
+void addQuantized(Converters& all);
+void addRecurrent(Converters& all);
+void addReductions(Converters& all);
+void addResize(Converters& all);
+void addSequences(Converters& all);
+void addShapes(Converters& all);
+void addSignal(Converters& all);
+void addVision(Converters& all);
+void addWindows(Converters& all);
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+inline Value sigmoid(Value x) { return call("sigmoid", {x}); }
+inline Value tanh(Value x) { return call("tanh", {x}); }
+Value log1p(Value x);
+/// The activation that ONNX calls `name`. `parameter` gives its alpha or beta, or else the default.
+Value activate(std::string_view name, Value x, FunctionRef<double(const char*, double)> parameter);
+
+/// The node's convolution of `x` and `weight` by `op`, with `extra` arguments after them.
+Value convolve(Layer& layer, std::string_view op, Value x, Value weight, const Values& extra = {},
+               const Attrs& more = {});
+Value averagePool(Layer& layer, Value x);
+/// Adds a vector along axis 1.
+inline Value withBias(Value x, Value bias) { return call("nn.bias_add", {x, bias}); }
+
+/// The node's convolution, or the product with a transposed matrix, done on integers. Null unless both
+/// operands are dequantised in a way that allows it.
+Value integerConvolution(Layer& layer, Value x, Value weight);
+Value integerProduct(Value x, Value weight, bool transposed);
+
+/// The weight of a sample at this distance, for linear interpolation and for cubic with the coefficient `a`.
+Value linearWeight(Value distance);
+Value cubicWeight(Value distance, double a);
+
+}  // namespace baton::onnx

@@ -1,0 +1,99 @@
+// Writing what the emitter knows as expressions, for the places where the program needs it.
+#include "compiler/import/emitter.h"
+#include "core/ops/registry.h"
+#include "core/text/literals.h"
+#include "core/types/infer.h"
+
+namespace baton::onnx {
+namespace {
+
+Expr typedCall(std::string_view name, Exprs args, Attrs attrs = {}) {
+  return typed(makeCall(name, std::move(args), std::move(attrs)));
+}
+
+std::string_view operatorFor(Opcode op, DType dtype) {
+  static const std::map<Opcode, std::string_view> kNames = {{Opcode::Sub, "subtract"},
+                                                            {Opcode::Mul, "multiply"},
+                                                            {Opcode::Div, "divide"},
+                                                            {Opcode::Rem, "mod"},
+                                                            {Opcode::FloorDiv, "floor_divide"},
+                                                            {Opcode::FloorMod, "floor_mod"},
+                                                            {Opcode::Min, "minimum"},
+                                                            {Opcode::Max, "maximum"},
+                                                            {Opcode::Pow, "power"},
+                                                            {Opcode::And, "bitwise_and"},
+                                                            {Opcode::Or, "bitwise_or"},
+                                                            {Opcode::Xor, "bitwise_xor"},
+                                                            {Opcode::Shl, "left_shift"},
+                                                            {Opcode::Shr, "right_shift"},
+                                                            {Opcode::Eq, "equal"},
+                                                            {Opcode::Ne, "not_equal"},
+                                                            {Opcode::Lt, "less"},
+                                                            {Opcode::Le, "less_equal"},
+                                                            {Opcode::Neg, "negative"},
+                                                            {Opcode::Select, "where"},
+                                                            {Opcode::Bitcast, "reinterpret"}};
+  if (op == Opcode::Not) return dtype.isBool() ? "logical_not" : "bitwise_not";
+  return kNames.contains(op) ? kNames.at(op) : loop::opcodeName(op);
+}
+
+}  // namespace
+
+Expr Emitter::expr(Value value) {
+  Value::Data& data = value.data();
+  if (data.expr) return data.expr;
+  if (!value.isTuple()) return data.expr = data.constant ? constantExpr(value) : spelledOut(data.facts);
+  Exprs fields;
+  for (const Value field : data.fields) fields.push_back(expr(field));
+  return data.expr = typed(makeTuple(std::move(fields)));
+}
+
+Expr Emitter::constantExpr(Value value) {
+  const Tensor& contents = *value.constant();
+  if (spellScalar(contents)) return typed(makeConstant(contents));
+  if (contents.rank() == 0 && contents.dtype() != kUInt64) {
+    const Expr literal = makeConstant(contents.converted(contents.dtype().isFloat() ? kFloat32 : kInt64));
+    return typedCall("cast", {literal}, {{"dtype", contents.dtype()}});
+  }
+  const std::string& name = value.data().name;
+  weights_.emplace_back(typedVar(uniqueName(name.empty() ? layer_ + "_constant" : name), Type::of(contents)),
+                        contents);
+  return weights_.back().first;
+}
+
+Expr Emitter::spelledOut(const Facts& facts) {
+  if (facts.info.rank() == 0) return spelledOut(facts.elements->front());
+  Exprs elements;
+  for (const Scalar& element : *facts.elements) elements.push_back(spelledOut(element));
+  const Expr vector = typedCall("stack", {makeTuple(std::move(elements))});
+  return facts.info.rank() == 1 ? vector
+                                : typedCall("reshape", {vector}, {{"newshape", typeOf(facts).shape()}});
+}
+
+Expr Emitter::spelledOut(const Scalar& number) {
+  if (number.isConstant()) return expr(scalar(number));
+  if (const auto* earlier = spelledNumbers_.find(number.node())) return earlier->second;
+  Exprs operands;
+  for (const Scalar& operand : number.operands()) operands.push_back(spelledOut(operand));
+  const bool converts = number.op() == Opcode::Cast || number.op() == Opcode::Bitcast;
+  const Expr spelled = number.op() == Opcode::Var
+                           ? spelledOut(sources_.get(number.node()))
+                           : typedCall(operatorFor(number.op(), number.dtype()), operands,
+                                       converts ? Attrs{{"dtype", number.dtype()}} : Attrs());
+  spelledNumbers_[number.node()] = {number, spelled};
+  return spelled;
+}
+
+Expr Emitter::spelledOut(const Source& source) {
+  Expr holder = expr(source.value);
+  if (source.isElement && source.value.rank() == 0) return holder;
+  if (!source.isElement) {
+    Expr& shape = shapeVectors_[&source.value.data()];
+    if (!shape) shape = typedCall("shape_of", {holder}, {{"dtype", kInt64}});
+    stamps_[shape.get()] = source.stamp;
+    holder = shape;
+  }
+  return typedCall("take", {holder, makeConstant(Tensor::integerScalar(kInt32, source.position))});
+}
+
+}  // namespace baton::onnx

@@ -1,0 +1,171 @@
+#include "compiler/import/import.h"
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+
+#include "compiler/import/graph.h"
+#include "core/text/printer.h"
+#include "formatter/formatter.h"
+#include "project/files.h"
+#include "project/tensors/tensor_file.h"
+
+namespace baton {
+namespace {
+
+using onnx::Port;
+using onnx::Refusal;
+
+/// Works out the shapes of the inputs from the model and the options.
+class InputShapes {
+ public:
+  InputShapes(onnx::Emitter& emitter, const std::vector<const Port*>& inputs, const ImportOptions& options)
+      : emitter_(emitter), options_(options) {
+    std::vector<std::string> names;
+    for (const Port* input : inputs) {
+      names.push_back(input->name);
+      if (options.shapes.contains(input->name)) fixNamedExtents(*input, options.shapes.at(input->name));
+    }
+    const size_t inputCount = names.size();
+    for (const Port* input : inputs) {
+      for (const Port::Extent& extent : input->shape.value_or(std::vector<Port::Extent>())) {
+        if (!extent.name.empty() && !std::count(names.begin(), names.end(), extent.name))
+          names.push_back(extent.name);
+      }
+    }
+    for (const auto& [name, shape] : options.shapes) {
+      const size_t position = std::find(names.begin(), names.end(), name) - names.begin();
+      if (position == names.size())
+        throw Error("the model has no input or dimension `{}`; it has {}", name, join(names));
+      if (position < inputCount) continue;
+      if (shape.size() != 1) throw Error("`{}` is a dimension, so it takes one number", name);
+      fix(name, shape[0]);
+    }
+  }
+
+  Index of(const Port& input) {
+    const auto given = options_.shapes.find(input.name);
+    const bool isGiven = given != options_.shapes.end();
+    if (!input.shape && !isGiven) {
+      throw Refusal("the input `{0}` has no shape; give one with `--shape {0}=1,3,224,224`", input.name);
+    }
+    Index shape;
+    for (size_t axis = 0; axis < (isGiven ? given->second.size() : input.shape->size()); ++axis) {
+      const Port::Extent extent = input.shape ? input.shape->at(axis) : Port::Extent();
+      shape.push_back(isGiven && given->second[axis] >= 0 ? given->second[axis] : of(extent));
+    }
+    return shape;
+  }
+
+ private:
+  /// Some exporters write these for every extent that they do not know, so they tie nothing together.
+  static bool isNamed(const Port::Extent& extent) {
+    return extent.size < 0 && !extent.name.empty() && extent.name != "?" && extent.name != "None";
+  }
+
+  Scalar of(const Port::Extent& extent) {
+    if (extent.size >= 0) return extent.size;
+    if (!isNamed(extent)) return emitter_.newExtent();
+    if (!named_.contains(extent.name)) named_[extent.name] = emitter_.newExtent();
+    return named_[extent.name];
+  }
+
+  void fix(const std::string& name, int64_t size) {
+    if (size < 0) return;
+    const Scalar& earlier = named_.try_emplace(name, size).first->second;
+    if (!earlier.is(size)) throw Error("the dimension `{}` is given as both {} and {}", name, earlier, size);
+  }
+
+  void fixNamedExtents(const Port& input, const Shape& shape) {
+    if (!input.shape) return;
+    if (input.shape->size() != shape.size()) {
+      throw Error("the input `{}` has rank {}, but is given the shape {}", input.name, input.shape->size(),
+                  shapeText(shape));
+    }
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      const Port::Extent& extent = input.shape->at(axis);
+      if (isNamed(extent)) fix(extent.name, shape[axis]);
+      if (extent.size < 0 || shape[axis] < 0 || extent.size == shape[axis]) continue;
+      throw Error("the model fixes axis {} of `{}` at {}, so it cannot be {}", axis, input.name, extent.size,
+                  shape[axis]);
+    }
+  }
+
+  onnx::Emitter& emitter_;
+  const ImportOptions& options_;
+  std::map<std::string, Scalar> named_;
+};
+
+std::map<std::string, onnx::Value> declareInputs(onnx::Emitter& emitter, const onnx::Graph& graph,
+                                                 const ImportOptions& options) {
+  // Early versions of the format list the weights among the inputs.
+  std::set<std::string_view> stored;
+  for (const onnx::StoredTensor& initializer : graph.initializers) stored.insert(initializer.name);
+  std::vector<const Port*> ports;
+  for (const Port& port : graph.inputs) {
+    if (!stored.contains(port.name)) ports.push_back(&port);
+  }
+  InputShapes shapes(emitter, ports, options);
+  std::map<std::string, onnx::Value> inputs;
+  for (const Port* port : ports) {
+    if (!port->isTensor) throw Refusal("the input `{}` is not a tensor, which is not supported", port->name);
+    if (port->type.dtype.isVoid() || port->type.packedBits != 0) {
+      throw Refusal("the input `{}` has the element type `{}`, which is not supported", port->name,
+                    port->type.name);
+    }
+    inputs[port->name] = emitter.input(port->name, {shapes.of(*port), port->type.dtype});
+  }
+  return inputs;
+}
+
+}  // namespace
+
+void ImportOptions::addShape(const std::string& written) {
+  const size_t equals = written.rfind('=');
+  const auto malformed = [&] {
+    return Error("`{}` is no shape; write one as `input=1,3,?,224` or `batch=8`", written);
+  };
+  if (equals == std::string::npos || equals == 0) throw malformed();
+  Shape& shape = shapes[written.substr(0, equals)] = {};
+  for (std::string_view rest = std::string_view(written).substr(equals + 1); !rest.empty();) {
+    const std::string_view word = rest.substr(0, rest.find_first_of(",x"));
+    int64_t& extent = shape.emplace_back(kAnyDim);
+    if (word != "?" && (std::from_chars(word.begin(), word.end(), extent).ptr != word.end() || extent < 0))
+      throw malformed();
+    rest.remove_prefix(std::min(word.size() + 1, rest.size()));
+  }
+}
+
+ImportedModel importOnnx(const onnx::Model& model, const ImportOptions& options) {
+  try {
+    onnx::Emitter emitter;
+    const onnx::Values outputs = convertGraph(emitter, model, declareInputs(emitter, model.graph, options));
+    if (outputs.empty()) throw Refusal("the model has no outputs");
+    auto [module, weights] = emitter.finish(outputs.size() == 1 ? outputs[0] : emitter.tuple(outputs));
+    return {formatText(printModule(module)), std::move(weights)};
+  } catch (const Refusal& refusal) {
+    throw UnsupportedModel("{}", refusal.what());
+  }
+}
+
+ImportedModel importOnnx(const std::string& path, const ImportOptions& options) {
+  const onnx::Model model = onnx::readModel(path);
+  try {
+    return importOnnx(model, options);
+  } catch (const UnsupportedModel& error) {
+    throw UnsupportedModel("cannot import `{}`: {}", path, error.what());
+  } catch (const Error& error) {
+    throw Error("cannot import `{}`: {}", path, error.what());
+  }
+}
+
+void saveImported(const ImportedModel& model, const std::string& path) {
+  const std::string weightsPath = std::filesystem::path(path).replace_extension(".safetensors").string();
+  if (weightsPath == path) throw Error("`{}` is where the weights go; name the text `.relay`", path);
+  AtomicFile text(path);
+  text.write(model.text);
+  writeTensorFile(weightsPath, model.weights);
+  text.commit();
+}
+
+}  // namespace baton

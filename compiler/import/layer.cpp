@@ -1,0 +1,115 @@
+#include "compiler/import/layer.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "compiler/import/convert/families.h"
+
+namespace baton::onnx {
+
+Value Layer::operator[](size_t input) const {
+  if (!has(input)) throw Refusal("input {} is missing", input + 1);
+  return inputs_[input];
+}
+
+Values Layer::inputs(size_t first) const {
+  Values values;
+  for (size_t i = first; i < inputs_.size(); ++i) values.push_back((*this)[i]);
+  return values;
+}
+
+Index Layer::integersIn(size_t input) const {
+  Index numbers = emitter.numbers((*this)[input]);
+  for (Scalar& number : numbers) number = cast(kInt64, number);
+  return numbers;
+}
+
+Scalar Layer::integerIn(size_t input) const {
+  const Index numbers = integersIn(input);
+  if (numbers.size() != 1)
+    throw Refusal("input {} must be one number, but holds {}", input + 1, numbers.size());
+  return numbers[0];
+}
+
+std::optional<Index> Layer::list(std::string_view attribute, size_t input) {
+  if (find(attribute)) return loop::toIndex(integers(attribute));
+  return has(input) ? std::optional(integersIn(input)) : std::nullopt;
+}
+
+const Attribute* Layer::find(std::string_view name) {
+  const auto found = attributes_.find(name);
+  return found == attributes_.end() ? nullptr : *read_.insert(&found->second).first;
+}
+
+const Attribute& Layer::attribute(std::string_view name) {
+  if (const Attribute* found = find(name)) return *found;
+  throw Refusal("the attribute `{}` is missing", name);
+}
+
+int64_t Layer::integer(std::string_view name) {
+  // Some writers leave out a field that holds 0.
+  const Integers& values = attribute(name).integers;
+  return values.empty() ? 0 : values[0];
+}
+
+double Layer::real(std::string_view name, double otherwise) {
+  const Attribute* found = find(name);
+  if (!found) return otherwise;
+  const float stored =
+      found->reals.empty() ? static_cast<float>(integer(name)) : static_cast<float>(found->reals[0]);
+  char digits[32];
+  double value = stored;
+  std::from_chars(digits, std::to_chars(digits, std::end(digits), stored).ptr, value);
+  return value;
+}
+
+Integers Layer::integers(std::string_view name, Integers otherwise) {
+  return find(name) ? attribute(name).integers : std::move(otherwise);
+}
+
+std::string Layer::choice(std::string_view name, std::initializer_list<std::string_view> choices) {
+  const Attribute* found = find(name);
+  if (!found || found->texts.empty() || found->texts[0].empty()) return std::string(*choices.begin());
+  if (std::find(choices.begin(), choices.end(), found->texts[0]) != choices.end()) return found->texts[0];
+  throw Refusal("`{}` must be one of {}", name, join(choices));
+}
+
+DType Layer::dtype(std::string_view name, DType otherwise) {
+  const int64_t number = integer(name, 0);
+  return number == 0 && !otherwise.isVoid() ? otherwise : ElementType::numbered(number).computable();
+}
+
+Values Layer::run(std::string_view graph, const Values& inputs) {
+  if (!attribute(graph).graph) throw Refusal("`{}` must be a graph", graph);
+  return runGraph_(*attribute(graph).graph, inputs);
+}
+
+std::vector<std::string> Layer::unreadAttributes() const {
+  std::vector<std::string> names;
+  for (const auto& [name, attribute] : attributes_) {
+    if (!read_.contains(&attribute)) names.push_back(name);
+  }
+  return names;
+}
+
+Value storedValue(Emitter& emitter, const StoredTensor& stored) {
+  if (!stored.value) throw Refusal("the element type `{}` is not supported", stored.type.name);
+  const Value value = emitter.constant(*stored.value);
+  value.data().isPacked = stored.type.packedBits != 0;
+  return value;
+}
+
+const Converters& converters() {
+  static const Converters kAll = [] {
+    Converters all;
+    for (const auto add : {addAttention, addControl, addElementwise, addIndexing, addLosses, addNormalization,
+                           addProducts, addQuantized, addRecurrent, addReductions, addResize, addSequences,
+                           addShapes, addSignal, addVision, addWindows}) {
+      add(all);
+    }
+    return all;
+  }();
+  return kAll;
+}
+
+}  // namespace baton::onnx

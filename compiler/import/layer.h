@@ -1,0 +1,79 @@
+// What the converter of one ONNX operator sees.
+#pragma once
+
+#include <set>
+
+#include "compiler/import/shapes.h"
+
+namespace baton::onnx {
+
+/// A node with its inputs. Anything that is missing or senseless throws `Refusal`.
+class Layer {
+ public:
+  using GraphRunner = FunctionRef<Values(const Graph&, const Values&)>;
+
+  Layer(Emitter& builder, const Node& node, const Attributes& attributes, Values inputs, int64_t version,
+        GraphRunner runGraph)
+      : emitter(builder),
+        opset(version),
+        node_(node),
+        attributes_(attributes),
+        inputs_(std::move(inputs)),
+        runGraph_(runGraph) {}
+
+  Emitter& emitter;
+  const int64_t opset;
+
+  const std::string& op() const { return node_.op; }
+  bool has(size_t input) const { return input < inputs_.size() && inputs_[input]; }
+  Value operator[](size_t input) const;
+  /// The inputs from `first` on, none of which may be left out.
+  Values inputs(size_t first = 0) const;
+  size_t inputCount() const { return inputs_.size(); }
+  /// A small input's elements as int64, and the only element of one.
+  Index integersIn(size_t input) const;
+  Scalar integerIn(size_t input) const;
+  /// An input of one element, without its axes.
+  Value scalarIn(size_t input) const { return reshape((*this)[input], {}); }
+  /// A list that older versions give as an attribute, and newer ones as an input.
+  std::optional<Index> list(std::string_view attribute, size_t input);
+
+  size_t outputCount() const { return node_.outputs.size(); }
+  bool wants(size_t output) const { return output < outputCount() && !node_.outputs[output].empty(); }
+
+  const Attribute* find(std::string_view name);
+  const Attribute& attribute(std::string_view name);
+  int64_t integer(std::string_view name);
+  int64_t integer(std::string_view name, int64_t otherwise) { return find(name) ? integer(name) : otherwise; }
+  bool flag(std::string_view name, bool otherwise = false) { return integer(name, otherwise) != 0; }
+  /// A float attribute, as the shortest decimal that float32 reads back.
+  double real(std::string_view name, double otherwise);
+  Integers integers(std::string_view name, Integers otherwise = {});
+  /// One of the choices, of which the first is the default.
+  std::string choice(std::string_view name, std::initializer_list<std::string_view> choices);
+  DType dtype(std::string_view name, DType otherwise);
+  /// Converts the graph that an attribute holds.
+  Values run(std::string_view graph, const Values& inputs);
+
+  /// The attributes that the converter did not look at.
+  std::vector<std::string> unreadAttributes() const;
+
+ private:
+  const Node& node_;
+  const Attributes& attributes_;
+  Values inputs_;
+  GraphRunner runGraph_;
+  std::set<const Attribute*> read_;
+};
+
+/// A stored tensor as a value.
+Value storedValue(Emitter& emitter, const StoredTensor& stored);
+
+/// Gives the node's output, or a tuple of them if it has several.
+using Convert = Value (*)(Layer&);
+using Converters = std::map<std::string, Convert, std::less<>>;
+
+/// By operator, as nodes name them.
+const Converters& converters();
+
+}  // namespace baton::onnx

@@ -1,0 +1,36 @@
+// Running operators on shapes and small tensors whose numbers may be expressions in unknown extents.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/loop/simplify.h"
+#include "core/ops/context.h"
+
+namespace baton::onnx {
+
+/// Tensors up to this size have their elements followed, which covers all arithmetic on shapes.
+inline constexpr int64_t kMaxFollowedElements = 64;
+
+/// What is known of a tensor, or of a tuple of them.
+struct Facts {
+  TensorInfo info;
+  /// In row-major order.
+  std::optional<Index> elements;
+  bool isTuple = false;
+  std::vector<Facts> fields;
+};
+
+/// The elements of a small tensor as constants.
+Index elementsOf(const Tensor& tensor);
+/// The tensor that the facts spell out, if they do.
+std::optional<Tensor> tensorOf(const Facts& facts);
+
+/// Runs the operator's relation, and for small results its definition. An extent that nothing tells is
+/// `Scalar::unknown()`. Throws `RelationError`.
+Facts deduce(const OpDef& op, const std::vector<Facts>& args, const Attrs& attrs, loop::Simplifier& simplify);
+
+/// The extent that two broadcast to, given that they do.
+Scalar broadcastExtent(const Scalar& a, const Scalar& b, loop::Simplifier& simplify);
+
+}  // namespace baton::onnx
