@@ -29,7 +29,7 @@ module.exports = grammar({
     // Lexed by the generated code. The scanner sees whether they fit, and supplies those that are missing.
     $.identifier, $.number, $.graph, $.index, $._loop_variable,
     '(', ')', '[', ']', '{', '}', ',', ';', ':', '=', '=>', '->', '.', '?', '*', 'let', 'if', 'else', 'in',
-    'def', 'type',
+    'def', 'type', ';;',
   ],
 
   inline: ($) => [

@@ -47,6 +47,8 @@ bool isLeaf(SyntaxKind kind) {
          kind == AttributeName || kind == String;
 }
 
+bool holdsItems(SyntaxKind kind) { return kind == File || kind == Block || kind == LoopBlock; }
+
 std::vector<SymbolInfo> describeSymbols() {
   const TSLanguage* language = tree_sitter_relay();
   std::vector<SymbolInfo> symbols(ts_language_symbol_count(language));
@@ -105,12 +107,14 @@ const char* describeMissing(SyntaxKind kind, SyntaxKind parent, bool isFirstChil
 /// Copies tree-sitter's tree into flat arrays, and notes where the scanner repaired the text.
 class Converter {
  public:
-  explicit Converter(std::string_view text) : text_(text) { parsed_.records.reserve(text.size() / 8 + 4); }
+  Converter(std::string_view text, uint32_t maxDepth) : text_(text), maxDepth_(maxDepth) {
+    parsed_.records.reserve(text.size() / 8 + 4);
+  }
 
   ParsedText convert(TSNode root) {
     TSTreeCursor cursor = ts_tree_cursor_new(root);
     open(File);
-    for (bool more = ts_tree_cursor_goto_first_child(&cursor); more && open_.size() <= kMaxSyntaxDepth;) {
+    for (bool more = ts_tree_cursor_goto_first_child(&cursor); more && open_.size() <= maxDepth_;) {
       if (visit(ts_tree_cursor_current_node(&cursor))) {
         if (ts_tree_cursor_goto_first_child(&cursor)) continue;
         close();
@@ -124,6 +128,7 @@ class Converter {
     ts_tree_cursor_delete(&cursor);
     if (open_.size() > 1) return refusedText(text_, {Fault::TooDeep, {reached, reached + 1}});
     close();
+    checkLastComment();
     parsed_.records.front().range = {0, static_cast<uint32_t>(text_.size())};
     return std::move(parsed_);
   }
@@ -147,7 +152,7 @@ class Converter {
     }
     const SourceRange range{ts_node_start_byte(node), ts_node_end_byte(node)};
     if (info.role == Role::Comment) {
-      addComment(range);
+      parsed_.comments.push_back(range);
     } else if (info.role == Role::Stray) {
       addFault(Fault::Unexpected, range, expectedIn(ts_node_parse_state(node)));
       addToken(range);
@@ -178,8 +183,7 @@ class Converter {
       parsed_.faults.push_back({Fault::MissingResult, place});
     }
     open_.pop_back();
-    if (record.broken && record.kind != Block && record.kind != LoopBlock && !open_.empty())
-      current().broken = true;
+    if (record.broken && !holdsItems(record.kind) && !holdsItems(current().kind)) current().broken = true;
   }
 
   bool endsInStatement(OpenNode node) const {
@@ -196,6 +200,8 @@ class Converter {
     if (range.begin == range.end) {
       range = {end_, end_};
       addFault(Fault::Missing, range, describeMissing(kind, current().kind, open_.back().lastChild == 0));
+    } else if (kind == TirFunction && range.end == text_.size() && !isBalanced(text_.substr(range.begin))) {
+      addFault(Fault::Missing, {range.end, range.end}, "the `}` that ends the `primfn`");
     } else if (kind == AttributeName) {
       range.end = text_.find_last_not_of(" \t\r\n", range.end - 1) + 1;
     } else if (kind == String || ((kind == Local || kind == Global) && text_[range.begin + 1] == '"')) {
@@ -207,6 +213,11 @@ class Converter {
     open_.back().lastChild = parsed_.records.size();
     parsed_.records.push_back({.kind = kind, .broken = range.begin == range.end, .range = range});
     addToken(range);
+  }
+
+  static bool isBalanced(std::string_view text) {
+    return text.ends_with('}') &&
+           std::count(text.begin(), text.end(), '{') == std::count(text.begin(), text.end(), '}');
   }
 
   static bool isClosed(std::string_view literal) {
@@ -229,16 +240,18 @@ class Converter {
     addToken(range);
   }
 
-  void addComment(SourceRange range) {
-    parsed_.comments.push_back(range);
-    if (range.end == text_.size() && skipCommentOrString(text_, range.begin) == std::string_view::npos) {
+  void checkLastComment() {
+    const SourceRange range = parsed_.comments.empty() ? SourceRange() : parsed_.comments.back();
+    if (range.known() && range.end == text_.size() &&
+        skipCommentOrString(text_, range.begin) == std::string_view::npos) {
       parsed_.faults.push_back({Fault::UnclosedComment, {range.begin, range.begin + 2}});
     }
   }
 
   void addFault(Fault kind, SourceRange range, std::string expected = {}) {
     parsed_.faults.push_back({kind, range, std::move(expected)});
-    current().broken = true;
+    // Stray text between items leaves their list whole.
+    current().broken |= !holdsItems(current().kind) || (kind == Fault::Missing && current().kind != File);
   }
 
   const std::string& expectedIn(TSStateId state) {
@@ -248,6 +261,7 @@ class Converter {
   }
 
   std::string_view text_;
+  uint32_t maxDepth_;
   ParsedText parsed_;
   std::vector<OpenNode> open_;
   /// The records before this one know where they begin.
@@ -283,7 +297,7 @@ ParsedText refusedText(std::string_view text, SyntaxFault fault) {
   return {.records = {{.kind = File, .broken = true, .range = all}}, .faults = {std::move(fault)}};
 }
 
-ParsedText parseWithGrammar(std::string_view text) {
+ParsedText parseWithGrammar(std::string_view text, uint32_t maxDepth) {
   const std::unique_ptr<TSParser, decltype(&ts_parser_delete)> parser(ts_parser_new(), ts_parser_delete);
   ts_parser_set_language(parser.get(), tree_sitter_relay());
   // tree-sitter asks once in a hundred steps.
@@ -292,7 +306,7 @@ ParsedText parseWithGrammar(std::string_view text) {
   const std::unique_ptr<TSTree, decltype(&ts_tree_delete)> tree(
       ts_parser_parse_with_options(parser.get(), nullptr, input, {&budget, Budget::isSpent}), ts_tree_delete);
   if (tree && !ts_node_has_error(ts_tree_root_node(tree.get())))
-    return Converter(text).convert(ts_tree_root_node(tree.get()));
+    return Converter(text, maxDepth).convert(ts_tree_root_node(tree.get()));
   // The scanner found no repair, so the nodes may lack the children that `SyntaxKind` promises.
   uint32_t place = budget.reached;
   if (tree) {

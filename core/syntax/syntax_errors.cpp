@@ -60,19 +60,22 @@ Diagnostic describeEncoding(std::string_view text, SourceRange range) {
 class ErrorWriter {
  public:
   explicit ErrorWriter(const SyntaxTree& tree)
-      : tree_(tree), text_(tree.text()), faults_(tree.parsed().faults) {}
+      : tree_(tree), text_(tree.text()), faults_(tree.parsed().faults) {
+    if (faults_.empty() || faults_.back().kind != Fault::UnclosedComment) return;
+    const SyntaxNode last = tree.root().lastChild();
+    hiddenFrom_ = last ? last.range().end : 0;
+  }
 
   Diagnostics write() {
-    const auto comment = std::find_if(faults_.begin(), faults_.end(), [](const SyntaxFault& fault) {
-      return fault.kind == Fault::UnclosedComment;
-    });
-    for (auto fault = faults_.begin(); fault != comment && errors_.size() < kMaxErrors; ++fault) {
-      if (fault->range.begin < quietUntil_) continue;
+    for (const SyntaxFault& fault : faults_) {
+      if (errors_.size() == kMaxErrors) break;
+      if (fault.kind == Fault::UnclosedComment) errors_.push_back(describe(fault, {}));
+      if (fault.range.begin < quietUntil_ || fault.range.begin >= hiddenFrom_) continue;
       // A stray `}` after another error usually belongs to a block that was closed too early.
-      if (!errors_.empty() && fault->kind == Fault::Unexpected && tree_.text(fault->range) == "}") continue;
-      report(*fault);
+      if (!errors_.empty() && fault.kind == Fault::Unexpected && tree_.text(fault.range) == "}") continue;
+      report(fault);
     }
-    if (comment != faults_.end()) errors_.push_back(describe(*comment, {}));
+
     return std::move(errors_);
   }
 
@@ -122,7 +125,7 @@ class ErrorWriter {
           return later.kind == Fault::Missing && later.expected == "`}`" &&
                  later.range.end == item.range().end;
         });
-    if (!lacksBrace || endsInComment(item)) return {};
+    if (!lacksBrace || item.range().end >= hiddenFrom_) return {};
     SyntaxNode culprit;
     for (const SyntaxRecord& record : std::span(item.record(), item.record()->size)) {
       const SyntaxNode node(&tree_, &record);
@@ -134,12 +137,6 @@ class ErrorWriter {
       if (misaligned || (record.range.end == item.range().end && node.broken())) culprit = node;
     }
     return culprit && culprit.range().end <= fault.range.end ? culprit : SyntaxNode();
-  }
-
-  bool endsInComment(SyntaxNode item) const {
-    return item.range().end == tree_.root().lastChild().range().end &&
-           std::any_of(faults_.begin(), faults_.end(),
-                       [](const SyntaxFault& fault) { return fault.kind == Fault::UnclosedComment; });
   }
 
   Diagnostic describe(const SyntaxFault& fault, std::span<const SyntaxNode> path) const {
@@ -198,6 +195,8 @@ class ErrorWriter {
   Diagnostics errors_;
   /// Faults before this offset follow from the last one that was reported.
   uint32_t quietUntil_ = 0;
+  /// What seems missing from here on may be inside a comment that is never closed.
+  uint32_t hiddenFrom_ = ~0U;
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ ParsedText parse(std::string_view text) {
     const auto at = static_cast<uint32_t>(*fault);
     return refusedText(text, {SyntaxFault::Kind::Unreadable, {at, at + 1}});
   }
-  return parseWithGrammar(text);
+  return parseInRuns(text);
 }
 
 }  // namespace
@@ -56,7 +56,7 @@ SyntaxTree::SyntaxTree(std::string text) : text_(std::move(text)), parsed_(parse
 
 void SyntaxTree::edit(SourceRange range, std::string_view replacement) {
   text_.replace(range.begin, range.end - range.begin, replacement);
-  parsed_ = parse(text_);
+  if (!reparseEdit(text_, parsed_, range, replacement.size())) parsed_ = parse(text_);
 }
 
 std::vector<SyntaxNode> SyntaxTree::pathTo(uint32_t offset) const {

@@ -87,10 +87,7 @@ Expr ExprReader::readStatements(SyntaxNode parent) {
       result = read(child);
     }
   }
-  // What stands last in a block with stray text may be a remnant of something else.
-  if (!result || (parent.is(SyntaxKind::Block) && parent.broken())) {
-    result = makeInvalid(result ? Exprs{result} : Exprs(), context_.place(parent));
-  }
+  if (!result) result = makeInvalid({}, context_.place(parent));
   scopes_.leave(depth);
   for (; !lets.empty(); lets.pop_back()) {
     result = makeLet(std::move(lets.back().var), std::move(lets.back().value), std::move(result),

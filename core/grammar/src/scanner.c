@@ -163,6 +163,15 @@ static bool admitKeyword(const Context* context, const char* word) {
   return admit(context, valid[kIdentifier], kWord);
 }
 
+/// Whether the generated lexer would take the word as the start of a longer token that does not fit here.
+static bool startsUnfitToken(const Context* context, const char* word) {
+  const bool* valid = context->valid;
+  if (context->lexer->lookahead == '?') return strcmp(word, "match") == 0 && !valid[kGraph];
+  if (context->lexer->lookahead != '[') return false;
+  if (strcmp(word, "meta") == 0) return !valid[kNumber] || valid[kLoopVariable];
+  return strcmp(word, "custom") == 0 && (!valid[kQuestion] || valid[kString]);
+}
+
 static bool scanWord(const Context* context) {
   TSLexer* lexer = context->lexer;
   const bool* valid = context->valid;
@@ -177,6 +186,7 @@ static bool scanWord(const Context* context) {
   if (strcmp(word, "METADATA") == 0 && eat(lexer, ':')) return scanMetadata(context);
   if ((valid[kElse] && strcmp(word, "else") == 0) || (valid[kIn] && strcmp(word, "in") == 0)) return false;
   if (valid[kIf] && strcmp(word, "if") == 0) return false;
+  if (valid[kIdentifier] && startsUnfitToken(context, word)) return finish(lexer, kIdentifier);
   if (valid[kAttributeName]) {
     while (isWordCharacter(lexer->lookahead) || isOneOf(lexer->lookahead, ".:-/+$")) advance(lexer);
   }
@@ -225,6 +235,9 @@ static bool scanSemicolon(const Context* context) {
   if (valid[kSemicolon] && valid[kCloseParen])
     return !closesAhead(context->lexer) && supply(context, kCloseParen);
   if (valid[kInSignature] && closesAhead(context->lexer)) return repair(context, kStray);
+  // The generated lexer would take both characters even where only the first fits.
+  if (valid[kSemicolon] && !valid[kDoubleSemicolon] && context->lexer->lookahead == ';')
+    return finish(context->lexer, kSemicolon);
   return admit(context, valid[kSemicolon], kStatementEdge);
 }
 
@@ -258,6 +271,7 @@ static bool scanPunctuation(const Context* context) {
     case '?':
       return admit(context, valid[kQuestion], kStray);
     case ':':
+      if (valid[kColon] && lexer->lookahead == '=') return finish(lexer, kColon);
       if (valid[kDot] && eat(lexer, '=')) return false;
       return admit(context, valid[kColon], kInfix);
     case '=':

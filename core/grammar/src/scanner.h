@@ -45,6 +45,7 @@ typedef enum Token {
   kIn,
   kDef,
   kType,
+  kDoubleSemicolon,
   kNoToken,
 } Token;
 

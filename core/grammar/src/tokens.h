@@ -173,14 +173,20 @@ static void skipTirFunction(TSLexer* lexer) {
 
 /// Says whether the enclosing `(` is closed soon, before the end of the block.
 static bool closesAhead(TSLexer* lexer) {
-  int depth = 0;
+  int parens = 0, braces = 0;
   for (int left = kLookAhead; left > 0 && !atEnd(lexer);) {
     const int32_t c = lexer->lookahead;
-    advance(lexer);
+    if (c == '"') {
+      skipStringLine(lexer);
+    } else {
+      advance(lexer);
+    }
+    if (c == '/' && skipComment(lexer)) continue;
     // The answer must not change when the text is formatted.
     left -= !isSpace(c) && c != ',';
-    if (c == '(' || c == '{') ++depth;
-    if ((c == ')' || c == '}') && depth-- == 0) return c == ')';
+    parens += (c == '(') - (c == ')');
+    braces += (c == '{') - (c == '}');
+    if (parens < 0 || braces < 0) return parens < 0;
   }
   return false;
 }
