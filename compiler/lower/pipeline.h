@@ -13,8 +13,8 @@ Module optimizeGraph(Module module, const CompileOptions& options);
 /// kernels are shared, and each call keeps the source range of its main operator. Control flow stays as it
 /// is.
 ///
-/// The only operator calls left are those that move no data: `identity` operators, `view` operators with
-/// a static result, and `vm.reshape_tensor(data, shape)`, whose shape a kernel has computed and checked.
+/// The only operator calls left are those that move no data: `identity` operators, and `view` operators
+/// between static types.
 /// Throws `ProgramError` for a call that cannot be computed.
 Module lowerToKernels(Module module, const CompileOptions& options);
 

@@ -1,0 +1,117 @@
+#include "compiler/schedule/constants.h"
+
+#include <algorithm>
+
+#include "compiler/schedule/contraction.h"
+#include "core/loop/builder.h"
+#include "core/loop/interpreter.h"
+
+namespace baton::schedule {
+namespace {
+
+using loop::Stmt;
+
+/// The view that a load amounts to, if it is linear in the axes.
+std::optional<Tensor> asView(const Axes& axes, const Scalar& value, loop::Simplifier& simplifier) {
+  if (value.op() != Opcode::Load || !value.operands().back().is(1) ||
+      !value.node()->buffer.contents()->isContiguous())
+    return std::nullopt;
+  Shape shape, strides;
+  for (const Axis& axis : axes) {
+    const Scalar stride = simplifier.stride(positionOf(value), axis.var);
+    if (!stride.isConstant()) return std::nullopt;
+    shape.push_back(axis.extent.integer());
+    strides.push_back(stride.integer());
+  }
+  const Tensor& source = *value.node()->buffer.contents();
+  const Scalar first = simplifier(substitute(positionOf(value), varsOf(axes), Index(axes.size(), 0)));
+  if (!first.isConstant()) return std::nullopt;
+  return Tensor(source.dtype(), shape, strides,
+                std::shared_ptr<const void>(source.storage(),
+                                            source.data() + first.integer() * source.dtype().bytes()));
+}
+
+}  // namespace
+
+Tensor computeConstant(const Axes& axes, const Scalar& value) {
+  loop::Simplifier simplifier;
+  simplifier.bind(varsOf(axes), extentsOf(axes));
+  const Scalar simplified = readViewsInPlace(value, simplifier);
+  if (const std::optional<Tensor> view = asView(axes, simplified, simplifier)) return view->contiguous();
+
+  loop::Kernel kernel;
+  std::vector<Tensor> inputs;
+  PointerSet seen;
+  for (const Scalar& load : loadsOf(simplified)) {
+    if (!seen.insert(load.node()->buffer.node())) continue;
+    kernel.params.push_back(load.node()->buffer);
+    inputs.push_back(*load.node()->buffer.contents());
+  }
+  // The interpreter works along the last loop, so the longest axis but the first goes there if that one is
+  // short.
+  Axes order = axes;
+  constexpr int64_t kShortRow = 16;
+  if (order.size() > 1 && order.back().extent.integer() < kShortRow)
+    std::swap(order.back(), order[order.size() - 2]);
+  loop::Builder builder(kernel.body);
+  const Buffer result = kernel.results.emplace_back(builder.allocate(extentsOf(axes), value.dtype()));
+  builder.forEach(extentsOf(order), [&](const Index& at) {
+    loop::Rewriter place;
+    for (size_t i = 0; i < order.size(); ++i) place.replace(order[i].var, at[i]);
+    builder.store(result, place(varsOf(axes)), place(simplified));
+  });
+  return loop::interpret(kernel, inputs).front().contiguous();
+}
+
+Scalar readViewsInPlace(const Scalar& value, loop::Simplifier& simplifier) {
+  return simplifier(loop::Rewriter([](const Scalar& /*before*/, const Scalar& load) {
+    const Tensor* view = load.op() == Opcode::Load ? load.node()->buffer.contents() : nullptr;
+    if (!view || view->isContiguous()) return load;
+    const Index index = unflatten(positionOf(load), load.node()->buffer.shape());
+    Scalar position = 0;
+    int64_t lowest = 0, highest = 0;
+    for (int axis = 0; axis < view->rank(); ++axis) {
+      const int64_t stride = view->strides()[axis];
+      position = position + index[axis] * stride;
+      (stride < 0 ? lowest : highest) += (view->shape()[axis] - 1) * stride;
+    }
+    const std::shared_ptr<const void> first(view->storage(), view->data() + lowest * view->dtype().bytes());
+    return Buffer(Tensor(view->dtype(), {highest - lowest + 1}, first))
+        .load({position - lowest}, 1, load.operands().back());
+  })(simplifier(value)));
+}
+
+void foldConstantStages(loop::Kernel& kernel) {
+  PointerMap<int> stores;
+  loop::forEachStmt(kernel.body, [&](const Stmt& stmt) {
+    if (stmt.kind == Stmt::Kind::Store) ++stores[stmt.buffer.node()];
+  });
+  for (const Buffer& result : kernel.results) ++stores[result.node()];
+
+  loop::Rewriter fold;
+  PointerSet folded;
+  loop::Block rest;
+  for (const Stmt& original : kernel.body) {
+    Stmt stmt = folded.size() ? std::move(fold(loop::Block{original}).front()) : original;
+    const std::optional<loop::Map> map = asMap(stmt);
+    if (map && map->coversBuffer() && map->store->buffer.isStatic() &&
+        stores.get(map->store->buffer.node()) == 1 && isConstantOver(map->store->value, map->axes) &&
+        !containsOp(map->store->value, Opcode::Reduce)) {
+      int64_t read = 0;
+      for (const Scalar& load : loadsOf(map->store->value)) read += load.node()->buffer.size().integer();
+      if (const Buffer& buffer = map->store->buffer;
+          buffer.size().integer() <= read && map->store->value.op() != Opcode::Load) {
+        fold.replace(buffer, Buffer(computeConstant(axesOf(*map), map->store->value)));
+        folded.insert(buffer.node());
+        continue;
+      }
+    }
+    rest.push_back(std::move(stmt));
+  }
+  std::erase_if(rest, [&](const Stmt& stmt) {
+    return stmt.kind == Stmt::Kind::Allocate && folded.contains(stmt.buffer.node());
+  });
+  kernel.body = std::move(rest);
+}
+
+}  // namespace baton::schedule

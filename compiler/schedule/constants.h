@@ -1,0 +1,18 @@
+// Work on weights that is done while compiling.
+#pragma once
+
+#include "compiler/schedule/nest.h"
+#include "core/loop/kernel.h"
+
+namespace baton::schedule {
+
+/// The value at each point of the axes, whose extents are constant. It must be `isConstantOver` them.
+Tensor computeConstant(const Axes& axes, const Scalar& value);
+
+/// Makes each load from a strided view read the view's memory instead, so that packing copies it only once.
+Scalar readViewsInPlace(const Scalar& value, loop::Simplifier& simplifier);
+
+/// Replaces each stage that reads only constants, and is no larger than they are, by its result.
+void foldConstantStages(loop::Kernel& kernel);
+
+}  // namespace baton::schedule

@@ -1,0 +1,102 @@
+#include "compiler/schedule/cpu/contract.h"
+
+#include <algorithm>
+
+#include "compiler/schedule/cpu/operands.h"
+#include "compiler/schedule/cpu/tile.h"
+#include "compiler/schedule/cpu/winograd.h"
+
+namespace baton::schedule {
+namespace {
+
+bool isWorthTiling(const Contraction& contraction) {
+  constexpr int64_t kFewColumns = 4, kFewRows = 4;
+  const DType dtype = contraction.reduction.dtype();
+  if (contraction.columns.empty() || (dtype != kFloat32 && dtype != kFloat64 && dtype != kInt32))
+    return false;
+  if (product(extentsOf(contraction.depth)).is(0) || containsOp(contraction.reduction, Opcode::Check))
+    return false;
+  if (!contraction.batch.empty() && estimate(contraction.columns.back().extent) < kFewColumns) return false;
+  // Packing at run time costs as much as a few rows.
+  const Index loads = loadsOf(contraction.right);
+  const bool isConstant = std::all_of(loads.begin(), loads.end(),
+                                      [](const Scalar& load) { return load.node()->buffer.contents(); });
+  return isConstant || estimate(product(extentsOf(contraction.rows))) >= kFewRows;
+}
+
+/// The sum with what `Dot::leftOffset` added to it taken away again.
+Scalar corrected(Emitter& emitter, const Contraction& contraction, const Dot& dot, const Scalar& sum) {
+  if (dot.leftOffset == 0) return sum;
+  Axes axes = contraction.batch;
+  axes.insert(axes.end(), contraction.columns.begin(), contraction.columns.end());
+  Index operands = contraction.reduction.node()->operands;
+  operands[0] = contraction.right;
+  return sum +
+         emitter.stage(axes, withOperands(contraction.reduction, operands) * -dot.leftOffset, "correction")
+             .at(varsOf(axes));
+}
+
+}  // namespace
+
+bool scheduleContraction(Emitter& emitter, const Nest& nest) {
+  const std::optional<Contraction> found = findContraction(nest);
+  if (!found || !isWorthTiling(*found)) return false;
+  const Contraction& contraction = *found;
+  loop::Simplifier& simplifier = emitter.simplifier;
+  const Dot dot = Dot::choose(contraction, emitter.options);
+  if (dot.group == 1 && scheduleWinograd(emitter, nest, contraction)) return true;
+
+  const Axis column = contraction.columns.back();
+  Axes batch = contraction.batch;
+  batch.insert(batch.end(), contraction.columns.begin(), contraction.columns.end() - 1);
+  const LeftOperand left = prepareLeft(emitter, contraction, dot);
+  Product product{.batches = simplifier(loop::product(extentsOf(batch))),
+                  .rows = simplifier(loop::product(extentsOf(contraction.rows))),
+                  .columns = column.extent,
+                  .depth = left.loops,
+                  .dot = dot,
+                  .left = left.buffer};
+  const RegisterTile tile = product.tile = chooseRegisterTile(emitter, dot, product.rows, product.columns);
+  product.right = packRight(emitter, dot.convertRight(contraction.right), batch, column, left.depth,
+                            tile.panelWidth(), dot.group);
+
+  // The epilogue is vectorised once, at any batch, row and vector, and then copied for each.
+  const Index place{simplifier.freshVar("batch", product.batches), simplifier.freshVar("row", product.rows),
+                    simplifier.freshVar("vector", ceilDiv(column.extent, tile.panelWidth()) * tile.vectors),
+                    Scalar::var("sums", dot.sum.withLanes(tile.lanes))};
+  Index axes = varsOf(batch), at = unflatten(place[0], extentsOf(batch));
+  for (const Scalar& var : varsOf(contraction.rows)) axes.push_back(var);
+  for (const Scalar& value : unflatten(place[1], extentsOf(contraction.rows))) at.push_back(value);
+  const Scalar rowStart = simplifier(substitute(left.start, axes, at));
+  product.rowStart = [&](const Scalar& b, const Scalar& row) {
+    return substitute(rowStart, std::span(place).first(2), Index{b, row});
+  };
+
+  const Scalar sum = Scalar::var("sum", dot.sum);
+  const Scalar value =
+      substitute(nest.value, Index{contraction.reduction}, Index{corrected(emitter, contraction, dot, sum)});
+  const loop::Block epilogue = emitter.capture([&] {
+    Tile one(emitter, tile.lanes);
+    axes.push_back(column.var);
+    at.push_back(place[2] * tile.lanes + one.lane());
+    one.addPoint(axes, at, at.back() < column.extent);
+    one.provide(sum, {place[3]});
+    one.store(nest.target, nest.position, value, nest.predicate);
+  });
+  product.finish = [&](const Scalar& b, const Scalar& row, const Scalar& vector, const Scalar& sums) {
+    loop::Rewriter copy;
+    const Index values{b, row, vector, sums};
+    for (size_t i = 0; i < place.size(); ++i) copy.replace(place[i], values[i]);
+    for (loop::Stmt& stmt : copy(epilogue)) emitter.append(std::move(stmt));
+  };
+  constexpr int kShortEpilogue = 8;
+  int size = 0;
+  forEachNode(epilogue, [&](const Scalar& part) {
+    size += part.op() >= Opcode::Sqrt ? kShortEpilogue : part.lanes() > 1;
+  });
+  product.finishIsShort = size <= kShortEpilogue;
+  emitProduct(emitter, product);
+  return true;
+}
+
+}  // namespace baton::schedule

@@ -1,0 +1,92 @@
+#include "compiler/schedule/cpu/dot.h"
+
+#include <algorithm>
+
+namespace baton::schedule {
+namespace {
+
+using loop::Interval;
+
+/// The values that a quantised operand can take.
+Interval rangeOf(const Scalar& value) {
+  constexpr int64_t kSmallTable = 1 << 14;
+  const DType dtype = value.dtype();
+  if (!dtype.isInteger() || dtype.bits > 32) return {};
+  if (value.isConstant()) return {value.integer(), value.integer()};
+  const Interval whole{loop::lowest(dtype).integer(), loop::highest(dtype).integer()};
+  Interval range = whole;
+  if (value.op() == Opcode::Cast) range = rangeOf(value.operand(0));
+  if (value.op() == Opcode::Sub || value.op() == Opcode::Select) {
+    const auto sides = value.operands().last(2);
+    const Interval a = rangeOf(sides[0]), b = rangeOf(sides[1]);
+    range = value.op() == Opcode::Sub ? Interval{a.low - b.high, a.high - b.low}
+                                      : Interval{std::min(a.low, b.low), std::max(a.high, b.high)};
+  }
+  const Tensor* table =
+      value.op() == Opcode::Load && dtype.bits > 8 ? value.node()->buffer.contents() : nullptr;
+  if (table && table->size() <= kSmallTable) {
+    range = {0, 0};
+    for (const int64_t entry : table->integers())
+      range = {std::min(range.low, entry), std::max(range.high, entry)};
+  }
+  return range.low >= whole.low && range.high <= whole.high ? range : whole;
+}
+
+bool fits(Interval range, DType dtype) {
+  return range.low >= loop::lowest(dtype).integer() && range.high <= loop::highest(dtype).integer();
+}
+
+/// A cast that undoes a widening one, so that a plain load stays plain.
+Scalar narrowed(DType dtype, const Scalar& value) {
+  return value.op() == Opcode::Cast && value.operand(0).dtype() == dtype ? value.operand(0)
+                                                                         : cast(dtype, value);
+}
+
+Dot chooseForIntegers(const Contraction& contraction, const CpuTarget& cpu) {
+  const Interval left = rangeOf(contraction.left), right = rangeOf(contraction.right);
+  const std::string bits = std::to_string(cpu.vectorBytes * 8);
+  const bool hasVnni = cpu.has("avx512vnni") || (cpu.has("avxvnni") && cpu.vectorBytes <= 32);
+  if (left.high - left.low <= 255 && fits(right, kInt8)) {
+    if (hasVnni) return {kUInt8, kInt8, kInt32, 4, "llvm.x86.avx512.vpdpbusd." + bits, false, -left.low};
+    if (cpu.has("dotprod") && cpu.vectorBytes == 16)
+      return {kInt8, kInt8, kInt32, 4, "llvm.aarch64.neon.sdot", false, -left.low - 128};
+  }
+  if (fits(left, kInt16) && fits(right, kInt16)) {
+    if (hasVnni) return {kInt16, kInt16, kInt32, 2, "llvm.x86.avx512.vpdpwssd." + bits};
+    if (cpu.has("avx512bw") && cpu.vectorBytes == 64)
+      return {kInt16, kInt16, kInt32, 2, "llvm.x86.avx512.pmaddw.d.512", true};
+    if (cpu.has("avx2") && cpu.vectorBytes == 32)
+      return {kInt16, kInt16, kInt32, 2, "llvm.x86.avx2.pmadd.wd", true};
+  }
+  return Dot::plain(kInt32);
+}
+
+}  // namespace
+
+Dot Dot::choose(const Contraction& contraction, const CompileOptions& options) {
+  const DType dtype = contraction.reduction.dtype();
+  if (dtype == kInt32) return chooseForIntegers(contraction, options.cpu);
+  if (dtype == kFloat32 && options.precision == Precision::BFloat16 && options.cpu.has("avx512bf16")) {
+    return {kBFloat16, kBFloat16, kFloat32, 2,
+            "llvm.x86.avx512bf16.dpbf16ps." + std::to_string(options.cpu.vectorBytes * 8)};
+  }
+  return plain(dtype);
+}
+
+Scalar Dot::convertLeft(const Scalar& value) const {
+  if (leftOffset == 0) return narrowed(left, value);
+  const bool cancels = value.op() == Opcode::Sub && value.operand(1).is(leftOffset);
+  return narrowed(left, cancels ? value.operand(0) : value + leftOffset);
+}
+
+Scalar Dot::convertRight(const Scalar& value) const { return narrowed(right, value); }
+
+Scalar Dot::apply(const Scalar& total, const Scalar& one, const Scalar& many) const {
+  if (instruction.empty()) return fma(one, many, total);
+  const Scalar repeated =
+      bitcast(left.withLanes(many.lanes()), broadcast(bitcast(kInt32, one), total.lanes()));
+  if (addsAfter) return total + loop::intrinsic(instruction, total.dtype(), {repeated, many});
+  return loop::intrinsic(instruction, total.dtype(), {total, repeated, many});
+}
+
+}  // namespace baton::schedule

@@ -1,0 +1,30 @@
+// The processor's best multiply-and-add for a contraction's operands.
+#pragma once
+
+#include "compiler/options.h"
+#include "compiler/schedule/contraction.h"
+
+namespace baton::schedule {
+
+/// Adds to each lane of a sum the products of `group` neighbouring elements of each side.
+struct Dot {
+  DType left, right, sum;
+  int group = 1;
+  /// Empty for an ordinary multiply and add.
+  std::string instruction;
+  /// The instruction takes no sum, so its result is added afterwards.
+  bool addsAfter = false;
+  /// What is added to the left side to bring it into its type; the sum is corrected for that.
+  int64_t leftOffset = 0;
+
+  static Dot plain(DType dtype) { return {dtype, dtype, dtype}; }
+  static Dot choose(const Contraction& contraction, const CompileOptions& options);
+
+  /// The sides as the instruction takes them.
+  Scalar convertLeft(const Scalar& value) const;
+  Scalar convertRight(const Scalar& value) const;
+  /// `one` holds one group of the left side, and `many` a group for each lane of `total`.
+  Scalar apply(const Scalar& total, const Scalar& one, const Scalar& many) const;
+};
+
+}  // namespace baton::schedule

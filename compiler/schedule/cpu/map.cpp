@@ -1,0 +1,269 @@
+#include "compiler/schedule/cpu/map.h"
+
+#include <algorithm>
+#include <bit>
+#include <set>
+
+#include "compiler/schedule/cpu/tile.h"
+
+namespace baton::schedule {
+namespace {
+
+/// Roughly the cycles that one vector of the value takes.
+double cyclesOf(const Scalar& value) {
+  double cycles = 1;
+  forEachNode(value, [&](const Scalar& part) {
+    if (part.op() == Opcode::Reduce)
+      cycles += cyclesOf(part.operand(0)) * static_cast<double>(estimate(product(reduceExtents(part))));
+    if (part.dtype() != kInt64) cycles += part.op() >= Opcode::Sqrt || part.op() == Opcode::Pow ? 8 : 0.5;
+  });
+  return cycles;
+}
+
+bool anyMentions(const Index& values, const Scalar& var) {
+  return std::any_of(values.begin(), values.end(), [&](const Scalar& value) { return mentions(value, var); });
+}
+
+/// Whether the length of some reduction changes along the axis, so that its points cannot share loops.
+bool changesAnExtent(const Scalar& value, const Scalar& var) {
+  bool changes = false;
+  forEachNode(value, [&](const Scalar& part) {
+    changes |= part.op() == Opcode::Reduce && anyMentions(reduceExtents(part), var);
+  });
+  return changes;
+}
+
+/// Whether some index is compared along the axis, as at the edges of padding.
+bool hasEdges(const Scalar& value, const Scalar& var) {
+  bool found = false;
+  forEachNode(value, [&](const Scalar& part) {
+    const bool compares = isComparison(part.op()) || part.op() == Opcode::Min || part.op() == Opcode::Max;
+    found |= compares && part.operand(0).dtype() == kInt64 && mentions(part, var) &&
+             !containsOp(part, Opcode::Load);
+  });
+  return found;
+}
+
+/// Whether the nest's last axis should run along the lanes of vectors.
+bool vectorizesLastAxis(const Nest& nest, loop::Simplifier& simplifier) {
+  if (nest.axes.empty()) return false;
+  const Axis& last = nest.axes.back();
+  if (changesAnExtent(nest.value, last.var)) return false;
+  constexpr int64_t kShort = 4;
+  if (estimate(last.extent) < kShort && !isContiguousAlong(nest.value, last.var, simplifier)) return false;
+  const Index reductions = outerReductions(nest.value);
+  return std::none_of(reductions.begin(), reductions.end(), [&](const Scalar& reduction) {
+    return mentions(reduction, last.var) && !isContiguousAlong(reduction, last.var, simplifier) &&
+           contiguousAxisOf(reduction, simplifier);
+  });
+}
+
+/// An axis cut into tiles.
+struct Cut {
+  Axis axis{{}, 1};
+  int64_t size = 1;
+  /// The first and last tiles get code of their own, so that the others need no bounds.
+  bool peels = false;
+  /// One masked body serves every tile, the short last one included.
+  bool masksAll = false;
+};
+
+class TiledNest {
+ public:
+  TiledNest(Emitter& emitter, const Nest& nest, bool vectorized)
+      : emitter_(emitter), simplifier_(emitter.simplifier), nest_(nest) {
+    const Index reductions = outerReductions(nest.value);
+    for (const Axis& axis : nest.axes) {
+      (reductions.empty() || anyMentions(reductions, axis.var) ? outer_ : repeated_).push_back(axis);
+    }
+    if (!vectorized) return;
+    columns_.axis = outer_.back();
+    outer_.pop_back();
+    lanes_ = lanesForValue(emitter, nest.value, columns_.axis.extent);
+    if (reductions.empty() ? planTranspose() : planWindow(reductions)) return;
+    // Several vectors give a reduction independent chains; a light body repays its loop less.
+    const int64_t wanted = !reductions.empty() ? 4 : cyclesOf(nest.value) < 4 ? 2 : 1;
+    const int64_t vectors = (estimate(columns_.axis.extent) + lanes_ - 1) / lanes_;
+    columns_.size = lanes_ * std::min(wanted, vectors);
+    columns_.peels = hasEdges(nest.value, columns_.axis.var);
+  }
+
+  void emit() {
+    Index extents = extentsOf(outer_);
+    for (const Cut* cut : {&rows_, &columns_}) extents.push_back(ceilDiv(cut->axis.extent, cut->size));
+    const double vectors =
+        static_cast<double>(rows_.size * columns_.size * estimate(product(extentsOf(repeated_)))) / lanes_;
+    emitter_.spread(simplifier_(extents), vectors * cyclesOf(nest_.value), [&](const Index& at) {
+      forTile(rows_, at[outer_.size()], [&](const Scalar& row, const Scalar& rowCount) {
+        forTile(columns_, at.back(), [&](const Scalar& column, const Scalar& columnCount) {
+          emitTile({at.begin(), at.end() - 2}, {row, rowCount}, {column, columnCount});
+        });
+      });
+    });
+  }
+
+ private:
+  struct Span {
+    Scalar first;
+    Scalar count;
+  };
+
+  void takeAsRows(size_t axis, int64_t size) {
+    rows_ = {outer_[axis], size};
+    outer_.erase(outer_.begin() + static_cast<int64_t>(axis));
+  }
+
+  /// Loads that run along another axis are read in square blocks and transposed in registers.
+  bool planTranspose() {
+    constexpr int64_t kSmallestBlock = 4, kLargestBlock = 16;
+    for (size_t i = outer_.size(); i-- > 0;) {
+      for (const Scalar& load : loadsOf(nest_.value)) {
+        const Scalar across = simplifier_.stride(positionOf(load), columns_.axis.var);
+        if (across.isNull() || across.is(0) || across.is(1) ||
+            !simplifier_.stride(positionOf(load), outer_[i].var).is(1))
+          continue;
+        transposed_.push_back(load);
+      }
+      const auto rows = static_cast<int64_t>(std::bit_ceil<uint64_t>(estimate(outer_[i].extent)));
+      if (transposed_.empty() || std::min<int64_t>(rows, lanes_) < kSmallestBlock) {
+        transposed_.clear();
+        continue;
+      }
+      lanes_ = static_cast<int>(std::min<int64_t>({rows, lanes_, kLargestBlock}));
+      takeAsRows(i, lanes_);
+      columns_.size = lanes_;
+      rows_.masksAll = columns_.masksAll = true;
+      return true;
+    }
+    return false;
+  }
+
+  /// Neighbouring outputs of a sliding window are computed together, and share their inputs.
+  bool planWindow(const Index& reductions) {
+    if (outer_.empty() || !outer_.back().extent.isConstant() ||
+        changesAnExtent(nest_.value, outer_.back().var))
+      return false;
+    const Axis row = outer_.back();
+    const Scalar& reduction = reductions.back();
+    const Axis tap = axesOf(reduction).back();
+    const Index loads = loadsOf(reduction);
+    const bool slides = std::any_of(loads.begin(), loads.end(), [&](const Scalar& load) {
+      const Scalar step = simplifier_.stride(positionOf(load), row.var),
+                   reach = simplifier_.stride(positionOf(load), tap.var);
+      return step.isConstant() && reach.isConstant() && step.integer() > 0 && reach.integer() > 0 &&
+             step.integer() < reach.integer() * estimate(tap.extent);
+    });
+    if (!slides) return false;
+    const int64_t extent = row.extent.integer(), most = emitter_.cpu.vectorRegisters / 4;
+    int64_t size = (extent + (extent + most - 1) / most - 1) / ((extent + most - 1) / most);
+    for (int64_t even = most; even > most / 2 && extent % size != 0; --even)
+      size = extent % even == 0 ? even : size;
+    takeAsRows(outer_.size() - 1, size);
+    rows_.peels = hasEdges(reduction, row.var);
+    columns_.size = lanes_;
+    columns_.masksAll = true;
+    return true;
+  }
+
+  /// Runs `body` with the first point and the number of points of a tile, once for each kind of tile.
+  void forTile(const Cut& cut, const Scalar& tile, FunctionRef<void(const Scalar&, const Scalar&)> body) {
+    const Scalar &extent = cut.axis.extent, first = tile * cut.size;
+    if (cut.size == 1 && !cut.peels) return body(tile, 1);
+    if (cut.masksAll) return body(first, simplifier_(extent % cut.size).is(0) ? cut.size : extent - first);
+    if (!extent.isConstant()) {
+      return emitter_.ifThenElse(
+          simplifier_(first + cut.size <= extent), [&] { body(first, cut.size); },
+          [&] { body(first, extent - first); });
+    }
+    const int64_t length = extent.integer(), tiles = (length + cut.size - 1) / cut.size;
+    std::set<int64_t> ends{length / cut.size, tiles};
+    if (cut.peels) ends.insert({1, tiles - 1});
+    int64_t begin = 0;
+    for (const int64_t end : ends) {
+      if (end == begin) continue;
+      emitter_.ifThen(simplifier_(tile >= begin && tile < end), [&] {
+        body((emitter_.bounded(tile - begin, end - begin) + begin) * cut.size,
+             std::min(cut.size, length - begin * cut.size));
+      });
+      begin = end;
+    }
+  }
+
+  void emitTile(const Index& outer, const Span& rows, const Span& columns) {
+    Index axes = varsOf(outer_), at = outer;
+    axes.insert(axes.end(), {rows_.axis.var, columns_.axis.var});
+    const auto addPoint = [&](Tile& tile, const Scalar& row, const Scalar& column) {
+      at.resize(outer.size());
+      at.insert(at.end(), {rows.first + row, columns.first + column});
+      tile.addPoint(axes, at, row < rows.count && column < columns.count);
+    };
+    Tile tile(emitter_, lanes_);
+    for (int64_t row = 0;
+         row < rows.count.known().value_or(rows_.size) || (!transposed_.empty() && row < lanes_); ++row) {
+      if (row == rows_.size) break;
+      for (int64_t column = 0;
+           column < std::min(columns.count.known().value_or(columns_.size), columns_.size);
+           column += lanes_) {
+        addPoint(tile, row, tile.lane() + column);
+      }
+    }
+    if (!transposed_.empty()) {
+      Tile across(emitter_, lanes_);
+      for (int column = 0; column < lanes_; ++column) addPoint(across, across.lane(), column);
+      for (const Scalar& load : transposed_) {
+        Index vectors = across.evaluate(load);
+        for (Scalar& vector : vectors) vector = emitter_.let(vector);
+        tile.provide(load, transposeVectors(vectors));
+      }
+    }
+    tile.reduce(nest_.value);
+    emitter_.count(extentsOf(repeated_), [&](const Index& inner) {
+      loop::Rewriter place;
+      for (size_t i = 0; i < inner.size(); ++i) place.replace(repeated_[i].var, inner[i]);
+      tile.store(nest_.target, place(nest_.position), place(nest_.value), place(nest_.predicate));
+    });
+  }
+
+  Emitter& emitter_;
+  loop::Simplifier& simplifier_;
+  const Nest& nest_;
+  Axes outer_;
+  /// Axes that no reduction depends on, which therefore run inside a tile, after its reductions.
+  Axes repeated_;
+  Cut rows_, columns_;
+  int lanes_ = 1;
+  Index transposed_;
+};
+
+/// Computes a row's reductions as scalars, and then the row.
+void scheduleRows(Emitter& emitter, const Nest& nest, const Index& reductions) {
+  Axes outer, inner;
+  for (const Axis& axis : nest.axes) (anyMentions(reductions, axis.var) ? outer : inner).push_back(axis);
+  const double work =
+      (cyclesOf(nest.value) + 4.0 * static_cast<double>(estimate(product(extentsOf(inner))))) /
+      emitter.lanesFor(kFloat32);
+  emitter.spread(extentsOf(outer), work, [&](const Index& at) {
+    loop::Rewriter place;
+    for (size_t i = 0; i < at.size(); ++i) place.replace(outer[i].var, at[i]);
+    for (const Scalar& reduction : reductions) {
+      const Scalar placed = emitter.simplifier(place(reduction));
+      place.replace(reduction, placed.op() == Opcode::Reduce ? reduceAcrossLanes(emitter, placed) : placed);
+    }
+    const Index parts = emitter.simplifier(place(Index{nest.position, nest.value, nest.predicate}));
+    const Nest row{inner, nest.target, parts[0], parts[1], parts[2]};
+    TiledNest(emitter, row, vectorizesLastAxis(row, emitter.simplifier)).emit();
+  });
+}
+
+}  // namespace
+
+void scheduleMap(Emitter& emitter, const Nest& nest) {
+  const Index reductions = outerReductions(nest.value);
+  const bool vectorized = vectorizesLastAxis(nest, emitter.simplifier);
+  if (!reductions.empty() && (!vectorized || !anyMentions(reductions, nest.axes.back().var))) {
+    return scheduleRows(emitter, nest, reductions);
+  }
+  TiledNest(emitter, nest, vectorized).emit();
+}
+
+}  // namespace baton::schedule

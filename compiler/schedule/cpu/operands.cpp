@@ -1,0 +1,178 @@
+#include "compiler/schedule/cpu/operands.h"
+
+#include <algorithm>
+
+#include "compiler/schedule/constants.h"
+
+namespace baton::schedule {
+namespace {
+
+/// How far the value's largest buffer moves along an axis; null if that is not linear.
+Scalar strideAlong(const Scalar& value, const Scalar& axis, loop::Simplifier& simplifier) {
+  const Index loads = loadsOf(value);
+  const auto largest = std::max_element(loads.begin(), loads.end(), [](const Scalar& a, const Scalar& b) {
+    return estimate(a.node()->buffer.size()) < estimate(b.node()->buffer.size());
+  });
+  return largest == loads.end() ? Scalar() : simplifier.stride(positionOf(*largest), axis);
+}
+
+int64_t distance(const Scalar& stride) { return stride.isNull() ? 0 : std::abs(estimate(stride)); }
+
+std::optional<LeftOperand> readInPlace(const Scalar& value, Axes depth, int group,
+                                       loop::Simplifier& simplifier) {
+  if (value.op() != Opcode::Load || !value.operands().back().is(1)) return std::nullopt;
+  const Scalar& position = positionOf(value);
+  const auto strideOf = [&](const Axis& axis) { return simplifier.stride(position, axis.var); };
+  std::stable_sort(depth.begin(), depth.end(), [&](const Axis& a, const Axis& b) {
+    return distance(strideOf(a)) > distance(strideOf(b));
+  });
+  LeftOperand left{value.node()->buffer, substitute(position, varsOf(depth), Index(depth.size(), 0)), depth};
+  for (const Axis& axis : depth) {
+    const Scalar stride = strideOf(axis);
+    if (stride.isNull() || containsOp(stride, Opcode::Load)) return std::nullopt;
+    left.loops.push_back({axis.extent, stride});
+  }
+  if (group == 1) return left;
+  DepthLoop& last = left.loops.back();
+  if (!last.stride.is(1) || !(last.extent % group).is(0)) return std::nullopt;
+  last = {last.extent / group, group};
+  return left;
+}
+
+/// One axis of the left side's copy.
+struct CopyAxis {
+  Axis axis;
+  /// Its value in terms of the contraction's axes.
+  Scalar index;
+  int64_t sourceStride;
+  /// The depth axis that steps along it one element at a time, if there is one.
+  Scalar tap;
+};
+
+}  // namespace
+
+Scalar SlidingWindow::at(const Scalar& value, const Scalar& position) const {
+  return substitute(value, Index{row.var, tap.var}, dilation.is(1) ? Index{0, position} : Index{position, 0});
+}
+
+std::vector<SlidingWindow> findWindows(const Contraction& contraction, loop::Simplifier& simplifier) {
+  const Scalar value = simplifier(contraction.left);
+  std::vector<SlidingWindow> windows;
+  PointerSet taken;
+  for (const Axis& row : contraction.rows) {
+    for (const Axis& tap : contraction.depth) {
+      const Scalar step = strideAlong(value, row.var, simplifier),
+                   reach = strideAlong(value, tap.var, simplifier);
+      if (taken.contains(tap.var.node()) || distance(step) == 0 || distance(reach) == 0) continue;
+      const Scalar stride = simplifier(step / reach), dilation = simplifier(reach / step);
+      const auto isBetween = [](const Scalar& ratio, const Scalar& limit) {
+        return ratio.isConstant() && ratio.integer() >= 1 && ratio.integer() < estimate(limit);
+      };
+      if (isBetween(stride, tap.extent) && dependsOnSum(value, row.var, stride, tap.var, simplifier)) {
+        windows.push_back({row, tap, stride, 1});
+      } else if (isBetween(dilation, row.extent) &&
+                 dependsOnSum(value, tap.var, dilation, row.var, simplifier)) {
+        windows.push_back({row, tap, 1, dilation});
+      } else {
+        continue;
+      }
+      taken.insert(tap.var.node());
+      break;
+    }
+  }
+  return windows;
+}
+
+LeftOperand prepareLeft(Emitter& emitter, const Contraction& contraction, const Dot& dot) {
+  loop::Simplifier& simplifier = emitter.simplifier;
+  Scalar value = simplifier(dot.convertLeft(contraction.left));
+  if (auto direct = readInPlace(value, contraction.depth, dot.group, simplifier)) return *direct;
+
+  // The copy keeps the source's order of axes, and each window stays one axis, so it is no larger than the
+  // padded source.
+  std::vector<CopyAxis> axes;
+  PointerSet merged;
+  std::vector<SlidingWindow> windows = findWindows(contraction, simplifier);
+  if (dot.group > 1 && windows.size() == contraction.depth.size()) windows.pop_back();
+  for (const SlidingWindow& window : windows) {
+    const Scalar length = simplifier(window.length()), var = simplifier.freshVar("x", length);
+    value = window.at(value, var);
+    // A group may run past the window's last tap only if what it then reads, times zero, is zero.
+    const bool canEnd = window.dilation.is(1) && dot.sum.isInteger();
+    axes.push_back({{var, length},
+                    window.row.var * window.stride + window.tap.var * window.dilation,
+                    0,
+                    canEnd ? window.tap.var : Scalar()});
+    merged.insert(window.row.var.node());
+    merged.insert(window.tap.var.node());
+  }
+  for (const Axes* list : {&contraction.batch, &contraction.rows, &contraction.depth}) {
+    for (const Axis& axis : *list) {
+      const bool isDepth = list == &contraction.depth;
+      if (!merged.contains(axis.var.node()) && (isDepth || mentions(value, axis.var)))
+        axes.push_back({axis, axis.var, 0, isDepth ? axis.var : Scalar()});
+    }
+  }
+  value = simplifier(value);
+  for (CopyAxis& axis : axes) axis.sourceStride = distance(strideAlong(value, axis.axis.var, simplifier));
+  std::stable_sort(axes.begin(), axes.end(),
+                   [](const CopyAxis& a, const CopyAxis& b) { return a.sourceStride > b.sourceStride; });
+
+  Axes depth = contraction.depth;
+  if (dot.group > 1) {
+    const auto last =
+        std::find_if(axes.rbegin(), axes.rend(), [](const CopyAxis& axis) { return !axis.tap.isNull(); });
+    std::rotate(last.base() - 1, last.base(), axes.end());
+    const auto grouped = std::find_if(depth.begin(), depth.end(),
+                                      [&](const Axis& axis) { return same(axis.var, axes.back().tap); });
+    std::rotate(grouped, grouped + 1, depth.end());
+    const Scalar spare =
+        simplifier(ceilDiv(depth.back().extent, dot.group) * dot.group - depth.back().extent);
+    Axis& padded = axes.back().axis;
+    const Scalar var = simplifier.freshVar("x", padded.extent + spare);
+    value = when(var < padded.extent, substitute(value, Index{padded.var}, Index{var}),
+                 Scalar::ofInteger(dot.left, 0));
+    padded = {var, simplifier(padded.extent + spare)};
+  }
+  Axes shape;
+  Index index;
+  for (const CopyAxis& axis : axes) {
+    shape.push_back(axis.axis);
+    index.push_back(axis.index);
+  }
+  const Buffer copy = emitter.stage(shape, simplifier(value), "left");
+  const Scalar load = simplifier(copy.at(index));
+  if (dot.group == 1) return *readInPlace(load, depth, 1, simplifier);
+  const Axis grouped = depth.back();
+  depth.pop_back();
+  LeftOperand left =
+      *readInPlace(simplifier(substitute(load, Index{grouped.var}, Index{0})), depth, 1, simplifier);
+  left.depth.push_back(grouped);
+  left.loops.push_back({simplifier(ceilDiv(grouped.extent, dot.group)), dot.group});
+  return left;
+}
+
+Buffer packRight(Emitter& emitter, const Scalar& value, const Axes& outer, const Axis& column,
+                 const Axes& depth, int panelWidth, int group) {
+  loop::Simplifier& simplifier = emitter.simplifier;
+  Axes axes = outer;
+  const auto add = [&](const Scalar& extent) {
+    axes.push_back({simplifier.freshVar("i", extent), simplifier(extent)});
+    return axes.back().var;
+  };
+  const Scalar panel = add(ceilDiv(column.extent, panelWidth));
+  axes.insert(axes.end(), depth.begin(), depth.end() - 1);
+  const Scalar step = add(ceilDiv(depth.back().extent, group));
+  const Scalar at = panel * panelWidth + add(panelWidth), tap = step * group + add(group);
+  const Scalar placed =
+      substitute(readViewsInPlace(value, simplifier), Index{column.var, depth.back().var}, Index{at, tap});
+  const Scalar inside = simplifier(at < column.extent && tap < depth.back().extent),
+               masked = guarded(inside, placed);
+  return emitter.stage(
+      axes,
+      simplifier(masked.op() == Opcode::Load ? masked
+                                             : select(inside, masked, Scalar::ofInteger(value.dtype(), 0))),
+      "packed");
+}
+
+}  // namespace baton::schedule

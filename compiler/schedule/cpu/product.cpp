@@ -1,0 +1,286 @@
+#include "compiler/schedule/cpu/product.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/schedule/cpu/knob.h"
+
+namespace baton::schedule {
+namespace {
+
+constexpr int64_t kCacheLine = 64;
+
+int64_t divideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+/// The cycles for one step of a tile on a core that starts two multiply-adds and two loads in each.
+double stepCycles(int64_t rows, int64_t vectors, int vectorBytes) {
+  constexpr double kLatency = 4, kBytesFromL2 = 32, kCostOfLoad = 0.12, kCostOfLoop = 0.3;
+  const auto loads = static_cast<double>(rows + vectors);
+  return std::max({static_cast<double>(rows * vectors) / 2, loads / 2, kLatency,
+                   static_cast<double>(vectors * vectorBytes) / kBytesFromL2}) +
+         kCostOfLoad * loads + kCostOfLoop;
+}
+
+class ProductEmitter {
+ public:
+  ProductEmitter(Emitter& emitter, const Product& product)
+      : emitter_(emitter),
+        simplifier_(emitter.simplifier),
+        p_(product),
+        tile_(product.tile),
+        stepElements_(tile_.panelWidth() * p_.dot.group),
+        panels_(simplifier_(ceilDiv(p_.columns, tile_.panelWidth()))),
+        tiles_(simplifier_(ceilDiv(p_.rows, tile_.rows))) {
+    planDepth();
+    planChunks();
+  }
+
+  void emit() {
+    const Scalar chunks = simplifier_(ceilDiv(tiles_, chunkTiles_));
+    const double work = static_cast<double>(estimate(steps_)) *
+                        stepCycles(tile_.rows, tile_.vectors, emitter_.cpu.vectorBytes);
+    if (blocks_.empty()) {
+      emitter_.spread({p_.batches, chunks, panels_, chunkTiles_}, work,
+                      [&](const Index& at) { emitTile({at[0], at[1], at[2], at[3]}); });
+      return;
+    }
+    emitter_.spread(
+        {p_.batches, chunks, panels_}, work * static_cast<double>(chunkTiles_), [&](const Index& at) {
+          const Buffer partial = allocateSums(chunkTiles_);
+          emitter_.count(
+              product(extentsOf(blocks_)),
+              [&](const Scalar& block) {
+                emitter_.count(
+                    chunkTiles_,
+                    [&](const Scalar& tile) { emitTile({at[0], at[1], at[2], tile, block, partial}); },
+                    "tile");
+              },
+              "block");
+        });
+  }
+
+ private:
+  /// One tile's pass over one block of the depth.
+  struct Task {
+    Scalar batch, chunk, panel, tileInChunk;
+    Scalar block = 0;
+    /// Holds the chunk's sums between blocks.
+    Buffer partial;
+  };
+
+  static Index extentsOf(const std::vector<DepthLoop>& loops) {
+    Index extents;
+    for (const DepthLoop& loop : loops) extents.push_back(loop.extent);
+    return extents;
+  }
+
+  static Scalar offsetOf(const std::vector<DepthLoop>& loops, const Index& at) {
+    Scalar offset = 0;
+    for (size_t i = 0; i < at.size(); ++i) offset = offset + at[i] * loops[i].stride;
+    return offset;
+  }
+
+  int64_t stepBytes() const { return stepElements_ * p_.dot.right.bytes(); }
+
+  /// Joins loops that run on from each other, and cuts the depth into blocks of a panel that stay in L2.
+  void planDepth() {
+    for (const DepthLoop& loop : p_.depth) {
+      if (loop.extent.is(1)) continue;
+      if (!loops_.empty() &&
+          same(simplifier_(loops_.back().stride), simplifier_(loop.stride * loop.extent))) {
+        loops_.back() = {loops_.back().extent * loop.extent, loop.stride};
+      } else {
+        loops_.push_back(loop);
+      }
+    }
+    if (loops_.empty()) loops_.push_back({1, 0});
+    steps_ = product(extentsOf(loops_));
+    if (!steps_.isConstant() || tiles_.is(1)) return;
+    const int64_t most = emitter_.cpu.l2Bytes / knob("BLOCK", 5) / stepBytes();
+    for (int64_t left = steps_.integer(); left > most;) {
+      DepthLoop& outer = loops_.front();
+      const int64_t extent = outer.extent.integer();
+      int64_t parts = std::min(divideUp(left, most), extent);
+      while (extent % parts != 0) ++parts;
+      if (left / parts < most / 4) break;
+      blocks_.push_back({parts, outer.stride * (extent / parts)});
+      outer.extent = extent / parts;
+      if (outer.extent.is(1) && loops_.size() > 1) loops_.erase(loops_.begin());
+      left /= parts;
+    }
+  }
+
+  /// A chunk of rows meets every panel before the next chunk does. With one chunk the threads share out the
+  /// panels, and each weight is read once; with many they share out the rows.
+  void planChunks() {
+    const int64_t tiles = estimate(tiles_), l2 = emitter_.cpu.l2Bytes;
+    const int64_t rightBytes = estimate(steps_) * stepBytes() * estimate(panels_);
+    const int64_t tileBytes =
+        std::max<int64_t>(1, estimate(steps_) * p_.dot.group * p_.dot.left.bytes() * tile_.rows);
+    int64_t wanted = std::clamp<int64_t>(l2 / 4 / tileBytes, 8, 24);
+    if (rightBytes > tiles * tileBytes / knob("COLS", 2) && estimate(panels_ * p_.batches) >= 2)
+      wanted = blocks_.empty() ? 128 : 48;
+    if (rightBytes * estimate(p_.batches) <= emitter_.cpu.l1Bytes / 2 && blocks_.empty()) wanted = 1;
+    if (!tiles_.isConstant()) wanted = std::min<int64_t>(wanted, 24);
+    int64_t chunks = divideUp(tiles, wanted);
+    if (!emitter_.isSerial() && chunks > 1 && chunks % 2 == 1 && wanted > 1) ++chunks;
+    chunkTiles_ = tiles_.isConstant() ? divideUp(tiles, chunks) : wanted;
+    prefetches_ = p_.right.contents() &&
+                  rightBytes * estimate(p_.batches) > (tiles == 1 ? 2 * l2 : emitter_.cpu.l1Bytes);
+  }
+
+  Buffer allocateSums(int64_t tiles) {
+    return emitter_.allocate({tiles * tile_.rows * tile_.panelWidth()}, p_.dot.sum, "sums",
+                             tiles == 1 ? loop::Scope::Local : loop::Scope::Global);
+  }
+
+  void emitTile(const Task& task) {
+    const Scalar tile = task.chunk * chunkTiles_ + task.tileInChunk;
+    if (!p_.rows.isConstant()) {
+      return emitter_.ifThen(tile < tiles_, [&] { emitRows(task, tile * tile_.rows, tile_.rows); });
+    }
+    const int64_t whole = p_.rows.integer() / tile_.rows, rest = p_.rows.integer() % tile_.rows;
+    emitter_.ifThen(simplifier_(tile < whole), [&] { emitRows(task, tile * tile_.rows, tile_.rows); });
+    if (rest > 0)
+      emitter_.ifThen(simplifier_(tile == whole), [&] { emitRows(task, whole * tile_.rows, rest); });
+  }
+
+  void emitRows(const Task& task, const Scalar& firstRow, int64_t rows) {
+    const Scalar blockCount = product(extentsOf(blocks_));
+    const DType vectorType = p_.dot.sum.withLanes(tile_.lanes);
+    const Scalar firstSum = task.partial ? task.tileInChunk * (tile_.rows * tile_.panelWidth()) : 0;
+    std::vector<Buffer> sums;
+    for (int64_t i = 0; i < rows * tile_.vectors; ++i)
+      sums.push_back(emitter_.cell(Scalar::ofInteger(vectorType, 0), "sum"));
+    emitter_.ifThen(task.block > 0, [&] {
+      for (size_t i = 0; i < sums.size(); ++i)
+        emitter_.set(sums[i], task.partial.load({firstSum + i * tile_.lanes}, tile_.lanes, true));
+    });
+    multiply(task, rowStarts(task, firstRow, rows), sums);
+
+    const Scalar firstVector = task.panel * tile_.vectors;
+    if (p_.finishIsShort && !task.partial && p_.rows.isConstant()) {
+      for (size_t i = 0; i < sums.size(); ++i)
+        p_.finish(task.batch, firstRow + i / tile_.vectors, firstVector + i % tile_.vectors, sums[i]());
+      return;
+    }
+    const Buffer kept = task.partial ? task.partial : allocateSums(1);
+    for (size_t i = 0; i < sums.size(); ++i) emitter_.store(kept, {firstSum + i * tile_.lanes}, sums[i]());
+    emitter_.ifThen(task.block == blockCount - 1, [&] {
+      emitter_.count(
+          p_.rows.isConstant() ? rows : min(p_.rows - firstRow, rows),
+          [&](const Scalar& row) {
+            for (int i = 0; i < tile_.vectors; ++i) {
+              p_.finish(
+                  task.batch, firstRow + row, firstVector + i,
+                  kept.load({firstSum + row * tile_.panelWidth() + i * tile_.lanes}, tile_.lanes, true));
+            }
+          },
+          "row");
+    });
+  }
+
+  Index rowStarts(const Task& task, const Scalar& firstRow, int64_t rows) {
+    const Scalar blockStart = offsetOf(blocks_, unflatten(task.block, extentsOf(blocks_)));
+    Index starts;
+    Scalar first;
+    for (int64_t i = 0; i < rows; ++i) {
+      // Rows beyond an unknown end repeat the last one, and their sums are dropped.
+      const Scalar row = p_.rows.isConstant() ? firstRow + i : max(min(firstRow + i, p_.rows - 1), 0);
+      const Scalar start = simplifier_(p_.rowStart(task.batch, row) + blockStart);
+      if (i == 0) first = start;
+      const Scalar distance = simplifier_(start - first);
+      starts.push_back(i > 0 && distance.isConstant() ? starts[0] + distance : emitter_.let(start, "row"));
+    }
+    return starts;
+  }
+
+  void multiply(const Task& task, const Index& rowStarts, const std::vector<Buffer>& sums) {
+    Index extents = extentsOf(loops_);
+    const Scalar blockSteps = product(extents);
+    const Scalar blockStart = emitter_.let(
+        simplifier_(((task.batch * panels_ + task.panel) * steps_ + task.block * blockSteps) * stepElements_),
+        "panel");
+    const int64_t last = extents.back().known().value_or(1);
+    const int64_t unrolled = last <= 3                       ? last
+                             : last % knob("UNROLL", 2) == 0 ? knob("UNROLL", 2)
+                             : last % 3 == 0                 ? 3
+                                                             : 1;
+    extents.back() = extents.back() / unrolled;
+    emitter_.count(extents, [&](Index at) {
+      const Scalar round = Buffer("rounds", kInt64, extents).position(at);
+      if (prefetches_) prefetch(task, blockStart, blockSteps, round, unrolled);
+      at.back() = at.back() * unrolled;
+      for (int64_t u = 0; u < unrolled; ++u, at.back() = at.back() + 1) {
+        const int width = tile_.lanes * p_.dot.group;
+        Index right;
+        for (int v = 0; v < tile_.vectors; ++v) {
+          right.push_back(emitter_.let(
+              p_.right.load({blockStart + (round * unrolled + u) * stepElements_ + v * width}, width, true),
+              "right"));
+        }
+        for (size_t row = 0; row < rowStarts.size(); ++row) {
+          const Scalar left =
+              emitter_.let(p_.left.load({rowStarts[row] + offsetOf(loops_, at)}, p_.dot.group, true), "left");
+          for (int v = 0; v < tile_.vectors; ++v) {
+            const Buffer& sum = sums[row * tile_.vectors + v];
+            emitter_.set(sum, p_.dot.apply(sum(), left, right[v]));
+          }
+        }
+      }
+    });
+  }
+
+  /// Weights come from main memory, so the tiles of a chunk each fetch a share of the next block.
+  void prefetch(const Task& task, const Scalar& blockStart, const Scalar& blockSteps, const Scalar& round,
+                int64_t unrolled) {
+    constexpr int64_t kBytesAhead = 4096;
+    const int64_t elementBytes = p_.dot.right.bytes(),
+                  share = divideUp(stepElements_ * unrolled, chunkTiles_);
+    const Scalar ahead = chunkTiles_ == 1 ? kBytesAhead / elementBytes : blockSteps * stepElements_;
+    const Scalar first = blockStart + ahead + (task.tileInChunk * (blockSteps / unrolled) + round) * share;
+    for (int64_t offset = 0; offset < share; offset += kCacheLine / elementBytes) {
+      emitter_.evaluate(loop::intrinsic("prefetch", kInt32, {p_.right.load({first + offset}, 1, true)}));
+    }
+  }
+
+  Emitter& emitter_;
+  loop::Simplifier& simplifier_;
+  const Product& p_;
+  const RegisterTile tile_;
+  /// The elements of a panel for one step along the depth.
+  const int64_t stepElements_;
+  const Scalar panels_, tiles_;
+  std::vector<DepthLoop> blocks_, loops_;
+  Scalar steps_;
+  int64_t chunkTiles_ = 1;
+  bool prefetches_ = false;
+};
+
+}  // namespace
+
+RegisterTile chooseRegisterTile(const Emitter& emitter, const Dot& dot, const Scalar& rows,
+                                const Scalar& columns) {
+  // More rows than this run out of address registers, and collide in the first-level cache.
+  constexpr int kMostRows = 8, kMostVectors = 8;
+  const int lanes = emitter.lanesFor(dot.sum), spare = dot.addsAfter ? 2 : 1;
+  const int64_t m = estimate(rows), vectorsInRow = divideUp(estimate(columns), lanes);
+  RegisterTile best{.cycles = HUGE_VAL};
+  for (int vectors = 1; vectors <= kMostVectors; ++vectors) {
+    for (int height = 1; height <= std::min<int64_t>(kMostRows, m); ++height) {
+      if ((height + 1) * vectors + spare > emitter.cpu.vectorRegisters) break;
+      const auto cycles = [&](int64_t count) {
+        return count ? stepCycles(count, vectors, emitter.cpu.vectorBytes) : 0;
+      };
+      const int64_t wholeTiles = m / height;
+      const double total = static_cast<double>(divideUp(vectorsInRow, vectors)) *
+                           (static_cast<double>(wholeTiles) * cycles(height) + cycles(m % height));
+      if (total < best.cycles) best = {height, vectors, lanes, total};
+    }
+  }
+  return best;
+}
+
+void emitProduct(Emitter& emitter, const Product& product) { ProductEmitter(emitter, product).emit(); }
+
+}  // namespace baton::schedule

@@ -1,0 +1,50 @@
+// The register-tiled matrix product that every contraction comes down to.
+#pragma once
+
+#include <functional>
+
+#include "compiler/schedule/cpu/dot.h"
+#include "compiler/schedule/cpu/emitter.h"
+
+namespace baton::schedule {
+
+/// The sums that stay in registers: `rows` by `vectors` vectors. A panel is that many vectors' columns.
+struct RegisterTile {
+  int rows = 1;
+  int vectors = 1;
+  int lanes = 1;
+  /// The model's cycles for one step along the depth of the whole product.
+  double cycles = 0;
+  int panelWidth() const { return vectors * lanes; }
+};
+RegisterTile chooseRegisterTile(const Emitter& emitter, const Dot& dot, const Scalar& rows,
+                                const Scalar& columns);
+
+struct DepthLoop {
+  /// In groups of the dot instruction.
+  Scalar extent;
+  /// In elements of the left buffer.
+  Scalar stride;
+};
+
+struct Product {
+  Scalar batches, rows, columns;
+  /// Outermost first.
+  std::vector<DepthLoop> depth;
+  Dot dot;
+  RegisterTile tile;
+  /// Read in place, a group at a time.
+  Buffer left;
+  std::function<Scalar(const Scalar& batch, const Scalar& row)> rowStart;
+  /// Packed as (batch, panel, depth, column of the panel, group).
+  Buffer right;
+  /// Takes one vector of sums, which is the `vector`th of its row and may reach beyond the last column.
+  std::function<void(const Scalar& batch, const Scalar& row, const Scalar& vector, const Scalar& sums)>
+      finish;
+  /// The code that `finish` emits is short enough to repeat for each register.
+  bool finishIsShort = true;
+};
+
+void emitProduct(Emitter& emitter, const Product& product);
+
+}  // namespace baton::schedule

@@ -1,0 +1,81 @@
+#include "compiler/schedule/cpu/schedule.h"
+
+#include "compiler/schedule/cpu/bands.h"
+#include "compiler/schedule/cpu/contract.h"
+#include "compiler/schedule/cpu/map.h"
+#include "compiler/schedule/vector_math.h"
+
+namespace baton::schedule {
+namespace {
+
+using loop::Stmt;
+
+bool hasLoops(const loop::Block& block) {
+  bool found = false;
+  loop::forEachStmt(block, [&](const Stmt& stmt) {
+    found |= stmt.kind == Stmt::Kind::For || stmt.kind == Stmt::Kind::While;
+  });
+  return found;
+}
+
+void scheduleBlock(Emitter& emitter, const loop::Block& block);
+
+/// Independent loops around other statements, as irregular operators have.
+void scheduleIndependent(Emitter& emitter, const Stmt& outermost) {
+  Axes axes;
+  const Stmt* last = &outermost;
+  for (;; last = &last->body.front()) {
+    axes.push_back({last->var, last->value});
+    const Stmt* next = last->body.size() == 1 ? &last->body.front() : nullptr;
+    if (!next || next->kind != Stmt::Kind::For || next->loop != loop::LoopKind::Independent ||
+        next->value.node())
+      break;
+  }
+  constexpr double kWorkOfInnerLoops = 1000, kWorkOfStatements = 10;
+  emitter.spread(extentsOf(axes), hasLoops(last->body) ? kWorkOfInnerLoops : kWorkOfStatements,
+                 [&](const Index& at) {
+                   loop::Rewriter place;
+                   for (size_t i = 0; i < axes.size(); ++i) place.replace(axes[i].var, at[i]);
+                   scheduleBlock(emitter, place(last->body));
+                 });
+}
+
+void scheduleBlock(Emitter& emitter, const loop::Block& block) {
+  for (const Stmt& stmt : block) {
+    const std::optional<loop::Map> map = asMap(stmt);
+    if (map && (!map->axes.empty() || containsOp(map->store->value, Opcode::Reduce))) {
+      if (product(map->extents).is(0)) continue;
+      const Nest nest = makeNest(*map, emitter.simplifier);
+      if (!scheduleContraction(emitter, nest)) scheduleMap(emitter, nest);
+    } else if (stmt.kind == Stmt::Kind::For && stmt.loop == loop::LoopKind::Independent) {
+      scheduleIndependent(emitter, stmt);
+    } else {
+      // Threads are not worth waking for each round of a serial loop.
+      const Emitter::SerialScope serial(emitter, stmt.kind != Stmt::Kind::If);
+      emitter.append({stmt.kind, stmt.loop, stmt.var, stmt.value, stmt.buffer, stmt.index, stmt.predicate,
+                      emitter.capture([&] { scheduleBlock(emitter, stmt.body); }),
+                      emitter.capture([&] { scheduleBlock(emitter, stmt.otherwise); })});
+    }
+  }
+}
+
+}  // namespace
+
+void scheduleForCpu(LoweredGraph& graph, const CompileOptions& options) {
+  loop::Block scheduled;
+  Emitter emitter(scheduled, options);
+  emitter.simplifier.bindExtents(graph.kernel);
+  const auto scheduleAll = [&](const loop::Block& block) { scheduleBlock(emitter, block); };
+  if (options.optLevel < 3 || !scheduleInBands(emitter, graph.kernel, scheduleAll))
+    scheduleAll(graph.kernel.body);
+  graph.kernel.body = std::move(scheduled);
+  refreshParams(graph);
+}
+
+void finishForCpu(loop::Kernel& kernel) {
+  loop::Simplifier simplifier;
+  simplifier.bindExtents(kernel);
+  kernel.body = expandMath(simplifier(loop::expandReductions(kernel.body)));
+}
+
+}  // namespace baton::schedule

@@ -1,0 +1,54 @@
+// A few vectors of a nest that are computed together, so that their reductions share loops and loads.
+#pragma once
+
+#include <deque>
+
+#include "compiler/schedule/cpu/emitter.h"
+#include "compiler/schedule/cpu/vectorize.h"
+
+namespace baton::schedule {
+
+class Tile {
+ public:
+  Tile(Emitter& emitter, int lanes) : emitter_(emitter), vectorize_(emitter.simplifier, lanes) {}
+
+  const Scalar& lane() const { return vectorize_.lane(); }
+  /// Adds a vector: the axes' values there, in terms of `lane`, and which of its lanes are wanted.
+  void addPoint(const Index& axes, const Index& values, const Scalar& active = true);
+  /// Fixes what a part of an expression is at each point.
+  void provide(const Scalar& part, const Index& vectors);
+
+  /// Emits the loops of the value's reductions, unless that is done already.
+  void reduce(const Scalar& value);
+  /// The value at each point.
+  Index evaluate(const Scalar& value);
+  void store(const Buffer& buffer, const Scalar& position, const Scalar& value,
+             const Scalar& predicate = true);
+
+ private:
+  struct Point {
+    loop::Rewriter place;
+    Scalar active;
+  };
+  Scalar placed(Point& point, const Scalar& value);
+  Index accumulate(const Scalar& reduction);
+
+  Emitter& emitter_;
+  Vectorizer vectorize_;
+  std::deque<Point> points_;
+  PointerSet provided_;
+};
+
+/// How many of a nest's elements to put in a vector.
+int lanesForValue(const Emitter& emitter, const Scalar& value, const Scalar& extent);
+
+/// Whether each load in the value stays put or moves by one element along the axis, and some load moves.
+bool isContiguousAlong(const Scalar& value, const Scalar& axis, loop::Simplifier& simplifier);
+
+/// The axis of a reduction that is worth running along the lanes of a vector, if any is.
+std::optional<size_t> contiguousAxisOf(const Scalar& reduction, loop::Simplifier& simplifier);
+
+/// Computes one scalar reduction, on vectors along one of its own axes where that is possible.
+Scalar reduceAcrossLanes(Emitter& emitter, const Scalar& reduction);
+
+}  // namespace baton::schedule

@@ -1,0 +1,46 @@
+// Turning an expression in a lane variable into one on vectors.
+#pragma once
+
+#include "compiler/schedule/nest.h"
+#include "core/loop/builder.h"
+
+namespace baton::schedule {
+
+class Vectorizer {
+ public:
+  Vectorizer(loop::Simplifier& simplifier, int lanes);
+  Vectorizer(const Vectorizer&) = delete;
+
+  /// Runs from 0 up to the number of lanes.
+  const Scalar& lane() const { return lane_; }
+  int lanes() const { return lanes_; }
+  /// A scalar variable that stands for each lane of the vector.
+  Scalar standIn(const Scalar& vector);
+
+  /// Takes a simplified value without reductions. What is the same in every lane stays scalar.
+  Scalar operator()(const Scalar& value);
+  void store(loop::Builder& builder, const Buffer& buffer, const Scalar& position, const Scalar& vector,
+             const Scalar& predicate);
+
+ private:
+  /// An int64 value that is `first + lane * stride`.
+  struct Line {
+    Scalar first;
+    int64_t stride;
+  };
+  std::optional<Line> asLine(const Scalar& value);
+  Scalar vectorizeNode(const Scalar& value);
+  Scalar vectorizeLoad(const Scalar& load);
+  Scalar splitAtClamp(const Scalar& load);
+  Scalar compareLine(const Scalar& comparison);
+
+  loop::Simplifier& simplifier_;
+  int lanes_;
+  Scalar lane_;
+  PointerMap<std::pair<Scalar, Scalar>> answers_;
+};
+
+/// The columns of a square matrix whose rows are vectors of a power of two lanes.
+Index transposeVectors(Index rows);
+
+}  // namespace baton::schedule

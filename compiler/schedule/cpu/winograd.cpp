@@ -1,0 +1,298 @@
+#include "compiler/schedule/cpu/winograd.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "compiler/schedule/cpu/knob.h"
+#include "compiler/schedule/cpu/operands.h"
+#include "compiler/schedule/cpu/tile.h"
+#include "compiler/schedule/winograd_matrices.h"
+
+namespace baton::schedule {
+namespace {
+
+using Matrix = WinogradMatrices::Matrix;
+
+Scalar combine(const std::vector<double>& weights, const Index& values) {
+  // A term of weight 1 starts the sum, which saves a multiplication.
+  size_t first = std::find(weights.begin(), weights.end(), 1.0) - weights.begin();
+  if (first == weights.size())
+    first = std::find_if(weights.begin(), weights.end(), [](double w) { return w != 0; }) - weights.begin();
+  Scalar sum = values[first] * weights[first];
+  for (size_t i = 0; i < weights.size(); ++i) {
+    if (i == first || weights[i] == 0) continue;
+    sum = weights[i] == 1    ? sum + values[i]
+          : weights[i] == -1 ? sum - values[i]
+                             : fma(values[i], weights[i], sum);
+  }
+  return sum;
+}
+
+/// `down * grid * across^T`, one row at a time. `column` gives a column of the grid.
+void transform(Emitter& emitter, const Matrix& down, const Matrix& across, FunctionRef<Index(int)> column,
+               FunctionRef<void(int, const Index&)> takeRow) {
+  std::vector<Index> rows(down.size());
+  for (size_t j = 0; j < across[0].size(); ++j) {
+    Index values = column(static_cast<int>(j));
+    for (Scalar& value : values) value = emitter.let(value);
+    for (size_t i = 0; i < down.size(); ++i) rows[i].push_back(emitter.let(combine(down[i], values)));
+  }
+  for (size_t i = 0; i < down.size(); ++i) {
+    Index row;
+    for (const std::vector<double>& weights : across) row.push_back(emitter.let(combine(weights, rows[i])));
+    takeRow(static_cast<int>(i), row);
+  }
+}
+
+/// Turns the nine taps, each a run of `size` weights, into one such run for each point.
+Tensor transformFilter(const Tensor& taps, const Matrix& down, const Matrix& across) {
+  constexpr int64_t kRun = 16;
+  const int64_t size = taps.size() / 9;
+  Tensor result = Tensor::uninitialized(kFloat32, {std::ssize(down) * std::ssize(across), size});
+  using Run = float __attribute__((vector_size(kRun * sizeof(float))));
+  for (int64_t first = 0; first < size; first += kRun) {
+    const size_t bytes = std::min(kRun, size - first) * sizeof(float);
+    Run g[9] = {};
+    for (int tap = 0; tap < 9; ++tap) std::memcpy(&g[tap], taps.data<float>() + tap * size + first, bytes);
+    float* out = result.mutableData<float>() + first;
+    for (const std::vector<double>& a : down) {
+      Run row[3];
+      for (int j = 0; j < 3; ++j)
+        row[j] = g[j] * static_cast<float>(a[0]) + g[3 + j] * static_cast<float>(a[1]) +
+                 g[6 + j] * static_cast<float>(a[2]);
+      for (const std::vector<double>& b : across) {
+        const Run point = row[0] * static_cast<float>(b[0]) + row[1] * static_cast<float>(b[1]) +
+                          row[2] * static_cast<float>(b[2]);
+        std::memcpy(out, &point, bytes);
+        out += size;
+      }
+    }
+  }
+  return result;
+}
+
+struct Plan {
+  int height = 0, width = 0;
+  double cycles = 0;
+};
+
+class Winograd {
+ public:
+  Winograd(Emitter& emitter, const Nest& nest, const Contraction& contraction,
+           const std::vector<SlidingWindow>& windows)
+      : emitter_(emitter),
+        simplifier_(emitter.simplifier),
+        nest_(nest),
+        contraction_(contraction),
+        y_(windows[0]),
+        x_(windows[1]),
+        column_(contraction.columns[0]),
+        lanes_(emitter.lanesFor(kFloat32)) {
+    for (const Axis& axis : contraction.rows) {
+      if (!same(axis.var, y_.row.var) && !same(axis.var, x_.row.var)) images_.push_back(axis);
+    }
+    for (const Axis& axis : contraction.depth) {
+      if (!same(axis.var, y_.tap.var) && !same(axis.var, x_.tap.var)) channel_ = axis;
+    }
+  }
+
+  bool run() {
+    constexpr int64_t kFewChannels = 16;
+    if (!channel_.extent.isConstant() || !column_.extent.isConstant() ||
+        channel_.extent.integer() < kFewChannels ||
+        !isContiguousAlong(contraction_.left, channel_.var, simplifier_) ||
+        !simplifier_.stride(nest_.position, column_.var).is(1)) {
+      return false;
+    }
+    Plan best{.cycles = 0.9 * cyclesOf(product(extentsOf(contraction_.rows)), 9)};
+    for (int height = 2; height <= 4; ++height) {
+      for (int width = height; width <= 4; ++width) {
+        constexpr double kCyclesToTransform = 3.5;
+        const int points = (height + 2) * (width + 2);
+        const Scalar tiles = product(tileCounts(height, width));
+        const double vectors =
+            static_cast<double>(estimate(tiles * points * (channel_.extent + column_.extent))) / lanes_;
+        const double cycles = cyclesOf(tiles, points) + kCyclesToTransform * vectors;
+        if (cycles < best.cycles) best = {height, width, cycles};
+      }
+    }
+    if (best.height == 0) return false;
+    emit(WinogradMatrices(best.height), WinogradMatrices(best.width));
+    return true;
+  }
+
+ private:
+  /// The cycles for `points` products, which stream their weights from main memory meanwhile.
+  double cyclesOf(const Scalar& rows, int points) const {
+    const double kBytesPerCycle = knob("BPC", 60) / 10.0;
+    const double steps = static_cast<double>(points * channel_.extent.integer());
+    const double compute =
+        steps * chooseRegisterTile(emitter_, Dot::plain(kFloat32), rows, column_.extent).cycles;
+    const double memory =
+        steps * static_cast<double>(column_.extent.integer() * kFloat32.bytes()) / kBytesPerCycle;
+    return std::max(compute, memory) + 0.2 * std::min(compute, memory);
+  }
+
+  Index tileCounts(int height, int width) const {
+    Index counts = extentsOf(images_);
+    counts.insert(counts.end(), {ceilDiv(y_.row.extent, height), ceilDiv(x_.row.extent, width)});
+    return simplifier_(counts);
+  }
+
+  /// How many tiles one thread takes through all three steps, so that what lies between them stays in its
+  /// cache. Where the weights would not stay there too, all threads share each step of all the tiles instead.
+  int64_t chunkSize(const Scalar& tiles, int points) const {
+    const int64_t l2 = emitter_.cpu.l2Bytes,
+                  weightBytes = points * (channel_.extent * column_.extent).integer() * 4;
+    const int64_t tileBytes = points * (channel_.extent + column_.extent).integer() * 4,
+                  count = estimate(tiles);
+    if (tiles.isConstant() && count * tileBytes <= std::max(weightBytes * knob("PHASE", 2), l2 / 2)) return 0;
+    const int64_t least = weightBytes < l2 * 3 / 4 ? 10 : 24;
+    int64_t best = least;
+    const auto waste = [&](int64_t size) { return (count + 2 * size - 1) / (2 * size) * 2 * size; };
+    for (int64_t size = least; size <= 2 * least; ++size) best = waste(size) <= waste(best) ? size : best;
+    return best;
+  }
+
+  void emit(const WinogradMatrices& down, const WinogradMatrices& across) {
+    const int points = down.points() * across.points();
+    const Index counts = tileCounts(down.outputs(), across.outputs());
+    const Scalar tiles = simplifier_(product(counts));
+    const int64_t chunk = chunkSize(tiles, points);
+    Product product{.batches = points,
+                    .rows = chunk ? chunk : tiles,
+                    .columns = column_.extent,
+                    .depth = {{channel_.extent, 1}},
+                    .dot = Dot::plain(kFloat32)};
+    product.tile = chooseRegisterTile(emitter_, product.dot, product.rows, product.columns);
+    const int panelWidth = product.tile.panelWidth();
+    const Buffer taps =
+        packRight(emitter_, contraction_.right, {y_.tap, x_.tap}, column_, {channel_}, panelWidth, 1);
+    product.right = Buffer(transformFilter(*taps.contents(), down.filter, across.filter), "packed");
+
+    const auto emitChunk = [&](const Scalar& firstTile) {
+      // One spare vector keeps the points of a tile from colliding in the cache.
+      const Buffer inputs = emitter_.allocate(
+          {product.rows, points, (ceilDiv(channel_.extent, lanes_) | 1) * lanes_}, kFloat32, "inputs");
+      const Buffer outputs = emitter_.allocate(
+          {product.rows, points, ((ceilDiv(column_.extent, panelWidth) * product.tile.vectors) | 1) * lanes_},
+          kFloat32, "outputs");
+      const auto forEachVector = [&](const Axis& axis,
+                                     FunctionRef<void(const Scalar&, const Index&, const Scalar&)> body) {
+        constexpr double kCycles = 200;
+        emitter_.spread({product.rows, ceilDiv(axis.extent, lanes_)}, kCycles, [&](const Index& at) {
+          // The spare tiles of the last chunk repeat the last tile's input, and their output is dropped.
+          const Scalar tile = simplifier_(firstTile + at[0]);
+          const bool isInput = &axis == &channel_;
+          emitter_.ifThen(isInput || simplifier_(tile < tiles), [&] {
+            Index place = unflatten(min(tile, tiles - 1), counts);
+            for (size_t i = 0; i < place.size(); ++i) place[i] = emitter_.bounded(place[i], counts[i]);
+            body(at[0], place, at[1] * lanes_);
+          });
+        });
+      };
+      forEachVector(channel_, [&](const Scalar& row, const Index& place, const Scalar& first) {
+        transformInput(down, across, inputs, row, place, first);
+      });
+      product.left = inputs;
+      product.rowStart = [&](const Scalar& point, const Scalar& row) {
+        return inputs.position({row, point, 0});
+      };
+      product.finish = [&](const Scalar& point, const Scalar& row, const Scalar& vector, const Scalar& sums) {
+        emitter_.store(outputs, {outputs.position({row, point, vector * lanes_})}, sums);
+      };
+      emitProduct(emitter_, product);
+      forEachVector(column_, [&](const Scalar& row, const Index& place, const Scalar& first) {
+        transformOutput(down, across, outputs, row, place, first);
+      });
+    };
+    if (chunk == 0) return emitChunk(0);
+    emitter_.spread({simplifier_(ceilDiv(tiles, chunk))},
+                    product.tile.cycles * points * channel_.extent.real(),
+                    [&](const Index& at) { emitChunk(at[0] * chunk); });
+  }
+
+  Index axesWith(const Scalar& y, const Scalar& x, const Scalar& last) const {
+    Index axes = varsOf(images_);
+    axes.insert(axes.end(), {y, x, last});
+    return axes;
+  }
+
+  static Index pointIn(Index place, const WinogradMatrices& down, const WinogradMatrices& across, int i,
+                       int j, const Scalar& last) {
+    place[place.size() - 2] = place[place.size() - 2] * down.outputs() + i;
+    place.back() = place.back() * across.outputs() + j;
+    place.push_back(last);
+    return place;
+  }
+
+  void transformInput(const WinogradMatrices& down, const WinogradMatrices& across, const Buffer& inputs,
+                      const Scalar& row, const Index& place, const Scalar& first) {
+    const Scalar y = Scalar::var("y"), x = Scalar::var("x");
+    const Scalar value = when(y < y_.length() && x < x_.length(), x_.at(y_.at(contraction_.left, y), x), 0.0);
+    const auto column = [&](int j) {
+      Tile tile(emitter_, lanes_);
+      for (int i = 0; i < down.points(); ++i) {
+        tile.addPoint(axesWith(y, x, channel_.var), pointIn(place, down, across, i, j, first + tile.lane()),
+                      first + tile.lane() < channel_.extent);
+      }
+      return tile.evaluate(value);
+    };
+    transform(emitter_, down.input, across.input, column, [&](int i, const Index& values) {
+      for (int j = 0; j < across.points(); ++j)
+        emitter_.store(inputs, {inputs.position({row, i * across.points() + j, first})}, values[j]);
+    });
+  }
+
+  void transformOutput(const WinogradMatrices& down, const WinogradMatrices& across, const Buffer& outputs,
+                       const Scalar& row, const Index& place, const Scalar& first) {
+    const auto column = [&](int j) {
+      Index values;
+      for (int i = 0; i < down.points(); ++i)
+        values.push_back(
+            outputs.load({outputs.position({row, i * across.points() + j, first})}, lanes_, true));
+      return values;
+    };
+    transform(emitter_, down.output, across.output, column, [&](int i, const Index& values) {
+      Tile tile(emitter_, lanes_);
+      for (int j = 0; j < across.outputs(); ++j) {
+        const Index at = pointIn(place, down, across, i, j, first + tile.lane());
+        tile.addPoint(axesWith(y_.row.var, x_.row.var, column_.var), at,
+                      at[at.size() - 3] < y_.row.extent && at[at.size() - 2] < x_.row.extent &&
+                          at.back() < column_.extent);
+      }
+      tile.provide(contraction_.reduction, values);
+      tile.store(nest_.target, nest_.position, nest_.value, nest_.predicate);
+    });
+  }
+
+  Emitter& emitter_;
+  loop::Simplifier& simplifier_;
+  const Nest& nest_;
+  const Contraction& contraction_;
+  const SlidingWindow y_, x_;
+  const Axis column_;
+  const int lanes_;
+  Axes images_;
+  Axis channel_;
+};
+
+}  // namespace
+
+bool scheduleWinograd(Emitter& emitter, const Nest& nest, const Contraction& contraction) {
+  if (emitter.options.optLevel < 3 || contraction.reduction.dtype() != kFloat32 ||
+      !contraction.batch.empty() || contraction.columns.size() != 1 || contraction.depth.size() != 3 ||
+      !knob("WINO", 1)) {
+    return false;
+  }
+  Index axes = varsOf(contraction.depth);
+  axes.push_back(contraction.columns[0].var);
+  const std::vector<SlidingWindow> windows = findWindows(contraction, emitter.simplifier);
+  const auto isPlain = [](const SlidingWindow& window) {
+    return window.tap.extent.is(3) && window.stride.is(1) && window.dilation.is(1);
+  };
+  return isConstantOver(contraction.right, axes) && windows.size() == 2 && isPlain(windows[0]) &&
+         isPlain(windows[1]) && Winograd(emitter, nest, contraction, windows).run();
+}
+
+}  // namespace baton::schedule

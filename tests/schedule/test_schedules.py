@@ -1,0 +1,181 @@
+"""Scheduled kernels give the answers of the plain loops that -O0 runs, on shapes that leave awkward tails."""
+
+import platform
+import re
+
+import numpy as np
+import pytest
+
+IS_X86 = platform.machine() == "x86_64"
+
+
+def conv(data, weight, attrs="", dtype="float32", tail="%c"):
+    return f"let %c = nn.conv2d({{{data}:{dtype}}}, {{w{weight}:{dtype}}}{attrs and ', ' + attrs}); {tail}"
+
+
+def qconv(data, weight, types, zero_points, attrs):
+    kernel = weight.split(",")
+    return (
+        f"qnn.conv2d({{{data}:{types[0]}}}, {{w{weight}:{types[1]}}}, {zero_points}, 0.5f, 0.5f, "
+        f'channels={kernel[0]}, kernel_size=[{kernel[2]}, {kernel[3]}], out_dtype="int32", {attrs})'
+    )
+
+
+# `{2,3:dtype}` is a new input, `{w2,3}` a new weight, and `?5` an extent of 5 that the program leaves open.
+PROGRAMS = {
+    "winograd": [
+        conv("1,32,30,27", "48,32,3,3", "padding=[1, 1]", tail="nn.relu(nn.bias_add(%c, {w48}) + {1,48,30,27})"),
+        conv("2,19,9,13", "21,19,3,3"),
+        conv("1,64,57,55", "64,64,3,3", "padding=[0, 2, 1, 0]"),
+        conv("?3,32,14,14", "32,32,3,3", "padding=[1, 1]"),
+        conv("1,32,?17,?22", "32,32,3,3", "padding=[1, 1]"),
+    ],
+    "direct": [
+        conv("1,3,37,41", "20,3,7,7", "strides=[2, 2], padding=[3, 3]"),
+        conv("1,260,9,9", "70,260,3,3", "strides=[2, 2], padding=[1, 1]"),
+        conv("2,12,15,15", "18,4,3,3", "groups=3, dilation=[2, 2], padding=[2, 2]"),
+        conv("1,8,21,20", "9,8,3,2", "dilation=[2, 3], strides=[2, 2], padding=[1, 1]"),
+        conv("1,40,13,13", "24,40,1,1", "strides=[2, 2]", tail="sigmoid(%c) * %c"),
+        conv("1,16,9,9", "24,16,3,3", "padding=[1, 1]", "float16"),
+        conv("1,5,8,8", "7,5,3,3", "padding=[1, 1]", "float64"),
+        "nn.conv2d({1,6,12,12}, {10,6,3,3}, padding=[1, 1])",
+        "nn.conv1d({2,9,50}, {w20,9,3}, padding=[1], strides=[2])",
+        "nn.conv3d({1,4,6,7,8}, {w9,4,3,3,3}, padding=[1, 1, 1])",
+        "nn.conv2d_transpose({1,12,7,7}, {w12,10,4,4}, strides=[2, 2], padding=[1, 1])",
+    ],
+    "windows": [
+        conv("1,40,29,29", "40,1,3,3", "groups=40, padding=[1, 1]", tail="clip(%c, a_min=0f, a_max=6f)"),
+        conv("2,32,30,23", "32,1,5,5", "groups=32, padding=[2, 2], strides=[2, 2]"),
+        conv("1,24,14,14", "24,1,7,7", "groups=24, padding=[3, 3]"),
+        conv("?2,24,9,9", "48,1,3,3", "groups=24, padding=[1, 1]"),
+        "nn.max_pool2d({1,20,33,35}, pool_size=[3, 3], strides=[2, 2], padding=[1, 1])",
+        "nn.max_pool2d({1,70,12,12:int8}, pool_size=[2, 2], strides=[2, 2])",
+        "nn.avg_pool2d({1,5,19,40}, pool_size=[3, 3], padding=[1, 1])",
+        "nn.adaptive_avg_pool2d({1,18,13,17}, output_size=[5, 6])",
+        "nn.global_avg_pool2d({2,100,7,7})",
+    ],
+    "chains": [
+        conv("1,16,70,66", "96,16,1,1", tail="nn.conv2d(nn.relu(nn.conv2d(nn.relu(%c), {w96,1,3,3}, groups=96, "
+             "padding=[1, 1], strides=[2, 2])), {w24,96,1,1})"),
+        conv("2,24,59,50", "144,24,1,1", tail="nn.conv2d(nn.conv2d(nn.relu(%c), {w144,1,5,5}, groups=144, "
+             "padding=[2, 2]), {w24,144,1,1})"),
+        conv("1,3,150,131", "64,3,3,3", "padding=[1, 1]", tail="nn.max_pool2d(nn.relu(%c), pool_size=[3, 3], strides=[2, 2])"),
+        "let %x = {1,16,12,12}; concatenate((nn.relu(nn.conv2d(%x, {w20,16,1,1})), "
+        "nn.conv2d(%x, {w36,16,3,3}, padding=[1, 1]), %x), axis=1)",
+        "nn.batch_matmul(nn.softmax(nn.batch_matmul({5,197,24}, {5,197,24}, transpose_b=True) * 0.2f), {5,197,24})",
+        "nn.batch_matmul(nn.softmax(nn.batch_matmul({4,?37,16}, {4,?50,16}, transpose_b=True)), {4,?50,16})",
+    ],
+    "products": [
+        "nn.dense({1,300}, {w1000,300})",
+        "nn.dense({50,3100}, {w130,3100}) + {w130}",
+        "erf(nn.dense({?77,96}, {w100,96}))",
+        "nn.dense({2,70}, {33,70})",
+        "nn.dense({31,17}, {45,17})",
+        "nn.batch_matmul(transpose({20,3,16}, axes=[1, 0, 2]), transpose({21,3,16}, axes=[1, 2, 0]))",
+        "nn.batch_matmul({?3,9,?20}, {?3,?20,?35})",
+        "nn.dense({9,33:int32}, {w20,33:int32})",
+    ],
+    "quantised": [
+        qconv("1,3,20,20", "16,3,7,7", ("uint8", "int8"), "135, 0", "strides=[2, 2], padding=[3, 3]"),
+        qconv("1,32,9,9", "40,32,3,3", ("int8", "int8"), "-7, 0", "padding=[1, 1]"),
+        qconv("1,10,9,9", "17,10,1,1", ("uint8", "uint8"), "3, 120", "padding=[0, 0]"),
+        qconv("1,24,9,9", "24,1,3,3", ("uint8", "int8"), "9, 0", "padding=[1, 1], groups=24"),
+        'qnn.dense({5,70:uint8}, {33,70:int8}, 4, 0, 0.5f, 0.5f, units=33, out_dtype="int32")',
+    ],
+    "rows": [
+        "nn.softmax({37,131})",
+        "nn.softmax({3,21,50}, axis=1)",
+        "nn.log_softmax({?5,?100})",
+        "nn.layer_norm({2,9,200} + {2,9,200}, {w200}, {w200})",
+        "nn.group_norm({2,12,9,9}, {w12}, {w12}, num_groups=3)",
+        "sum({300,70}, axis=[0])",
+        "max({7,9,100}, axis=[0, 2])",
+        "mean({50000})",
+        "argmax({20,90}, axis=[1])",
+    ],
+    "copies": [
+        "transpose({45,70}) + {70,45}",
+        "transpose({2,5,33,35}, axes=[0, 2, 3, 1])",
+        "transpose({?19,?40:int8})",
+        "reshape(transpose(reshape({6,40}, newshape=[4, 3, 20]), axes=[1, 0, 2]), newshape=[-1])",
+        "nn.pad({3,10,37}, 2f, pad_width=[[0, 0], [1, 2], [20, 3]])",
+        "strided_slice({4,70}, begin=[0, 1], end=[4, 70], strides=[1, 2])",
+        "reverse({3,37}, axis=1)",
+        "{?3,?1} * {?1,?20}",
+    ],
+}  # fmt: skip
+
+
+def build(bodies):
+    random, params, inputs, weights = np.random.default_rng(7), [], {}, {}
+
+    def declare(match):
+        name, extents, dtype = f"v{len(params)}", match[2].split(","), match[3] or "float32"
+        shape = [int(extent.lstrip("?")) for extent in extents]
+        values = random.standard_normal(shape) if "float" in dtype else random.integers(-128, 128, shape)
+        (weights if match[1] else inputs)[name] = values.astype(dtype)
+        written = ", ".join("?" if extent.startswith("?") else extent for extent in extents)
+        params.append(f"%{name}: Tensor[({written}), {dtype}]")
+        return f"%{name}"
+
+    lines = [re.sub(r"\{(w?)([\d,?]+)(?::(\w+))?\}", declare, body) for body in bodies]
+    results = ", ".join(f"fn () {{ {line} }}()" for line in lines)
+    return f"def @main({', '.join(params)}) {{ ({results},) }}", inputs, weights
+
+
+def assert_same(bodies, results, expected, tolerance=2e-5):
+    assert len(results) == len(expected) == len(bodies)
+    for body, got, want in zip(bodies, results, expected):
+        assert (got.shape, got.dtype) == (want.shape, want.dtype), body
+        allowed = 0 if want.dtype.kind != "f" else 4e-3 if want.dtype == np.float16 else tolerance
+        np.testing.assert_allclose(got, want, rtol=0, atol=allowed * np.abs(want).max(), err_msg=body)
+
+
+@pytest.mark.parametrize("family", PROGRAMS)
+def test_schedules_keep_the_answer(baton, family):
+    program, inputs, weights = build(PROGRAMS[family])
+    expected = baton.run(program, inputs, "-O0", params=weights)
+    settings = [["-O3", "--threads", "3"], ["-O2", "--cpu", "x86-64-v3"] if IS_X86 else ["-O2"]]
+    for options in settings:
+        assert_same(PROGRAMS[family], baton.run(program, inputs, *options, params=weights), expected)
+
+
+def test_bfloat16_products_are_close(baton):
+    bodies = ["nn.dense({20,101}, {w40,101})", conv("1,3,12,12", "16,3,3,3", "padding=[1, 1]")]
+    program, inputs, weights = build(bodies)
+    expected = baton.run(program, inputs, "-O0", params=weights)
+    assert_same(bodies, baton.run(program, inputs, "--precision", "bf16", params=weights), expected, 1e-2)
+
+
+def test_recurrent_steps_are_batched(baton):
+    steps = "".join(
+        f"let %h{t + 1} = tanh(nn.dense(concatenate((take(%x, {t}, axis=0), %h{t}), axis=1), %w));"
+        for t in range(6)
+    )
+    program = (
+        "def @main(%x: Tensor[(6, 2, 20), float32], %h0: Tensor[(2, 24), float32], %w: Tensor[(24, 44), float32])"
+        f"{{ {steps} %h6 }}"
+    )
+    random = np.random.default_rng(0)
+    x, h, w = (random.standard_normal(shape, np.float32) / 3 for shape in [(6, 2, 20), (2, 24), (24, 44)])
+    (got,) = baton.run(program, {"x": x, "h0": h}, params={"w": w})
+    for step in x:
+        h = np.tanh(np.concatenate([step, h], axis=1) @ w.T)
+    np.testing.assert_allclose(got, h, atol=1e-5)
+    assert (
+        "newshape=[6, 2, 24]"
+        in baton("compile", "program.relay", "--params", "params.npz", "--emit", "relay").stdout
+    )
+
+
+@pytest.mark.parametrize("name", ["exp", "log", "tanh", "erf"])
+def test_polynomials_are_within_five_units_in_the_last_place(baton, name):
+    special = np.float32([0, -0.0, np.inf, -np.inf, np.nan, 1, -1, 88.7, 88.8, -103.9, -104.5])
+    x = np.concatenate([np.arange(0, 1 << 32, 9973, dtype=np.uint32).view(np.float32), special])
+    body = f'({name}(%x), {name}(cast(%x, dtype="float64")))'
+    got, exact = baton.run(f"def @main(%x: Tensor[({x.size}), float32]) {{ {body} }}", {"x": x})
+    with np.errstate(over="ignore"):
+        rounded = exact.astype(np.float32)
+    finite = np.isfinite(rounded)
+    np.testing.assert_array_equal(got[~finite], rounded[~finite])
+    assert (np.abs(got[finite] - exact[finite]) / np.spacing(np.abs(rounded[finite]))).max() <= 5
