@@ -1,23 +1,66 @@
 // `baton run`: calls a function of a source file or a compiled library.
 #include "cli/run_reports.h"
+#include "compiler/inspect/reports.h"
 #include "project/files.h"
 #include "project/tensors/tensor_file.h"
 
 namespace baton::cli::commands {
 namespace {
 
+InspectOptions inspectOptions(const Arguments& arguments) {
+  InspectOptions options{.dump = arguments.has("--dump"),
+                         .checkNan = arguments.has("--check-nan"),
+                         .summarize = arguments.has("--stats")};
+  for (const std::string& name : arguments.list("--dump-only"))
+    options.only.push_back(name.substr(name.starts_with('%')));
+  if (!options.dump && !options.only.empty()) throw Error("`--dump-only` needs `--dump PATH`");
+  return options;
+}
+
+/// The values that led up to a failure are what explains it, so they are saved then too.
+void watchAndDump(const Arguments& arguments, Inspection& inspection, FunctionRef<void()> call) {
+  const auto save = [&] {
+    if (arguments.has("--dump")) writeTensorFile(arguments.text("--dump"), inspection.dumped());
+  };
+  try {
+    inspection.watch(call);
+  } catch (const ProgramError&) {
+    save();
+    throw;
+  }
+  save();
+}
+
 int run(const Arguments& arguments) {
   const int threads = threadCount(arguments);
-  const Runnable runnable = prepareToRun(arguments);
-  const std::vector<Tensor> results =
-      Caller(runnable.executable, threads).call(runnable.function, runnable.inputs.tensors);
+  const InspectOptions options = inspectOptions(arguments);
+  std::optional<Inspection> inspection;
+  const auto addProbes = [&](const Module& module) { return inspection.emplace(module, options).probed(); };
+  const Runnable runnable =
+      prepareToRun(arguments, options.any() ? Instrumentation{addProbes, probeExterns()} : Instrumentation());
+
+  std::vector<Tensor> results;
+  const auto call = [&] {
+    results = Caller(runnable.executable, threads).call(runnable.function, runnable.inputs.tensors);
+  };
+  if (inspection) {
+    watchAndDump(arguments, *inspection, call);
+  } else {
+    call();
+  }
+
   if (arguments.has("--output")) {
     NamedTensors named;
     for (const Tensor& result : results) named.emplace(strFormat("output_{}", named.size()), result);
     writeTensorFile(arguments.text("--output"), named);
   }
-  if (!arguments.has("--output") || wantsJson(arguments))
-    writeStandardOutput(describeResults(results, runnable.inputs, wantsJson(arguments)));
+  const bool asJson = wantsJson(arguments);
+  std::string report =
+      !arguments.has("--output") || asJson ? describeResults(results, runnable.inputs, asJson) : "";
+  if (inspection && options.summarize)
+    report = asJson ? withSummaries(report, *inspection, *loadedFile())
+                    : inspection->summaryTable(*loadedFile()) + report;
+  writeStandardOutput(report);
   return kSuccess;
 }
 
@@ -25,8 +68,12 @@ int run(const Arguments& arguments) {
 
 Command run_command() {
   return {"run", "Run a program or a compiled library.",
-          runOptions({{"-o,--output", "Save the results as .npz or .safetensors, instead of printing them.",
-                       "PATH"}}),
+          runOptions(
+              {{"-o,--output", "Save the results as .npz or .safetensors, instead of printing them.", "PATH"},
+               {"--dump", "Save each binding's value under its name, as .npz or .safetensors.", "PATH"},
+               {"--dump-only", "Dump only these bindings, separated by commas.", "NAMES"},
+               {"--check-nan", "Stop at the first line that makes a NaN or an infinity."},
+               {"--stats", "Report each value's range, mean and number of NaNs."}}),
           [](const Arguments& arguments) { return withErrorsAsJson(arguments, run); }};
 }
 

@@ -1,35 +1,40 @@
 // Activations, softmax and dropout.
 #include "core/ops/lowering.h"
+#include "core/ops/nn/attributes.h"
 #include "core/ops/nn/rows.h"
 #include "core/ops/registry.h"
 
 namespace baton::ops {
 namespace {
 
-Scalar leaky(const Scalar& value, const Scalar& slope) { return select(value > 0, value, value * slope); }
-
 void lowerLeakyRelu(Lowering& k) {
-  const Buffer& data = k.arg(0);
-  k.define([&](const Index& at) { return leaky(data.at(at), cast(data.dtype(), k.real("alpha"))); });
-}
-
-void relatePrelu(OpContext& ctx) {
-  const TensorInfo data = ctx.tensor(0);
-  ctx.expect(1, {{data.dim(ctx.axis("axis", data.rank()))}, data.dtype},
-             "one slope for each position on `axis`", 0);
-  ctx.result(data);
-}
-
-void lowerPrelu(Lowering& k) {
-  const int axis = k.axis("axis", k.arg(0).rank());
-  k.define([&](const Index& at) { return leaky(k.arg(0).at(at), k.arg(1)(at[axis])); });
+  k.define([&](const Index& at) {
+    const Scalar value = k.arg(0).at(at);
+    return select(value > 0, value, value * cast(value.dtype(), k.real("alpha")));
+  });
 }
 
 void relateSoftmax(OpContext& ctx) {
   const TensorInfo data = ctx.tensor(0);
   ctx.axis("axis", data.rank());
-  ctx.requireFloat(0);
+  beyondTvm([&] { ctx.requireFloat(0); });
   ctx.result(data);
+}
+
+/// `log(sum(exp(shifted)))` for each row. The maximum's term, 1, is kept apart so that it cannot swamp the
+/// rest.
+Buffer logSumExp(Lowering& k, const Rows& rows, loop::IndexFn shifted) {
+  const auto lesser = [&](const Index& at) { return select(shifted(at) == 0.0, 0.0, exp(shifted(at))); };
+  const auto greatest = [&](const Index& at) { return cast(kInt32, shifted(at) == 0.0); };
+  const Buffer sums = rows.fold(k, Opcode::Add, lesser, "sum"),
+               ties = rows.fold(k, Opcode::Add, greatest, "ties");
+  return k.compute(
+      sums.shape(),
+      [&](const Index& at) {
+        const Scalar rest = sums.at(at) + (ties.at(at) - 1), total = 1.0 + rest;
+        return select(total == 1.0, rest, log(total) * rest / (total - 1.0));
+      },
+      "log");
 }
 
 void lowerSoftmax(Lowering& k, bool logarithm) {
@@ -38,14 +43,15 @@ void lowerSoftmax(Lowering& k, bool logarithm) {
   const auto value = [&](const Index& at) { return cast(workingFloat(data.dtype()), data.at(at)); };
   const Buffer maximum = rows.fold(k, Opcode::Max, value, "max");
   const auto shifted = [&](const Index& at) { return value(at) - rows.read(maximum, at); };
+  if (logarithm) {
+    const Buffer offset = logSumExp(k, rows, shifted);
+    k.define([&](const Index& at) { return shifted(at) - rows.read(offset, at); });
+    return;
+  }
   const Buffer powers = k.compute(data.shape(), [&](const Index& at) { return exp(shifted(at)); }, "exp");
   const Buffer total = rows.fold(k, Opcode::Add, [&](const Index& at) { return powers.at(at); }, "sum");
-  const Buffer scale = k.compute(
-      total.shape(), [&](const Index& at) { return logarithm ? log(total.at(at)) : 1.0 / total.at(at); },
-      "scale");
-  k.define([&](const Index& at) {
-    return logarithm ? shifted(at) - rows.read(scale, at) : powers.at(at) * rows.read(scale, at);
-  });
+  const Buffer scale = k.compute(total.shape(), [&](const Index& at) { return 1.0 / total.at(at); }, "scale");
+  k.define([&](const Index& at) { return powers.at(at) * rows.read(scale, at); });
 }
 
 OpDef softmax(std::string_view name, std::string_view doc, bool logarithm) {
@@ -91,16 +97,6 @@ void add_activation_ops(OperatorSet& operators) {
       .fusion = Fusion::Elementwise,
       .relate = relateSameTensor,
       .lower = lowerLeakyRelu,
-  });
-  operators.add({
-      .name = "nn.prelu",
-      .doc = "Multiplies each negative element by its channel's slope.",
-      .args = {{"data", "Tensor of rank 1 or more."}, {"alpha", "One slope for each position on `axis`."}},
-      .attrsClass = "relay.attrs.PReluAttrs",
-      .attrs = {{"axis", AttrKind::Int, 1, "Axis of `data` that `alpha` runs along."}},
-      .fusion = Fusion::Broadcast,
-      .relate = relatePrelu,
-      .lower = lowerPrelu,
   });
   operators.add(softmax("nn.softmax", "Turns scores into probabilities that sum to 1 along an axis.", false));
   operators.add(

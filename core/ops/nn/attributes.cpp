@@ -43,6 +43,15 @@ void requireCount(std::string_view attr, size_t given, int wanted) {
                                 counted(static_cast<int64_t>(given), "number"), wanted)};
 }
 
+void beyondTvm(FunctionRef<void()> checks) {
+  try {
+    checks();
+  } catch (RelationError& error) {
+    error.blame.passesTvm = true;
+    throw;
+  }
+}
+
 std::vector<Margin> marginsAttr(const AttrReader& call, std::string_view attr, int count, int64_t least) {
   std::vector<Margin> margins;
   for (const AttrValue& item : call.attr(attr).items()) {

@@ -20,6 +20,9 @@ Index extentsAttr(const AttrReader& call, std::string_view attr, int count, int6
 std::vector<double> realsAttr(const AttrReader& call, std::string_view attr, int count);
 void requireCount(std::string_view attr, size_t given, int wanted);
 
+/// Runs checks that TVM lacks. In a dump that TVM typed, what they find is only a warning.
+void beyondTvm(FunctionRef<void()> checks);
+
 struct Margin {
   Scalar before;
   Scalar after;

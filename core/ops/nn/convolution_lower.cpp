@@ -43,7 +43,9 @@ class ConvolutionBuilder {
 
  private:
   Scalar weightFactor(const Scalar& output, const Scalar& member, const Index& tap) const {
-    return factors_.weight(weight_.at(conv_.weightIndex(output, member, tap)), output);
+    const bool byGroup = factors_.weightZero && factors_.weightZero.size().is(conv_.window.groups);
+    return factors_.weight(weight_.at(conv_.weightIndex(output, member, tap)),
+                           byGroup ? output / conv_.outputsPerGroup() : output);
   }
 
   /// With a stride of 1, a transposed convolution is a plain one whose kernel is read backwards.

@@ -29,6 +29,7 @@ OpDef blockedConvolution(std::string_view name, std::string_view doc) {
   OpDef op = convolution(2, false);
   op.name = name;
   op.doc = doc;
+  op.relate = [](OpContext& ctx) { beyondTvm([&] { relateConvolution(ctx); }); };
   return op;
 }
 

@@ -21,7 +21,7 @@ Buffer phases(Lowering& k, const Scalar& period, DType real) {
 
 void relateDft(OpContext& ctx) {
   const TensorInfo data = ctx.tensorOfRankAtLeast(0, 1);
-  ctx.requireFloat(0);
+  beyondTvm([&] { ctx.requireFloat(0); });
   ctx.expect(1, data, "that of `re_data`", 0);
   ctx.results({data, data});
 }

@@ -30,6 +30,7 @@ void requireInnerExtents(OpContext& ctx, const Scalar& wanted, const Scalar& inn
   if ((wanted == inner).is(1)) return;
   const Transposes transposes(ctx);
   Blame blame = onArg(1).with(0);
+  blame.passesTvm = ctx.op().findAttr("units") && ctx.isNone("units");
   if ((wanted == columns).is(1)) {
     blame.help = transposes.optional
                      ? strFormat("it fits with `transpose_b={}`", transposes.b ? "False" : "True")

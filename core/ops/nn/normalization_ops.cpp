@@ -20,7 +20,7 @@ TensorInfo checkChannelVectors(OpContext& ctx) {
   if (ctx.known(1) && ctx.tensor(1).rank() == 1 && (ctx.tensor(1).dim(0) == data.dim(-1)).is(1))
     reason += strFormat("; for data with its channels last, write `axis={}`", data.rank() - 1);
   for (int arg = 1; arg < ctx.argCount(); ++arg) ctx.expect(arg, vector, reason, 0);
-  ctx.requireFloat(0);
+  beyondTvm([&] { ctx.requireFloat(0); });
   return vector;
 }
 
@@ -140,7 +140,7 @@ std::vector<int> l2Axes(OpContext& ctx) {
 
 void relateL2(OpContext& ctx) {
   l2Axes(ctx);
-  ctx.requireFloat(0);
+  beyondTvm([&] { ctx.requireFloat(0); });
   ctx.result(ctx.tensor(0));
 }
 
@@ -156,7 +156,7 @@ void lowerL2(Lowering& k) {
 void relateLrn(OpContext& ctx) {
   channelAxis(ctx);
   integerFrom(ctx, "size", 1);
-  ctx.requireFloat(0);
+  beyondTvm([&] { ctx.requireFloat(0); });
   ctx.result(ctx.tensor(0));
 }
 

@@ -107,6 +107,8 @@ std::string_view upgradeCall(std::string_view name, Exprs& args, Attrs& attrs, S
   if (name == "image.resize" || name == "dyn.image.resize") {
     name = name.starts_with("dyn.") ? "dyn.image.resize2d" : "image.resize2d";
     upgradeResize(attrs);
+  } else if (name == "contrib.adaptive_avg_pool2d" || name == "contrib.adaptive_max_pool2d") {
+    name = name.ends_with("avg_pool2d") ? "nn.adaptive_avg_pool2d" : "nn.adaptive_max_pool2d";
   } else if (name == "nn.contrib_conv2d_NCHWc_int8") {
     name = "nn.contrib_conv2d_NCHWc";
   } else if (name == "nn.contrib_conv2d_gemm_weight_transform") {

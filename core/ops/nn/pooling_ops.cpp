@@ -71,7 +71,9 @@ void lowerAdaptive(Lowering& k, int rank, bool averages) {
 
 void relateGradient(OpContext& ctx) {
   const TensorInfo data = ctx.tensor(1);
-  ctx.expect(0, {Pooling::check(ctx, 1).out, data.dtype}, "the shape of the pooling's result", 1);
+  beyondTvm([&] {
+    ctx.expect(0, {Pooling::check(ctx, 1).out, data.dtype}, "the shape of the pooling's result", 1);
+  });
   ctx.result(data);
 }
 
@@ -179,7 +181,8 @@ std::vector<int> spatialAxes(OpContext& ctx, int arg, int rank) {
     }
     axes.push_back(layout.find(letter));
   }
-  requireLayout(ctx, arg, layout);
+  ctx.tensorOfRankAtLeast(arg, *std::max_element(axes.begin(), axes.end()) + 1);
+  beyondTvm([&] { requireLayout(ctx, arg, layout); });
   return axes;
 }
 

@@ -39,8 +39,8 @@ void lowerLayoutTransform(Lowering& k) {
 }
 
 void requireMultiple(OpContext& ctx, const Scalar& extent, const Scalar& block, std::string_view what) {
-  ctx.require(extent % block == 0, Fault::ShapeMismatch, onArg(0), "{} is {}, which is not a multiple of {}",
-              what, extent, block);
+  ctx.require(extent % block == 0, Fault::ShapeMismatch, {.arg = 0, .passesTvm = true},
+              "{} is {}, which is not a multiple of {}", what, extent, block);
 }
 
 void relateSubPixel(OpContext& ctx, bool toSpace) {

@@ -79,8 +79,10 @@ Index Window::outputExtents(OpContext& ctx, const Index& input, const Index& tap
     fits = fits && room >= 0;
     extents.push_back(room / axes[i].stride + 1);
   }
-  ctx.require(fits, Fault::ShapeMismatch, onArg(arg).helping("check the layout, or add `padding`"),
-              "the window covers {}, but the padded input is only {}", shapeText(spans), shapeText(padded));
+  Blame blame = onArg(arg).helping("check the layout, or add `padding`");
+  blame.passesTvm = true;
+  ctx.require(fits, Fault::ShapeMismatch, blame, "the window covers {}, but the padded input is only {}",
+              shapeText(spans), shapeText(padded));
   return extents;
 }
 

@@ -88,8 +88,8 @@ Scalar Quantization::dequantize(const Scalar& q, const Scalar& channel) const {
   return cast(kFloat32, centred(q, channel)) * perChannel(scale, channel);
 }
 
-Scalar Quantization::quantize(DType dtype, const Scalar& real, const Scalar& channel) const {
-  const Scalar steps = round(real / perChannel(scale, channel)), offset = perChannel(zero, channel);
+Scalar Quantization::quantize(DType dtype, const Scalar& real, const Scalar& channel, Opcode rounder) const {
+  const Scalar steps = unary(rounder, real / perChannel(scale, channel)), offset = perChannel(zero, channel);
   return saturate(dtype, offset.is(0) ? steps : steps + cast(kFloat32, offset));
 }
 

@@ -34,8 +34,9 @@ struct Quantization {
   /// `q - zero_point`, in int32.
   Scalar centred(const Scalar& q, const Scalar& channel = 0) const;
   Scalar dequantize(const Scalar& q, const Scalar& channel = 0) const;
-  /// Rounds ties away from zero, and saturates.
-  Scalar quantize(DType dtype, const Scalar& real, const Scalar& channel = 0) const;
+  /// Rounds, with ties away from zero unless `rounder` says otherwise, and saturates.
+  Scalar quantize(DType dtype, const Scalar& real, const Scalar& channel = 0,
+                  Opcode rounder = Opcode::Round) const;
 };
 
 /// Clamps an integer, or a float that is a whole number, to an integer type.

@@ -14,8 +14,10 @@ void relateQuantize(OpContext& ctx) {
 }
 
 void lowerQuantize(Lowering& k) {
+  const Opcode rounder = k.text("rounding") == "TOEVEN" ? Opcode::RoundEven : Opcode::Round;
   k.define([&](const Index& at) {
-    return Quantization::of(k, 1).quantize(k.output().dtype, k.arg(0).at(at), channelOf(k, "axis", at));
+    return Quantization::of(k, 1).quantize(k.output().dtype, k.arg(0).at(at), channelOf(k, "axis", at),
+                                           rounder);
   });
 }
 
@@ -46,7 +48,7 @@ void relateRequantize(OpContext& ctx) {
   ctx.result({ctx.tensor(0).shape, outDtypeAmong(ctx, {kInt8, kUInt8, kInt16, kInt32})});
 }
 
-void requantizeInFloats(Lowering& k, DType real, bool tiesUpward) {
+void requantizeInFloats(Lowering& k, DType real, const std::string& rounding) {
   const Quantization from = Quantization::of(k, 1), to = Quantization::of(k, 3);
   const ChannelTable ratios(k, from.scale.size(), [&](const Scalar& channel) {
     return cast(real, scaleRatio(k, from, to, channel));
@@ -54,16 +56,19 @@ void requantizeInFloats(Lowering& k, DType real, bool tiesUpward) {
   k.define([&](const Index& at) {
     const Scalar channel = channelOf(k, "axis", at);
     const Scalar centred = cast(real, k.arg(0).at(at)) - cast(real, perChannel(from.zero, channel));
-    const Scalar value = centred * ratios(channel) + cast(real, to.zero(0));
-    return saturate(k.output().dtype, tiesUpward ? floor(value + 0.5) : round(value));
+    const Scalar scaled = centred * ratios(channel), zero = cast(real, to.zero(0));
+    // ONNX rounds before it adds the zero point, and TVM after.
+    if (rounding == "TOEVEN") return saturate(k.output().dtype, unary(Opcode::RoundEven, scaled) + zero);
+    return saturate(k.output().dtype,
+                    rounding == "TONEAREST" ? round(scaled + zero) : floor(scaled + zero + 0.5));
   });
 }
 
 void lowerRequantize(Lowering& k) {
-  const bool tiesUpward = k.text("rounding") != "TONEAREST";
-  const std::string& compute = k.text("compute_dtype");
-  if (compute.starts_with("float")) return requantizeInFloats(k, k.dtype("compute_dtype"), tiesUpward);
-  const Requantizer requantize(k, Quantization::of(k, 1), Quantization::of(k, 3), tiesUpward);
+  const std::string &rounding = k.text("rounding"), &compute = k.text("compute_dtype");
+  if (compute.starts_with("float") || rounding == "TOEVEN")
+    return requantizeInFloats(k, compute == "float64" ? kFloat64 : kFloat32, rounding);
+  const Requantizer requantize(k, Quantization::of(k, 1), Quantization::of(k, 3), rounding != "TONEAREST");
   k.define([&](const Index& at) {
     return saturate(k.output().dtype, requantize(k.arg(0).at(at), channelOf(k, "axis", at)));
   });
@@ -110,13 +115,18 @@ void add_quantize_ops(OperatorSet& operators) {
   const AttrSpec axis{"axis", AttrKind::Int, -1, "Axis that a vector of scales or zero points runs along."};
   operators.add({
       .name = "qnn.quantize",
-      .doc = "Turns floats into integers: `round(data / scale) + zero_point`, saturated. Ties go away from "
-             "zero.",
+      .doc = "Turns floats into integers: `round(data / scale) + zero_point`, saturated.",
       .args = {{"data", "Tensor of float32."},
                {"output_scale", "float32 scale: a scalar, or one for each position on `axis`."},
                {"output_zero_point", "int32 zero point: a scalar, or one for each position on `axis`."}},
       .attrsClass = "relay.attrs.QuantizeAttrs",
-      .attrs = {{"out_dtype", AttrKind::DType, kRequired, "Integer type of the result."}, axis},
+      .attrs = {{"out_dtype", AttrKind::DType, kRequired, "Integer type of the result."},
+                axis,
+                {"rounding",
+                 AttrKind::String,
+                 "TONEAREST",
+                 "Ties go away from zero, or with `TOEVEN`, which TVM lacks, to the even number as in ONNX.",
+                 {"TONEAREST", "TOEVEN"}}},
       .fusion = Fusion::Broadcast,
       .relate = relateQuantize,
       .lower = lowerQuantize,
@@ -142,8 +152,9 @@ void add_quantize_ops(OperatorSet& operators) {
                 {"rounding",
                  AttrKind::String,
                  "None",
-                 "`TONEAREST` sends ties away from zero; otherwise they go upward.",
-                 {"None", "UPWARD", "TONEAREST"}},
+                 "Ties go upward, or with `TONEAREST` away from zero. `TOEVEN`, which TVM lacks, rounds a "
+                 "float product as ONNX does.",
+                 {"None", "UPWARD", "TONEAREST", "TOEVEN"}},
                 {"compute_dtype",
                  AttrKind::String,
                  "None",

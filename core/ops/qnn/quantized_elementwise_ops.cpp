@@ -24,7 +24,7 @@ constexpr Side kLeft{0, 2, "lhs_axis"}, kRight{1, 4, "rhs_axis"};
 constexpr int kBinaryOutputScale = 6;
 
 void relateBinary(OpContext& ctx) {
-  ctx.requireInteger(0);
+  beyondTvm([&] { ctx.requireInteger(0); });
   ctx.requireSameDtype(1, 0);
   for (const Side& side : {kLeft, kRight})
     expectPerAxis(ctx, side.scaleArg, side.arg, side.axisAttr(ctx.tensor(side.arg).rank()));

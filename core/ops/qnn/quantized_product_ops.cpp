@@ -15,9 +15,10 @@ void expectScalar(OpContext& ctx, int arg, DType dtype, bool orOneElement = fals
   ctx.expect(arg, {{}, dtype}, "a scalar");
 }
 
-void checkWeightQuantization(OpContext& ctx, const Scalar& channels) {
-  const bool single = ctx.tensor(kWeightZero).size().is(1);
-  expectScalarOrVector(ctx, kWeightZero, kInt32, single ? Scalar(1) : channels, kWeight);
+/// The output channels of a group may share a zero point.
+void checkWeightQuantization(OpContext& ctx, const Scalar& channels, int64_t groups = 1) {
+  const Scalar zeros = ctx.tensor(kWeightZero).size();
+  expectScalarOrVector(ctx, kWeightZero, kInt32, zeros.is(1) || zeros.is(groups) ? zeros : channels, kWeight);
   expectScalarOrVector(ctx, kWeightScale, kFloat32, channels, kWeight);
 }
 
@@ -28,7 +29,7 @@ void relateConv(OpContext& ctx) {
   const Convolution conv = Convolution::check(ctx);
   expectScalar(ctx, kDataZero, kInt32);
   expectScalar(ctx, kDataScale, kFloat32);
-  checkWeightQuantization(ctx, conv.out[1]);
+  checkWeightQuantization(ctx, conv.out[1], conv.window.groups);
   ctx.result(conv.result(ctx));
 }
 

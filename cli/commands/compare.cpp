@@ -1,0 +1,116 @@
+// `baton compare`: runs two programs, or one under two settings, and finds where their numbers part.
+#include <unistd.h>
+
+#include <cmath>
+#include <cstdlib>
+
+#include "cli/compiling.h"
+#include "compiler/driver/bind_weights.h"
+#include "compiler/inspect/reports.h"
+#include "project/files.h"
+#include "project/tensors/tensor_file.h"
+
+namespace baton::cli::commands {
+namespace {
+
+/// Each option that holds for the second program alone, and the shared one that it overrides.
+constexpr std::pair<const char*, const char*> kOverrides[] = {{"--b-params", "--params"},
+                                                              {"--b-target", "--target"},
+                                                              {"--b-opt", "-O"},
+                                                              {"--b-precision", "--precision"},
+                                                              {"--b-fast-math", "--fast-math"}};
+
+std::vector<Option> compareOptions() {
+  std::vector<Option> options = compilerOptions({
+      {"OTHER", "The program to compare with FILE (default: FILE again, under the --b- options)."},
+      {.names = "--inputs",
+       .help = "A file of arguments, by name. Give it again for more.",
+       .value = "PATH",
+       .repeated = true},
+      {"--random-inputs", "Make up seeded values for what is not given."},
+      {"--threads", "How many threads to use (default: one for each processor).", "N"},
+      {"--tolerance", "The relative error above which values differ (default: by the types used).", "ERROR"},
+      {"--html", "Also write a page with a plot of the error by depth.", "PATH"},
+  });
+  options.front().help = "The reference program.";
+  std::erase_if(options, [](const Option& option) {
+    return option.names == "--function" || option.names == "--triple";
+  });
+  for (const auto& [name, shared] : kOverrides) {
+    Option option = *std::find_if(options.begin(), options.end(),
+                                  [&](const Option& known) { return known.names == shared; });
+    option.names = name;
+    option.help = strFormat("As {}, for the second program alone.", shared);
+    options.push_back(std::move(option));
+  }
+  return options;
+}
+
+Arguments forSecondProgram(Arguments arguments) {
+  bool differs = arguments.has("OTHER");
+  for (const auto& [name, shared] : kOverrides) {
+    if (!arguments.has(name)) continue;
+    arguments.values[shared] = arguments.all(name);
+    differs = true;
+  }
+  if (!differs)
+    throw Error("give a second program, or a setting for one such as `--b-opt 0` or `--b-precision bf16`");
+  return arguments;
+}
+
+std::optional<double> tolerance(const Arguments& arguments) {
+  if (!arguments.has("--tolerance")) return std::nullopt;
+  const std::string text = arguments.text("--tolerance");
+  char* end = nullptr;
+  const double value = std::strtod(text.c_str(), &end);
+  if (text.empty() || *end != 0 || !std::isfinite(value) || value < 0)
+    throw Error("`--tolerance` must be a number of 0 or more, not `{}`", text);
+  return value;
+}
+
+ComparedProgram prepare(const Arguments& arguments, const Program& program) {
+  std::string title = program.file->name();
+  for (const auto& [name, shared] : kOverrides) {
+    if (arguments.has(shared))
+      title += strFormat(" {}{}", shared,
+                         shared == std::string("--fast-math") ? "" : " " + arguments.text(shared));
+  }
+  if (!program.module.findFunction("main")) throw Error("`{}` has no function `@main`", program.file->name());
+  KeyedTensors weights = readWeights(arguments, program);
+  ComparedProgram prepared{title, program.file, bindWeights(program.module, "main", weights),
+                           buildSettings(arguments, program.config)};
+  warnOfUnusedKeys(weights, "weight");
+  return prepared;
+}
+
+int compare(const Arguments& arguments) {
+  const Arguments second = forSecondProgram(arguments);
+  const std::optional<double> limit = tolerance(arguments);
+  const Program a = loadFile(arguments), b = arguments.has("OTHER") ? loadFile(arguments, "OTHER") : a;
+  Comparison comparison(prepare(arguments, a), prepare(second, b), threadCount(arguments));
+  for (const std::string& path :
+       arguments.has("--inputs") ? arguments.all("--inputs") : std::vector{a.config->inputs}) {
+    KeyedTensors inputs(path.empty() ? NamedTensors() : readTensorFile(path));
+    const auto gather = [&](size_t side) {
+      return gatherInputs(comparison.signature(side), std::array{&inputs}, arguments.has("--random-inputs"))
+          .tensors;
+    };
+    const std::vector<Tensor> inputsA = gather(0), inputsB = gather(1);
+    warnOfUnusedKeys(inputs, "input");
+    comparison.run(inputsA, inputsB);
+  }
+  const ComparisonReport report = comparison.report(limit);
+  if (arguments.has("--html")) writeFile(arguments.text("--html"), comparisonHtml(report));
+  writeStandardOutput(wantsJson(arguments) ? comparisonJson(report)
+                                           : comparisonText(report, wantsColor(STDOUT_FILENO)));
+  return report.outputsAgree() ? kSuccess : kFindings;
+}
+
+}  // namespace
+
+Command compare_command() {
+  return {"compare", "Find the layer at which two programs, or two builds of one, give different numbers.",
+          compareOptions(), [](const Arguments& arguments) { return withErrorsAsJson(arguments, compare); }};
+}
+
+}  // namespace baton::cli::commands

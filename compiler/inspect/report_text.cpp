@@ -1,0 +1,54 @@
+#include "compiler/inspect/reports.h"
+#include "project/report.h"
+
+namespace baton {
+namespace {
+
+std::vector<std::string> withMeasures(std::vector<std::string> cells, const Difference& difference) {
+  const double share = difference.saturatedShare();
+  cells.insert(cells.end(),
+               {difference.hasMismatch() ? "mismatch" : strFormat("{:.3g}", difference.relativeError()),
+                strFormat("{:.3g}", difference.greatestError()), strFormat("{:.6f}", difference.cosine()),
+                share > 0 ? strFormat("{:.2f}%", 100 * share) : "-"});
+  return cells;
+}
+
+}  // namespace
+
+TableRows comparisonTable(const ComparisonReport& report) {
+  TableRows table{{"A", "B", "operator in B", "paired by", "line A", "line B", "error", "greatest", "cosine",
+                   "saturated"}};
+  for (const ComparisonReport::Row& row : report.rows) {
+    table.push_back(withMeasures({row.a.label, row.b.label, row.b.op, std::string(row.pairedBy),
+                                  std::to_string(row.a.start.line), std::to_string(row.b.start.line)},
+                                 row.difference));
+  }
+  for (size_t i = 0; i < report.outputs.size(); ++i) {
+    const std::string name = strFormat("output_{}", i);
+    table.push_back(withMeasures({name, name, "", "position", "", ""}, report.outputs[i]));
+  }
+  return table;
+}
+
+std::string comparisonVerdict(const ComparisonReport& report) {
+  const std::string scope =
+      strFormat("a relative error of {:.3g}, over {}", report.tolerance, counted(report.runs, "input"));
+  if (report.outputsAgree()) return strFormat("The outputs agree within {}.", scope);
+  return strFormat("The outputs differ by more than {}.{}", scope,
+                   report.parting
+                       ? ""
+                       : " No paired value does, so the cause lies in a value without a partner, or in an "
+                         "optimisation that spans several values.");
+}
+
+std::string comparisonText(const ComparisonReport& report, bool color) {
+  TableRows table = comparisonTable(report);
+  for (size_t i = 0; i < table.size(); ++i)
+    table[i].insert(table[i].begin(), i > 0 && report.parting == i - 1 ? ">" : "");
+  std::string text = strFormat("A: {}\nB: {}\n\n{}\n", report.a.title, report.b.title,
+                               alignedTable(table, kComparisonTextColumns + 1));
+  if (report.parting) text += renderDiagnostic(report.explanation, report.b.file.get(), color) + "\n";
+  return text + comparisonVerdict(report) + "\n";
+}
+
+}  // namespace baton

@@ -1,0 +1,146 @@
+"""The qnn operators, bit for bit against exact arithmetic, with scales built in or given at run time."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from onnx_reference import onnx
+
+f32, i32 = np.float32, np.int32
+
+
+def saturated(values, dtype):
+    return np.clip(values, np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
+
+
+def away(values):
+    values = np.asarray(values, "float64")
+    return np.copysign(np.floor(abs(values) + 0.5), values)
+
+
+@np.vectorize
+def rescaled(value, scale, target, upward=True):
+    """The product with the ratio of the scales, after rounding that to 31 bits."""
+    significand, exponent = math.frexp(float(scale) / float(target))
+    exact = int(value) * int(away(significand * 2**31)) * Fraction(2) ** (exponent - 31)
+    return math.floor(exact + Fraction(1, 2)) if upward or exact >= 0 else math.ceil(exact - Fraction(1, 2))
+
+
+@pytest.fixture(params=[range(1, 8), ()], ids=["constant", "variable"])
+def constant(request):
+    return request.param
+
+
+def test_requantize(calls, constant):
+    x = (
+        np.concatenate([np.arange(-12, 12), calls.random.integers(-(2**20), 2**20, 48)])
+        .reshape(-1, 4)
+        .astype("int32")
+    )
+    for scale, zero, dtype in [
+        (f32(0.25), i32(0), "int8"),
+        (f32(3.7e-5), i32(-3), "uint8"),
+        (f32([0.5, 1e-3, 77.7, 1e-30]), i32([0, 1, -2, 3]), "int32"),
+    ]:
+        for rounding in ["UPWARD", "TONEAREST"]:
+            want = saturated(rescaled(x - zero, scale, 1, rounding == "UPWARD") + 5, dtype)
+            call = f'qnn.requantize($0, $1, $2, $3, 5, rounding="{rounding}", out_dtype="{dtype}")'
+            calls.add(call, [x, scale, zero, f32(1)], want, constant=constant)
+    calls.check()
+
+
+def test_quantize_and_dequantize(calls, constant):
+    x = f32([[0.5, -0.5, 1.5, -2.5], [np.inf, -np.inf, 1e20, 0.49999997]])
+    for dtype in ["int8", "uint8", "int16", "int32"]:
+        calls.add(
+            f'qnn.quantize($0, $1, $2, out_dtype="{dtype}")',
+            [x, f32(1), i32(2)],
+            saturated(away(x) + 2, dtype),
+            constant=constant,
+        )
+    want = onnx("QuantizeLinear", x[0], f32(1), np.int8(3))
+    calls.add(
+        'qnn.quantize($0, $1, 3, rounding="TOEVEN", out_dtype="int8")',
+        [x[0], f32(1)],
+        want,
+        constant=constant,
+    )
+    call = 'qnn.requantize($0, $1, 0, 1f, 3, rounding="TOEVEN", out_dtype="int8")'
+    calls.add(call, [i32(x[0] * 2), f32(0.5)], want, constant=constant)
+    q, scales, zeros = calls.integers(3, 5), f32([0.1, 2, 0.3]), i32([1, -2, 0])
+    want = onnx("DequantizeLinear", q, scales, zeros.astype("int8"), axis=0)
+    calls.add(
+        'qnn.dequantize($0, $1, $2, axis=0, out_dtype="float32")',
+        [q, scales, zeros],
+        want,
+        constant=constant,
+        tolerance=0,
+    )
+    calls.check()
+
+
+def test_products_pad_with_the_zero_point(calls, constant):
+    x, w, zeros = (
+        calls.integers(1, 4, 5, 6, dtype="uint8"),
+        calls.integers(6, 2, 3, 3),
+        i32([1, -2, 3, 0, 5, 7]),
+    )
+    centred = x.astype("float32") - 131
+    want = onnx("Conv", centred, w - f32(zeros)[:, None, None, None], pads=[1, 2, 0, 1], group=2).astype(
+        "int32"
+    )
+    call = 'qnn.conv2d($0, $1, $2, $3, 1f, 1f, padding=[1, 2, 0, 1], groups=2, out_dtype="int32")'
+    calls.add(call, [x, w, i32(131), zeros], want, constant=constant)
+    for strides in [[1, 1], [2, 2]]:
+        want = onnx("ConvTranspose", centred, w[:4] - f32(3), strides=strides).astype("int32")
+        call = f'qnn.conv2d_transpose($0, $1, $2, $3, 1f, 1f, strides={strides}, out_dtype="int32")'
+        calls.add(call, [x, w[:4], i32(131), i32(3)], want, constant=constant)
+    a, b = x.reshape(-1, 6), w.reshape(-1, 6)[:6]
+    want = (a.astype("int32") - 131) @ (b - zeros[:, None]).T
+    calls.add(
+        'qnn.dense($0, $1, $2, $3, 1f, 1f, out_dtype="int32")',
+        [a, b, i32(131), zeros],
+        want,
+        constant=constant,
+    )
+    calls.check()
+
+
+def test_arithmetic(calls, constant):
+    a, b, scales = calls.integers(5, 3), calls.integers(3), f32([0.01, 0.02, 0.04])
+    left, right = (
+        rescaled(a.astype("int32") - 3, f32(0.03), f32(0.05)),
+        rescaled(b.astype("int32") + 1, scales, f32(0.05)),
+    )
+    product = rescaled((a.astype("int32") - 3) * (b.astype("int32") + 1), f32(0.03) * scales, f32(0.05))
+    for name, want in [("add", left + right), ("subtract", left - right), ("mul", product)]:
+        call = f"qnn.{name}($0, $1, $2, 3, $3, -1, $4, 7)"
+        calls.add(call, [a, b, f32(0.03), scales, f32(0.05)], saturated(want + 7, "int8"), constant=constant)
+    every = np.arange(256, dtype="uint8")
+    real = (every.astype("float32") - 100) * f32(0.04)
+    for name, function in [("tanh", np.tanh), ("exp", np.exp), ("abs", abs)]:
+        want = saturated(away(function(real) / f32(0.013)) + 90, "uint8")
+        calls.add(f"qnn.{name}($0, $1, 100, $2, 90)", [every, f32(0.04), f32(0.013)], want, constant=constant)
+    calls.check()
+
+
+def test_integer_softmax_is_close_to_the_real_one(baton):
+    q = np.random.default_rng(1).integers(-40, 40, (4, 10), "int8")
+    (got,) = baton.run(
+        "def @main(%q: Tensor[(4, 10), int8]) { qnn.softmax(%q, 0.05f, 0, 0.00390625f, -128) }", {"q": q}
+    )
+    np.testing.assert_allclose((got + 128.0) / 256, onnx("Softmax", q * f32(0.05)), atol=0.03)
+
+
+def test_simulated_quantization(calls):
+    x, scales, zeros = calls.floats(4, 2) * 40, f32([0.5, 0.1]), i32([3])
+    for code, want in [(0, x), (2, np.clip(away(x / scales) + 3, 0, 255).astype("float32"))]:
+        calls.add("qnn.simulated_quantize($0, $1, $2, $3)", [x, i32(code), scales, zeros], want)
+    calls.add("qnn.simulated_dequantize($0, 1, $1, $2)", [x, scales, zeros], (x - 3) * scales)
+    calls.add(
+        "relay.op.annotation.simulated_quantize($0, 2f, -7f, 7f, kind=1)",
+        [x],
+        f32(away(np.clip(x / 2, -7, 7)) * 2),
+    )
+    calls.check()

@@ -1,0 +1,115 @@
+"""Sparse operators against their dense equivalents, and random ones against a plain Threefry."""
+
+import numpy as np
+from onnx_reference import onnx, relaid
+
+
+def compressed(matrix, height=1, width=1):
+    blocks = matrix.reshape(-1, height, matrix.shape[1] // width, width).swapaxes(1, 2)
+    used = blocks.any((2, 3))
+    values = blocks[used] if height * width > 1 else blocks[used].ravel()
+    return [values, np.nonzero(used)[1].astype("int32"), np.int32([0, *used.sum(1).cumsum()])]
+
+
+def test_compressed_matrices(calls):
+    sparse, dense = calls.floats(6, 6) * (calls.floats(6, 6) > 0.7), calls.floats(6, 6)
+    for block in [(1, 1), (3, 2)]:
+        arrays = [dense[:4], *compressed(sparse, *block)]
+        calls.add("nn.sparse_dense($0, $1, $2, $3)", arrays, dense[:4] @ sparse.T)
+        calls.add("nn.sparse_dense($0, $1, $2, $3, sparse_lhs=True)", arrays, sparse @ dense[:4].T)
+    calls.add("nn.sparse_add($0, $1, $2, $3)", [dense, *compressed(sparse)], dense + sparse)
+    calls.add("nn.sparse_transpose($0, $1, $2)", compressed(sparse), compressed(sparse.T))
+    x, w = calls.floats(1, 2, 4, 5), calls.floats(4, 2, 3, 3) * (calls.floats(4, 2, 3, 3) > 0.7)
+    want = onnx("Conv", x, w, pads=[1, 1, 1, 1])
+    for layout in ["NCHW", "NHWC"]:
+        arrays = [relaid(x, "NCHW", layout), *compressed(relaid(w, "NCHW", layout).reshape(4, -1), 2, 1)]
+        calls.add(
+            f'nn.sparse_conv2d($0, $1, $2, $3, layout="{layout}", kernel_size=[3, 3])',
+            arrays,
+            relaid(want, "NCHW", layout),
+        )
+    calls.check()
+
+
+def test_coordinate_lists(calls):
+    indices, values = np.array([[3, 1], [0, 2], [3, 0]]), np.array([7, 8, 9])
+    want = [
+        np.array([[0, 2], [1, 0], [2, 0], [3, 1], [3, 0]]),
+        np.array([8, 5, 5, 7, 9]),
+        np.array([0, 1, 1, 0]),
+    ]
+    calls.add("sparse_fill_empty_rows($0, $1, $2, 5)", [indices, values, [4, 3]], want)
+    calls.add(
+        "sparse_reshape($0, $1, $2)",
+        [indices, [4, 3], [-1, 6]],
+        [np.array([[1, 4], [0, 2], [1, 3]]), np.array([2, 6])],
+    )
+    calls.add("sparse_to_dense($0, $1, 1i64, output_shape=[3])", [[2, -1, 2], values], np.array([1, 1, 9]))
+    calls.check()
+
+
+def test_indices_out_of_range_are_errors(baton):
+    program = """def @main(%x: Tensor[(2, 2), float32], %v: Tensor[(1), float32], %i: Tensor[(1), int32], %p: Tensor[(3), int32]) {
+      nn.sparse_add(%x, %v, %i, %p)
+    }"""
+    np.savez(
+        baton.folder / "x.npz",
+        x=np.ones((2, 2), "float32"),
+        v=np.float32([1]),
+        i=np.int32([10**9]),
+        p=np.int32([-5, 10**9, 1]),
+    )
+    errors = baton("run", baton.write("p.relay", program), "--inputs", "x.npz", expect=1).stderr
+    assert "a column of the sparse matrix is out of range" in errors and "p.relay:2" in errors
+
+
+ROTATIONS = [(14, 16), (52, 57), (23, 40), (5, 37), (25, 33), (46, 12), (58, 22), (32, 32)]
+KEY = [11, 22, 2**64 - 33, 44, 0, 0, 0, 0, 2**63, 0]
+
+
+def threefry(key, block):
+    key = [*key[:4], key[0] ^ key[1] ^ key[2] ^ key[3] ^ 0x1BD11BDAA9FC1A22]
+    for step in range(20):
+        if step % 4 == 0:
+            block = [
+                (word + key[(step // 4 + i) % 5] + (i == 3) * step // 4) % 2**64
+                for i, word in enumerate(block)
+            ]
+        mixed = []
+        for a, b, turn in zip(block[::2], block[1::2], ROTATIONS[step % 8], strict=True):
+            mixed += [(a + b) % 2**64, ((a + b) ^ (b << turn | b >> 64 - turn)) % 2**64]
+        block = [mixed[0], mixed[3], mixed[2], mixed[1]]
+    return block
+
+
+def test_random_bits_and_splitting(calls):
+    def words(values):
+        return np.array(values, "uint64")
+
+    bits = words(threefry(KEY, [0] * 4) + threefry(KEY, [1] * 4) + threefry(KEY, [0, 0, 0, 8])[:2]).reshape(
+        2, 5
+    )
+    advanced = words([*KEY[:7], 12, *KEY[8:]])
+    calls.add("random.threefry_generate($0, out_shape=[2, 5])", [words(KEY)], [advanced, bits])
+    uniform = (bits.astype("uint32") >> 9).astype("float32") / 2**23
+    calls.add(
+        'random.uniform($0, 1f, 3f, out_shape=[2, 5], out_dtype="float32")',
+        [words(KEY)],
+        [advanced, 1 + 2 * uniform],
+    )
+    halves = [words([*KEY[:4], path, 0, 0, 0, 2**62, 0]) for path in (0, 2**63)]
+    calls.add("random.threefry_split($0)", [words(KEY)], halves)
+    halves = [words([*threefry(KEY, [0] * 4), *half[4:]]) for half in halves]
+    calls.add("random.threefry_split($0)", [words([*KEY[:8], 0, 0])], halves)
+    calls.check()
+
+
+def test_distributions(baton):
+    program = """def @main(%key: Tensor[(10), uint64], %p: Tensor[(4), float32]) {
+      %0 = random.normal(%key, 3f64, 2f64, out_shape=[20000], out_dtype="float64");
+      %1 = random.multinomial(%0.0, %p, num_samples=20000);
+      (%0.1, %1.1)
+    }"""
+    normal, classes = baton.run(program, {"key": np.array(KEY, "uint64"), "p": np.float32([1, -1, 3, 0])})
+    np.testing.assert_allclose([normal.mean(), normal.std()], [3, 2], atol=0.05)
+    assert set(classes) == {0, 2} and abs((classes == 2).mean() - 0.75) < 0.02
