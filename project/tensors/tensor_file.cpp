@@ -15,25 +15,6 @@ namespace {
 
 constexpr uint64_t kParamsMagic = 0xF7E58D4F05049CB7;
 
-/// The file's bytes, mapped. What cannot be mapped, such as a pipe, is read.
-ByteReader openBytes(const std::string& path) {
-  struct stat status{};
-  void* address = MAP_FAILED;
-  if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
-    if (const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC); descriptor >= 0) {
-      address = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-      close(descriptor);
-    }
-  }
-  if (address == MAP_FAILED) {
-    const auto bytes = std::make_shared<const std::string>(readFile(path));
-    return ByteReader(*bytes, bytes);
-  }
-  const size_t size = status.st_size;
-  return ByteReader({static_cast<const char*>(address), size},
-                    std::shared_ptr<void>(address, [size](void* start) { munmap(start, size); }));
-}
-
 NamedTensors readParams(ByteReader file) {
   file.take(16);  // The magic number and a reserved word.
   std::vector<std::string> names;
@@ -73,8 +54,26 @@ FileParts encode(const std::string& path, const NamedTensors& tensors) {
 
 }  // namespace
 
+ByteReader mapFile(const std::string& path) {
+  struct stat status{};
+  void* address = MAP_FAILED;
+  if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
+    if (const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC); descriptor >= 0) {
+      address = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+      close(descriptor);
+    }
+  }
+  if (address == MAP_FAILED) {
+    const auto bytes = std::make_shared<const std::string>(readFile(path));
+    return ByteReader(*bytes, bytes);
+  }
+  const size_t size = status.st_size;
+  return ByteReader({static_cast<const char*>(address), size},
+                    std::shared_ptr<void>(address, [size](void* start) { munmap(start, size); }));
+}
+
 NamedTensors readTensorFile(const std::string& path, TensorAlignment alignment) {
-  const ByteReader file = openBytes(path);
+  const ByteReader file = mapFile(path);
   return parseTensorFile(path, file.rest(), file.shared(), alignment);
 }
 

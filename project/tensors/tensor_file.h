@@ -6,8 +6,12 @@
 #include <string_view>
 
 #include "core/ir/tensor.h"
+#include "core/support/byte_reader.h"
 
 namespace baton {
+
+/// The file's bytes, mapped. What cannot be mapped, such as a pipe, is read. Throws `Error`.
+ByteReader mapFile(const std::string& path);
 
 /// NumPy and TVM put elements at any offset in a file, so they cannot always be used in place.
 enum class TensorAlignment {

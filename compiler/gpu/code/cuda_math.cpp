@@ -1,0 +1,62 @@
+#include "compiler/gpu/code/cuda_math.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "compiler/gpu/code/elementary.h"
+#include "compiler/gpu/primitives.h"
+#include "compiler/schedule/vector_math.h"
+#include "core/loop/walk.h"
+
+namespace baton::gpu {
+namespace {
+
+/// For a quotient that is about to be rounded to float16, whose range keeps the inverse a normal number.
+Scalar quickQuotient(const Scalar& a, const Scalar& b) {
+  const Scalar inverse = b.isConstant() ? 1.0 / b : call(Primitive::ApproximateInverse, kFloat32, {b});
+  return a * inverse;
+}
+
+Scalar withQuickQuotients(const Scalar& expanded, const Scalar& argument) {
+  loop::Rewriter rewriter([](const Scalar& /*before*/, const Scalar& part) {
+    return part.op() == Opcode::Div && part.dtype() == kFloat32 ? quickQuotient(part.operand(0), part.operand(1)) : part;
+  });
+  rewriter.replace(argument, argument);
+  return rewriter(expanded);
+}
+
+/// Uses the hardware's approximations, whose errors are a thousandth of float16's own. Null for an operation
+/// that gains nothing by them.
+Scalar forFloat16(const Scalar& value) {
+  const Scalar x = cast(kFloat32, value.operand(0));
+  switch (value.op()) {
+    case Opcode::Exp:
+      return call(Primitive::ApproximateExp2, kFloat32, {x * std::numbers::log2e});
+    case Opcode::Erf:
+    case Opcode::Tanh:
+      return withQuickQuotients(schedule::expandMath(unary(value.op(), x)), x);
+    case Opcode::Div:
+      // Whole quotients stay exact, since they are rounded back to float16.
+      return quickQuotient(x, cast(kFloat32, value.operand(1)));
+    default:
+      return {};
+  }
+}
+
+Scalar expand(const Scalar& /*before*/, const Scalar& value) {
+  const Opcode op = value.op();
+  if (!value.dtype().isFloat() || value.operands().empty()) return value;
+  if (value.dtype() == kFloat16) {
+    if (const Scalar quick = forFloat16(value); !quick.isNull()) return cast(kFloat16, quick);
+  }
+  if (op < Opcode::Exp && op != Opcode::Pow && op != Opcode::Rem) return value;
+  if (Scalar common = schedule::expandMath(value); common.node() != value.node()) return common;
+  const Scalar a = cast(kFloat64, value.operands().front()), b = cast(kFloat64, value.operands().back());
+  return cast(value.dtype(), elementaryFunction(op, a, b));
+}
+
+}  // namespace
+
+Block expandCudaMath(const Block& block) { return loop::Rewriter(expand)(block); }
+
+}  // namespace baton::gpu

@@ -1,0 +1,14 @@
+// Mapping a kernel's loops onto a GPU's grid. CUDA and OpenCL share these schedules.
+#pragma once
+
+#include "compiler/options.h"
+#include "core/ops/lower_graph.h"
+
+namespace baton::gpu {
+
+/// Turns each nest of a fused kernel into launches, and packs its weights. Leaves alone, and gives false for, a
+/// kernel that belongs on the host: one that is mostly serial, has more arguments than a device takes, or only
+/// counts for control flow.
+bool schedule(LoweredGraph& graph, const CompileOptions& options);
+
+}  // namespace baton::gpu

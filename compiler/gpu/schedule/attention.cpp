@@ -1,0 +1,4 @@
+#include "compiler/gpu/schedule/attention.h"
+namespace baton::gpu {
+bool scheduleAttention(Grid&, const loop::Kernel&) { return false; }
+}

@@ -1,0 +1,37 @@
+// Schedules in which a team of threads shares each reduction: sums, means, softmax, normalisation, and the
+// product of a matrix and a vector.
+#pragma once
+
+#include "compiler/gpu/schedule/grid.h"
+
+namespace baton::gpu {
+
+/// A nest's axes, divided into those that its reductions use and those that only use their results.
+struct RowSpace {
+  Axes rows, columns;
+  /// Each after those that it holds.
+  Index reductions;
+
+  static RowSpace of(const Nest& nest);
+};
+
+/// How a block's threads form teams.
+struct Teams {
+  /// Both are powers of two.
+  int count, size;
+  /// Whether neighbouring threads are in the same team, rather than in neighbouring teams.
+  bool adjacent = true;
+
+  Scalar teamOf(const Scalar& thread) const { return adjacent ? thread / size : thread % count; }
+  Scalar memberOf(const Scalar& thread) const { return adjacent ? thread % size : thread / count; }
+};
+
+/// Has the thread's team compute the row at `point`, and store it if it is valid. All the block's threads
+/// must come here.
+void computeRow(Grid& grid, const Nest& nest, const RowSpace& space, const Teams& teams, const Scalar& thread,
+                const Point& point, const Scalar& valid);
+
+/// Gives false if the nest has no reduction, or threads are better off alone.
+bool scheduleRows(Grid& grid, const Nest& nest);
+
+}  // namespace baton::gpu

@@ -1,0 +1,36 @@
+// Choosing how a matrix product is divided among blocks, warps and threads, by a model of its time.
+#pragma once
+
+#include "compiler/gpu/schedule/product.h"
+
+namespace baton::gpu {
+
+struct Tiling {
+  /// A block's tile of the result, and how much of the depth it holds in shared memory at a time.
+  int rows, columns, depth;
+  /// The part of the tile that one unit sums in registers. A unit is a warp on tensor cores, else a thread.
+  int unitRows, unitColumns;
+  int unitThreads;
+  /// How many units share the depth within a block, and how many blocks share it.
+  int slices = 1, splits = 1;
+  /// How many pieces of the depth are in shared memory, or on their way there.
+  int stages = 2;
+
+  int unitsAcross() const { return columns / unitColumns; }
+  int unitsPerSlice() const { return rows / unitRows * unitsAcross(); }
+  int threads() const { return unitsPerSlice() * slices * unitThreads; }
+  /// The distances between rows in shared memory, which are padded to spread them over its banks.
+  int operandPitch(DType dtype) const { return depth + vectorLanes(dtype); }
+  int sumPitch() const { return columns + 8; }
+  int64_t sharedBytes(const MatrixProduct& product) const;
+};
+
+struct ProductSize {
+  int64_t batch, rows, columns, depth;
+  static ProductSize of(Grid& grid, const MatrixProduct& product);
+};
+
+/// Every tiling that suits the product and fits the target, the fastest first.
+std::vector<Tiling> rankTilings(const Target& target, const MatrixProduct& product, const ProductSize& size);
+
+}  // namespace baton::gpu
