@@ -183,6 +183,16 @@ RowSpace RowSpace::of(const Nest& nest) {
   return space;
 }
 
+bool RowSpace::suitsTeams(Grid& grid) const {
+  const auto isBox = [&](const Scalar& reduction) {
+    const Scalar size = product(reduceExtents(reduction));
+    const Index axes = reduceAxes(reduction);
+    return !containsOp(size, Opcode::Load) && grid.simplifier.bounds(size).low >= 0 && !size.is(0) &&
+           std::none_of(axes.begin(), axes.end(), [&](const Scalar& axis) { return mentions(size, axis); });
+  };
+  return !reductions.empty() && std::all_of(reductions.begin(), reductions.end(), isBox);
+}
+
 void computeRow(Grid& grid, const Nest& nest, const RowSpace& space, const Teams& teams, const Scalar& thread,
                 const Point& point, const Scalar& valid) {
   RowTeam team(grid, nest, teams, thread);
@@ -193,14 +203,7 @@ void computeRow(Grid& grid, const Nest& nest, const RowSpace& space, const Teams
 bool scheduleRows(Grid& grid, const Nest& nest) {
   constexpr int64_t kShortestShared = 32, kShortestPiece = 32;
   const RowSpace space = RowSpace::of(nest);
-  // A team can only share a box, whose extents read no memory and do not depend on each other.
-  const auto isBox = [&](const Scalar& reduction) {
-    const Scalar size = product(reduceExtents(reduction));
-    const Index axes = reduceAxes(reduction);
-    return !containsOp(size, Opcode::Load) && grid.simplifier.bounds(size).low >= 0 && !size.is(0) &&
-           std::none_of(axes.begin(), axes.end(), [&](const Scalar& axis) { return mentions(size, axis); });
-  };
-  if (space.reductions.empty() || !std::all_of(space.reductions.begin(), space.reductions.end(), isBox)) return false;
+  if (!space.suitsTeams(grid)) return false;
   const Teams teams = chooseTeams(grid, nest, space);
   const Scalar length = grid.sizeOf(longestAxes(grid, space)), rows = grid.sizeOf(space.rows);
   if (space.columns.empty() && (estimate(length) < kShortestShared || (teams.size == 1 && !teams.adjacent))) return false;

@@ -13,6 +13,8 @@ struct RowSpace {
   Index reductions;
 
   static RowSpace of(const Nest& nest);
+  /// Whether there are reductions, and each is over a box: its extents read no memory and none of its axes.
+  bool suitsTeams(Grid& grid) const;
 };
 
 /// How a block's threads form teams.

@@ -14,11 +14,11 @@ constexpr TileShape kWarpShapes[] = {
     {128, 64, 64, 32},  {128, 64, 32, 32},  {64, 128, 32, 64},  {64, 96, 32, 48},   {64, 64, 32, 32},
     {128, 32, 32, 32},  {64, 48, 16, 48},   {64, 32, 32, 32},   {64, 32, 16, 32},   {32, 64, 32, 32},
     {32, 64, 16, 32},   {32, 32, 16, 16},   {32, 32, 32, 32},   {128, 16, 32, 16},  {64, 16, 16, 16},
-    {16, 64, 16, 16},   {16, 32, 16, 16},   {32, 16, 16, 16},   {16, 16, 16, 16}};
+    {32, 128, 32, 32}, {16, 128, 16, 32}, {16, 64, 16, 16},   {16, 32, 16, 16},   {32, 16, 16, 16},   {16, 16, 16, 16}};
 constexpr TileShape kThreadShapes[] = {
     {128, 128, 8, 8}, {128, 64, 8, 8}, {128, 64, 8, 4}, {64, 128, 8, 8}, {64, 96, 8, 6}, {64, 64, 8, 8},
     {64, 64, 8, 4},   {64, 64, 4, 4},  {128, 32, 8, 4}, {64, 48, 8, 6},  {64, 32, 8, 4}, {64, 32, 4, 4},
-    {32, 64, 4, 8},   {32, 64, 4, 4},  {32, 48, 4, 6},  {32, 32, 4, 4},  {64, 16, 4, 4}, {16, 64, 4, 4},
+    {32, 64, 4, 8},   {32, 64, 4, 4},  {32, 48, 4, 6},  {32, 32, 4, 4},  {64, 16, 4, 4}, {32, 128, 4, 8}, {16, 128, 4, 4}, {16, 64, 4, 4},
     {32, 16, 4, 4},   {16, 32, 4, 4},  {16, 16, 2, 2}};
 
 /// Estimates a tiling's time in cycles.
@@ -69,7 +69,7 @@ bool fits(const Target& target, const MatrixProduct& product, const ProductSize&
   const int heldRows = (product.left.isCopied ? 0 : t.rows) + (product.right.isCopied ? 0 : t.columns);
   const int64_t sumBytes = t.unitRows * t.unitColumns / t.unitThreads * product.sumType().bytes();
   return t.threads() >= 2 * kWarpThreads && t.threads() <= target.mostThreads && t.depth % (step * t.slices) == 0 &&
-         t.slices * t.splits <= kMostParts && own * (t.splits - 1) < pieces && t.stages <= own + 1 &&
+         t.slices * t.splits <= kMostParts && (t.splits == 1 || product.sumType() == kFloat32) && own * (t.splits - 1) < pieces && t.stages <= own + 1 &&
          t.sharedBytes(product) <= target.sharedBytes && heldRows * t.depth / lanes <= kMostHeldVectors * t.threads() &&
          sumBytes <= (product.onTensorCores && heldRows == 0 ? 512 : target.isCuda() ? 256 : 128);
 }
