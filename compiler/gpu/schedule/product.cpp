@@ -1,9 +1,8 @@
 #include "compiler/gpu/schedule/product.h"
 
 #include "compiler/gpu/schedule/lanes.h"
+#include "compiler/schedule/constants.h"
 #include "compiler/schedule/contraction.h"
-#include "core/loop/interpreter.h"
-#include "core/ops/lower_graph.h"
 
 namespace baton::gpu {
 namespace {
@@ -30,18 +29,6 @@ DType tensorCoreType(const Target& target, const schedule::Contraction& contract
   return target.precision == Precision::TensorFloat32 ? kFloat32 : kVoid;
 }
 
-/// A constant expression's value at every point of the axes.
-Tensor tabulate(const Scalar& value, const Axes& axes) {
-  LoweredGraph graph;
-  graph.kernel.results = {Builder(graph.kernel.body).compute(extentsOf(axes), [&](const Index& index) {
-    return Point().at(axes, index)(value);
-  })};
-  refreshParams(graph);
-  std::vector<Tensor> args;
-  for (const Buffer& param : graph.kernel.params) args.push_back(*param.contents());
-  return interpret(graph.kernel, args).front();
-}
-
 /// Lays the weights out with the depth last, padded with zeros to whole vectors.
 void packWeights(Grid& grid, const Axes& batch, Operand& operand) {
   const Axes outer = joined({batch, operand.own});
@@ -49,7 +36,7 @@ void packWeights(Grid& grid, const Axes& batch, Operand& operand) {
   const int64_t lanes = vectorLanes(operand.value.dtype()), padded = ceilingOf(depth, lanes) * lanes;
   // Weights that are multiplied in a wider type are still stored in their own.
   const Scalar stored = narrowest(operand.value);
-  Tensor table = tabulate(stored, joined({outer, operand.depth}));
+  Tensor table = schedule::computeConstant(joined({outer, operand.depth}), stored);
   if (padded != depth) {
     Tensor wider = Tensor::zeros(table.dtype(), {count, padded});
     table.reshaped({count, depth}).copyInto(wider.sliced(1, 0, depth));

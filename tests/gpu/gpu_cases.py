@@ -1,0 +1,120 @@
+"""Small programs that between them reach every GPU schedule, each with its answer by NumPy."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+
+@dataclass
+class Case:
+    body: str
+    reference: object
+    shapes: dict
+    dtype: str = "float32"
+    weights: tuple = ()
+    # The shapes in the signature, where they are not those of the values.
+    declared: dict = field(default_factory=dict)
+
+    @property
+    def program(self):
+        def tensor(name):
+            shape = ", ".join(map(str, self.declared.get(name, self.shapes[name])))
+            return f"%{name}: Tensor[({shape}), {self.dtype}]"
+
+        return f'#[version = "0.0.5"]\ndef @main({", ".join(map(tensor, self.shapes))}) {{\n{self.body}\n}}\n'
+
+    def draw(self):
+        random = np.random.default_rng(0)
+        scale = 1 if self.dtype.startswith("float") else 20
+        return {name: (random.standard_normal(shape) * scale).astype(self.dtype) for name, shape in self.shapes.items()}
+
+
+def windows(x, size, stride, padding, fill=0):
+    padded = np.pad(x, [(0, 0), (0, 0), (padding, padding), (padding, padding)], constant_values=fill)
+    return sliding_window_view(padded, (size, size), axis=(2, 3))[:, :, ::stride, ::stride]
+
+
+def softmax(x, axis=-1):
+    e = np.exp(x - x.max(axis, keepdims=True))
+    return e / e.sum(axis, keepdims=True)
+
+
+def dense(rows, columns, depth, dtype, **more):
+    shapes = {"x": (rows, depth), "w": (columns, depth), "b": (columns,)}
+    body = "nn.relu(add(nn.dense(%x, %w), %b))"
+    return Case(body, lambda x, w, b: np.maximum(x @ w.T + b, 0), shapes, dtype, ("w", "b"), **more)
+
+
+def convolution(x, filters, size, stride, dtype, groups=1):
+    padding = size // 2
+
+    def reference(x, w):
+        parts = zip(np.split(windows(x, size, stride, padding), groups, 1), np.split(w, groups), strict=True)
+        return np.concatenate([np.einsum("nchwij,ocij->nohw", a, b, optimize=True) for a, b in parts], 1)
+
+    body = f"nn.conv2d(%x, %w, strides=[{stride}, {stride}], padding=[{padding}, {padding}], groups={groups})"
+    return Case(body, reference, {"x": x, "w": (filters, x[1] // groups, size, size)}, dtype, ("w",))
+
+
+def attention(heads, length, dtype):
+    body = f"""%0 = multiply(nn.batch_matmul(%q, %k), cast(0.125f, dtype="{dtype}"));
+    nn.batch_matmul(nn.softmax(add(%0, %mask), axis=2), %v, transpose_b=False)"""
+    shapes = {**dict.fromkeys("qkv", (heads, length, 32)), "mask": (length, length)}
+    return Case(body, lambda q, k, v, mask: softmax(q @ k.mT * 0.125 + mask) @ v, shapes, dtype)
+
+
+def layer_norm(shape, dtype):
+    def reference(x, g, b):
+        return (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 1e-5) * g + b
+
+    return Case("nn.layer_norm(%x, %g, %b)", reference, {"x": shape, "g": shape[-1:], "b": shape[-1:]}, dtype)
+
+
+CASES = {
+    "broadcast": Case("multiply(add(%x, %y), %x)", lambda x, y: (x + y) * x, {"x": (90, 7, 64), "y": (7, 1)}),
+    "odd_elementwise": Case("tanh(%x)", np.tanh, {"x": (3, 7, 11)}, "float16"),
+    "transpose": Case("transpose(%x, axes=[0, 2, 1])", lambda x: x.mT, {"x": (16, 200, 160)}),
+    "integer_division": Case(
+        "floor_divide(%x, %y)",
+        lambda x, y: np.where(y == 0, 0, x // np.where(y == 0, 1, y)),
+        {"x": (999,), "y": (999,)},
+        "int16",
+    ),
+    "concatenate": Case("concatenate((%x, %y), axis=1)", lambda x, y: np.hstack([x, y]), {"x": (9, 5), "y": (9, 12)}),
+    "max_pool": Case(
+        "nn.max_pool2d(%x, pool_size=[3, 3], strides=[2, 2], padding=[1, 1])",
+        lambda x: windows(x, 3, 2, 1, -np.inf).max((4, 5)),
+        {"x": (2, 8, 15, 16)},
+    ),
+    "row_sum": Case("sum(%x, axis=[1])", lambda x: x.sum(1), {"x": (37, 1001)}),
+    "column_max": Case("max(%x, axis=[0])", lambda x: x.max(0), {"x": (300, 70)}, "int32"),
+    "long_sum": Case("sum(abs(%x))", lambda x: np.abs(x).sum(), {"x": (301, 1004)}),
+    "softmax": Case("nn.softmax(%x)", softmax, {"x": (33, 130)}),
+    "softmax_across": Case("nn.softmax(%x, axis=1)", lambda x: softmax(x, 1), {"x": (2, 21, 50)}, "float16"),
+    "layer_norm": layer_norm((20, 768), "float16"),
+    "long_layer_norm": layer_norm((5, 9000), "float32"),
+    "matrix_vector": dense(1, 100, 512, "float32"),
+    "dense": dense(70, 136, 96, "float32"),
+    "dense_float16": dense(200, 136, 264, "float16"),
+    "dense_odd": dense(33, 19, 45, "float16"),
+    "dense_deep": dense(16, 24, 4000, "float32"),
+    "dense_deep_float16": dense(49, 64, 4608, "float16"),
+    "dense_float64": dense(20, 24, 30, "float64"),
+    "dense_int32": dense(20, 24, 300, "int32"),
+    "batch_matmul": Case(
+        "nn.batch_matmul(%x, %y, transpose_a=True, transpose_b=False)",
+        lambda x, y: x.mT @ y,
+        {"x": (3, 40, 24), "y": (3, 40, 50)},
+        "float16",
+    ),
+    "convolution": convolution((2, 16, 13, 13), 40, 3, 1, "float32"),
+    "convolution_float16": convolution((2, 64, 14, 14), 72, 3, 2, "float16"),
+    "first_convolution": convolution((1, 3, 40, 40), 32, 7, 2, "float16"),
+    "grouped_convolution": convolution((1, 32, 9, 9), 32, 3, 1, "float32", groups=2),
+    "depthwise": convolution((4, 48, 28, 28), 48, 3, 1, "float16", groups=48),
+    "attention": attention(3, 64, "float16"),
+    "odd_attention": attention(2, 37, "float32"),
+    "any_rows_dense": dense(50, 32, 64, "float32", declared={"x": ("?", 64)}),
+    "any_shape_softmax": Case("nn.softmax(%x)", softmax, {"x": (6, 77)}, declared={"x": ("?", "?")}),
+}
