@@ -117,7 +117,7 @@ PointerSet callsPinnedToHost(const Expr& body) {
   PointerMap<const ExprNode*> definitions;
   std::vector<const ExprNode*> pending;
   for (const ExprNode* node : nodes) {
-    if (const auto* let = node->tryAs<Let>()) definitions[let->var().get()] = let->value().get();
+    if (const auto* let = node->tryAs<Let>()) definitions[&let->var()] = let->value().get();
     if (deviceOfArgument(node) == kCpu) pending.push_back(node->children()[0].get());
   }
   PointerSet pinned;

@@ -58,7 +58,7 @@ Scalar expMinusOne(const Scalar& x) { return select(abs(x) < 0.35, smallExpm1(x)
 Scalar logarithm(const Scalar& x, double perOctave = ln2, double perUnit = 1) {
   const Scalar isTiny = x < 0x1p-1000;
   const Scalar bits = bitcast(kInt64, select(isTiny, x * 0x1p100, x));
-  const Scalar exponent = (bits - bitcast(kInt64, std::numbers::sqrt2 / 2)) >> kFractionBits;
+  const Scalar exponent = (bits - loop::bitcast(kInt64, std::numbers::sqrt2 / 2)) >> kFractionBits;
   const Scalar fraction = bitcast(kFloat64, bits - (exponent << kFractionBits));
   const Scalar s = (fraction - 1.0) / (fraction + 1.0);
   const Scalar octaves = cast(kFloat64, exponent) - select(isTiny, 100.0, 0.0);

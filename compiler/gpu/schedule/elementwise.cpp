@@ -8,7 +8,6 @@ namespace baton::gpu {
 namespace {
 
 constexpr int kThreads = 128;
-constexpr int kMostLanes = 8;
 
 /// Launches a thread for each number below `count`.
 void launchFlat(Grid& grid, const Scalar& count, Builder::LoopBody body) {

@@ -18,6 +18,9 @@ using schedule::Nest;
 using schedule::positionOf;
 using schedule::varsOf;
 
+/// The most neighbouring elements that a thread computes for the sake of wide accesses.
+inline constexpr int kMostLanes = 8;
+
 struct ThreadPlace {
   Scalar block;
   /// Which of the blocks that share a piece of work this is.

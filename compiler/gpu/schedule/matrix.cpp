@@ -106,7 +106,7 @@ class Epilogue {
   const Tiling& tiling_;
   const TilePlace& place_;
   const int blocks_ = grid_.target.hasClusters() ? tiling_.splits : 1;
-  const int width_ = std::clamp(vectorLanes(nest_.target.dtype()), vectorLanes(product_.sumType()), 8);
+  const int width_ = std::clamp(vectorLanes(nest_.target.dtype()), vectorLanes(product_.sumType()), kMostLanes);
 };
 
 /// `nestFor` gives the nest for a block's split.

@@ -10,7 +10,6 @@ namespace {
 
 /// How many vectors a thread has under way at once. A row that fits them is read only once.
 constexpr int64_t kVectorsInFlight = 8;
-constexpr int kMostLanes = 8;
 
 int widthOf(Grid& grid, const Nest& nest, const Axes& axes) {
   int lanes = 1;
