@@ -6,9 +6,9 @@
 
 #include "compiler/codegen/emitter.h"
 #include "compiler/codegen/machine_code.h"
-#include "compiler/codegen/parallel.h"
 #include "compiler/gpu/code/cuda_math.h"
 #include "core/support/error.h"
+#include "core/support/parallel.h"
 
 namespace baton::codegen {
 namespace {
@@ -22,14 +22,17 @@ constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3;
 /// `mma` on operands $4 to $9, with the sums in $0 to $3.
 std::string matrixMultiplyText(DType operands, int architecture) {
   const auto mma = [](std::string_view shape, std::string_view type, std::string_view factors) {
-    return strFormat("mma.sync.aligned.{0}.row.col.f32.{1}.{1}.f32 {{$0, $1, $2, $3}}, {2}, {{$0, $1, $2, $3}};", shape, type, factors);
+    return strFormat(
+        "mma.sync.aligned.{0}.row.col.f32.{1}.{1}.f32 {{$0, $1, $2, $3}}, {2}, {{$0, $1, $2, $3}};", shape,
+        type, factors);
   };
   if (operands == kFloat32) {
     std::string text = "{ .reg .b32 t<10>;";
     for (int i = 4; i < 10; ++i) text += strFormat(" cvt.rna.tf32.f32 t{0}, ${0};", i);
     return text + mma("m16n8k8", "tf32", "{t4, t5, t6, t7}, {t8, t9}") + " }";
   }
-  if (architecture < 80) return mma("m16n8k8", "f16", "{$4, $5}, {$8}") + mma("m16n8k8", "f16", "{$6, $7}, {$9}");
+  if (architecture < 80)
+    return mma("m16n8k8", "f16", "{$4, $5}, {$8}") + mma("m16n8k8", "f16", "{$6, $7}, {$9}");
   return mma("m16n8k16", operands == kFloat16 ? "f16" : "bf16", "{$4, $5, $6, $7}, {$8, $9}");
 }
 
@@ -61,7 +64,9 @@ class PtxEmitter final : public Emitter {
     return ir_.CreateConstGEP1_64(ir_.getInt8Ty(), shared, entry_.sharedOffsets.get(buffer.node()));
   }
 
-  void emitFailure(const loop::Node& /*check*/) override { BATON_UNREACHABLE("an entry's checks are stores"); }
+  void emitFailure(const loop::Node& /*check*/) override {
+    BATON_UNREACHABLE("an entry's checks are stores");
+  }
   bool hasNanMinMax() const override { return architecture_ >= 80; }
 
   /// Vectors in an entry are aligned to their size.
@@ -73,33 +78,40 @@ class PtxEmitter final : public Emitter {
   void emitStore(const Access& access, Value* value) override { Emitter::emitStore(aligned(access), value); }
 
   /// Several results come back as a vector. Unless it is pure, it keeps its place among memory accesses.
-  Value* assembly(const std::string& text, const char* constraints, DType result, llvm::ArrayRef<Value*> operands,
-                  bool isPure = false) {
+  Value* assembly(const std::string& text, const char* constraints, DType result,
+                  llvm::ArrayRef<Value*> operands, bool isPure = false) {
     llvm::Type* type = typeOf(result.element());
-    if (result.lanes > 1) type = llvm::StructType::get(ir_.getContext(), std::vector<llvm::Type*>(result.lanes, type));
+    if (result.lanes > 1)
+      type = llvm::StructType::get(ir_.getContext(), std::vector<llvm::Type*>(result.lanes, type));
     std::vector<llvm::Type*> types;
     for (const Value* operand : operands) types.push_back(operand->getType());
-    llvm::CallInst* call =
-        ir_.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(type, types, false), text, constraints, !isPure), operands);
+    llvm::CallInst* call = ir_.CreateCall(
+        llvm::InlineAsm::get(llvm::FunctionType::get(type, types, false), text, constraints, !isPure),
+        operands);
     call->setDoesNotThrow();
     call->setConvergent();
     if (isPure) call->setDoesNotAccessMemory();
     if (result.lanes == 1) return call;
     Value* vector = llvm::PoisonValue::get(typeOf(result));
-    for (int lane = 0; lane < result.lanes; ++lane) vector = ir_.CreateInsertElement(vector, ir_.CreateExtractValue(call, lane), lane);
+    for (int lane = 0; lane < result.lanes; ++lane)
+      vector = ir_.CreateInsertElement(vector, ir_.CreateExtractValue(call, lane), lane);
     return vector;
   }
 
-  Value* effect(const std::string& text, const char* constraints = "~{memory}", llvm::ArrayRef<Value*> operands = {}) {
+  Value* effect(const std::string& text, const char* constraints = "~{memory}",
+                llvm::ArrayRef<Value*> operands = {}) {
     assembly(text, constraints, kVoid, operands);
     return ir_.getInt32(0);
   }
 
-  Value* sharedAddress(const Scalar& load) { return ir_.CreatePtrToInt(accessOf(load).address, ir_.getInt32Ty()); }
+  Value* sharedAddress(const Scalar& load) {
+    return ir_.CreatePtrToInt(accessOf(load).address, ir_.getInt32Ty());
+  }
 
   Value* copyAsync(const Scalar& call) {
     Value *to = sharedAddress(call.operand(0)), *from = accessOf(call.operand(1)).address;
-    if (call.operand(2).is(1)) return effect("cp.async.cg.shared.global [$0], [$1], 16;", "r,l,~{memory}", {to, from});
+    if (call.operand(2).is(1))
+      return effect("cp.async.cg.shared.global [$0], [$1], 16;", "r,l,~{memory}", {to, from});
     Value* bytes = ir_.CreateSelect(emit(call.operand(2)), ir_.getInt32(gpu::kVectorBytes), ir_.getInt32(0));
     return effect("cp.async.cg.shared.global [$0], [$1], 16, $2;", "r,l,r,~{memory}", {to, from, bytes});
   }
@@ -112,7 +124,8 @@ class PtxEmitter final : public Emitter {
 
   Value* packed(const Scalar& call) {
     Value* vector = llvm::PoisonValue::get(typeOf(call.dtype()));
-    for (int lane = 0; lane < call.lanes(); ++lane) vector = ir_.CreateInsertElement(vector, emit(call.operand(lane)), lane);
+    for (int lane = 0; lane < call.lanes(); ++lane)
+      vector = ir_.CreateInsertElement(vector, emit(call.operand(lane)), lane);
     return vector;
   }
 
@@ -124,7 +137,9 @@ class PtxEmitter final : public Emitter {
       case Primitive::ThreadIndex:
         return ir_.CreateIntrinsic(ir_.getInt32Ty(), id::nvvm_read_ptx_sreg_tid_x, {});
       case Primitive::BlockIndex:
-        return ir_.CreateIntrinsic(ir_.getInt32Ty(), number(0) == 0 ? id::nvvm_read_ptx_sreg_ctaid_x : id::nvvm_read_ptx_sreg_ctaid_y, {});
+        return ir_.CreateIntrinsic(
+            ir_.getInt32Ty(),
+            number(0) == 0 ? id::nvvm_read_ptx_sreg_ctaid_x : id::nvvm_read_ptx_sreg_ctaid_y, {});
       case Primitive::Barrier:
         return effect("bar.sync 0;");
       case Primitive::Pack:
@@ -132,15 +147,18 @@ class PtxEmitter final : public Emitter {
       case Primitive::Lane:
         return ir_.CreateExtractElement(emit(call.operand(0)), number(1));
       case Primitive::Exchange:
-        return assembly(strFormat("shfl.sync.bfly.b32 $0, $1, {}, 31, -1;", number(1)), dtype.isFloat() ? "=f,f" : "=r,r", dtype, {emit(call.operand(0))});
+        return assembly(strFormat("shfl.sync.bfly.b32 $0, $1, {}, 31, -1;", number(1)),
+                        dtype.isFloat() ? "=f,f" : "=r,r", dtype, {emit(call.operand(0))});
       case Primitive::ApproximateExp2:
         return assembly("ex2.approx.ftz.f32 $0, $1;", "=f,f", dtype, {emit(call.operand(0))}, true);
       case Primitive::ApproximateInverse:
         return assembly("rcp.approx.ftz.f32 $0, $1;", "=f,f", dtype, {emit(call.operand(0))}, true);
       case Primitive::LoadFragments:
-        return assembly("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {$0, $1, $2, $3}, [$4];", "=r,=r,=r,=r,r,~{memory}", dtype, {sharedAddress(call.operand(0))});
+        return assembly("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {$0, $1, $2, $3}, [$4];",
+                        "=r,=r,=r,=r,r,~{memory}", dtype, {sharedAddress(call.operand(0))});
       case Primitive::MatrixMultiply:
-        return assembly(matrixMultiplyText(call.operand(0).dtype(), architecture_), "=f,=f,=f,=f,r,r,r,r,r,r,0,1,2,3", dtype, emitAll(call.operands().subspan(1)));
+        return assembly(matrixMultiplyText(call.operand(0).dtype(), architecture_),
+                        "=f,=f,=f,=f,r,r,r,r,r,r,0,1,2,3", dtype, emitAll(call.operands().subspan(1)));
       case Primitive::CopyAsync:
         return copyAsync(call);
       case Primitive::CommitCopies:
@@ -152,7 +170,9 @@ class PtxEmitter final : public Emitter {
       case Primitive::ClusterBarrier:
         return effect("barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;");
       case Primitive::LoadFromPeer:
-        return assembly(strFormat("{{ .reg .b32 peer; mapa.shared::cluster.u32 peer, $4, {}; ld.shared::cluster.v4.f32 {{$0, $1, $2, $3}}, [peer]; }}", number(1)),
+        return assembly(strFormat("{{ .reg .b32 peer; mapa.shared::cluster.u32 peer, $4, {}; "
+                                  "ld.shared::cluster.v4.f32 {{$0, $1, $2, $3}}, [peer]; }}",
+                                  number(1)),
                         "=f,=f,=f,=f,r,~{memory}", dtype, {sharedAddress(call.operand(0))});
     }
     BATON_UNREACHABLE("every primitive has an instruction");
@@ -166,8 +186,9 @@ void addEntry(llvm::Module& module, const gpu::Entry& entry, int architecture) {
   llvm::LLVMContext& context = module.getContext();
   std::vector<llvm::Type*> params(entry.buffers.size(), llvm::PointerType::get(context, 0));
   params.resize(params.size() + entry.extents.size(), llvm::Type::getInt64Ty(context));
-  llvm::Function* function = llvm::Function::Create(llvm::FunctionType::get(llvm::Type::getVoidTy(context), params, false),
-                                                    llvm::Function::ExternalLinkage, entry.name, module);
+  llvm::Function* function =
+      llvm::Function::Create(llvm::FunctionType::get(llvm::Type::getVoidTy(context), params, false),
+                             llvm::Function::ExternalLinkage, entry.name, module);
   function->setCallingConv(llvm::CallingConv::PTX_Kernel);
   function->addFnAttr("nvvm.maxntid", std::to_string(entry.threads));
   PtxEmitter(*function, entry, architecture).emitEntry();
@@ -175,7 +196,8 @@ void addEntry(llvm::Module& module, const gpu::Entry& entry, int architecture) {
 
 }  // namespace
 
-std::vector<std::string> compilePtx(std::span<const gpu::Entry> entries, int architecture, size_t moduleCount) {
+std::vector<std::string> compilePtx(std::span<const gpu::Entry> entries, int architecture,
+                                    size_t moduleCount) {
   // PTX 7.8 came with CUDA 11.8, as did the launch function that the driver is asked for.
   const MachineName machine{"nvptx64-nvidia-cuda", strFormat("sm_{}", architecture), "+ptx78"};
   std::vector<std::string> modules(moduleCount);
