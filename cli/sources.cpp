@@ -7,6 +7,7 @@
 #include <new>
 #include <system_error>
 
+#include "core/support/parallel.h"
 #include "project/discover.h"
 
 namespace baton::cli {
@@ -62,7 +63,7 @@ Sources::Sources(const Arguments& arguments)
 
 bool Sources::forEach(FunctionRef<void(size_t, const Source&)> work) {
   std::atomic<bool> succeeded = true;
-  parallelFor(paths_.size(), [&](size_t index) {
+  runOnAllProcessors(paths_.size(), [&](size_t index) {
     Source source{paths_[index]};
     try {
       source.file = readSource(source.path, stdinName_);

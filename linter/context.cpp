@@ -5,6 +5,8 @@
 namespace baton {
 namespace {
 
+constexpr auto kEveryCall = [](const Call&) { return true; };
+
 /// The reader shares the attributes of calls that spell them alike, so their address stands for their value.
 size_t signatureOf(const Call& call) {
   size_t hash = hashCombine(std::hash<const void*>()(call.op), std::hash<const void*>()(call.attrs.begin()));
@@ -78,7 +80,11 @@ std::vector<const Call*> LintContext::calls(OperatorNames operators, CallFilter 
 }
 
 std::vector<const Call*> LintContext::calls(OperatorNames operators) const {
-  return calls(operators, [](const Call&) { return true; });
+  return calls(operators, kEveryCall);
+}
+
+std::vector<const Call*> LintContext::callsWhere(FunctionRef<bool(const OpDef&)> wanted) const {
+  return callsWhere(wanted, kEveryCall);
 }
 
 const Call* LintContext::producer(const Expr& value, OperatorNames operators) const {
@@ -101,7 +107,7 @@ std::vector<PatternMatch> LintContext::matches(const DFPattern& pattern) const {
     return std::find(roots.begin(), roots.end(), op.name) != roots.end();
   };
   std::vector<PatternMatch> found;
-  for (const Call* call : callsWhere(isRoot, [](const Call&) { return true; })) {
+  for (const Call* call : callsWhere(isRoot)) {
     std::optional<PatternMatch> match = pattern.match(withoutLets(*call, 2));
     if (!match) continue;
     const Exprs parts = match->interior();

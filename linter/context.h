@@ -61,6 +61,7 @@ class LintContext {
   // Rules on numerics see no calls inside `Compiler=` functions, where vendors give fields other meanings.
   std::vector<const Call*> calls(OperatorNames operators) const;
   std::vector<const Call*> calls(OperatorNames operators, CallFilter filter) const;
+  std::vector<const Call*> callsWhere(FunctionRef<bool(const OpDef&)> wanted) const;
   std::vector<const Call*> callsWhere(FunctionRef<bool(const OpDef&)> wanted, CallFilter filter) const;
   /// The call of one of these operators that computes the value, seen through `let`s; or null.
   const Call* producer(const Expr& value, OperatorNames operators) const;

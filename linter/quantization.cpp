@@ -85,8 +85,7 @@ bool keepsEncoding(const Call& call) {
 
 std::vector<QuantizedPort> quantizedPorts(const LintContext& ctx) {
   std::vector<QuantizedPort> ports;
-  for (const Call* call : ctx.callsWhere(isQuantizedOperator, [](const Call&) { return true; }))
-    addPorts(*call, ctx.graph, ports);
+  for (const Call* call : ctx.callsWhere(isQuantizedOperator)) addPorts(*call, ctx.graph, ports);
   return ports;
 }
 

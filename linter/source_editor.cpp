@@ -149,6 +149,12 @@ TextEdits SourceEditor::bypass(const ExprNode& outer, const Call& inner, const s
   return {{alone ? withAnnotation(outer.range()) : outer.range(), before + *operand + after}};
 }
 
+TextEdits SourceEditor::addAttribute(const Call& call, const std::string& text) const {
+  const SyntaxNode syntax = syntaxOf(call);
+  if (!syntax.is(SyntaxKind::Call) || call.args().empty()) return {};
+  return {insertion(withAnnotation(syntax.lastChild().range()).end, ", " + text)};
+}
+
 const std::vector<SourceRange>& SourceEditor::usesOf(uint32_t definition) {
   if (uses_.empty()) {
     uses_.resize(program_.names.definitions.size());

@@ -43,6 +43,9 @@ class SourceEditor {
   TextEdits bypass(const ExprNode& outer, const Call& inner, const std::string& before = "",
                    const std::string& after = "");
 
+  /// Adds text such as `axis=1` after the last argument or attribute.
+  TextEdits addAttribute(const Call& call, const std::string& text) const;
+
   /// Gives the definition this token as its name, and so each of its uses from `from` on.
   TextEdits rename(uint32_t definition, const std::string& token, uint32_t from = 0);
   /// `stem`, or that with a number, such that no definition has it and it was not given before.

@@ -1,14 +1,11 @@
 #include "project/discover.h"
 
-#include <sched.h>
-
 #include <algorithm>
-#include <atomic>
 #include <filesystem>
 #include <sstream>
-#include <thread>
 #include <unordered_set>
 
+#include "core/support/parallel.h"
 #include "project/files.h"
 #include "project/path_pattern.h"
 
@@ -100,7 +97,7 @@ std::vector<std::string> walk(const std::string& root, ConfigFinder& configs) {
   std::vector<std::string> files;
   while (!level.empty()) {
     std::vector<Listing> listings(level.size());
-    parallelFor(level.size(), [&](size_t i) { listings[i] = list(level[i], configs); });
+    runOnAllProcessors(level.size(), [&](size_t i) { listings[i] = list(level[i], configs); });
     level.clear();
     for (const Listing& listing : listings) {
       files.insert(files.end(), listing.files.begin(), listing.files.end());
@@ -109,11 +106,6 @@ std::vector<std::string> walk(const std::string& root, ConfigFinder& configs) {
   }
   std::sort(files.begin(), files.end());
   return files;
-}
-
-size_t processorCount() {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
 }  // namespace
@@ -133,27 +125,6 @@ std::vector<std::string> findSources(const std::vector<std::string>& paths, Conf
     }
   }
   return files;
-}
-
-void parallelFor(size_t count, FunctionRef<void(size_t)> work) {
-  std::atomic<size_t> next = 0;
-  std::once_flag failed;
-  std::exception_ptr failure;
-  const auto drain = [&] {
-    try {
-      for (size_t index = next++; index < count; index = next++) work(index);
-    } catch (...) {
-      std::call_once(failed, [&] { failure = std::current_exception(); });
-      next = count;
-    }
-  };
-  {
-    std::vector<std::jthread> others;
-    const size_t threads = std::min(count, processorCount());
-    for (size_t i = 1; i < threads; ++i) others.emplace_back(drain);
-    drain();
-  }
-  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace baton

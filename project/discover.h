@@ -1,10 +1,9 @@
-// Finding the source files that a command line names, and working on them in parallel.
+// Finding the source files that a command line names.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "core/support/function_ref.h"
 #include "project/config.h"
 
 namespace baton {
@@ -14,8 +13,5 @@ namespace baton {
 /// `exclude` names; with `forceExclude`, `exclude` also holds for files that are named. Throws `Error`.
 std::vector<std::string> findSources(const std::vector<std::string>& paths, ConfigFinder& configs,
                                      bool forceExclude = false);
-
-/// Calls `work` for each index below `count` on all processors, and rethrows the first exception.
-void parallelFor(size_t count, FunctionRef<void(size_t)> work);
 
 }  // namespace baton

@@ -157,8 +157,8 @@ constexpr Explanation kExplanations[] = {
     {"unmet-expectation", "An `// expected-error:` comment names an error that does not occur.",
      "The comment covers its own line, or if it stands alone the next one; at the head of a file it covers "
      "the whole file.",
-     "def @main(%x: Tensor[(1, 8), float32]) { %x + 1f // expected-error: dtype-mismatch }",
-     "def @main(%x: Tensor[(1, 8), float32]) { %x + 1 // expected-error: dtype-mismatch }"},
+     "def @main() { 1f + 1f } // expected-error: dtype-mismatch",
+     "def @main() { 1f + 1 } // expected-error: dtype-mismatch"},
     {"unsupported-version", "The header names another version of the text format.",
      "The only version is 0.0.5. The header may be left out.", "#[version = \"0.1.0\"]\ndef @main() { 1 }",
      "#[version = \"0.0.5\"]\ndef @main() { 1 }"},

@@ -17,7 +17,7 @@ bool isKnownBeforehand(const LintContext& ctx, const Expr& value) {
 
 void check(LintContext& ctx) {
   const auto isDynamic = [](const OpDef& op) { return op.name.starts_with("dyn."); };
-  for (const Call* call : ctx.callsWhere(isDynamic, [](const Call&) { return true; })) {
+  for (const Call* call : ctx.callsWhere(isDynamic)) {
     std::vector<std::string_view> known;
     bool allKnown = true;
     for (size_t i = 0; i < call->args().size(); ++i) {

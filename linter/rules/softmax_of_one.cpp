@@ -15,7 +15,7 @@ TextEdits namingLongerAxis(const LintContext& ctx, const Call& call) {
   const auto isLonger = [](int64_t extent) { return extent != 1; };
   if (std::count_if(shape.begin(), shape.end(), isLonger) != 1) return {};
   const std::string axis = std::to_string(std::find_if(shape.begin(), shape.end(), isLonger) - shape.begin());
-  if (call.attrs.empty()) return {insertion(call.range().end - 1, ", axis=" + axis)};
+  if (call.attrs.empty()) return ctx.editor.addAttribute(call, "axis=" + axis);
   return {{ctx.program.module.source->attrValueRange(call, "axis"), axis}};
 }
 

@@ -54,7 +54,6 @@ void checkDevice(LintContext& ctx, SyntaxNode binder) {
 
 void checkOperators(LintContext& ctx) {
   const LintContext::OperatorNames refused = {"nn.pad",
-                                              "nn.mirror_pad",
                                               "cumsum",
                                               "cumprod",
                                               "trilu",

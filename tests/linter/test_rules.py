@@ -1,7 +1,8 @@
 """Each rule's own examples, and the cases at its edges."""
 
+import numpy as np
 import pytest
-from diagnostics import findings, manual_sections
+from diagnostics import findings, manual_sections, marked, report
 
 X = "%x: Tensor[(4, 8), float32]"
 Q = '%0 = qnn.quantize(%x, 0.5f, 3, out_dtype="int8");'
@@ -88,6 +89,20 @@ CASES = [
 @pytest.mark.parametrize(("rule", "text", "count"), CASES)
 def test_case(baton, rule, text, count):
     assert findings(baton, text, "--select", rule) == [rule] * count
+
+
+def test_weights_in_a_file_are_looked_at(baton):
+    text = main("%x * %w + %mask", f"{X}, %w: Tensor[(8), float32], %mask: Tensor[(8), float32]")
+    baton.write("baton.toml", '[run]\nparams = "w.npz"')
+    assert findings(baton, text) == []
+    np.savez(
+        baton.folder / "w.npz", w=np.float32([np.nan, np.inf, *range(6)]), mask=np.full(8, -np.inf, "float32")
+    )
+    [finding] = report(baton, text, command="lint")
+    assert (marked(text, finding), finding["message"]) == (
+        "%w",
+        "this weight holds 1 NaN and 1 infinite value",
+    )
 
 
 def test_rules_pass_over_calls_with_errors(baton):
