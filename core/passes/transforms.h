@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/passes/manager/registry.h"
+#include "core/passes/rewrite/pattern.h"
 
 namespace baton::passes {
 
@@ -27,6 +28,12 @@ Pass inlineCalls(bool opensSealed = false);
 Pass defuseOps();
 Pass toANormalForm();
 Pass toGraphNormalForm();
+Pass lambdaLift();
+/// Wraps in a function literal each constructor, and each global, that is used as a value.
+Pass etaExpand(bool constructors = true, bool globals = true);
+Pass partialEvaluate();
+/// At level 0 each call gets a function of its own; a negative level stands for the context's.
+Pass fuseOps(int fuseLevel = -1);
 
 /// `foldsQnn` also folds quantized operators, which hides them from `fakeQuantizationToInteger`.
 Pass foldConstant(bool foldsQnn = false);
@@ -42,6 +49,15 @@ Pass fastMath(bool approximates = true);
 Pass foldScaleAxis(bool constantWeightsOnly = false);
 Pass foldExplicitPadding();
 Pass canonicalizeOps();
+/// These take the option `relay.CombineParallel.min_branches` if no number is given.
+Pass combineParallelDense(int minBranches = 0);
+Pass combineParallelConv2D(int minBranches = 0);
+
+/// Rewrites `qnn.` operators as plain ones, bit for bit.
+Pass legalizeQnn();
+Pass fakeQuantizationToInteger();
+/// For float16 or bfloat16; without a dtype it reads the option `relay.ToMixedPrecision.dtype`.
+Pass toMixedPrecision(DType dtype = kVoid);
 
 struct DesiredLayout {
   std::string data;
@@ -54,5 +70,27 @@ using DesiredLayouts = std::map<std::string, DesiredLayout>;
 DesiredLayouts channelsLast(const std::string& kernel = "default");
 /// Without layouts, it reads the option `relay.ConvertLayout.layouts`.
 Pass convertLayout(DesiredLayouts layouts = {});
+
+struct CompositePattern {
+  /// Such as `vendor.conv_relu`, which `annotateTarget` gives to the target `vendor`.
+  std::string name;
+  DFPattern pattern;
+  /// May refuse a match, given its root.
+  DFPattern::Predicate check;
+};
+/// Earlier patterns go first. Without any, it reads the option `relay.MergeComposite.patterns`.
+Pass mergeComposite(std::vector<CompositePattern> patterns = {});
+
+struct OffloadTarget {
+  std::string name;
+  /// May be empty for a target that takes only its composite functions.
+  std::function<bool(const Call&)> supports;
+};
+/// A call goes to the first target that supports it. Without any, it reads the options
+/// `relay.AnnotateTarget.*`.
+Pass annotateTarget(std::vector<OffloadTarget> targets = {});
+Pass mergeCompilerRegions();
+/// With `bindsConstants`, constants go into the new functions rather than being passed to them.
+Pass partitionGraph(std::string moduleName = "default", bool bindsConstants = true);
 
 }  // namespace baton::passes

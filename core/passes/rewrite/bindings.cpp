@@ -115,12 +115,6 @@ Expr sameTypedCopy(const ExprNode& node) {
   return copy;
 }
 
-bool hasShapeVariables(Type type) {
-  return !type.isStatic() &&
-         (std::any_of(type.shape().begin(), type.shape().end(), [](int64_t dim) { return dim < kAnyDim; }) ||
-          std::any_of(type.parts().begin(), type.parts().end(), hasShapeVariables));
-}
-
 }  // namespace
 
 Expr rebind(const Scopes& scopes, const BindingRules& rules) { return Rebinder(scopes, rules).run(); }
@@ -147,6 +141,12 @@ Expr freshCopy(const Expr& expr, PointerMap<Expr> replacements) {
     return isShareable || rebuilt != before ? rebuilt : sameTypedCopy(*before);
   };
   return rewrite(expr, step, isKept);
+}
+
+bool hasShapeVariables(Type type) {
+  return !type.isStatic() &&
+         (std::any_of(type.shape().begin(), type.shape().end(), [](int64_t dim) { return dim < kAnyDim; }) ||
+          std::any_of(type.parts().begin(), type.parts().end(), hasShapeVariables));
 }
 
 bool canInline(const Function& function) {

@@ -31,6 +31,7 @@ Expr freshCopy(const Expr& expr, PointerMap<Expr> replacements = {});
 Expr inlineCall(const Function& function, std::span<const Expr> args);
 /// Whether `inlineCall` keeps the meaning of the function's types: it has no type or shape variables.
 bool canInline(const Function& function);
+bool hasShapeVariables(Type type);
 
 /// A new variable that has this type already.
 Ref<Var> typedVar(std::string name, Type type, SourceRange range = {});

@@ -84,7 +84,11 @@ class Matcher {
         }
       }
     }
-    for (size_t i = 1; i < between.size(); ++i) bindings.push_back({&path.node(), between[i]});
+    static const Node kDescribed{.hasParts = true};
+    for (const Expr& node : between) {
+      bindings.push_back({&kDescribed, node});
+      if (node != child) bindings.push_back({&path.node(), node});
+    }
     if (top && match(parent, top, rest)) return true;
     bindings.resize(mark);
     return false;
