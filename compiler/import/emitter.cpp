@@ -129,7 +129,7 @@ Value Emitter::call(std::string_view name, const Values& args, const Attrs& attr
 }
 
 Value Emitter::adopt(const Expr& expr, const Facts& facts) {
-  stamps_[expr.get()] = stamp();
+  if (!stamps_.contains(expr.get())) stamps_[expr.get()] = stamp();
   if (facts.isTuple) {
     Values fields;
     for (size_t i = 0; i < facts.fields.size(); ++i) {

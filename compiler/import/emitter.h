@@ -64,6 +64,7 @@ class Emitter {
   struct Label {
     Expr node;
     std::string name;
+    size_t stamp = 0;
   };
 
   Value add(Facts facts);

@@ -31,8 +31,10 @@ std::string Emitter::uniqueName(const std::string& wanted) {
 void Emitter::name(Value value, const std::string& name) {
   Value::Data& data = value.data();
   if (!data.expr && data.name.empty()) data.name = plainName(name);
-  if (!data.expr || isAtom(*data.expr) || labels_.contains(data.expr.get())) return;
-  labels_[data.expr.get()] = {data.expr, plainName(name)};
+  if (!data.expr || !stamps_.contains(data.expr.get()) || isAtom(*data.expr) ||
+      labels_.contains(data.expr.get()))
+    return;
+  labels_[data.expr.get()] = {data.expr, plainName(name), stamps_.get(data.expr.get())};
 }
 
 void Emitter::setLayer(const std::string& layer) { layer_ = plainName(layer); }
@@ -62,14 +64,14 @@ void Emitter::define(Symbol name, Exprs params, const Exprs& captured, const Exp
   const auto step = [&](const Expr& before, const Expr& rebuilt) {
     if (const Expr* param = inner.find(before.get())) return *param;
     if (const Label label = labels_.get(before.get()); label.node)
-      labels_[rebuilt.get()] = {rebuilt, label.name};
+      labels_[rebuilt.get()] = {rebuilt, label.name, label.stamp};
     return rebuilt;
   };
   const Expr closed = rewrite(body, step, [&](const ExprNode& node) { return !inner.contains(&node); });
   module_.define(name, makeFunction(std::move(params), withLets(closed), result));
 }
 
-/// Binds each named node by a `let` in the scope where it is evaluated.
+/// Binds each named node by a `let` in the scope where it is evaluated, in the order of the model.
 Expr Emitter::withLets(const Expr& body) {
   const Scopes scopes(body);
   PointerMap<Expr> replacements, values;
@@ -77,10 +79,16 @@ Expr Emitter::withLets(const Expr& body) {
     return replacements.contains(node) ? replacements.get(node) : Expr(node);
   };
   const auto closed = [&](const EvalScope& scope) {
-    Expr result = current(scope.result);
-    for (auto step = scope.steps.rbegin(); step != scope.steps.rend(); ++step) {
-      if (const Expr* value = values.find(step->node)) result = makeLet(current(step->node), *value, result);
+    std::vector<const ExprNode*> named;
+    for (const EvalStep& step : scope.steps) {
+      if (values.contains(step.node)) named.push_back(step.node);
     }
+    std::stable_sort(named.begin(), named.end(), [&](const ExprNode* a, const ExprNode* b) {
+      return labels_.find(a)->stamp < labels_.find(b)->stamp;
+    });
+    Expr result = current(scope.result);
+    for (auto node = named.rbegin(); node != named.rend(); ++node)
+      result = makeLet(current(*node), values.get(*node), result);
     return result;
   };
   for (const ExprNode* node : postOrder(body)) {

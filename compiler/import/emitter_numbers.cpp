@@ -7,6 +7,9 @@
 namespace baton::onnx {
 namespace {
 
+/// Lists of axes and extents up to this long are written in the text, and not with the weights.
+constexpr int64_t kMaxSpelledLength = 8;
+
 Expr typedCall(std::string_view name, Exprs args, Attrs attrs = {}) {
   return typed(makeCall(name, std::move(args), std::move(attrs)));
 }
@@ -54,6 +57,10 @@ Expr Emitter::constantExpr(Value value) {
   if (contents.rank() == 0 && contents.dtype() != kUInt64) {
     const Expr literal = makeConstant(contents.converted(contents.dtype().isFloat() ? kFloat32 : kInt64));
     return typedCall("cast", {literal}, {{"dtype", contents.dtype()}});
+  }
+  if (contents.dtype() == kInt64 && contents.rank() == 1 && contents.size() > 0 &&
+      contents.size() <= kMaxSpelledLength) {
+    return spelledOut(value.data().facts);
   }
   const std::string& name = value.data().name;
   weights_.emplace_back(typedVar(uniqueName(name.empty() ? layer_ + "_constant" : name), Type::of(contents)),

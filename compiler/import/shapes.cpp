@@ -215,6 +215,7 @@ Value slice(Value x, const Index& axes, const Index& begins, const Index& ends, 
   for (const auto& [given, whole] :
        {std::pair<const Index*, int64_t>{&begins, 0}, {&ends, kToTheEnd}, {&steps, 1}}) {
     Index all(x.rank(), Scalar(whole));
+    for (int a = 0; a < x.rank() && whole == kToTheEnd; ++a) all[a] = x.dim(a).known().value_or(whole);
     for (size_t i = 0; i < axes.size(); ++i) {
       const Scalar axis = fixedAxes ? x.axis(axes[i].integer()) : fromEnd(axes[i], x.rank());
       for (int a = 0; a < x.rank(); ++a) all[a] = select(axis == a, (*given)[i], all[a]);

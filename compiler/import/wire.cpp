@@ -9,6 +9,7 @@ using WireType = protozero::pbf_wire_type;
 bool Message::next() {
   if (unread_) reader_.skip();
   unread_ = reader_.next();
+  field_ = reader_.tag();
   return unread_;
 }
 

@@ -15,7 +15,7 @@ class Message {
 
   /// Moves to the next field, passing over the current one if it was not read.
   bool next();
-  uint32_t field() const { return reader_.tag(); }
+  uint32_t field() const { return field_; }
 
   int64_t integer();
   std::string_view bytes();
@@ -32,6 +32,7 @@ class Message {
   void take(protozero::pbf_wire_type wanted);
 
   protozero::pbf_reader reader_;
+  uint32_t field_ = 0;
   bool unread_ = false;
 };
 
@@ -54,12 +55,4 @@ class TensorDecoder {
   std::map<std::string, ByteReader> files_;
 };
 
-}  // namespace baton::onnx
-// TEMP
-#include "project/files.h"
-namespace baton::onnx {
-inline ByteReader mapFile(const std::string& path) {
-  auto b = std::make_shared<std::string>(readFile(path));
-  return ByteReader(*b, b);
-}
 }  // namespace baton::onnx

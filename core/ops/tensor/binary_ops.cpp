@@ -83,7 +83,7 @@ constexpr Binary kBinaries[] = {
 void relateBinary(OpContext& ctx, Family family) {
   const TensorInfo lhs = ctx.tensor(0), rhs = ctx.tensor(1);
   if (lhs.dtype != rhs.dtype) ctx.requireSameDtype(1, 0);
-  if (family == Family::Bits && !lhs.dtype.isBool()) ctx.requireInteger(0);
+  if (family == Family::Bits && !lhs.dtype.isBool()) beyondTvm([&] { ctx.requireInteger(0); });
   ctx.result({ctx.broadcast(lhs.shape, rhs.shape), family == Family::Comparison ? kBool : lhs.dtype});
 }
 

@@ -63,7 +63,7 @@ void add_cast_ops(OperatorSet& operators) {
       .attrsClass = "relay.attrs.CastAttrs",
       .attrs = {dtype},
       .fusion = Fusion::Elementwise,
-      .relate = relateReinterpret,
+      .relate = [](OpContext& ctx) { beyondTvm([&] { relateReinterpret(ctx); }); },
       .lower = lowerReinterpret,
   });
 }

@@ -79,7 +79,6 @@ int knownLength(OpContext& ctx, int arg) {
 }
 
 Index integerValues(OpContext& ctx, int arg) {
-  ctx.requireInteger(arg);
   Index values(knownLength(ctx, arg));
   for (size_t i = 0; i < values.size(); ++i) values[i] = cast(kInt64, ctx.value(arg, i));
   return values;

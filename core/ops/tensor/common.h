@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/ops/lowering.h"
+#include "core/ops/nn/attributes.h"
 #include "core/ops/registry.h"
 
 namespace baton::ops {
@@ -35,7 +36,7 @@ DType workingFloat(DType dtype);
 Index shapeAttr(OpContext& ctx, std::string_view attr);
 /// The length of a vector argument, which must be known because it decides a rank. A scalar has 0.
 int knownLength(OpContext& ctx, int arg);
-/// The elements of such a vector of integers, as int64.
+/// The elements of such a vector as int64. Relay lets them be floats.
 Index integerValues(OpContext& ctx, int arg);
 /// The only element of an argument.
 Scalar soleValue(OpContext& ctx, int arg);

@@ -130,7 +130,7 @@ void addOneHot(OperatorSet& operators) {
                 {"axis", AttrKind::Int, -1, "Where the new axis goes; -1 is last."},
                 {"dtype", AttrKind::DType, "", "Element type of the result; that of `on_value` if empty."}},
       .fusion = Fusion::Injective,
-      .relate = relateOneHot,
+      .relate = [](OpContext& ctx) { beyondTvm([&] { relateOneHot(ctx); }); },
       .lower = lowerOneHot,
   };
   operators.add(op);

@@ -6,7 +6,7 @@ namespace {
 
 void relateTrilu(OpContext& ctx) {
   ctx.tensorOfRank(1, 0);
-  ctx.result(ctx.tensorOfRankAtLeast(0, 2));
+  beyondTvm([&] { ctx.result(ctx.tensorOfRankAtLeast(0, 2)); });
 }
 
 void lowerTrilu(Lowering& k) {

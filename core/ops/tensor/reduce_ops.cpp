@@ -89,8 +89,10 @@ void relateVariance(OpContext& ctx) {
     ctx.fail(Fault::RankMismatch, blame, "`mean` has shape {}, but must have rank {} as `data` does",
              shapeText(mean.shape), data.rank());
   }
-  requireBroadcastsTo(ctx, mean.shape, data.shape, blame);
-  ctx.requireSameDtype(1, 0);
+  beyondTvm([&] {
+    requireBroadcastsTo(ctx, mean.shape, data.shape, blame);
+    ctx.requireSameDtype(1, 0);
+  });
   relateReduce(ctx);
 }
 

@@ -20,7 +20,6 @@ Buffer defineCopy(Lowering& k) {
 void relateScatterElements(OpContext& ctx) {
   const TensorInfo data = ctx.tensor(0);
   const TensorInfo indices = ctx.tensorOfRank(1, data.rank()), updates = ctx.tensorOfRank(2, data.rank());
-  ctx.requireInteger(1);
   ctx.requireSameDtype(2, 0);
   const int axis = ctx.axis("axis", data.rank());
   for (int i = 0; i < data.rank(); ++i) {
@@ -93,7 +92,11 @@ OpDef elementScatter(std::string_view name, std::string_view doc, std::string_vi
                {"updates", "The values to write, in the shape of `indices`."}},
       .attrsClass = attrsClass,
       .attrs = {{"axis", AttrKind::Int, 0, "The axis that `indices` refers to."}},
-      .relate = relateScatterElements,
+      .relate =
+          [](OpContext& ctx) {
+            ctx.requireInteger(1);
+            beyondTvm([&] { relateScatterElements(ctx); });
+          },
       .lower = lower,
   };
 }

@@ -141,7 +141,7 @@ void add_search_ops(OperatorSet& operators) {
       .name = "invert_permutation",
       .doc = "The permutation that undoes another: `result[data[i]]` is `i`.",
       .args = {{"data", "Vector that holds each of its own positions once."}},
-      .relate = relateInvertPermutation,
+      .relate = [](OpContext& ctx) { beyondTvm([&] { relateInvertPermutation(ctx); }); },
       .lower = lowerInvertPermutation,
   });
 }

@@ -263,7 +263,7 @@ void add_slice_ops(OperatorSet& operators) {
       .name = "strided_set",
       .doc = "A copy of a tensor in which a strided slice is replaced.",
       .args = {kAnyTensor, {"v", "The new elements, in the shape of the slice."}, begin, end, strides},
-      .relate = relateStridedSet,
+      .relate = [](OpContext& ctx) { beyondTvm([&] { relateStridedSet(ctx); }); },
       .lower = lowerStridedSet,
   });
   operators.add({
@@ -286,7 +286,7 @@ void add_slice_ops(OperatorSet& operators) {
                  "The window's extent on each axis from `axis` on."},
                 {"strides", AttrKind::Ints, kRequired, "How far the window moves on each of those axes."}},
       .fusion = Fusion::Injective,
-      .relate = relateSlidingWindow,
+      .relate = [](OpContext& ctx) { beyondTvm([&] { relateSlidingWindow(ctx); }); },
       .lower = lowerSlidingWindow,
   });
 }

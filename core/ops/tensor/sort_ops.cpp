@@ -39,8 +39,10 @@ void relateTopK(OpContext& ctx) {
   const int axis = ctx.axis("axis", data.rank());
   const bool dynamic = ctx.argCount() == 2;
   const Scalar count = dynamic ? cast(kInt64, soleValue(ctx, 1)) : ctx.integer("k");
-  ctx.require(count <= data.dim(axis), Fault::ShapeMismatch, (dynamic ? onArg(1) : onAttr("k")).with(0),
-              "`k` is more than the extent of axis {} of {}", axis, shapeText(data.shape));
+  beyondTvm([&] {
+    ctx.require(count <= data.dim(axis), Fault::ShapeMismatch, (dynamic ? onArg(1) : onAttr("k")).with(0),
+                "`k` is more than the extent of axis {} of {}", axis, shapeText(data.shape));
+  });
   resultSorted(ctx, withEntry(data.shape, axis, select(count < 1, data.dim(axis), count)), wantedByTopK(ctx));
 }
 

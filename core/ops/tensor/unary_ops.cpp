@@ -16,7 +16,7 @@ struct Unary {
 void relatePredicate(OpContext& ctx) { ctx.result({ctx.tensor(0).shape, kBool}); }
 
 void relateBits(OpContext& ctx) {
-  if (!ctx.tensor(0).dtype.isBool()) ctx.requireInteger(0);
+  if (!ctx.tensor(0).dtype.isBool()) beyondTvm([&] { ctx.requireInteger(0); });
   relateSameTensor(ctx);
 }
 
