@@ -81,6 +81,7 @@ class Fuser {
 
   std::vector<FusedGroup> run(const Expr& function) {
     const std::vector<const ExprNode*> nodes = postOrder(function);
+    uses_ = countUses(nodes);
     for (const ExprNode* node : nodes) findSource(*node);
     for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) place(**node);
     std::reverse(groups_.begin(), groups_.end());
@@ -96,9 +97,30 @@ class Fuser {
       return arg->is<Call>() && arg->as<Call>().op->fusion == Fusion::Reduction;
     };
     if (!isPointwise(*call) || std::any_of(call->args().begin(), call->args().end(), isReduced)) return;
+    const ExprNode* rival = nullptr;
     for (const Expr& arg : call->args()) {
-      if (const Call* source = sources_.get(arg.get())) sources_[call] = source;
+      const Call* source = sources_.get(arg.get());
+      if (!source) continue;
+      const ExprNode* narrowest = narrowestSince(arg.get());
+      if (rival && narrowest) stored_.insert(rival);
+      if (narrowest || !rival) sources_[call] = source;
+      if (narrowest) rival = narrowest;
     }
+  }
+
+  /// Where a value is best stored on its way from a contraction, if nothing else reads it on that way.
+  const ExprNode* narrowestSince(const ExprNode* node) const {
+    const ExprNode* narrowest = node;
+    for (size_t steps = 0; steps < kMostToCompute && uses_.get(node) == 1; ++steps) {
+      if (node->type().dtype().bytes() < narrowest->type().dtype().bytes()) narrowest = node;
+      const Call* source = sources_.get(node);
+      if (node == source) return narrowest;
+      const auto args = node->children();
+      node = std::find_if(args.begin(), args.end(), [&](const Expr& arg) {
+               return sources_.get(arg.get()) == source;
+             })->get();
+    }
+    return nullptr;
   }
 
   void place(const ExprNode& node) {
@@ -108,7 +130,7 @@ class Fuser {
       return groups_[use.group].members.size() < (isFree(node) ? kMostMembers : kMostToCompute);
     };
     const bool canJoin =
-        !readers.escapes && !(call && call->op->identity) &&
+        !readers.escapes && !stored_.contains(&node) && !(call && call->op->identity) &&
         (node.is<Tuple>() ||
          (options_.optLevel >= 2 && std::all_of(readers.uses.begin(), readers.uses.end(), hasRoom)));
     if (canJoin && (isFree(node) || (call && readers.uses.size() == 1 && fits(*call, readers.uses[0])))) {
@@ -185,6 +207,9 @@ class Fuser {
   const CompileOptions& options_;
   /// The contraction on whose result each call could run while that is still in registers.
   PointerMap<const Call*> sources_;
+  /// Where two contractions meet only one can take the epilogue, and the other's result is stored here.
+  PointerSet stored_;
+  PointerMap<uint32_t> uses_;
   PointerMap<Readers> readers_;
   std::vector<FusedGroup> groups_;
   std::vector<Contents> contents_;

@@ -3,7 +3,8 @@
 #include <set>
 #include <unordered_map>
 
-#include "compiler/codegen/parallel.h"
+#include "compiler/gpu/placement.h"
+#include "compiler/gpu/schedule.h"
 #include "compiler/lower/fuse.h"
 #include "compiler/lower/inline_stages.h"
 #include "compiler/lower/kernel_key.h"
@@ -14,6 +15,7 @@
 #include "core/ir/traverse.h"
 #include "core/loop/walk.h"
 #include "core/ops/lower_graph.h"
+#include "core/support/parallel.h"
 
 namespace baton {
 namespace {
@@ -37,6 +39,7 @@ void scheduleJob(Job& job, const CompileOptions& options) {
     inlineStages(graph.kernel);
     refreshParams(graph);
   }
+  job.isOnDevice = !job.staysOnHost && gpu::schedule(graph, options);
   if (!job.isOnDevice && options.optLevel >= 1) {
     inlineRowReductions(graph.kernel);
     schedule::scheduleForCpu(graph, options);
@@ -107,17 +110,22 @@ Module lowerToKernels(Module module, const CompileOptions& options) {
   std::vector<size_t> firstJobs;
   for (const GlobalDef& global : globals) {
     firstJobs.push_back(jobs.size());
-    for (FusedGroup& group : fuseCalls(global.function, options)) jobs.push_back({std::move(group)});
+    const bool isForCpu = options.device == Device::Cpu;
+    const PointerSet pinned = isForCpu ? PointerSet() : gpu::callsPinnedToHost(global.function);
+    for (FusedGroup& group : fuseCalls(global.function, options)) {
+      const bool staysOnHost = isForCpu || pinned.contains(group.root);
+      jobs.push_back({std::move(group), staysOnHost});
+    }
   }
   firstJobs.push_back(jobs.size());
-  codegen::runOnAllProcessors(jobs.size(), [&](size_t i) { scheduleJob(jobs[i], options); });
+  runOnAllProcessors(jobs.size(), [&](size_t i) { scheduleJob(jobs[i], options); });
 
   std::unordered_map<std::string_view, Job*> byKey;
   std::vector<Job*> distinct;
   for (Job& job : jobs) {
     if (byKey.try_emplace(job.key, &job).second) distinct.push_back(&job);
   }
-  codegen::runOnAllProcessors(distinct.size(), [&](size_t i) {
+  runOnAllProcessors(distinct.size(), [&](size_t i) {
     if (!distinct[i]->isOnDevice && options.optLevel >= 1) schedule::finishForCpu(distinct[i]->graph.kernel);
   });
   for (Job* job : distinct) {

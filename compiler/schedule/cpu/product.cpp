@@ -117,16 +117,17 @@ class ProductEmitter {
     const int64_t rightBytes = estimate(steps_) * stepBytes() * estimate(panels_);
     const int64_t tileBytes =
         std::max<int64_t>(1, estimate(steps_) * p_.dot.group * p_.dot.left.bytes() * tile_.rows);
+    const int64_t outputBytes = estimate(p_.rows * p_.columns) * p_.dot.left.bytes();
     int64_t wanted = std::clamp<int64_t>(l2 / 4 / tileBytes, 8, 24);
-    if (rightBytes > tiles * tileBytes / knob("COLS", 2) && estimate(panels_ * p_.batches) >= 2)
+    if (rightBytes * knob("COLS", 1) > tiles * tileBytes + outputBytes && estimate(panels_ * p_.batches) >= 2)
       wanted = blocks_.empty() ? 128 : 48;
     if (rightBytes * estimate(p_.batches) <= emitter_.cpu.l1Bytes / 2 && blocks_.empty()) wanted = 1;
     if (!tiles_.isConstant()) wanted = std::min<int64_t>(wanted, 24);
     int64_t chunks = divideUp(tiles, wanted);
     if (!emitter_.isSerial() && chunks > 1 && chunks % 2 == 1 && wanted > 1) ++chunks;
     chunkTiles_ = tiles_.isConstant() ? divideUp(tiles, chunks) : wanted;
-    prefetches_ = p_.right.contents() &&
-                  rightBytes * estimate(p_.batches) > (tiles == 1 ? 2 * l2 : emitter_.cpu.l1Bytes);
+    prefetches_ = p_.right.contents() && rightBytes * estimate(p_.batches) >
+                                             (tiles == 1 ? knob("PFG", 2) * l2 : emitter_.cpu.l1Bytes);
   }
 
   Buffer allocateSums(int64_t tiles) {
@@ -202,10 +203,7 @@ class ProductEmitter {
         simplifier_(((task.batch * panels_ + task.panel) * steps_ + task.block * blockSteps) * stepElements_),
         "panel");
     const int64_t last = extents.back().known().value_or(1);
-    const int64_t unrolled = last <= 3                       ? last
-                             : last % knob("UNROLL", 2) == 0 ? knob("UNROLL", 2)
-                             : last % 3 == 0                 ? 3
-                                                             : 1;
+    const int64_t unrolled = last <= 3 ? last : last % 4 == 0 ? 4 : last % 2 == 0 ? 2 : last % 3 == 0 ? 3 : 1;
     extents.back() = extents.back() / unrolled;
     emitter_.count(extents, [&](Index at) {
       const Scalar round = Buffer("rounds", kInt64, extents).position(at);
@@ -231,16 +229,20 @@ class ProductEmitter {
     });
   }
 
+  void prefetchLine(const Buffer& buffer, const Scalar& position) {
+    emitter_.evaluate(loop::intrinsic("prefetch", kInt32, {buffer.load({position}, 1, true)}));
+  }
+
   /// Weights come from main memory, so the tiles of a chunk each fetch a share of the next block.
   void prefetch(const Task& task, const Scalar& blockStart, const Scalar& blockSteps, const Scalar& round,
                 int64_t unrolled) {
-    constexpr int64_t kBytesAhead = 4096;
+    const int64_t kBytesAhead = knob("AHEAD", 4096);
     const int64_t elementBytes = p_.dot.right.bytes(),
                   share = divideUp(stepElements_ * unrolled, chunkTiles_);
     const Scalar ahead = chunkTiles_ == 1 ? kBytesAhead / elementBytes : blockSteps * stepElements_;
     const Scalar first = blockStart + ahead + (task.tileInChunk * (blockSteps / unrolled) + round) * share;
     for (int64_t offset = 0; offset < share; offset += kCacheLine / elementBytes) {
-      emitter_.evaluate(loop::intrinsic("prefetch", kInt32, {p_.right.load({first + offset}, 1, true)}));
+      prefetchLine(p_.right, first + offset);
     }
   }
 
@@ -262,7 +264,7 @@ class ProductEmitter {
 RegisterTile chooseRegisterTile(const Emitter& emitter, const Dot& dot, const Scalar& rows,
                                 const Scalar& columns) {
   // More rows than this run out of address registers, and collide in the first-level cache.
-  constexpr int kMostRows = 8, kMostVectors = 8;
+  const int kMostRows = knob("MR", 8), kMostVectors = knob("NV", 8);
   const int lanes = emitter.lanesFor(dot.sum), spare = dot.addsAfter ? 2 : 1;
   const int64_t m = estimate(rows), vectorsInRow = divideUp(estimate(columns), lanes);
   RegisterTile best{.cycles = HUGE_VAL};
