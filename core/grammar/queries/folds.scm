@@ -1,0 +1,11 @@
+[
+  (block)
+  (loop_block)
+  (parameters)
+  (arms)
+  (constructors)
+  (call)
+  (comment)
+  (metadata)
+  (tir_function)
+] @fold

@@ -1,0 +1,5 @@
+return {
+  cmd = { "baton", "lsp" },
+  filetypes = { "relay" },
+  root_markers = { "baton.toml", ".git" },
+}

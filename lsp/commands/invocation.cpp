@@ -1,0 +1,157 @@
+#include "lsp/commands/invocation.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <filesystem>
+#include <set>
+
+#include "core/support/strings.h"
+#include "lsp/protocol/json.h"
+
+namespace baton::lsp {
+namespace {
+
+constexpr size_t kMaxNamesShown = 4;
+
+std::vector<std::string> argumentsOf(const Invocation& invocation) {
+  const Command& command = *invocation.command;
+  const bool runs = command.kind == CommandKind::Run || command.kind == CommandKind::Benchmark;
+  const char* verb = !runs ? "compile" : command.kind == CommandKind::Run ? "run" : "bench";
+  std::vector<std::string> arguments{invocation.program, verb, "-", "--output-format=json"};
+  const auto add = [&](std::string_view option, std::string_view value) {
+    if (!value.empty()) arguments.push_back(strFormat("--{}={}", option, value));
+  };
+  add("stdin-filename", invocation.source->name());
+  add("target", command.target);
+  add("emit", command.stage);
+  add("output", invocation.output);
+  if (!runs) return arguments;
+  add("function", invocation.function);
+  arguments.insert(arguments.end(),
+                   {"--random-inputs", command.kind == CommandKind::Run ? "--stats" : "--profile"});
+  return arguments;
+}
+
+/// Reads a place as the command line gives it: counted from 1, in code points.
+uint32_t offsetOf(const SourceFile& source, const Json& line, const Json& column) {
+  const SourceRange range = source.line(std::clamp(line.index(), 1U, source.lineCount()));
+  uint32_t offset = range.begin;
+  for (uint32_t left = column.index(); left > 1 && offset < range.end; --left) {
+    while (++offset < range.end && (source.text()[offset] & 0xC0) == 0x80) continue;
+  }
+  return offset;
+}
+
+Diagnostics reportedErrors(const Invocation& invocation, const Json& report) {
+  const SourceFile& source = *invocation.source;
+  Diagnostics errors;
+  for (const Json& item : report.isArray() ? report.items() : std::vector<Json>()) {
+    if (item["severity"].string() != "error") continue;
+    const bool isPlaced =
+        item["file"].isString() && item["file"].string() == source.name() && item["line"].isNumber();
+    SourceRange range;
+    if (isPlaced)
+      range = {offsetOf(source, item["line"], item["column"]),
+               offsetOf(source, item["end_line"], item["end_column"])};
+    errors.push_back({.code = item["code"].string(),
+                      .message = item["message"].string(),
+                      .range = range.known() ? range : invocation.functionRange});
+  }
+  return errors;
+}
+
+/// The child's last complaint.
+std::string causeOf(const ChildOutcome& child) {
+  if (child.signal != 0)
+    return strFormat("the process was ended by signal {} ({})", child.signal, strsignal(child.signal));
+  std::string_view text = child.errors;
+  if (const size_t last = ('\n' + child.errors).rfind("\nerror: "); last != std::string::npos)
+    text.remove_prefix(last + 7);
+  return std::string(text.substr(0, text.find_last_not_of('\n') + 1));
+}
+
+Outcome failure(const Invocation& invocation, const ChildOutcome& child, const Json& report) {
+  Diagnostics errors = reportedErrors(invocation, report);
+  if (errors.empty())
+    errors.push_back(
+        {.code = "command-failed", .message = causeOf(child), .range = invocation.functionRange});
+  return {.message = strFormat("{} failed: {}", invocation.command->title, errors.front().message),
+          .measurements = {.errors = errors}};
+}
+
+template <class Describe>
+std::string someOf(const std::vector<Json>& items, const Describe& describe) {
+  std::vector<std::string> shown;
+  for (const Json& item : std::span(items).first(std::min(items.size(), kMaxNamesShown)))
+    shown.push_back(describe(item));
+  return join(shown) +
+         (items.size() > shown.size() ? strFormat(" and {} more", items.size() - shown.size()) : "");
+}
+
+std::string noteOnRandomValues(const Json& report) {
+  const std::vector<Json> names = report["random"].items();
+  if (names.empty()) return "";
+  return strFormat(" Random values were made up for {}; name real ones under [run] in baton.toml.",
+                   someOf(names, [](const Json& name) { return '%' + name.string(); }));
+}
+
+/// JSON has no NaN, so null stands for it.
+double realIn(const Json& value) { return value.isNumber() ? value.number() : NAN; }
+
+Outcome runOutcome(const Invocation& invocation, const Json& report) {
+  Outcome outcome{.succeeded = true};
+  outcome.measurements.valuesAreFromRandomInputs = !report["random"].items().empty();
+  for (const Json& value : report["values"].items()) {
+    const ValueRange range{realIn(value["min"]), realIn(value["max"]), realIn(value["mean"]),
+                           value["nan_count"].integer(), value["infinity_count"].integer()};
+    outcome.measurements.values[offsetOf(*invocation.source, value["line"], value["column"])].push_back(
+        range);
+  }
+  const std::string outputs = someOf(report["outputs"].items(), [](const Json& output) {
+    return strFormat("{} from {:.4g} to {:.4g}", output["type"].string(), realIn(output["min"]),
+                     realIn(output["max"]));
+  });
+  outcome.message = strFormat("@{} gave {}.{}", invocation.function, outputs.empty() ? "()" : outputs,
+                              noteOnRandomValues(report));
+  return outcome;
+}
+
+Outcome benchmarkOutcome(const Invocation& invocation, const Json& report) {
+  const std::vector<Json> kernels = report["kernels"].items();
+  Outcome outcome{.succeeded = true,
+                  .message = strFormat("@{} takes {:.3g} ms (median), in {}.{}", invocation.function,
+                                       report["median_ms"].number(), counted(kernels.size(), "kernel"),
+                                       noteOnRandomValues(report))};
+  double total = 0;
+  for (const Json& kernel : kernels) total += kernel["ms"].number();
+  for (const Json& kernel : kernels) {
+    std::set<uint32_t> lines;
+    for (const Json& line : kernel["lines"].items()) lines.insert(line.index() - 1);
+    const double time = kernel["ms"].number();
+    for (const uint32_t line : lines) {
+      outcome.measurements.kernels.emplace(
+          line, KernelTime{kernel["name"].string(), time, total > 0 ? time / total : 0, *lines.begin()});
+    }
+  }
+  return outcome;
+}
+
+}  // namespace
+
+Outcome invoke(const Invocation& invocation, Cancellation& cancellation) {
+  const std::filesystem::path folder = std::filesystem::path(invocation.output).parent_path();
+  // If this fails, the child says why it cannot write.
+  std::error_code ignored;
+  if (!folder.empty()) std::filesystem::create_directories(folder, ignored);
+
+  const ChildOutcome child =
+      runChild(argumentsOf(invocation), {invocation.source->text(), *invocation.metadata}, cancellation);
+  const Json report = Json::parse(child.output).value_or(Json());
+  if (child.exitCode != 0) return failure(invocation, child, report);
+  if (invocation.command->kind == CommandKind::Run) return runOutcome(invocation, report);
+  if (invocation.command->kind == CommandKind::Benchmark) return benchmarkOutcome(invocation, report);
+  return {.succeeded = true, .message = strFormat("Wrote {}.", invocation.output)};
+}
+
+}  // namespace baton::lsp

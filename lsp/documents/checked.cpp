@@ -1,0 +1,84 @@
+#include "lsp/documents/checked.h"
+
+#include <algorithm>
+
+#include "core/ir/source_info.h"
+#include "core/ir/traverse.h"
+#include "core/syntax/lexical.h"
+#include "core/text/printer.h"
+
+namespace baton::lsp {
+
+const Definition* Checked::definitionAt(uint32_t offset) const {
+  const std::optional<uint32_t> index = names.definitionAt(offset);
+  return index ? &names.definitions[*index] : nullptr;
+}
+
+SourceRange Checked::nameRangeAt(uint32_t offset) const {
+  const std::span<const NameIndex::Use> before = usesIn({0, offset + 1});
+  return !before.empty() && before.back().range.end >= offset ? before.back().range
+                                                              : definitionAt(offset)->range;
+}
+
+std::vector<SourceRange> Checked::usesOf(const Definition& definition) const {
+  return names.usesOf(&definition - names.definitions.data());
+}
+
+std::span<const NameIndex::Use> Checked::usesIn(SourceRange range) const {
+  using Use = NameIndex::Use;
+  const auto first = std::partition_point(names.uses.begin(), names.uses.end(),
+                                          [&](const Use& use) { return use.range.begin < range.begin; });
+  return {first, std::partition_point(first, names.uses.end(),
+                                      [&](const Use& use) { return use.range.begin < range.end; })};
+}
+
+const ExprNode* Checked::nodeWithRange(SourceRange range) const {
+  const auto byRange = [](const auto& a, const auto& b) { return a.first < b.first; };
+  if (nodes_.empty()) {
+    Exprs roots;
+    for (const GlobalDef& global : module.globals()) {
+      const std::span<const Expr> unused = module.source->unusedBindings(global.name);
+      roots.insert(roots.end(), unused.begin(), unused.end());
+      roots.push_back(global.function);
+    }
+    for (const ExprNode* node : postOrder(roots, [](const ExprNode&) { return true; }))
+      nodes_.emplace_back(node->range(), node);
+    std::stable_sort(nodes_.begin(), nodes_.end(), byRange);
+  }
+  const auto found = std::lower_bound(nodes_.begin(), nodes_.end(), std::pair(range, nullptr), byRange);
+  return found != nodes_.end() && found->first == range ? found->second : nullptr;
+}
+
+const ExprNode* Checked::nodeAt(SyntaxNode written) const {
+  using enum SyntaxKind;
+  while (written.is(Parenthesized) || written.is(Block) || written.is(Chain)) written = written.lastChild();
+  if (written.is(Binder)) written = written.child(0);
+  if (!written || !written.range().known()) return nullptr;
+  if (written.is(FunctionDefinition)) return module.find(nameIn(written.child(0).text()));
+  if (const ExprNode* node = nodeWithRange(written.range())) return node;
+  const Definition* named =
+      written.is(Local) || written.is(Graph) ? definitionAt(written.range().begin) : nullptr;
+  return named ? named->node.get() : nullptr;
+}
+
+Type Checked::typeAt(SyntaxNode written) const {
+  const ExprNode* node = nodeAt(written);
+  return node ? node->type() : Type();
+}
+
+Type Checked::typeOf(const Definition& definition) const {
+  if (definition.node) return definition.node->type();
+  if (definition.kind != NameKind::Constructor) return {};
+  for (const DataTypeDef& type : module.dataTypes()) {
+    const ConstructorDef* constructor = type.find(syntax->text(definition.range));
+    if (!constructor) continue;
+    std::vector<Type> parameters;
+    for (const Symbol name : type.typeParams) parameters.push_back(Type::variable(name));
+    return Type::function(constructor->fields, Type::data(type.name, parameters), type.typeParams);
+  }
+  return {};
+}
+
+std::string Checked::spell(Type type) const { return type ? printType(type, &module) : ""; }
+
+}  // namespace baton::lsp

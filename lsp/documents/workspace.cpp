@@ -1,0 +1,60 @@
+#include "lsp/documents/workspace.h"
+
+#include <filesystem>
+
+namespace baton::lsp {
+namespace {
+
+std::vector<FileStamp> configurationStamps(std::filesystem::path place) {
+  std::vector<FileStamp> stamps;
+  while (place.has_relative_path()) {
+    place = place.parent_path();
+    stamps.push_back(stampOf(place / "baton.toml"));
+  }
+  return stamps;
+}
+
+}  // namespace
+
+void Workspace::open(const std::string& uri, std::string_view text, int64_t version, Encoding encoding) {
+  close(uri);
+  Document& document = documents_.try_emplace(uri, uri, Buffer(text, encoding)).first->second;
+  document.setVersion(version);
+  reloadConfiguration(document);
+}
+
+void Workspace::close(const std::string& uri) {
+  stamps_.erase(uri);
+  documents_.erase(uri);
+}
+
+Document* Workspace::find(const std::string& uri) {
+  const auto found = documents_.find(uri);
+  return found == documents_.end() ? nullptr : &found->second;
+}
+
+std::string Workspace::placeOf(const Document& document) const {
+  if (!document.path().empty()) return document.path();
+  return std::filesystem::absolute(std::filesystem::path(folders.empty() ? "" : *folders.begin()) /
+                                   "untitled.relay");
+}
+
+bool Workspace::reloadConfigurations() {
+  bool changed = false;
+  for (auto& [uri, document] : documents_) changed |= reloadConfiguration(document);
+  return changed;
+}
+
+bool Workspace::reloadConfiguration(Document& document) {
+  const std::string place = placeOf(document);
+  const std::vector<FileStamp> stamps = configurationStamps(place);
+  if (std::exchange(stamps_[document.uri()], stamps) == stamps) return false;
+  try {
+    document.configure(ConfigFinder().forFile(place));
+  } catch (const Error& error) {
+    document.configure(std::make_shared<Config>(), error.what());
+  }
+  return true;
+}
+
+}  // namespace baton::lsp

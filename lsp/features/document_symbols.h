@@ -1,0 +1,29 @@
+// A document's outline.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lsp/documents/document.h"
+
+namespace baton::lsp {
+
+/// The values are the protocol's.
+enum class OutlineKind : uint8_t { DataType = 10, Function = 12, Variable = 13, Constructor = 22 };
+
+struct OutlineEntry {
+  std::string name;
+  OutlineKind kind = OutlineKind::Variable;
+  SourceRange range;
+  SourceRange nameRange;
+  std::string detail;
+  std::vector<OutlineEntry> children;
+};
+
+/// Functions, and data types with their constructors. It needs no type checking.
+std::vector<OutlineEntry> definitionsOf(Document& document);
+
+/// The definitions, with each function's parameters and bindings and their types.
+std::vector<OutlineEntry> outlineOf(Document& document);
+
+}  // namespace baton::lsp

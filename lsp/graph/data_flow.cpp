@@ -1,0 +1,136 @@
+#include "lsp/graph/data_flow.h"
+
+#include "core/ir/source_info.h"
+#include "core/ir/traverse.h"
+#include "core/text/printer.h"
+
+namespace baton::lsp {
+namespace {
+
+bool isFused(const ExprNode& node) {
+  const Function* function = node.tryAs<Function>();
+  return function && (function->attrs.isSet("Primitive") || function->attrs.find("Composite"));
+}
+
+/// A callee that is part of its call's label, so that it needs no box.
+bool isPlainCallee(const ExprNode& node) {
+  return node.is<Global>() || node.is<Constructor>() || node.is<OpRef>() || isFused(node);
+}
+
+std::string operatorsOf(const ExprNode& function) {
+  std::vector<std::string_view> names;
+  for (const ExprNode* node : postOrder(&function)) {
+    if (node->is<Call>()) names.push_back(node->as<Call>().op->name);
+  }
+  return join(names, " + ");
+}
+
+std::string labelOf(const ExprNode& node) {
+  switch (node.kind()) {
+    case ExprKind::Var:
+      return '%' + node.as<Var>().name;
+    case ExprKind::Global:
+      return '@' + node.as<Global>().name.str();
+    case ExprKind::Constant: {
+      const std::string name = node.as<Constant>().data->metaName();
+      return name.empty() ? printExpr(&node) : name;
+    }
+    case ExprKind::OpRef:
+      return std::string(node.as<OpRef>().op->name);
+    case ExprKind::Constructor:
+      return node.as<Constructor>().name.str();
+    case ExprKind::Call:
+      return std::string(node.as<Call>().op->name);
+    case ExprKind::Apply:
+      return isPlainCallee(*node.as<Apply>().callee()) ? labelOf(*node.as<Apply>().callee()) : "call";
+    case ExprKind::Tuple:
+      return "tuple";
+    case ExprKind::Projection:
+      return strFormat("field {}", node.as<Projection>().index);
+    case ExprKind::If:
+      return "if";
+    case ExprKind::Match:
+      return "match";
+    case ExprKind::RefCreate:
+      return "ref";
+    case ExprKind::RefRead:
+      return "ref_read";
+    case ExprKind::RefWrite:
+      return "ref_write";
+    case ExprKind::Function:
+      return isFused(node) ? operatorsOf(node) : "fn";
+    default:
+      return "error";
+  }
+}
+
+std::string_view kindOf(const ExprNode& node) {
+  if (node.is<Var>()) return "input";
+  if (node.is<Constant>()) return "constant";
+  return node.is<Call>() || node.is<Apply>() ? "call" : "structure";
+}
+
+class FlowBuilder {
+ public:
+  std::vector<FlowNode> build(const Function& function, Exprs roots) {
+    roots.insert(roots.begin(), function.body());
+    const std::vector<const ExprNode*> nodes =
+        postOrder(roots, [](const ExprNode& node) { return !isFused(node); });
+    for (const ExprNode* node : nodes) {
+      if (node->is<Let>() && !node->as<Let>().value()->is<Function>())
+        values_[&node->as<Let>().var()] = node->as<Let>().value().get();
+    }
+    for (const ExprNode* node : nodes) {
+      if (node->is<Let>()) {
+        values_[node] = resolve(node->as<Let>().body().get());
+      } else if (!node->children().empty() && !isFused(*node)) {
+        addWithInputs(*node);
+      }
+    }
+    boxOf(function.body().get());
+    for (const Expr& parameter : function.params()) boxOf(parameter.get());
+    return std::move(boxes_);
+  }
+
+ private:
+  /// Looks through `let`s, remembering the answer so that chains of them take linear time.
+  const ExprNode* resolve(const ExprNode* node) {
+    const ExprNode* value = node;
+    while (values_.get(value)) value = values_.get(value);
+    while (node != value) node = std::exchange(values_[node], value);
+    return value;
+  }
+
+  /// Leaves get their boxes when first used, which puts each weight beside its layer.
+  uint32_t boxOf(const ExprNode* node) {
+    node = resolve(node);
+    if (const uint32_t* known = positions_.find(node)) return *known;
+    boxes_.push_back({node, kindOf(*node), labelOf(*node)});
+    return positions_[node] = boxes_.size() - 1;
+  }
+
+  void addWithInputs(const ExprNode& node) {
+    std::vector<uint32_t> inputs;
+    for (size_t at = 0; at < node.children().size(); ++at) {
+      const ExprNode& child = *node.children()[at];
+      if (!isBinder(node, at) && !(at == 0 && node.is<Apply>() && isPlainCallee(child)))
+        inputs.push_back(boxOf(&child));
+    }
+    const uint32_t box = boxOf(&node);
+    boxes_[box].inputs = std::move(inputs);
+  }
+
+  std::vector<FlowNode> boxes_;
+  PointerMap<uint32_t> positions_;
+  /// What a `let` or its variable stands for. A variable bound to a function keeps a box, as it may recur.
+  PointerMap<const ExprNode*> values_;
+};
+
+}  // namespace
+
+std::vector<FlowNode> dataFlowOf(const Module& module, Symbol function) {
+  const std::span<const Expr> unused = module.source->unusedBindings(function);
+  return FlowBuilder().build(*module.findFunction(function), {unused.begin(), unused.end()});
+}
+
+}  // namespace baton::lsp

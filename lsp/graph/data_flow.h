@@ -1,0 +1,23 @@
+// A function as the boxes and arrows of the graph view.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/ir/module.h"
+
+namespace baton::lsp {
+
+struct FlowNode {
+  const ExprNode* node = nullptr;
+  /// `input`, `constant`, `call` or `structure`.
+  std::string_view kind;
+  std::string label;
+  /// Positions of earlier nodes.
+  std::vector<uint32_t> inputs;
+};
+
+/// A `let` has no box: arrows go from its value to the uses of its variable. A fused function is one box.
+std::vector<FlowNode> dataFlowOf(const Module& module, Symbol function);
+
+}  // namespace baton::lsp

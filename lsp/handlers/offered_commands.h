@@ -1,0 +1,14 @@
+// Offering the commands: as code lenses, and as code actions for editors that have no lenses.
+#pragma once
+
+#include "lsp/handlers/handlers.h"
+#include "lsp/server/session.h"
+
+namespace baton::lsp {
+
+JsonText codeLenses(Request& request);
+
+/// Adds them to the array if the range starts on the line that names a function.
+void addCommandActions(const Session& session, Document& document, SourceRange range, JsonText& actions);
+
+}  // namespace baton::lsp

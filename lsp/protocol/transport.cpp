@@ -1,0 +1,111 @@
+#include "lsp/protocol/transport.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <cstring>
+
+#include "core/support/strings.h"
+#include "lsp/protocol/rpc_error.h"
+
+namespace baton::lsp {
+namespace {
+
+constexpr size_t kChunkBytes = 1 << 16;
+constexpr size_t kMaxHeaderBytes = 1024;
+constexpr std::string_view kLengthHeader = "content-length:";
+
+/// What follows `Content-Length:`, which may come after the remains of a badly framed body.
+std::optional<std::string_view> lengthField(const std::string& line) {
+  const char* header = strcasestr(line.c_str() + (line.rfind('\0') + 1), kLengthHeader.data());
+  if (!header) return std::nullopt;
+  std::string_view field = header + kLengthHeader.size();
+  field.remove_prefix(std::min(field.size(), field.find_first_not_of(" \t")));
+  return field.substr(0, field.find_last_not_of(" \t") + 1);
+}
+
+std::optional<size_t> parseLength(std::string_view field) {
+  size_t length = 0;
+  const auto [end, error] = std::from_chars(field.data(), field.data() + field.size(), length);
+  if (error != std::errc() || end != field.data() + field.size()) return std::nullopt;
+  return length;
+}
+
+}  // namespace
+
+bool MessageReader::fill() {
+  buffer_.resize(kChunkBytes);
+  ssize_t count = 0;
+  do {
+    count = read(descriptor_, buffer_.data(), kChunkBytes);
+  } while (count < 0 && errno == EINTR);
+  buffer_.resize(std::max<ssize_t>(count, 0));
+  position_ = 0;
+  return count > 0;
+}
+
+std::optional<std::string> MessageReader::readLine() {
+  std::string line;
+  while (position_ < buffer_.size() || fill()) {
+    const size_t end = std::min(buffer_.find('\n', position_), buffer_.size());
+    line.append(buffer_, position_, end - position_);
+    if (line.size() > kMaxHeaderBytes) line.erase(0, line.size() - kMaxHeaderBytes);
+    position_ = end + 1;
+    if (end == buffer_.size()) continue;
+    if (line.ends_with('\r')) line.pop_back();
+    return line;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> MessageReader::readBody(size_t length) {
+  std::string body;
+  body.reserve(length);
+  while (body.size() < length) {
+    if (position_ >= buffer_.size() && !fill()) return std::nullopt;
+    const size_t count = std::min(length - body.size(), buffer_.size() - position_);
+    body.append(buffer_, position_, count);
+    position_ += count;
+  }
+  return body;
+}
+
+std::optional<std::string> MessageReader::next() {
+  std::optional<size_t> length;
+  bool inHeader = false;
+  while (const std::optional<std::string> line = readLine()) {
+    if (const std::optional<std::string_view> field = lengthField(*line)) {
+      length = parseLength(*field);
+      lost_ = false;
+    }
+    const bool endsHeader = line->empty() && inHeader && !lost_;
+    inHeader = inHeader || !line->empty();
+    if (!endsHeader) continue;
+    if (length && *length <= kMaxMessageBytes) return readBody(*length);
+    lost_ = true;
+    if (!length) throw RpcError(RpcCode::ParseError, "the message has no valid Content-Length header");
+    throw RpcError(RpcCode::InvalidRequest,
+                   strFormat("the message has {} bytes, and the limit is {}", *length, kMaxMessageBytes));
+  }
+  return std::nullopt;
+}
+
+bool writeAll(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return false;
+    bytes.remove_prefix(std::max<ssize_t>(count, 0));
+  }
+  return true;
+}
+
+void MessageWriter::write(std::string_view body) {
+  const std::string message = strFormat("Content-Length: {}\r\n\r\n{}", body.size(), body);
+  const std::lock_guard lock(mutex_);
+  // A client that has gone also closes the input, which ends the server.
+  writeAll(descriptor_, message);
+}
+
+}  // namespace baton::lsp

@@ -1,0 +1,37 @@
+#include "lsp/protocol/uri.h"
+
+#include <charconv>
+#include <cstdint>
+
+#include "core/support/strings.h"
+
+namespace baton::lsp {
+
+std::string pathOfUri(std::string_view uri) {
+  if (!uri.starts_with("file:")) return "";
+  uri.remove_prefix(5);
+  if (uri.starts_with("//")) uri.remove_prefix(std::min(uri.size(), uri.find('/', 2)));
+  std::string path;
+  for (size_t at = 0; at < uri.size(); ++at) {
+    uint8_t byte = 0;
+    const char* digits = uri.data() + at + 1;
+    const bool escaped = uri[at] == '%' && at + 2 < uri.size() &&
+                         std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
+    path += escaped ? static_cast<char>(byte) : uri[at];
+    if (escaped) at += 2;
+  }
+  return path;
+}
+
+std::string uriOfPath(std::string_view path) {
+  constexpr std::string_view kUnreserved =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/-._~";
+  std::string uri = "file://";
+  for (const char letter : path) {
+    const bool plain = kUnreserved.find(letter) != std::string_view::npos;
+    uri += plain ? std::string(1, letter) : strFormat("%{:02X}", static_cast<uint8_t>(letter));
+  }
+  return uri;
+}
+
+}  // namespace baton::lsp

@@ -1,0 +1,15 @@
+// File URIs.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace baton::lsp {
+
+/// Empty for a URI that names no local file, such as that of a buffer which was never saved.
+std::string pathOfUri(std::string_view uri);
+
+/// The path must be absolute.
+std::string uriOfPath(std::string_view path);
+
+}  // namespace baton::lsp

@@ -1,0 +1,31 @@
+// The client, as something to ask and to answer. Only the handling thread uses it.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "lsp/protocol/connection.h"
+#include "lsp/server/client.h"
+
+namespace baton::lsp {
+
+class Peer {
+ public:
+  explicit Peer(Connection& channel) : connection(channel) {}
+
+  /// Sends a request. `onSuccess` runs if and when the client answers with a result.
+  void ask(std::string_view method, const JsonText& params, std::function<void()> onSuccess = {});
+  void receiveResponse(const JsonText& id, bool succeeded);
+  /// Runs `work`, and refuses the request with whatever that throws. For a notification, it is logged.
+  void guard(const JsonText& id, const std::function<void()>& work);
+
+  Connection& connection;
+  ClientCapabilities capabilities;
+  Settings settings;
+
+ private:
+  std::map<std::string, std::function<void()>> awaited_;
+};
+
+}  // namespace baton::lsp

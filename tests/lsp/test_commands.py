@@ -1,0 +1,124 @@
+"""Compiling, running and benchmarking the unsaved buffer."""
+
+import ctypes
+from pathlib import Path
+
+import numpy as np
+import pytest
+from lsp_client import RequestFailed
+
+ROOTS = """\
+def @main(%x: Tensor[(4), float32]) {
+  %0 = add(%x, 1f);
+  let %y = sqrt(%0);
+  negative(%y)
+}
+def @other() { 7 }
+"""
+ENDLESS = "def @spin(%n: int32) -> int32 { if (%n < 0) { 0 } else { @spin(%n) } }\ndef @main() { @spin(1) }\n"
+
+
+def command(document, name, *more):
+    return {"command": f"baton.{name}", "arguments": [document.uri, *more]}
+
+
+def execute(document, name, *more):
+    return document.client.request("workspace/executeCommand", command(document, name, *more))
+
+
+def test_run_leaves_values_in_hover_and_hints(server, baton):
+    np.savez(baton.folder / "inputs.npz", x=np.float32([-2, 0, 3, 15]))
+    baton.write("baton.toml", '[run]\ninputs = "inputs.npz"\n')
+    document = server.open(ROOTS)
+    assert "Random" not in execute(document, "run")["message"]
+    assert (1, "-1 to 16, mean 5") in document.hints()
+    assert "Last run: 1 to 4, mean 2.333, 1 NaN" in document.hover("%|y")
+    document.replace("1f", "2f")
+    assert "Last run" not in document.hover("%|y")
+
+
+def test_run_says_which_values_are_made_up(server):
+    document = server.open()
+    assert execute(document, "run")["success"]
+    assert (
+        "Random values were made up for %x, %conv.weight" in server.received("window/showMessage")["message"]
+    )
+    assert "on random inputs" in document.hover("%|flat")
+
+
+def test_a_lens_runs_its_own_function(server):
+    document = server.open(ROOTS)
+    lens = [lens for lens in document.ask("codeLens") if lens["command"]["title"] == "Run"][1]
+    assert server.request("workspace/executeCommand", lens["command"])["message"].startswith(
+        "@other gave int32 from 7"
+    )
+
+
+def test_benchmark_puts_times_on_lines(server):
+    document = server.open()
+    assert "ms (median)" in execute(document, "benchmark")["message"]
+    assert {line for line, label in document.hints() if " ms (" in label} >= {2, 5}
+
+
+def test_compile_writes_a_library(server, baton):
+    result = execute(server.open(), "compileCpu")
+    assert Path(result["path"]) == baton.folder / "build" / "cpu" / "model.so"
+    assert ctypes.CDLL(result["path"])
+    assert not (baton.folder / "model.relay").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("showRelay", "def @main"),
+        ("showLoops", "prim def"),
+        ("showLlvm", "define "),
+        ("showAssembly", ".text"),
+        ("showPtx", ".entry"),
+        ("showOpencl", "kernel void"),
+        ("showGraph", '"label":"sqrt"'),
+    ],
+)
+def test_generated_code_is_shown(server, name, expected):
+    server.open(ROOTS)
+    # Without arguments, a command works on the document that was last used.
+    result = server.request("workspace/executeCommand", {"command": f"baton.{name}"})
+    assert expected in Path(result["path"]).read_text()
+    assert server.received("window/showDocument")["uri"] == result["uri"]
+
+
+def test_failures_are_put_on_the_source(server, baton):
+    document = server.open("def @main(%x: float32) {\n  /* é */ vendor.op(%x) /* ty=float32 */\n}")
+    assert not execute(document, "compileCpu")["success"]
+    assert document.slice(document.errors()[0]["range"]).startswith("vendor.op")
+    document.replace("vendor.op", "exp")
+    assert document.errors() == []
+    baton.write("baton.toml", '[run]\ninputs = "absent.npz"\n')
+    assert "absent.npz" in execute(document, "run")["message"]
+    assert document.slice(document.errors()[0]["range"]) == "@main"
+
+
+@pytest.mark.parametrize("means", ["request", "progress", "command"])
+def test_an_endless_run_holds_nothing_up_and_can_be_cancelled(server, means):
+    document = server.open(ENDLESS)
+    running = server.start("workspace/executeCommand", command(document, "run"))
+    progress = server.received("$/progress")
+    assert progress["value"] == {"kind": "begin", "title": "Run", "cancellable": True}
+    document.replace("@spin(1)", "@spin(1f)")
+    assert document.pushed()
+    if means == "request":
+        server.notify("$/cancelRequest", {"id": running})
+    elif means == "progress":
+        server.notify("window/workDoneProgress/cancel", {"token": progress["token"]})
+    else:
+        execute(document, "cancel")
+    with pytest.raises(RequestFailed, match="cancelled"):
+        server.finish(running)
+    assert server.received("$/progress")["value"]["kind"] == "end"
+
+
+def test_an_untrusted_workspace_runs_nothing(start_server):
+    document = start_server(options={"trusted": False}).open()
+    assert [lens["command"]["title"] for lens in document.ask("codeLens")] == ["Graph"]
+    with pytest.raises(RequestFailed, match="not trusted"):
+        execute(document, "run")
