@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "compiler/driver/bind_weights.h"
+#include "compiler/gpu/accelerators.h"
 #include "project/tensors/tensor_file.h"
 
 namespace baton::cli {
@@ -92,7 +93,8 @@ std::vector<Option> compilerOptions(std::vector<Option> more) {
        {"--fast-math", "Allow regrouping and approximation that change the last digits."},
        {"--cpu", "The processor, as LLVM names it, such as x86-64-v3 (default: this one).", "NAME"},
        {"--triple", "The system, such as aarch64-linux-gnu (default: this one).", "TRIPLE"},
-       {"--gpu-arch", "The CUDA architecture, from sm_75 to sm_90 (default: sm_80).", "ARCH"},
+       {"--gpu-arch", "The CUDA architecture, from sm_75 to sm_90 (default: this GPU's, else sm_80).",
+        "ARCH"},
        {.names = "--link", .help = "A library that holds ExternFuncs.", .value = "PATH", .repeated = true},
        {"--output-format",
         "How to write the report and errors (default: text).",
@@ -119,7 +121,11 @@ BuildSettings buildSettings(const Arguments& arguments, const std::shared_ptr<co
   CompileOptions& options = settings.options;
   options.device = target == "cuda" ? Device::Cuda : target == "opencl" ? Device::OpenCl : Device::Cpu;
   options.cpu = codegen::resolveCpu(arguments.text("--triple"), arguments.text("--cpu"));
-  if (arguments.has("--gpu-arch")) options.gpuArch = gpuArchOf(arguments.text("--gpu-arch"));
+  if (arguments.has("--gpu-arch")) {
+    options.gpuArch = gpuArchOf(arguments.text("--gpu-arch"));
+  } else if (options.device == Device::Cuda) {
+    options.gpuArch = defaultGpuArchitecture();
+  }
   options.optLevel = static_cast<int>(arguments.integer("-O", 3, 0, 3));
   options.precision = precision == "bf16"   ? Precision::BFloat16
                       : precision == "tf32" ? Precision::TensorFloat32

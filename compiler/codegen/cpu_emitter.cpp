@@ -19,6 +19,8 @@ namespace {
 /// Larger buffers go to scratch memory, since callers' stacks may be small.
 constexpr int64_t kMostStackBytes = 32 << 10;
 constexpr int64_t kMostScratchBytes = int64_t{1} << 46;
+/// LLVM's time grows with the square of a basic block's length.
+constexpr size_t kMostStatementsInARow = 64;
 
 /// What the functions of one kernel share.
 struct KernelState {
@@ -53,12 +55,20 @@ class CpuEmitter final : public Emitter {
         if (extent.isConstant() || boundValue(extent)) continue;
         bind(extent, notNegative(loadWord(ir_.getInt64Ty(), function_.getArg(2), variableCount++)));
       }
-      bind(kernel.params[i], operandAt(i));
+      paramPositions_[kernel.params[i].node()] = i;
     }
     for (size_t i = 0; i < kernel.results.size(); ++i) resultPositions_[kernel.results[i].node()] = i;
     scratch_ = operandAt(kernel.params.size() + kernel.results.size());
-    const loop::Block body = loop::expandReductions(kernel.body);
-    emit(body);
+    loop::Block body = loop::expandReductions(kernel.body);
+    for (size_t i = 0; i < body.size(); ++i) {
+      if (i > 0 && i % kMostStatementsInARow == 0) endBasicBlock();
+      loop::Block statement;
+      statement.push_back(std::move(body[i]));
+      bindParamsOf(statement);
+      Emitter::emit(statement);
+      body[i] = std::move(statement.front());
+    }
+    releaseTemporaries(0);
     ir_.CreateRet(ir_.getInt32(0));
     state_.needs.scratchBytes = scratchBytes_;
   }
@@ -67,8 +77,7 @@ class CpuEmitter final : public Emitter {
   void emit(const loop::Block& block) override {
     const size_t outer = temporaries_.size();
     Emitter::emit(block);
-    for (; temporaries_.size() > outer; temporaries_.pop_back())
-      callService(offsetof(BatonServices, release), ir_.getVoidTy(), {temporaries_.back()});
+    releaseTemporaries(outer);
   }
 
  private:
@@ -88,6 +97,26 @@ class CpuEmitter final : public Emitter {
   Value* operandAt(size_t position) { return loadWord(ir_.getPtrTy(), function_.getArg(1), position); }
   /// Says so to LLVM, which then divides more cheaply.
   Value* notNegative(Value* value) { return ir_.CreateAnd(value, INT64_MAX); }
+
+  /// Fetches each parameter's address where it is first read, so that thousands are not alive at once.
+  void bindParamsOf(const loop::Block& block) {
+    loop::forEachNode(block, [&](const Scalar& value) {
+      if (value.op() != loop::Opcode::Load || boundBuffer(value.node()->buffer)) return;
+      const Buffer& buffer = value.node()->buffer;
+      if (const size_t* position = paramPositions_.find(buffer.node())) bind(buffer, operandAt(*position));
+    });
+  }
+
+  /// A branch that is never taken, and that LLVM cannot remove.
+  void endBasicBlock() {
+    returnIf(ir_.CreateIsNull(ir_.CreateLoad(ir_.getPtrTy(), services_, /*isVolatile=*/true)), outOfMemory());
+  }
+  Value* outOfMemory() { return llvm::ConstantInt::getSigned(ir_.getInt32Ty(), kBatonOutOfMemory); }
+
+  void releaseTemporaries(size_t kept) {
+    for (; temporaries_.size() > kept; temporaries_.pop_back())
+      callService(offsetof(BatonServices, release), ir_.getVoidTy(), {temporaries_.back()});
+  }
 
   Value* callService(size_t offset, llvm::Type* result, std::vector<Value*> arguments) {
     arguments.insert(arguments.begin(), services_);
@@ -154,7 +183,7 @@ class CpuEmitter final : public Emitter {
 
   Value* allocateThrough(size_t service, std::vector<Value*> arguments) {
     Value* memory = callService(service, ir_.getPtrTy(), std::move(arguments));
-    returnIf(ir_.CreateIsNull(memory), llvm::ConstantInt::getSigned(ir_.getInt32Ty(), kBatonOutOfMemory));
+    returnIf(ir_.CreateIsNull(memory), outOfMemory());
     return memory;
   }
 
@@ -241,7 +270,7 @@ class CpuEmitter final : public Emitter {
   Value* scratch_ = nullptr;
   /// Scratch memory is never reused within a function, since LLVM is told that buffers do not overlap.
   int64_t scratchBytes_ = 0;
-  PointerMap<size_t> resultPositions_;
+  PointerMap<size_t> paramPositions_, resultPositions_;
   PointerMap<llvm::GlobalVariable*> zeros_;
   /// Memory from the runtime that the open blocks must give back.
   std::vector<Value*> temporaries_;

@@ -1,19 +1,10 @@
 #include "compiler/driver/compile.h"
 
 #include "compiler/driver/prepare.h"
+#include "compiler/gpu/accelerators.h"
 #include "compiler/lower/pipeline.h"
 #include "core/text/printer.h"
 #include "project/weights.h"
-
-#if __has_include("compiler/gpu/accelerators.h")
-#include "compiler/gpu/accelerators.h"
-#else
-namespace baton {
-static std::unique_ptr<Accelerator> makeAccelerator(const CompileOptions&) {
-  throw Error("this build has no GPU back end");
-}
-}  // namespace baton
-#endif
 
 namespace baton {
 namespace {

@@ -3,6 +3,7 @@
 #include <new>
 
 #include "compiler/runtime/system.h"
+#include "core/support/pointer_map.h"
 
 namespace baton {
 namespace {
@@ -10,26 +11,30 @@ namespace {
 /// Anything this large is aligned to it, as GPUs want; the rest to a cache line.
 constexpr int64_t kWideAlignment = 256, kAlignment = 64;
 
-}  // namespace
-
-WeightTable::Identity WeightTable::identityOf(const Tensor& tensor) {
-  if (tensor.bytes() <= kAlignment) {
-    const Tensor rows = tensor.contiguous();
-    return {nullptr, 0, {}, {}, rows.bytes() ? std::string(rows.data<char>(), rows.bytes()) : ""};
-  }
-  if (tensor.isContiguous()) return {tensor.data(), tensor.bytes(), {}, {}, ""};
-  return {tensor.data(), tensor.bytes(), tensor.shape(), tensor.strides(), ""};
+/// Looks at few elements, so that telling weights apart does not read them.
+size_t fingerprintOf(const Tensor& tensor) {
+  constexpr int64_t kSamples = 31;
+  size_t hash = hashCombine(tensor.dtype().key(), tensor.size());
+  for (int64_t position = 0; position < tensor.size(); position += tensor.size() / kSamples + 1)
+    hash = hashCombine(hash, std::hash<double>()(tensor.real(position)));
+  return hash;
 }
 
+}  // namespace
+
 int64_t WeightTable::add(const Tensor& tensor) {
-  const int64_t alignment = tensor.bytes() >= kWideAlignment ? kWideAlignment : kAlignment;
-  const auto [found, isNew] =
-      offsets_.try_emplace(identityOf(tensor), (bytes_ + alignment - 1) / alignment * alignment);
-  if (isNew) {
-    entries_.push_back({tensor, found->second});
-    bytes_ = found->second + tensor.bytes();
+  constexpr size_t kMostCompared = 4;
+  std::vector<size_t>& similar = similar_[fingerprintOf(tensor)];
+  for (const size_t position : similar) {
+    if (entries_[position].tensor.sameContents(tensor)) return entries_[position].offset;
   }
-  return found->second;
+  if (similar.size() == kMostCompared) similar.erase(similar.begin());
+  similar.push_back(entries_.size());
+  const int64_t alignment = tensor.bytes() >= kWideAlignment ? kWideAlignment : kAlignment;
+  const int64_t offset = (bytes_ + alignment - 1) / alignment * alignment;
+  entries_.push_back({tensor, offset});
+  bytes_ = offset + tensor.bytes();
+  return offset;
 }
 
 void WeightTable::write(FunctionRef<void(const void*, size_t)> sink) const {
@@ -56,7 +61,7 @@ const char* WeightTable::gather() {
       written = entry.offset + source.bytes();
     }
     entries_ = {{Tensor(kUInt8, {bytes_}, block), 0}};
-    offsets_.clear();
+    similar_.clear();
     isGathered_ = true;
   }
   return entries_.front().tensor.data<char>();

@@ -1,9 +1,7 @@
 // The constants of a compiled program, laid out as one block.
 #pragma once
 
-#include <map>
-#include <string>
-#include <tuple>
+#include <unordered_map>
 #include <vector>
 
 #include "core/ir/tensor.h"
@@ -13,7 +11,8 @@ namespace baton {
 
 class WeightTable {
  public:
-  /// The offset of the tensor's elements in row-major order. Nothing is copied yet.
+  /// The offset of the tensor's elements in row-major order. Equal tensors share theirs, and nothing is
+  /// copied yet.
   int64_t add(const Tensor& tensor);
   int64_t bytes() const { return bytes_; }
 
@@ -27,12 +26,10 @@ class WeightTable {
     Tensor tensor;
     int64_t offset;
   };
-  /// Small tensors are the same if their bytes are; others if they are the same view of the same memory.
-  using Identity = std::tuple<const void*, int64_t, Shape, Shape, std::string>;
-  static Identity identityOf(const Tensor& tensor);
 
   std::vector<Entry> entries_;
-  std::map<Identity, int64_t> offsets_;
+  /// For each fingerprint, the positions of the latest entries that have it.
+  std::unordered_map<size_t, std::vector<size_t>> similar_;
   int64_t bytes_ = 0;
   bool isGathered_ = false;
 };
