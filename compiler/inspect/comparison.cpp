@@ -8,7 +8,7 @@ namespace {
 
 /// Rounding alone stays well below these in deep networks.
 constexpr double kSameTypesTolerance = 1e-3, kNarrowFloatTolerance = 0.03, kQuantizedTolerance = 0.2;
-constexpr double kNotableSaturation = 0.01;
+constexpr double kNotableSaturation = 0.01, kSuddenGrowth = 2;
 
 void within(const std::shared_ptr<const SourceFile>& file, FunctionRef<void()> work) {
   try {
@@ -166,23 +166,38 @@ Diagnostic Comparison::explain(size_t pair, double tolerance) const {
   return report;
 }
 
+std::optional<size_t> Comparison::firstPast(double tolerance, double growth) const {
+  std::map<size_t, size_t> lastPair;
+  for (size_t i = 0; i < pairs_.size(); ++i) lastPair[pairs_[i].layer] = i;
+  double earlier = 0;
+  for (size_t i = 0; i < pairs_.size(); ++i) {
+    const size_t last = lastPair[pairs_[i].layer];
+    const double error = std::min(differences_[i].relativeError(), differences_[last].relativeError());
+    const bool misreads = sides_[1]->graph.activations[pairs_[i].b].conflict.has_value();
+    if (error > tolerance && (misreads || error > growth * earlier)) return i;
+    if (i == last) earlier = std::max(earlier, error);
+  }
+  return std::nullopt;
+}
+
 ComparisonReport Comparison::report(std::optional<double> tolerance) const {
   ComparisonReport report{sides_[0]->program, sides_[1]->program, runs_,
                           tolerance.value_or(suitableTolerance())};
   report.outputs = outputs_;
-  std::map<size_t, double> layerErrors;
-  for (size_t i = 0; i < pairs_.size(); ++i) layerErrors[pairs_[i].layer] = differences_[i].relativeError();
+  // Rounding alone can creep past the tolerance in a deep network, which must not hide a fault further on.
+  const std::optional<size_t> sudden = firstPast(report.tolerance, kSuddenGrowth);
+  const std::optional<size_t> parting = sudden ? sudden : firstPast(report.tolerance, 0);
   for (size_t i = 0; i < pairs_.size(); ++i) {
     if (differences_[i].empty()) continue;
-    if (!report.parting &&
-        std::min(differences_[i].relativeError(), layerErrors[pairs_[i].layer]) > report.tolerance) {
-      report.parting = report.rows.size();
-      report.explanation = explain(i, report.tolerance);
-      if (report.outputsAgree()) report.explanation.severity = Severity::Warning;
-    }
+    if (parting == i) report.parting = report.rows.size();
     report.rows.push_back(
         {sides_[0]->place(pairs_[i].a), sides_[1]->place(pairs_[i].b), pairs_[i].reason, differences_[i]});
   }
+  if (!parting) return report;
+  report.explanation = explain(*parting, report.tolerance);
+  if (report.outputsAgree()) report.explanation.severity = Severity::Warning;
+  if (!sudden && report.explanation.help.empty())
+    report.explanation.help = "the error builds up gradually, and no one layer doubles it";
   return report;
 }
 

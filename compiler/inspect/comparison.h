@@ -43,7 +43,7 @@ struct ComparisonReport {
   std::vector<Row> rows;
   /// From builds without probes, so they also show what optimising across layers changes.
   std::vector<Difference> outputs;
-  /// The first row past the tolerance whose layer does not come back within it, and why that may be.
+  /// The row at which the programs part, and why that may be.
   std::optional<size_t> parting;
   Diagnostic explanation;
 
@@ -80,6 +80,9 @@ class Comparison {
 
   void compareOutputs(const std::vector<Tensor>& a, const std::vector<Tensor>& b);
   double suitableTolerance() const;
+  /// The first pair that, like its layer's result, is past the tolerance and `growth` times any earlier
+  /// layer's error.
+  std::optional<size_t> firstPast(double tolerance, double growth) const;
   Diagnostic explain(size_t pair, double tolerance) const;
 
   std::array<std::unique_ptr<Side>, 2> sides_;

@@ -13,6 +13,15 @@ std::vector<std::string> withMeasures(std::vector<std::string> cells, const Diff
   return cells;
 }
 
+/// Imported layers have long paths for names, which differ at both ends.
+std::string shortened(const std::string& name) {
+  constexpr size_t kEnd = 18;
+  const bool isAscii = std::all_of(name.begin(), name.end(), [](unsigned char c) { return c < 0x80; });
+  return name.size() <= 2 * kEnd + 2 || !isAscii
+             ? name
+             : name.substr(0, kEnd) + ".." + name.substr(name.size() - kEnd);
+}
+
 }  // namespace
 
 TableRows comparisonTable(const ComparisonReport& report) {
@@ -43,6 +52,7 @@ std::string comparisonVerdict(const ComparisonReport& report) {
 
 std::string comparisonText(const ComparisonReport& report, bool color) {
   TableRows table = comparisonTable(report);
+  for (auto& row : table) std::transform(row.begin(), row.end(), row.begin(), shortened);
   for (size_t i = 0; i < table.size(); ++i)
     table[i].insert(table[i].begin(), i > 0 && report.parting == i - 1 ? ">" : "");
   std::string text = strFormat("A: {}\nB: {}\n\n{}\n", report.a.title, report.b.title,

@@ -141,6 +141,17 @@ def test_spans_and_names_pair_what_structure_cannot(compare):
     assert compare(a, b, "--tolerance", "0.5")["first_parting"] is None
 
 
+def test_a_slow_drift_does_not_hide_a_fault(compare):
+    def program(*factors):
+        lines = [f"%{i + 1} = transpose(%{i} * {factor}f);" for i, factor in enumerate(factors)]
+        return "def @main(%x: Tensor[(1, 4, 8, 8), float32]) { %0 = copy(%x);\n" + "\n".join(lines) + "\n%4 }"
+
+    exact = program(1, 1, 1, 1)
+    assert compare(exact, program(1.0008, 1.0004, 1.0004, 1.5), expect=1)["first_parting"]["line"] == 5
+    drift = compare(exact, program(1.0008, 1.0004, 1.0004, 1.0004), expect=1)["first_parting"]
+    assert drift["line"] == 3 and "gradually" in drift["help"]
+
+
 def test_overflow_in_float16(compare):
     a = "def @main(%x: Tensor[(1, 4, 8, 8), float32]) {\n %0 = %x * 9f;\n %1 = exp(%0);\n log(%1) }"
     b = 'def @main(%x: Tensor[(1, 4, 8, 8), float32]) {\n %0 = cast(%x, dtype="float16") * 9f16;\n %1 = exp(%0);\n log(%1) }'

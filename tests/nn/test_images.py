@@ -104,7 +104,9 @@ def test_suppression_within_classes(calls):
     boxes, scores = detections(calls, 2, 3, 40)
     kept = onnx("NonMaxSuppression", boxes, scores, np.array([9]), f32([0.25]), f32([0.2]))
     call = "vision.all_class_non_max_suppression($0, $1, 9, 0.25f, 0.2f)"
-    calls.add(call, [boxes, scores], [padded(kept, 240, 0), [len(kept)]], dynamic=(1,))
+    calls.add(call, [boxes, scores], [padded(kept, 240, 0), np.array([len(kept)])], dynamic=(1,))
+
+    calls.add(call.replace("0.2f", "2f"), [boxes, scores], [np.zeros((240, 3), "int64"), np.array([0])])
 
     first = kept[(kept[:, 0] == 0) & (kept[:, 1] > 0)]
     best = first[np.argsort(-scores[0, first[:, 1], first[:, 2]])]

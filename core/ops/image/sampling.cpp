@@ -3,21 +3,6 @@
 #include "core/ops/nn/indexing.h"
 
 namespace baton::ops {
-namespace {
-
-Scalar interpolateFrom(const std::vector<Taps>& axes, const Index& chosen, loop::IndexFn pixel) {
-  if (chosen.size() == axes.size()) return pixel(chosen);
-  const Taps& taps = axes[chosen.size()];
-  Scalar total;
-  for (size_t i = 0; i < taps.positions.size(); ++i) {
-    const Scalar term =
-        interpolateFrom(axes, concatenated(chosen, {taps.positions[i]}), pixel) * taps.weights[i];
-    total = i == 0 ? term : total + term;
-  }
-  return total;
-}
-
-}  // namespace
 
 Taps Taps::single(const Scalar& coordinate) { return {{cast(kInt64, coordinate)}, {1}}; }
 
@@ -39,8 +24,21 @@ Taps Taps::clamped(const Scalar& extent) const {
   return taps;
 }
 
+void forEachTap(const std::vector<Taps>& axes, FunctionRef<void(const Index&, const Scalar&)> visit) {
+  if (axes.empty()) return visit({}, 1);
+  const Taps& last = axes.back();
+  forEachTap({axes.begin(), axes.end() - 1}, [&](const Index& tap, const Scalar& weight) {
+    for (size_t i = 0; i < last.positions.size(); ++i)
+      visit(concatenated(tap, {last.positions[i]}), weight * last.weights[i]);
+  });
+}
+
 Scalar interpolate(const std::vector<Taps>& axes, loop::IndexFn pixel) {
-  return interpolateFrom(axes, {}, pixel);
+  Scalar total;
+  forEachTap(axes, [&](const Index& tap, const Scalar& weight) {
+    total = total.isNull() ? pixel(tap) * weight : total + pixel(tap) * weight;
+  });
+  return total;
 }
 
 }  // namespace baton::ops

@@ -22,7 +22,10 @@ struct Taps {
   Taps clamped(const Scalar& extent) const;
 };
 
-/// The weighted sum of `pixel` over every combination of one tap from each axis.
+/// Visits every combination of one tap from each axis, with the product of their weights.
+void forEachTap(const std::vector<Taps>& axes,
+                FunctionRef<void(const Index& tap, const Scalar& weight)> visit);
+/// The weighted sum of `pixel` over those.
 Scalar interpolate(const std::vector<Taps>& axes, loop::IndexFn pixel);
 
 }  // namespace baton::ops

@@ -1,5 +1,5 @@
 // Sampling images at computed coordinates.
-#include "core/ops/image/sampling.h"
+#include "core/ops/image/sampler.h"
 #include "core/ops/nn/attributes.h"
 #include "core/ops/nn/indexing.h"
 #include "core/ops/nn/layout.h"
@@ -73,18 +73,17 @@ struct GridAxis {
 
 void lowerGridSample(Lowering& k) {
   const LayoutView view = gridLayout(k);
-  const Buffer &data = k.arg(0), &grid = k.arg(1);
-  const Index shape = view.logicalShape(data.shape());
-  view.define(k, [&](const Index& at) {
-    std::vector<Taps> axes;
+  const Buffer& grid = k.arg(1);
+  const Index shape = view.logicalShape(k.arg(0).shape());
+  const auto sample = [&](const Index& point, const Index& /*position*/) {
+    Sampler::Sample taken{.image = point[0]};
     for (size_t axis = 2; axis < shape.size(); ++axis) {
-      const Scalar coordinate = grid.atOr(withEntry(at, 1, shape.size() - 1 - axis), 0);
-      axes.push_back(GridAxis{k, shape[axis]}.taps(cast(workingFloat(grid.dtype()), coordinate)));
+      const Scalar coordinate = grid.at(withInserted(point, 1, shape.size() - 1 - axis));
+      taken.axes.push_back(GridAxis{k, shape[axis]}.taps(cast(workingFloat(grid.dtype()), coordinate)));
     }
-    return interpolate(axes, [&](const Index& tap) {
-      return data.atOr(view.storedIndex(concatenated(entries(at, 0, 2), tap)), 0);
-    });
-  });
+    return taken;
+  };
+  Sampler(k, view).define(Opcode::Add, [](const Index& /*point*/) { return Index(); }, sample);
 }
 
 void relateCropAndResize(OpContext& ctx) {

@@ -50,7 +50,7 @@ Buffer Suppression::run(Lowering& k) const {
           const Scalar related = label ? kept(row, kLabelField, r[0]) == own && own >= 0.0 : Scalar(true);
           return cast(kInt32, related && excessive(candidate.overlap(better)));
         });
-        k.ifThen(k.let(clashes, "clashes") == 0, [&] {
+        k.ifThen(k.cell(clashes, "clashes")() == 0, [&] {
           for (int i = 0; i < kLabelField; ++i) k.store(kept, {row, i, earlier}, candidate.corners[i]);
           k.store(kept, {row, kLabelField, earlier}, own);
           k.store(stays, {row, position}, true);
@@ -80,7 +80,7 @@ Packed::Packed(Lowering& k, const Scalar& rows, const Scalar& length, const Plac
 Scalar Packed::at(const Scalar& row, const Scalar& slot, FunctionRef<Scalar(const Scalar&)> value,
                   const Scalar& filler) const {
   const Scalar found = value(cast(kInt64, sources(row, slot)));
-  return select(slot < counts(row), found, cast(found.dtype(), filler));
+  return when(slot < counts(row), found, cast(found.dtype(), filler));
 }
 
 void requireColumn(OpContext& ctx, std::string_view attr, const Scalar& columns, int width, bool optional) {

@@ -45,7 +45,7 @@ struct Suppression {
 struct Packed {
   Packed(Lowering& k, const Scalar& rows, const Scalar& length, const PlaceFn& keeps);
 
-  /// `value(source)` for a slot that is filled, and otherwise `filler`.
+  /// `value(source)` for a slot that is filled, and `filler` for any other, even past the row's end.
   Scalar at(const Scalar& row, const Scalar& slot, FunctionRef<Scalar(const Scalar& source)> value,
             const Scalar& filler) const;
 

@@ -1,5 +1,5 @@
 // Pooling regions of interest, and YOLO's reorganisation.
-#include "core/ops/image/sampling.h"
+#include "core/ops/image/sampler.h"
 #include "core/ops/nn/attributes.h"
 #include "core/ops/nn/indexing.h"
 #include "core/ops/nn/layout.h"
@@ -32,12 +32,12 @@ struct Regions {
   Scalar end(const Index& at, int axis) const {
     return cast(real, field(at, 4 - axis)) * k.real("spatial_scale");
   }
+  Scalar image(const Index& at) const { return cast(kInt64, field(at, 0)); }
   Scalar pixel(const Index& at, const Index& position) const {
-    return k.arg(0).atOr(view.storedIndex({cast(kInt64, field(at, 0)), at[1], position[0], position[1]}), 0);
+    return k.arg(0).atOr(view.storedIndex({image(at), at[1], position[0], position[1]}), 0);
   }
   Scalar checked(const Index& at, const Scalar& value) const {
-    return k.checked(inRange(cast(kInt64, field(at, 0)), shape[0]), value,
-                     "a region names an image that is not in the batch");
+    return k.checked(inRange(image(at), shape[0]), value, "a region names an image that is not in the batch");
   }
 
   Lowering& k;
@@ -51,32 +51,34 @@ void lowerAlign(Lowering& k) {
   // This bounds the time that a region with absurd corners can take.
   constexpr int64_t kMostSamples = 4096;
   const Regions regions(k);
-  regions.view.define(k, [&](const Index& at) {
-    Index sizes, samples;
-    for (int axis = 0; axis < 2; ++axis) {
-      sizes.push_back(max(regions.end(at, axis) - regions.start(at, axis), 1.0) /
-                      cast(regions.real, regions.bins[axis]));
-      const int64_t given = k.integer("sample_ratio");
-      samples.push_back(clamp(given > 0 ? given : cast(kInt64, ceil(sizes[axis])), 1, kMostSamples));
-    }
-    const auto sample = [&](const Index& r) {
-      std::vector<Taps> axes;
-      Scalar outside = false;
-      for (int axis = 0; axis < 2; ++axis) {
-        const Scalar within =
-            (cast(regions.real, r[axis]) + 0.5) * sizes[axis] / cast(regions.real, samples[axis]);
-        const Scalar x = regions.start(at, axis) + cast(regions.real, at[2 + axis]) * sizes[axis] + within;
-        const Scalar extent = cast(regions.real, regions.shape[2 + axis]);
-        outside = outside || x < -1.0 || x > extent;
-        axes.push_back(Taps::linear(clamp(x, 0.0, extent - 1.0)));
-      }
-      return select(outside, 0.0,
-                    interpolate(axes, [&](const Index& tap) { return regions.pixel(at, tap); }));
+  const bool averages = k.text("mode") == "avg";
+  const auto binSize = [&](const Index& point, int axis) {
+    return max(regions.end(point, axis) - regions.start(point, axis), 1.0) /
+           cast(regions.real, regions.bins[axis]);
+  };
+  const auto samples = [&](const Index& point) {
+    const int64_t given = k.integer("sample_ratio");
+    const auto count = [&](int axis) {
+      return clamp(given > 0 ? given : cast(kInt64, ceil(binSize(point, axis))), 1, kMostSamples);
     };
-    return regions.checked(at, k.text("mode") == "max"
-                                   ? reduce(Opcode::Max, samples, sample)
-                                   : sum(samples, sample) / cast(regions.real, product(samples)));
-  });
+    return Index{count(0), count(1)};
+  };
+  Sampler(k, regions.view)
+      .define(averages ? Opcode::Add : Opcode::Max, samples, [&](const Index& point, const Index& position) {
+        const Index counts = samples(point);
+        Sampler::Sample taken{.weight = 1.0 / cast(regions.real, averages ? product(counts) : 1)};
+        Scalar outside = false;
+        for (int axis = 0; axis < 2; ++axis) {
+          const Scalar size = binSize(point, axis), extent = cast(regions.real, regions.shape[2 + axis]);
+          const Scalar within =
+              (cast(regions.real, position[axis]) + 0.5) * size / cast(regions.real, counts[axis]);
+          const Scalar x = regions.start(point, axis) + cast(regions.real, point[1 + axis]) * size + within;
+          outside = outside || x < -1.0 || x > extent;
+          taken.axes.push_back(Taps::linear(clamp(x, 0.0, extent - 1.0)));
+        }
+        taken.image = regions.checked(point, select(outside, -1, regions.image(point)));
+        return taken;
+      });
 }
 
 void lowerPool(Lowering& k) {

@@ -160,18 +160,35 @@ void relateAllClasses(OpContext& ctx) {
 
 /// Suppression within each class of each image. A place is a row-major position in (image, class, rank).
 struct PerClass {
-  /// `scores` has the shape (images, classes, boxes).
-  PerClass(Lowering& k, const Buffer& scores)
-      : classes(scores.dim(1)),
-        length(scores.dim(2)),
-        scores(k.reshaped(scores, {scores.dim(0) * classes, length})),
-        order(sortedPositions(k, this->scores, false, length)) {}
+  /// `given` has the shape (images, classes, boxes). Most scores fail the test, so only the others are
+  /// sorted.
+  PerClass(Lowering& k, const Buffer& given, FunctionRef<Scalar(const Scalar& score)> passes)
+      : classes(given.dim(1)), scores(k.reshaped(given, {given.dim(0) * classes, given.dim(2)})) {
+    const Scalar& rows = scores.dim(0);
+    const Packed passed(k, rows, scores.dim(1),
+                        [&](const Scalar& row, const Scalar& box) { return passes(scores(row, box)); });
+    counts = passed.counts;
+    length =
+        k.let(max(reduce(Opcode::Max, {rows}, [&](const Index& r) { return cast(kInt64, counts.at(r)); }), 0),
+              "length");
+    const Buffer keys = k.compute({rows, length}, [&](const Index& at) {
+      return passed.at(
+          at[0], at[1], [&](const Scalar& box) { return scores(at[0], box); }, loop::lowest(scores.dtype()));
+    });
+    const Buffer sorted = sortedPositions(k, keys, false, length);
+    order = k.compute(
+        {rows, length}, [&](const Index& at) { return passed.sources(at[0], sorted.at(at)); }, "order");
+  }
 
   Suppression rule(const Buffer& boxes, bool ordersCorners) const {
-    return {.rows = scores.dim(0), .length = length, .box = [=, this](const Scalar& row, const Scalar& rank) {
-              const Box box = Box::read(boxes, {row / classes, order(row, rank)});
-              return ordersCorners ? box.ordered() : box;
-            }};
+    return {.rows = scores.dim(0),
+            .length = length,
+            .box =
+                [=, this](const Scalar& row, const Scalar& rank) {
+                  const Box box = Box::read(boxes, {row / classes, order(row, rank)});
+                  return ordersCorners ? box.ordered() : box;
+                },
+            .eligible = [this](const Scalar& row, const Scalar& rank) { return rank < counts(row); }};
   }
   Scalar score(const Scalar& row, const Scalar& rank) const { return scores(row, order(row, rank)); }
   Scalar scoreAt(const Scalar& place) const { return score(place / length, place % length); }
@@ -181,22 +198,25 @@ struct PerClass {
   }
 
   Scalar classes;
-  Scalar length;
   Buffer scores;
+  /// How many boxes of each row passed, and the greatest of those numbers.
+  Buffer counts;
+  Scalar length;
   Buffer order;
 };
 
 void lowerAllClasses(Lowering& k) {
-  const PerClass all(k, k.arg(1));
   const Scalar limit = cast(kInt64, k.value(2, 0)), threshold = k.value(3, 0), leastScore = k.value(4, 0);
+  const PerClass all(k, k.arg(1), [&](const Scalar& score) { return score > leastScore; });
   Suppression rule = all.rule(k.arg(0), true);
   rule.limit = select(threshold > 0, select(limit > 0, limit, all.length), 0);
-  rule.eligible = [&](const Scalar& row, const Scalar& rank) { return all.score(row, rank) > leastScore; };
+
   rule.excessive = [&](const Scalar& overlap) { return overlap >= threshold; };
   const Buffer stays = rule.run(k);
 
   const bool onnx = k.text("output_format") == "onnx";
-  const Scalar rows = onnx ? Scalar(1) : k.output().dim(0), span = k.output().dim(-2);
+  const Scalar rows = onnx ? Scalar(1) : k.output().dim(0),
+               span = (onnx ? stays.dim(0) : all.classes) * all.length;
   const Packed packed(k, rows, span,
                       [&](const Scalar& row, const Scalar& place) { return stays(row * span + place); });
   k.define([&](const Index& at) {
@@ -229,15 +249,15 @@ void relateRegular(OpContext& ctx) {
 
 void lowerRegular(Lowering& k) {
   const Buffer &boxes = k.arg(0), &scores = k.arg(1);
-  const Scalar &batch = scores.dim(0), classes = k.integer("num_classes"), span = classes * scores.dim(1);
-  const PerClass all(k, k.compute({batch, classes, scores.dim(1)}, [&](const Index& at) {
+  const Scalar &batch = scores.dim(0), classes = k.integer("num_classes");
+  const Buffer foreground = k.compute({batch, classes, scores.dim(1)}, [&](const Index& at) {
     return scores(at[0], at[2], at[1] + scores.dim(2) - classes);
-  }));
+  });
+  const PerClass all(k, foreground, [&](const Scalar& score) { return score >= k.real("score_threshold"); });
+  const Scalar span = classes * all.length;
   Suppression rule = all.rule(boxes, false);
   rule.limit = k.integer("max_detections_per_class");
-  rule.eligible = [&](const Scalar& row, const Scalar& rank) {
-    return all.score(row, rank) >= k.real("score_threshold");
-  };
+
   rule.excessive = [&](const Scalar& overlap) { return overlap > k.real("iou_threshold"); };
   const Buffer stays = rule.run(k);
 
