@@ -5,11 +5,13 @@
 
 #include "compiler/gpu/placement.h"
 #include "compiler/gpu/schedule.h"
+#include "compiler/lower/constant_pool.h"
 #include "compiler/lower/fuse.h"
 #include "compiler/lower/inline_stages.h"
 #include "compiler/lower/kernel_key.h"
 #include "compiler/schedule/constants.h"
 #include "compiler/schedule/cpu/schedule.h"
+#include "core/analysis/cost.h"
 #include "core/ir/make.h"
 #include "core/ir/source_info.h"
 #include "core/ir/traverse.h"
@@ -26,26 +28,11 @@ struct Job {
   bool staysOnHost = false;
   LoweredGraph graph;
   bool isOnDevice = false;
+  /// By the direct algorithm, so that a profile credits Winograd's with what it saves.
+  int64_t operations = 0;
   std::string key;
   Symbol kernel;
 };
-
-void scheduleJob(Job& job, const CompileOptions& options) {
-  LoweredGraph& graph = job.graph;
-  graph =
-      lowerGraph(job.group.root, [&](const ExprNode& node) { return !job.group.members.contains(&node); });
-  if (options.optLevel >= 1) {
-    schedule::foldConstantStages(graph.kernel);
-    inlineStages(graph.kernel);
-    refreshParams(graph);
-  }
-  job.isOnDevice = !job.staysOnHost && gpu::schedule(graph, options);
-  if (!job.isOnDevice && options.optLevel >= 1) {
-    inlineRowReductions(graph.kernel);
-    schedule::scheduleForCpu(graph, options);
-  }
-  job.key = kernelKey(graph.kernel);
-}
 
 /// The kernel without the weights of the one call that it was made for, since others share it.
 loop::Kernel withoutContents(loop::Kernel kernel) {
@@ -58,6 +45,26 @@ loop::Kernel withoutContents(loop::Kernel kernel) {
   }
   kernel.body = forget(kernel.body);
   return kernel;
+}
+
+void scheduleJob(Job& job, const CompileOptions& options, ConstantPool& constants) {
+  LoweredGraph& graph = job.graph;
+  graph =
+      lowerGraph(job.group.root, [&](const ExprNode& node) { return !job.group.members.contains(&node); });
+  if (options.optLevel >= 1) {
+    schedule::foldConstantStages(graph.kernel);
+    inlineStages(graph.kernel);
+    refreshParams(graph);
+  }
+  job.operations = static_cast<int64_t>(costOf(graph.kernel).operations);
+  job.isOnDevice = !job.staysOnHost && gpu::schedule(graph, options);
+  if (!job.isOnDevice && options.optLevel >= 1) {
+    inlineRowReductions(graph.kernel);
+    schedule::scheduleForCpu(graph, options);
+  }
+  graph.kernel = withoutContents(std::move(graph.kernel));
+  for (Expr& arg : graph.args) arg = constants.share(arg);
+  job.key = kernelKey(graph.kernel);
 }
 
 /// `conv2d_relu`: the group's main operator, and its last if that is another.
@@ -118,7 +125,8 @@ Module lowerToKernels(Module module, const CompileOptions& options) {
     }
   }
   firstJobs.push_back(jobs.size());
-  runOnAllProcessors(jobs.size(), [&](size_t i) { scheduleJob(jobs[i], options); });
+  ConstantPool constants;
+  runOnAllProcessors(jobs.size(), [&](size_t i) { scheduleJob(jobs[i], options, constants); });
 
   std::unordered_map<std::string_view, Job*> byKey;
   std::vector<Job*> distinct;
@@ -130,8 +138,8 @@ Module lowerToKernels(Module module, const CompileOptions& options) {
   });
   for (Job* job : distinct) {
     job->kernel = module.freshName(nameOf(job->group));
-    module.define(job->kernel,
-                  makePrimFunc(withoutContents(std::move(job->graph.kernel)), {}, job->group.main->range()));
+    module.define(job->kernel, makePrimFunc(std::move(job->graph.kernel), {{"operations", job->operations}},
+                                            job->group.main->range()));
   }
 
   for (size_t i = 0; i < globals.size(); ++i) {

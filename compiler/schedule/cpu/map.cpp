@@ -167,7 +167,7 @@ class TiledNest {
     columns_.masksAll = true;
     // On a small image the layer before has shared its channels among the threads, so this one does too.
     columnsFirst_ =
-        estimate(product(extentsOf(outer_))) * extent * knob("CF", 6) < estimate(columns_.axis.extent);
+        estimate(product(extentsOf(outer_))) * extent * knob("CF", 100) < estimate(columns_.axis.extent);
     return true;
   }
 

@@ -203,7 +203,12 @@ class ProductEmitter {
         simplifier_(((task.batch * panels_ + task.panel) * steps_ + task.block * blockSteps) * stepElements_),
         "panel");
     const int64_t last = extents.back().known().value_or(1);
-    const int64_t unrolled = last <= 3 ? last : last % 4 == 0 ? 4 : last % 2 == 0 ? 2 : last % 3 == 0 ? 3 : 1;
+    const int64_t unrolled = tiles_.is(1) && last > 3 ? 1
+                             : last <= 3              ? last
+                             : last % 4 == 0          ? 4
+                             : last % 2 == 0          ? 2
+                             : last % 3 == 0          ? 3
+                                                      : 1;
     extents.back() = extents.back() / unrolled;
     emitter_.count(extents, [&](Index at) {
       const Scalar round = Buffer("rounds", kInt64, extents).position(at);

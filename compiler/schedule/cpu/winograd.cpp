@@ -146,7 +146,7 @@ class Winograd {
                   weightBytes = points * (channel_.extent * column_.extent).integer() * 4;
     const int64_t tileBytes = points * (channel_.extent + column_.extent).integer() * 4,
                   count = estimate(tiles);
-    if (tiles.isConstant() && count * tileBytes <= std::max(weightBytes * knob("PHASE", 2), l2 / 2)) return 0;
+    if (tiles.isConstant() && count * tileBytes <= std::max(weightBytes * knob("PHASE", 1), l2 / 2)) return 0;
     const int64_t least = weightBytes < l2 * 3 / 4 ? 10 : 24;
     int64_t best = least;
     const auto waste = [&](int64_t size) { return (count + 2 * size - 1) / (2 * size) * 2 * size; };
