@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/syntax/lexical.h"
 #include "formatter/suppression.h"
 #include "formatter/token_writer.h"
 
@@ -162,7 +163,7 @@ class Styler {
 
   static char followingToken(SyntaxNode node) {
     const std::string_view text = node.tree().text();
-    return text[text.find_first_not_of(" \t\r\n", node.range().end)];
+    return text[skipBlanksAndComments(text, node.range().end)];
   }
 
   /// Whether a `.` right after the node would become part of its last token.
@@ -364,7 +365,6 @@ class Styler {
     for (const SyntaxNode entry : node) {
       out_.hardLine();
       steps(entry, "n t n");
-      if (out_.peek() == ",") out_.token();
     }
     out_.comments();
     layout_.dedent();

@@ -23,7 +23,7 @@ module.exports = grammar({
   // In the order of `enum Token` in src/scanner.h.
   externals: ($) => [
     $.comment, $.unexpected, $.local, $.global, $.string, $.attribute_name, $.tir_function, $.metadata,
-    $._chain_start, $._end,
+    $._chain_start, $._missing_block, $._end,
     // Never produced: they tell the scanner where it is.
     $._in_signature, $._in_recovery,
     // Lexed by the generated code. The scanner sees whether they fit, and supplies those that are missing.
@@ -34,7 +34,7 @@ module.exports = grammar({
 
   inline: ($) => [
     $._expression, $._scoped, $._group, $._statement, $._binding, $._type, $._value, $._pattern,
-    $._scalar, $._loop_statement, $._variable,
+    $._scalar, $._loop_statement, $._variable, $._body,
   ],
 
   rules: {
@@ -55,7 +55,9 @@ module.exports = grammar({
     function_definition: ($) => seq('def', $.global, $.signature, $.block),
     extern_definition: ($) => seq('extern', 'def', $.global, $.signature, ';'),
     tir_definition: ($) => seq(optional(seq($.global, '=')), $.tir_function),
-    module_attributes: ($) => seq('attributes', '{', repeat(seq($.entry, optional(','))), '}'),
+    module_attributes: ($) => seq('attributes', '{', repeat(alias($._module_entry, $.entry)), '}'),
+    // A value that is no string is whatever text TVM's debugging output gave, to the end of its line.
+    _module_entry: ($) => seq($.string, '=', choice($.string, $.identifier)),
 
     type_definition: ($) => prec.right(seq(
       optional('extern'), 'type', $.identifier, optional($.generics), optional($.constructors),
@@ -72,8 +74,8 @@ module.exports = grammar({
     // Bindings
 
     block: ($) => seq('{', repeat($._statement), optional($._expression), '}'),
-    _statement: ($) => choice($._binding, $.free_variable, $.expression_statement),
-    _binding: ($) => choice($.let_binding, $.graph_binding),
+    _statement: ($) => choice($._binding, $.expression_statement),
+    _binding: ($) => choice($.let_binding, $.graph_binding, $.free_variable),
     let_binding: ($) => seq(
       'let', $.binder, '=', choice($._expression, seq($._chain_start, alias($._bound_chain, $.chain))), ';',
     ),
@@ -102,8 +104,10 @@ module.exports = grammar({
     binary: ($) => binary($._expression, [
       ':=', choice('==', '!='), choice('<', '<=', '>', '>='), choice('+', '-'), choice('*', '/'),
     ]),
-    function: ($) => seq('fn', $.signature, $.block),
-    if: ($) => seq('if', $._group, $.block, 'else', choice($.block, $.if)),
+    function: ($) => seq('fn', $.signature, $._body),
+    if: ($) => seq('if', $._group, $._body, 'else', choice($._body, $.if)),
+    // Supplying only a `{` would make a block of all that follows a half-typed line.
+    _body: ($) => choice($.block, alias($._missing_block, $.block)),
 
     match: ($) => seq(
       choice('match', 'match?'), choice($._group, $.local, $.graph, $.identifier), $.arms,

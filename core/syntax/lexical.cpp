@@ -94,6 +94,15 @@ size_t skipCommentOrString(std::string_view text, size_t at) {
   return text[at + 1] == '*' ? commentEnd(text, at) : at;
 }
 
+size_t skipBlanksAndComments(std::string_view text, size_t at) {
+  while ((at = text.find_first_not_of(" \t\r\n", at)) != npos && text[at] == '/') {
+    const size_t end = skipCommentOrString(text, at);
+    if (end == at) break;
+    at = end;
+  }
+  return std::min(at, text.size());
+}
+
 size_t findMetadata(std::string_view text) {
   for (size_t at = 0; at < text.size();) {
     const char c = text[at];

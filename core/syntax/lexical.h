@@ -16,6 +16,9 @@ size_t findMetadata(std::string_view text);
 /// comment that is not closed.
 size_t skipCommentOrString(std::string_view text, size_t at);
 
+/// The start of the next token at or after `at`, or the text's size.
+size_t skipBlanksAndComments(std::string_view text, size_t at);
+
 /// The first byte that keeps the text from being UTF-8 with LF or CRLF line ends, if there is one.
 std::optional<size_t> findEncodingFault(std::string_view text);
 

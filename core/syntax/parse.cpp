@@ -77,7 +77,9 @@ std::string describeState(TSStateId state) {
   if (names.contains("number")) {
     parts.emplace_back(names.contains("ref") ? "a type" : names.contains("?") ? "a value" : "an expression");
   } else if (names.contains("identifier") || names.contains("local") || names.contains("global")) {
-    parts.emplace_back("a name");
+    parts.emplace_back(names.contains("identifier") ? "a name"
+                       : names.contains("local")    ? "a name such as `%x`"
+                                                    : "a name such as `@main`");
   }
   const bool startsOperand = !parts.empty();
   for (const char* token : {"=", "=>", ":", ",", ")", "]", ";", "else", "in", "->", "{", "}", "("}) {
@@ -147,10 +149,16 @@ class Converter {
     const TSSymbol symbol = ts_node_symbol(node);
     const SymbolInfo info = symbol < kSymbols.size() ? kSymbols[symbol] : SymbolInfo{Role::Stray};
     if (info.role == Role::Branch) {
+      const bool isMissing = info.kind == Block && ts_node_child_count(node) == 0;
+      if (isMissing) addFault(Fault::Missing, {end_, end_}, "`{`");
       open(info.kind);
+      current().broken = isMissing;
       return true;
     }
-    const SourceRange range{ts_node_start_byte(node), ts_node_end_byte(node)};
+    SourceRange range{ts_node_start_byte(node), ts_node_end_byte(node)};
+    // The scanner looks past blanks to classify a word.
+    if (info.role == Role::Stray || info.kind == AttributeName)
+      range.end = text_.find_last_not_of(" \t\r\n", range.end - 1) + 1;
     if (info.role == Role::Comment) {
       parsed_.comments.push_back(range);
     } else if (info.role == Role::Stray) {
@@ -200,10 +208,6 @@ class Converter {
     if (range.begin == range.end) {
       range = {end_, end_};
       addFault(Fault::Missing, range, describeMissing(kind, current().kind, open_.back().lastChild == 0));
-    } else if (kind == TirFunction && range.end == text_.size() && !isBalanced(text_.substr(range.begin))) {
-      addFault(Fault::Missing, {range.end, range.end}, "the `}` that ends the `primfn`");
-    } else if (kind == AttributeName) {
-      range.end = text_.find_last_not_of(" \t\r\n", range.end - 1) + 1;
     } else if (kind == String || ((kind == Local || kind == Global) && text_[range.begin + 1] == '"')) {
       if (!isClosed(
               text_.substr(range.begin + (kind != String), range.end - range.begin - (kind != String)))) {
@@ -213,11 +217,6 @@ class Converter {
     open_.back().lastChild = parsed_.records.size();
     parsed_.records.push_back({.kind = kind, .broken = range.begin == range.end, .range = range});
     addToken(range);
-  }
-
-  static bool isBalanced(std::string_view text) {
-    return text.ends_with('}') &&
-           std::count(text.begin(), text.end(), '{') == std::count(text.begin(), text.end(), '}');
   }
 
   static bool isClosed(std::string_view literal) {
@@ -271,23 +270,43 @@ class Converter {
   std::unordered_map<TSStateId, std::string> expected_;
 };
 
-/// Stops a parse that takes far more steps than its text has bytes. Counting steps instead of seconds gives
-/// the same result on every machine.
-struct Budget {
-  size_t checksLeft;
+/// Feeds the parser, and stops one that takes far more steps, or reads far more, than its text has bytes.
+/// Counting these instead of seconds gives the same result on every machine.
+struct Feeder {
+  static constexpr size_t kChunkBytes = 4096;
+  static constexpr size_t kStepsPerCheck = 100;
+
+  std::string_view text;
+  size_t steps = 0;
+  size_t bytesRead = 0;
   uint32_t reached = 0;
 
+  static const char* read(void* payload, uint32_t offset, TSPoint /*point*/, uint32_t* length) {
+    auto& self = *static_cast<Feeder*>(payload);
+    const std::string_view chunk = self.text.substr(std::min<size_t>(offset, self.text.size()), kChunkBytes);
+    self.bytesRead += * length = chunk.size();
+    return chunk.data();
+  }
+
   static bool isSpent(TSParseState* state) {
-    auto* budget = static_cast<Budget*>(state->payload);
-    budget->reached = state->current_byte_offset;
-    return budget->checksLeft-- == 0;
+    auto& self = *static_cast<Feeder*>(state->payload);
+    self.reached = state->current_byte_offset;
+    self.steps += kStepsPerCheck;
+    return self.steps > 32 * (self.text.size() + kChunkBytes) ||
+           self.bytesRead > 64 * (self.text.size() + 64 * kChunkBytes);
   }
 };
 
-const char* readChunk(void* payload, uint32_t offset, TSPoint /*point*/, uint32_t* length) {
-  const std::string_view text = *static_cast<const std::string_view*>(payload);
-  *length = offset < text.size() ? text.size() - offset : 0;
-  return *length ? text.data() + offset : "";
+/// Where tree-sitter's own recovery first ran.
+uint32_t firstError(TSNode root) {
+  TSTreeCursor cursor = ts_tree_cursor_new(root);
+  const auto current = [&] { return ts_tree_cursor_current_node(&cursor); };
+  while (!ts_node_is_error(current()) && ts_tree_cursor_goto_first_child(&cursor)) {
+    while (!ts_node_has_error(current()) && ts_tree_cursor_goto_next_sibling(&cursor)) continue;
+  }
+  const uint32_t place = ts_node_start_byte(current());
+  ts_tree_cursor_delete(&cursor);
+  return place;
 }
 
 }  // namespace
@@ -300,27 +319,14 @@ ParsedText refusedText(std::string_view text, SyntaxFault fault) {
 ParsedText parseWithGrammar(std::string_view text, uint32_t maxDepth) {
   const std::unique_ptr<TSParser, decltype(&ts_parser_delete)> parser(ts_parser_new(), ts_parser_delete);
   ts_parser_set_language(parser.get(), tree_sitter_relay());
-  // tree-sitter asks once in a hundred steps.
-  Budget budget{.checksLeft = text.size() / 4 + 100};
-  const TSInput input{.payload = &text, .read = readChunk, .encoding = TSInputEncodingUTF8};
+  Feeder feeder{text};
+  const TSInput input{.payload = &feeder, .read = Feeder::read, .encoding = TSInputEncodingUTF8};
   const std::unique_ptr<TSTree, decltype(&ts_tree_delete)> tree(
-      ts_parser_parse_with_options(parser.get(), nullptr, input, {&budget, Budget::isSpent}), ts_tree_delete);
-  if (tree && !ts_node_has_error(ts_tree_root_node(tree.get())))
-    return Converter(text, maxDepth).convert(ts_tree_root_node(tree.get()));
+      ts_parser_parse_with_options(parser.get(), nullptr, input, {&feeder, Feeder::isSpent}), ts_tree_delete);
+  const TSNode root = tree ? ts_tree_root_node(tree.get()) : TSNode();
+  if (tree && !ts_node_has_error(root)) return Converter(text, maxDepth).convert(root);
   // The scanner found no repair, so the nodes may lack the children that `SyntaxKind` promises.
-  uint32_t place = budget.reached;
-  if (tree) {
-    TSTreeCursor cursor = ts_tree_cursor_new(ts_tree_root_node(tree.get()));
-    while (!ts_node_is_error(ts_tree_cursor_current_node(&cursor)) &&
-           ts_tree_cursor_goto_first_child(&cursor)) {
-      while (!ts_node_has_error(ts_tree_cursor_current_node(&cursor)) &&
-             ts_tree_cursor_goto_next_sibling(&cursor))
-        continue;
-    }
-    place = ts_node_start_byte(ts_tree_cursor_current_node(&cursor));
-    ts_tree_cursor_delete(&cursor);
-  }
-  place = std::min<size_t>(place, text.size() - 1);
+  const uint32_t place = std::min<size_t>(tree ? firstError(root) : feeder.reached, text.size() - 1);
   return refusedText(text, {Fault::Unexpected, {place, place + 1}});
 }
 

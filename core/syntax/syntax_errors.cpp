@@ -30,6 +30,24 @@ std::string excerpt(std::string_view text) {
   return strFormat("`{}{}`", text.substr(0, length), length < text.size() ? "..." : "");
 }
 
+/// For text that other languages or word processors leave behind.
+std::string adviceOn(std::string_view stray) {
+  constexpr std::pair<std::string_view, const char*> kAdvice[] = {
+      {"#", "a comment starts with `//`"},
+      {"&&", "call `logical_and`"},
+      {"||", "call `logical_or`"},
+      {"!", "call `logical_not`"},
+      {"%", "a variable's name follows its `%` directly; for a remainder, call `mod`"},
+      {"\u201C", "use straight quotes"},
+      {"\u2018", "use straight quotes"},
+      {"\u00A0", "this is a no-break space; use an ordinary one"},
+      {"\u200B", "this is a space of no width; delete it"},
+      {"\uFEFF", "this is a byte order mark, which may only start a file; delete it"}};
+  const auto* found = std::find_if(std::begin(kAdvice), std::end(kAdvice),
+                                   [&](const auto& row) { return row.first == stray; });
+  return found == std::end(kAdvice) ? "" : found->second;
+}
+
 /// What follows a missing token on its line.
 std::string describeNext(std::string_view text, size_t at) {
   while ((at = text.find_first_not_of(" \t\r", at)) != npos && text[at] == '/' &&
@@ -83,8 +101,14 @@ class ErrorWriter {
   void report(const SyntaxFault& fault) {
     const std::vector<SyntaxNode> path =
         tree_.pathTo(fault.range.begin - (fault.range.begin == fault.range.end && fault.range.begin > 0));
+    // After another error, a statement between definitions is left of a body that was closed too early.
+    const bool isLoose = path.size() > 1 && (path[1].isStatement() || path[1].isExpression());
+    if (isLoose && !errors_.empty() && tree_.root().find(SyntaxKind::FunctionDefinition)) {
+      quietUntil_ = path[1].range().end + 1;
+      return;
+    }
     if (const SyntaxNode unclosed = findUnclosed(fault, path)) {
-      const uint32_t at = text_.find_first_of("({", unclosed.range().begin);
+      const uint32_t at = unclosed.range().begin;
       errors_.push_back({.code = "syntax-error",
                          .message = strFormat("this `{}` is never closed", text_[at]),
                          .range = {at, at + 1},
@@ -114,8 +138,9 @@ class ErrorWriter {
   SyntaxNode findUnclosed(const SyntaxFault& fault, std::span<const SyntaxNode> path) const {
     if (path.size() < 2 || fault.kind == Fault::Unexpected) return {};
     for (const SyntaxNode node : path) {
-      if (node.is(SyntaxKind::Parenthesized) && node.child(0).is(SyntaxKind::Chain) &&
-          node.range().end == node.child(0).range().end && node.range().end <= fault.range.end) {
+      if (node.is(SyntaxKind::Parenthesized) && node.text().starts_with('(') &&
+          node.child(0).is(SyntaxKind::Chain) && node.range().end == node.child(0).range().end &&
+          node.range().end <= fault.range.end) {
         return node;
       }
     }
@@ -153,9 +178,14 @@ class ErrorWriter {
         if (fault.expected == "`else`") error.help = "an `if` is an expression, so it needs both branches";
         break;
       case Fault::Unexpected:
-        error.message =
-            fault.expected.empty() ? "unexpected " : strFormat("expected {}, found ", fault.expected);
-        error.message += excerpt(tree_.text(fault.range));
+        error.message = tree_.root().broken()
+                            ? "the text is too broken to be read beyond this point"
+                            : strFormat("expected {}, found {}",
+                                        fault.expected.empty() ? "something else" : fault.expected,
+                                        excerpt(tree_.text(fault.range)));
+        error.help = adviceOn(tree_.text(fault.range));
+        if (tree_.text(fault.range).starts_with("primfn("))
+          error.message = "the body of this `primfn` is never closed";
         break;
       case Fault::MissingResult:
         describeMissingResult(error, path);

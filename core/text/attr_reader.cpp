@@ -69,10 +69,7 @@ AttrValue AttrTextReader::readValue(SyntaxNode node) {
     case SyntaxKind::Record:
       return readRecord(node);
     case SyntaxKind::ValueTuple:
-      if (node.childCount() == 1 &&
-          node.tree().text({node.child(0).range().end, node.range().end}).find(',') == text.npos) {
-        return readValue(node.child(0));
-      }
+      if (isGrouping(node)) return readValue(node.child(0));
       [[fallthrough]];
     case SyntaxKind::Array: {
       std::vector<AttrValue> items;
@@ -86,7 +83,8 @@ AttrValue AttrTextReader::readValue(SyntaxNode node) {
 }
 
 AttrValue AttrTextReader::readNumber(SyntaxNode node) {
-  const std::optional<Literal> number = context_.literal(node, false);
+  const std::optional<Literal> number =
+      node.text().starts_with('(') ? std::nullopt : context_.literal(node, false);
   if (!number) return AttrValue::opaque(std::string(node.text()));
   if (number->isFloat) return {number->real, number->dtype};
   return {number->integer, number->exceedsInt64 ? kUInt64 : number->dtype};

@@ -5,6 +5,7 @@
 #include "core/ir/source_info.h"
 #include "core/ir/traverse.h"
 #include "core/text/literals.h"
+#include "core/text/needed_comments.h"
 
 namespace baton {
 namespace {
@@ -17,17 +18,13 @@ std::span<const Expr> operandsOf(const ExprNode& node) {
   return node.is<If>() || node.is<Match>() ? node.children().first(1) : node.children();
 }
 
-bool holdsOpaque(const AttrValue& value) {
-  return value.kind() == AttrValue::Kind::Opaque ||
-         std::any_of(value.items().begin(), value.items().end(), holdsOpaque);
-}
-
 bool isWritable(Type type) { return type && !type.is(TypeKind::Unknown) && !type.is(TypeKind::Hole); }
 
 }  // namespace
 
 void ExprPrinter::start(std::span<const ExprNode* const> nodes) {
   uses_ = countUses(nodes);
+  commented_ = nodesNeedingTypes(nodes, out_.module, out_.options.metadata);
   numbers_ = {};
   names_ = {};
 }
@@ -282,30 +279,10 @@ void ExprPrinter::pattern(const Pattern& node, std::span<const Expr> vars) {
   out_.text += ')';
 }
 
-/// Whether the node's type can be known only from its comment when the text is read back.
-bool ExprPrinter::needsType(const ExprNode& node) const {
-  if (const auto* constant = node.tryAs<Constant>()) {
-    const Type type = constant->data->type();
-    return !(out_.options.metadata || (type.isTensor() && type.rank() == 0)) || !constant->value();
-  }
-  if (const auto* global = node.is<Apply>() ? node.as<Apply>().callee()->tryAs<Global>() : nullptr) {
-    const BaseFunction* callee = out_.module.find(global->name);
-    return !callee || callee->is<OpaqueFunc>();
-  }
-  const auto* call = node.tryAs<Call>();
-  if (!call) return false;
-  const auto isForeign = [&](const Attr& attr) {
-    return !call->op->findAttr(attr.name.str()) || holdsOpaque(attr.value);
-  };
-  const auto namesGlobal = [](const Expr& arg) { return arg->is<Global>(); };
-  return call->op->unknown || std::any_of(call->attrs.begin(), call->attrs.end(), isForeign) ||
-         std::any_of(call->args().begin(), call->args().end(), namesGlobal);
-}
-
 void ExprPrinter::annotate(const ExprNode& node) {
   const SourceInfo* source = out_.module.source.get();
   Type type;
-  if (out_.options.types || needsType(node)) {
+  if (out_.options.types || commented_.contains(&node)) {
     type = !isWritable(node.type()) && node.is<Constant>() ? node.as<Constant>().data->type() : node.type();
     if (!isWritable(type) && source) type = source->commentedType(node);
   }

@@ -35,13 +35,14 @@ class ExprPrinter {
   void match(const Match& node);
   void pattern(const Pattern& node, std::span<const Expr> vars);
   void binder(const Var& var, Type type);
-  bool needsType(const ExprNode& node) const;
+
   void annotate(const ExprNode& node);
 
   PrintContext& out_;
   ConstructorTable constructors_;
   LocalNames names_;
   PointerMap<uint32_t> uses_;
+  PointerSet commented_;
   /// One more than the `N` of each node that has a line.
   PointerMap<uint32_t> numbers_;
   uint32_t nextNumber_ = 0;

@@ -154,7 +154,8 @@ Expr ExprReader::readIdentifier(SyntaxNode node) {
     return entry->constructor->fields.empty() ? makeApply(constructor, {}, range) : constructor;
   }
   if (const OpDef* op = operators_.find(name)) return makeOpRef(*op, range);
-  if (!scopes_.isBoundSince(0, name)) return makeOpRef(operators_.findOrUnknown(name), range);
+  if (context_.isSilent()) return makeInvalid({}, range);
+  if (!scopes_.isVisible(name)) return makeOpRef(operators_.findOrUnknown(name), range);
   context_.unknownName("unknown-variable", strFormat("the variable `%{}` is written without its `%`", name),
                        node.range(), name, [&] { return std::vector<std::string>{strFormat("%{}", name)}; });
   return makeInvalid({}, range);
@@ -174,6 +175,10 @@ Expr ExprReader::readCall(SyntaxNode node) {
   for (SyntaxNode::Iterator at = ++node.begin(); at != attributes; ++at) args.push_back(read(*at));
 
   bool sound = !node.broken();
+  // An unknown name with a blank in it may be two arguments.
+  for (size_t i = 0; i < count; ++i)
+    sound &=
+        !args[i]->is<Invalid>() || node.tree().text(args[i]->range()).find(' ') == std::string_view::npos;
   for (SyntaxNode::Iterator at = attributes; at != node.end(); ++at) {
     if ((*at).is(SyntaxKind::Attribute) || at == attributes) continue;
     if (sound) context_.error("syntax-error", "arguments come before attributes", (*at).range());
@@ -213,6 +218,10 @@ Expr ExprReader::readNamedCall(SyntaxNode node, Exprs args, SyntaxNode::Iterator
     return makeApply(makeConstructor(entry->type->name, entry->constructor->name, context_.place(name)),
                      std::move(args), range, std::move(attrs));
   }
+  if (!op && context_.isSilent()) return makeInvalid(std::move(args), range);
+  // It had no attributes then, and always transposed its second argument.
+  if (context_.isOldDialect && name.text() == "nn.batch_matmul" && attrs.empty())
+    attrs = {{"transpose_b", true}};
   const std::string_view current = op && op->args.size() == args.size() && attrs.empty()
                                        ? op->name
                                        : upgradeCall(name.text(), args, attrs, range);

@@ -21,6 +21,9 @@ class NameScopes {
   size_t depth() const { return variables_.size(); }
   void bind(const Ref<Var>& var, SyntaxNode local, NameKind kind, SourceRange declaration, SourceRange scope);
   void leave(size_t depth);
+  bool isVisible(std::string_view name) const {
+    return innermost_.contains(name) || freeByName_.contains(name);
+  }
   /// Whether the name was bound since the scopes had this depth.
   bool isBoundSince(size_t depth, std::string_view name) const;
   /// A `free_var`, which lasts to the end of the definition.

@@ -1,5 +1,7 @@
 #include "core/text/read_context.h"
 
+#include "core/syntax/lexical.h"
+
 namespace baton {
 namespace {
 
@@ -7,6 +9,11 @@ namespace {
 constexpr size_t kMaxSuggestions = 20;
 
 }  // namespace
+
+bool hasTrailingComma(SyntaxNode list) {
+  const std::string_view text = list.tree().text();
+  return text.substr(skipBlanksAndComments(text, list.lastChild().range().end), 1) == ",";
+}
 
 void ReadContext::error(std::string code, std::string message, SourceRange range, std::string help) {
   ++errorCount;

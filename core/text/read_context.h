@@ -11,6 +11,11 @@
 
 namespace baton {
 
+/// Whether a `,` follows the last child of a list that has one.
+bool hasTrailingComma(SyntaxNode list);
+/// Whether a list in parentheses is one item without a comma.
+inline bool isGrouping(SyntaxNode list) { return list.childCount() == 1 && !hasTrailingComma(list); }
+
 class ReadContext {
  public:
   /// `module` has the data types that names can refer to.
@@ -26,6 +31,8 @@ class ReadContext {
   std::unordered_map<Symbol, uint32_t> dataTypeNames;
   /// Counts errors, the silenced ones too.
   size_t errorCount = 0;
+  /// The file has the header of TVM 0.6.
+  bool isOldDialect = false;
 
   /// While one is active, errors are dropped: they would follow from a syntax error.
   class Silence {
@@ -41,6 +48,7 @@ class ReadContext {
     bool before_;
   };
 
+  bool isSilent() const { return silent_; }
   void error(std::string code, std::string message, SourceRange range, std::string help = {});
   /// An error with the nearest of the candidates as its help and fix. They are asked for only if it is shown.
   void unknownName(std::string code, std::string message, SourceRange range, std::string_view name,

@@ -27,6 +27,8 @@ class ModuleReader {
     for (const SyntaxNode node : tree_.root()) {
       if (!node.isStatement() && !node.isExpression()) items_.push_back(node);
     }
+    context_.isOldDialect =
+        tree_.root().child(0).is(SyntaxKind::Header) && tree_.root().child(0).text().starts_with('v');
     declareNames();
     readDataTypes();
     const auto comments = std::make_shared<CommentTypes>(module_, metadata_);

@@ -117,11 +117,7 @@ class SourceMap final : public SourceInfo {
   }
 
   SourceRange operatorRange(SyntaxNode binary) const {
-    const std::string_view text = syntax_->text();
-    size_t at = binary.child(0).range().end;
-    while ((at = text.find_first_not_of(" \t\r\n", at)) < text.size() && skipCommentOrString(text, at) != at)
-      at = skipCommentOrString(text, at);
-    if (at >= binary.range().end) return binary.range();
+    const size_t at = skipBlanksAndComments(syntax_->text(), binary.child(0).range().end);
     return {static_cast<uint32_t>(at), static_cast<uint32_t>(at + binary.symbol().size())};
   }
 

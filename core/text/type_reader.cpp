@@ -34,6 +34,7 @@ Type TypeReader::read(SyntaxNode node) {
       return isTensor(node) ? readTensor(node)
                             : readNamed(node.child(0), readAll(++node.begin(), node.end()), true);
     case SyntaxKind::TupleType:
+      if (context_.isOldDialect && isGrouping(node)) return read(node.child(0));
       return Type::tuple(readAll(node.begin(), node.end()));
     case SyntaxKind::FunctionType:
       return readFunction(node);
@@ -144,9 +145,7 @@ Type TypeReader::readTensor(SyntaxNode node) {
   if (const auto known = tensors_.find(node.text()); known != tensors_.end()) return known->second;
   const SyntaxNode dims = node.child(1), element = node.child(2);
   // TVM prints `void` as nothing, which leaves a trailing comma.
-  const bool isVoid =
-      dims.is(SyntaxKind::TupleType) && !element &&
-      node.tree().text({dims.range().end, node.range().end}).find(',') != std::string_view::npos;
+  const bool isVoid = dims.is(SyntaxKind::TupleType) && !element && hasTrailingComma(node);
   if ((!element && !isVoid) || node.child(3)) {
     context_.error("invalid-type", "a tensor type has a shape and a dtype", node.range(),
                    "write `Tensor[(2, 3), float32]`");

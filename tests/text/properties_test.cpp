@@ -93,7 +93,7 @@ TEST(Text, BrokenTextStillGivesATreeAndAModule) {
   Random random(1);
   for (int round = 0; round < rounds(600); ++round) {
     std::string text = pick(random, programs());
-    for (int edits = 1 + random() % 4; edits > 0; --edits) mutate(random, text);
+    for (int edits = 1 + random() % (round % 2 ? 3 : 60); edits > 0; --edits) mutate(random, text);
     const ReadResult result = read(text);
     ASSERT_FALSE(result.syntax->root().broken())
         << result.diagnostics[0].range.begin << text.substr(result.diagnostics[0].range.begin, 30) << "\n"

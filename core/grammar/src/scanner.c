@@ -39,9 +39,9 @@ static Token firstValid(const Context* context, const Token* tokens) {
 /// The token without which nothing can be closed here, if there is one.
 static Token requiredToken(const Context* context) {
   static const Token closers[] = {kCloseParen, kCloseBracket, kSemicolon, kCloseBrace, kComma, kNoToken};
-  static const Token required[] = {kEquals, kFatArrow,    kIdentifier,  kOpenBrace, kArrow,        kElse,
-                                   kIn,     kColon,       kIndex,       kOpenParen, kLoopVariable, kLocal,
-                                   kGlobal, kOpenBracket, kTirFunction, kDef,       kNoToken};
+  static const Token required[] = {kEquals, kFatArrow, kIdentifier,  kMissingBlock, kOpenBrace, kArrow,
+                                   kElse,   kIn,       kColon,       kIndex,        kOpenParen, kLoopVariable,
+                                   kLocal,  kGlobal,   kOpenBracket, kTirFunction,  kDef,       kNoToken};
   return firstValid(context, closers) == kNoToken ? firstValid(context, required) : kNoToken;
 }
 
@@ -67,6 +67,7 @@ static Token repairBeforeOperand(const Context* context, Upcoming upcoming) {
     return continuesList || closesAhead(context->lexer) ? kComma : kCloseParen;
   }
   const Token required = requiredToken(context);
+  if (required == kMissingBlock && !context->onNewLine) return kOpenBrace;
   if (required != kNoToken && !(valid[kIdentifier] && !context->onNewLine)) return required;
   return context->onNewLine && !valid[kInSignature] ? closingToken(context) : kNoToken;
 }
@@ -166,7 +167,7 @@ static bool admitKeyword(const Context* context, const char* word) {
 /// Whether the generated lexer would take the word as the start of a longer token that does not fit here.
 static bool startsUnfitToken(const Context* context, const char* word) {
   const bool* valid = context->valid;
-  if (context->lexer->lookahead == '?') return strcmp(word, "match") == 0 && !valid[kGraph];
+  if (context->lexer->lookahead == '?') return strcmp(word, "match") == 0 && !(valid[kGraph] && valid[kIf]);
   if (context->lexer->lookahead != '[') return false;
   if (strcmp(word, "meta") == 0) return !valid[kNumber] || valid[kLoopVariable];
   return strcmp(word, "custom") == 0 && (!valid[kQuestion] || valid[kString]);
@@ -180,8 +181,7 @@ static bool scanWord(const Context* context) {
     if (length + 1 < sizeof word) word[length++] = lexer->lookahead < 128 ? (char)lexer->lookahead : '_';
   }
   if (valid[kTirFunction] && strcmp(word, "primfn") == 0 && lexer->lookahead == '(') {
-    skipTirFunction(lexer);
-    return finish(lexer, kTirFunction);
+    return finish(lexer, skipTirFunction(lexer) ? kTirFunction : kUnexpected);
   }
   if (strcmp(word, "METADATA") == 0 && eat(lexer, ':')) return scanMetadata(context);
   if ((valid[kElse] && strcmp(word, "else") == 0) || (valid[kIn] && strcmp(word, "in") == 0)) return false;
@@ -222,7 +222,7 @@ static bool scanMinus(const Context* context) {
   TSLexer* lexer = context->lexer;
   const bool* valid = context->valid;
   if (eat(lexer, '>')) return admit(context, valid[kArrow], kBodyStart);
-  if (valid[kOperator] || valid[kGraph] || (valid[kLoopVariable] && valid[kNumber])) return false;
+  if (valid[kOperator] || (valid[kNumber] && (valid[kGraph] || valid[kLoopVariable]))) return false;
   while (eat(lexer, '-')) continue;
   const bool isNumber =
       isDigit(lexer->lookahead) || eatText(lexer, lexer->lookahead == 'i' ? "inff" : "nanf");
@@ -249,6 +249,7 @@ static bool scanPunctuation(const Context* context) {
   advance(lexer);
   switch (c) {
     case '(':
+      if (valid[kString] && valid[kQuestion]) return skipCastNumber(lexer) && finish(lexer, kNumber);
       return admit(context, valid[kOpenParen], kWord);
     case ')':
       return admit(context, valid[kCloseParen], kParenEnd);
@@ -319,6 +320,8 @@ bool tree_sitter_relay_external_scanner_scan(void* payload, TSLexer* lexer, cons
                                                                     : closingToken(&context);
     return token != kNoToken && supply(&context, token);
   }
+  const bool isModuleValue = valid[kString] && valid[kIdentifier] && !valid[kNumber];
+  if (isModuleValue && !isOneOf(c, "\"'/}")) return scanDebugValue(lexer);
   if (c == '%') return scanSigil(&context, kLocal);
   if (c == '@') return scanSigil(&context, kGlobal);
   if (c == '"' || c == '\'') return scanQuoted(&context);

@@ -16,6 +16,7 @@ typedef enum Token {
   kTirFunction,
   kMetadata,
   kChainStart,
+  kMissingBlock,
   kEnd,
   kInSignature,
   kInRecovery,

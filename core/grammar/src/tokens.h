@@ -65,7 +65,7 @@ static void scanString(TSLexer* lexer) {
 }
 
 static inline bool isNameCharacter(int32_t c) {
-  return isWordCharacter(c) || c > 0xFFFF || isOneOf(c, "$#~|&'");
+  return isWordCharacter(c) || c > 0xFFFF || isOneOf(c, "$#~|&'@\\");
 }
 
 /// Where a name stands, which decides how much of the text around it can be part of it.
@@ -126,7 +126,14 @@ static bool scanNameParts(TSLexer* lexer, NamePlace place) {
       continue;
     }
     if (!isOneOf(joint, "./-+:;")) return true;
-    if (!skipJoint(lexer, place, isPath) || !isNameCharacter(lexer->lookahead)) return false;
+    if (!skipJoint(lexer, place, isPath)) {
+      // `%a:b` is a name if an annotation follows it.
+      if (joint != ':' || !isLetter(lexer->lookahead)) return false;
+      skipNameWord(lexer, false);
+      if (lexer->lookahead == ':') lexer->mark_end(lexer);
+      return false;
+    }
+    if (!isNameCharacter(lexer->lookahead)) return false;
     const bool isInfix = joint == '-' || joint == '+';
     if (!skipNameWord(lexer, isInfix)) return false;
     if (joint == '/') isPath = true;
@@ -155,7 +162,8 @@ static void scanName(TSLexer* lexer, NamePlace place) {
 }
 
 /// Consumes a TIR function after its `primfn`: up to the end of the first braces that follow no `=`.
-static void skipTirFunction(TSLexer* lexer) {
+/// Says whether it ended before the text did.
+static bool skipTirFunction(TSLexer* lexer) {
   int32_t previous = 0;
   bool isBody = false;
   for (int depth = 0; !atEnd(lexer);) {
@@ -166,9 +174,37 @@ static void skipTirFunction(TSLexer* lexer) {
     }
     advance(lexer);
     if (c == '{' && depth++ == 0) isBody = previous != '=';
-    if (c == '}' && --depth <= 0 && isBody) return;
+    if (c == '}' && --depth <= 0 && isBody) return true;
     if (!isSpace(c)) previous = c;
   }
+  return false;
+}
+
+/// Consumes the rest of a number as TVM's debugging output casts it, such as `(bool)0`, if that is what
+/// follows.
+static bool skipCastNumber(TSLexer* lexer) {
+  while (isWordCharacter(lexer->lookahead)) advance(lexer);
+  if (!eat(lexer, ')')) return false;
+  eat(lexer, '-');
+  if (!isDigit(lexer->lookahead)) return false;
+  while (isWordCharacter(lexer->lookahead) || lexer->lookahead == '.') advance(lexer);
+  return true;
+}
+
+/// Scans up to a comment, the end of the line or the enclosing `}`, whichever comes first outside brackets.
+static bool scanDebugValue(TSLexer* lexer) {
+  for (int depth = 0; !atEnd(lexer) && (depth > 0 || !isOneOf(lexer->lookahead, "\r\n}"));) {
+    const int32_t c = lexer->lookahead;
+    if (c == '"') {
+      skipStringLine(lexer);
+    } else {
+      advance(lexer);
+    }
+    if (c == '/' && depth <= 0 && isOneOf(lexer->lookahead, "/*")) break;
+    depth += isOneOf(c, "([{") - isOneOf(c, ")]}");
+    if (!isSpace(c)) finish(lexer, kIdentifier);
+  }
+  return true;
 }
 
 /// Says whether the enclosing `(` is closed soon, before the end of the block.
