@@ -113,23 +113,29 @@ class Renamer {
   }
 
   std::string rename(const std::vector<Line>& lines) {
-    std::unordered_map<std::string, size_t> toCome;
-    for (const Line& line : lines) ++toCome[formOf(line)];
+    for (const Line& line : lines) countToCome(line, 1);
     std::string text;
     for (const Line& line : lines) {
-      adoptNames(line, partnerOf(line, toCome[formOf(line)]--));
+      adoptNames(line, partnerOf(line));
+      countToCome(line, -1);
       text += line.spell([&](size_t i) { return names_[line.names[i]]; });
     }
     return text;
   }
 
  private:
-  static std::string formOf(const Line& line) {
-    return line.spell([](size_t) { return "?"; });
+  /// The likenesses that leave out every name: the whole line, and its operator alone.
+  static std::vector<std::string> formsOf(const Line& line) {
+    const std::string form = line.spell([](size_t) { return "?"; });
+    return {form, form.substr(0, form.find('('))};
   }
 
-  /// From the strictest likeness to the loosest: all but the new names; the operator and its operands; all
-  /// but the names.
+  void countToCome(const Line& line, int change) {
+    for (const std::string& form : formsOf(line)) toCome_[form] += change;
+  }
+
+  /// From the strictest likeness to the loosest: all but the new names; the operator and its operands; the
+  /// forms.
   std::vector<std::string> keysOf(const Line& line, bool isRenamed) {
     const auto operand = [&](size_t i) {
       return line.isNew[i] ? "" : isRenamed ? names_[line.names[i]] : line.names[i];
@@ -137,15 +143,16 @@ class Renamer {
     const std::string exact = line.spell(operand);
     std::string call = "(" + exact.substr(0, exact.find('('));
     for (size_t i = 0; i < line.names.size(); ++i) call += line.isNew[i] ? "" : " " + operand(i);
-    return {"=" + exact, call, formOf(line)};
+    std::vector<std::string> keys = formsOf(line);
+    keys.insert(keys.begin(), {"=" + exact, call});
+    return keys;
   }
 
-  const Line* partnerOf(const Line& line, size_t sameFormToCome) {
-    const std::vector<std::string> keys = keysOf(line, true);
-    for (const std::string& key : keys) {
+  const Line* partnerOf(const Line& line) {
+    for (const std::string& key : keysOf(line, true)) {
       const std::set<size_t>& candidates = unpaired_[key];
       // If the new text has more lines of this form left, this one is likely an addition.
-      if (candidates.empty() || (&key == &keys.back() && sameFormToCome > candidates.size())) continue;
+      if (candidates.empty() || toCome_[key] > static_cast<int64_t>(candidates.size())) continue;
       const auto next = candidates.lower_bound(cursor_);
       cursor_ = next == candidates.end() ? *candidates.begin() : *next;
       for (const std::string& oldKey : keysOf(old_[cursor_], false)) unpaired_[oldKey].erase(cursor_);
@@ -172,6 +179,7 @@ class Renamer {
   std::vector<Line> old_;
   std::unordered_map<std::string, std::set<size_t>> unpaired_;
   std::unordered_map<std::string, std::string> names_;
+  std::unordered_map<std::string, int64_t> toCome_;
   std::set<std::string> taken_;
   size_t cursor_ = 0;
 };

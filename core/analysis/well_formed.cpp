@@ -24,11 +24,12 @@ class ScopeChecker {
     for (const EvalStep& step : scopes_.steps()) {
       if (step.binds) {
         checkUse(*step.node, 1);
-        isBound_.insert(&step.node->as<Let>().var());
+        isBound_[step.node->children()[0].get()] = true;
         continue;
       }
       for (size_t i = step.node->is<Let>() ? 2 : 0; i < step.node->children().size(); ++i)
         checkUse(*step.node, i);
+      if (const Let* let = step.node->tryAs<Let>()) isBound_[let->children()[0].get()] = false;
     }
     return std::move(faults_);
   }
@@ -54,8 +55,7 @@ class ScopeChecker {
         opensScope(user, position) ? scopes_.inner(user, position) : scopes_.scopeOf(user);
     const Let* let = binder->tryAs<Let>();
     const auto* function = let ? let->value()->tryAs<Function>() : nullptr;
-    const bool isReady =
-        !let || isBound_.contains(var) || (function && scopes_.bodyOf(*function).encloses(place));
+    const bool isReady = !let || isBound_.get(var) || (function && scopes_.bodyOf(*function).encloses(place));
     if (!isReady || !scopes_.scopeOf(*var).encloses(place)) report(*var, "is used outside its scope");
   }
 
@@ -66,7 +66,7 @@ class ScopeChecker {
 
   Scopes scopes_;
   PointerMap<const ExprNode*> binders_;
-  PointerSet isBound_;
+  PointerMap<bool> isBound_;
   PointerSet reported_;
   Diagnostics faults_;
 };

@@ -122,10 +122,13 @@ Expr rebind(const Scopes& scopes, const BindingRules& rules) { return Rebinder(s
 Expr withEffectsBound(const Function& function, Purity& purity) {
   if (purity.moduleIsPure()) return &function;
   purity.effects(&function);
-  return rebind(Scopes(&function), {[&](const ExprNode& node, bool isLast) {
-                                      return !isLast && !purity.ownEffects(node).none();
-                                    },
-                                    [](const Let&, const Expr&) { return true; }});
+  const auto needsLet = [&](const ExprNode& node, bool isLast) {
+    // A vendor's operator is never merged or dropped with its `let`, but is ordered only by its data, as in
+    // TVM.
+    const bool isForeign = node.is<Call>() && node.as<Call>().op->unknown;
+    return !isLast && !isForeign && !purity.ownEffects(node).none();
+  };
+  return rebind(Scopes(&function), {needsLet, [](const Let&, const Expr&) { return true; }});
 }
 
 Expr freshCopy(const Expr& expr, PointerMap<Expr> replacements) {

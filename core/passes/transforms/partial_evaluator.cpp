@@ -12,7 +12,7 @@
 namespace baton::passes {
 namespace {
 
-constexpr size_t kMaxUnfoldDepth = 200;
+constexpr int kMaxUnfoldDepth = 400;
 /// Scopes are evaluated by recursion, so a function that nests them deeper is left as it is.
 constexpr uint32_t kMaxScopeDepth = 200;
 
@@ -94,6 +94,7 @@ Expr PartialEvaluator::coerced(const Expr& value, Type type) {
 }
 
 Expr PartialEvaluator::runScope(const EvalScope& scope, Frame& frame) {
+  ++scopeDepth_;
   for (size_t i = 0; i < scope.steps.size(); ++i) {
     const ExprNode& node = *scope.steps[i].node;
     fuel_ -= !active_.empty();
@@ -109,6 +110,7 @@ Expr PartialEvaluator::runScope(const EvalScope& scope, Frame& frame) {
     }
     frame.values[&node] = std::move(value);
   }
+  --scopeDepth_;
   return valueOf(scope.result, frame);
 }
 
@@ -207,7 +209,7 @@ Expr PartialEvaluator::residualFunction(const Function& function, const Frame& o
 
 bool PartialEvaluator::shouldUnfold(const Closure& callee, std::span<const Expr> args) const {
   const Function* function = callee.function;
-  if (!function || fuel_ <= 0 || active_.size() + branchDepth_ > kMaxUnfoldDepth || isSealed(*function) ||
+  if (!function || fuel_ <= 0 || scopeDepth_ > kMaxUnfoldDepth || isSealed(*function) ||
       !isOptimizable(*function) || hasShapeVariables(function->type()) ||
       function->type().contains(TypeKind::Unknown))
     return false;

@@ -72,6 +72,8 @@ class PartialEvaluator {
   std::unordered_map<Expr, Closure> closures_;
   Contents contents_;
   std::vector<Activation> active_;
+  /// How many scopes are being run, and how many of them may not be reached at run time.
+  int scopeDepth_ = 0;
   int branchDepth_ = 0;
   /// Steps that unfolded calls may still take.
   int64_t fuel_ = 0;

@@ -1,0 +1,145 @@
+"""`baton opt`, `baton stats` and `baton diff` as a user meets them."""
+
+import json
+
+import numpy as np
+import pytest
+from random_programs import metadata
+
+NETWORK = """#[version = "0.0.5"]
+def @main(%x: Tensor[(1, 3, 8, 8), float32], %w: Tensor[(4, 3, 3, 3), float32], %v: Tensor[(144, 10), float32]) {
+  %0 = nn.conv2d(%x, %w) /* ty=Tensor[(1, 4, 6, 6), float32] span=first:0:0 */;
+  %1 = multiply(%0, 1f);
+  %2 = nn.batch_flatten(%1);
+  %3 = transpose(%v);
+  nn.dense(%2, %3)
+}
+"""
+
+
+def changed_lines(diff):
+    return [line for line in diff.splitlines()[2:] if line[0] in "+-"]
+
+
+def test_every_listed_pass_is_documented(baton):
+    listing = baton("opt", "--list-passes").stdout
+    page = (baton.root / "docs" / "passes.md").read_text()
+    names = [
+        line.split()[0] for line in listing.splitlines()[1:] if line[:1].isalpha() and "for --set" not in line
+    ]
+    assert "FoldConstant" in names and "relay.FuseOps.max_depth" in names
+    assert [name for name in names if f"`{name}`" not in page] == []
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--passes", "FoldConstants"], "did you mean `FoldConstant`?"),
+        (["--disable", "Nothing"], "no pass named `Nothing`"),
+        (["--set", "relay.FuseOps.max_depth=deep"], "takes a whole number"),
+        (["--passes", "ConvertLayout", "--set", "relay.ConvertLayout.layouts=nn.conv2d=NHW"], "not a layout"),
+    ],
+)
+def test_wrong_usage_is_explained(baton, options, message):
+    assert message in baton("opt", "-", *options, input=NETWORK, expect=2).stderr
+
+
+def test_levels_and_disable_choose_the_passes(baton):
+    assert "multiply" in baton("opt", "-", "-O0", input=NETWORK).stdout
+    assert "multiply" not in baton("opt", "-", "-O1", input=NETWORK).stdout
+    assert "multiply" in baton("opt", "-", "-O2", "--disable", "SimplifyExpr", input=NETWORK).stdout
+
+
+def test_instruments_write_to_standard_error(baton):
+    plain = baton("opt", "-", "-O2", input=NETWORK).stdout
+    changes = baton("opt", "-", "-O2", "--print-changed", input=NETWORK)
+    assert changes.stdout == plain
+    assert changes.stderr.startswith("--- before SimplifyExpr\n+++ after SimplifyExpr\n")
+    assert changed_lines(changes.stderr) == [
+        "-  %1 = multiply(%0, 1f);",
+        "-  %2 = nn.batch_flatten(%1);",
+        "+  %2 = nn.batch_flatten(%0);",
+    ]
+    after = baton("opt", "-", "-O2", "--print-after", "SimplifyExpr", "--time-passes", input=NETWORK).stderr
+    assert after.startswith("// after SimplifyExpr\n" + plain)
+    assert [line.split()[-1] for line in after.splitlines() if " yes " in line] == [
+        "opt",
+        "Optimize",
+        "SimplifyExpr",
+    ]
+
+
+def test_calls_that_double_at_each_level_do_not_explode(baton):
+    text = "def @f0(%x: float32) { exp(%x) }\n"
+    text += "".join(f"def @f{i + 1}(%x: float32) {{ @f{i}(@f{i}(%x)) }}\n" for i in range(60))
+    text += "def @main(%x: float32) { @f60(%x) }"
+    assert baton("opt", "-", "-O1", input=text).stdout.count("\n") < 300_000
+
+
+def test_stats_counts_each_layer(baton):
+    report = json.loads(
+        baton("stats", "-", "--output-format", "json", input=NETWORK.replace("1f", "2f")).stdout
+    )
+    keys = ("line", "name", "operator", "parameters", "multiply_adds", "operations", "activation_bytes")
+    assert [tuple(layer[key] for key in keys) for layer in report["layers"]] == [
+        (3, "first", "nn.conv2d", 108, 144 * 27, 2 * 144 * 27, 576),
+        (4, "%1", "multiply", 0, 0, 144, 576),
+        (5, "%2", "nn.batch_flatten", 0, 0, 0, 0),
+        (7, "", "nn.dense", 1440, 1440, 2880, 40),
+    ]
+    assert (report["parameter_bytes"], report["peak_activation_bytes"]) == (4 * 1548, 768 + 576)
+    table = baton("stats", "-", "--input", "x,w", input=NETWORK).stdout
+    assert "Inputs: w, x\nWeights: 5.76 kB\n" in table
+
+
+def diff(baton, before, after):
+    done = baton("diff", baton.write("a.relay", before), baton.write("b.relay", after), expect=None)
+    assert done.returncode == (1 if done.stdout else 0), done.stderr
+    return changed_lines(done.stdout)
+
+
+def test_diff_ignores_numbers_names_comments_and_defaults(baton):
+    respelled = (
+        NETWORK.replace("%0", "%70")
+        .replace("%v", "%u")
+        .replace("first", "other")
+        .replace("%w)", "%w, groups=1)")
+    )
+    assert diff(baton, NETWORK, "// The same network.\n" + respelled) == []
+
+
+def test_diff_shows_only_what_changed(baton):
+    assert diff(baton, NETWORK, NETWORK.replace("(%0, 1f)", "(nn.relu(%0), 1f)")) == [
+        "-  %1 = multiply(%0, 1f);",
+        "+  %1' = nn.relu(%0);",
+        "+  %1 = multiply(%1', 1f);",
+    ]
+    assert diff(baton, NETWORK, NETWORK.replace("1f", "2f")) == [
+        "-  %1 = multiply(%0, 1f);",
+        "+  %1 = multiply(%0, 2f);",
+    ]
+
+
+def test_diff_compares_the_values_of_weights(baton):
+    def program(values):
+        return "def @main() { meta[relay.Constant][0] }" + metadata([np.array(values, np.float32)])
+
+    assert diff(baton, program([1, 2]), program([1, 2])) == []
+    assert len(diff(baton, program([1, 2]), program([1, 3]))) == 2
+
+
+def test_fake_quantization_stays_within_a_step(baton):
+    random = np.random.default_rng(0)
+    inputs = {"x": random.integers(0, 255, (1, 3, 6, 6), np.uint8)}
+    weight = random.integers(-127, 127, (3, 3, 3, 3), np.int8)
+    text = """def @main(%x: Tensor[(1, 3, 6, 6), uint8]) {
+      %0 = qnn.dequantize(%x, 0.02f, 120);
+      %1 = nn.conv2d(%0, qnn.dequantize(meta[relay.Constant][0], meta[relay.Constant][1], 0, axis=0), padding=[1, 1]);
+      %2 = clip(nn.bias_add(%1, meta[relay.Constant][1]) + %0, a_min=0f, a_max=6f);
+      %3 = concatenate((nn.max_pool2d(%2, pool_size=[2, 2]), nn.avg_pool2d(%0 * %0, pool_size=[2, 2])), axis=1);
+      (qnn.quantize(transpose(%3), 0.05f, -100, out_dtype="int8"), qnn.quantize(tanh(%0), 0.01f, 128, out_dtype="uint8"))
+    }""" + metadata([weight, np.array([0.004, 0.002, 0.003], np.float32)])
+    integer = baton("opt", "-", "--passes", "FakeQuantizationToInteger", input=text).stdout
+    assert "dequantize" not in integer
+    for got, wanted in zip(baton.run(integer, inputs, "-O0"), baton.run(text, inputs, "-O0"), strict=True):
+        assert abs(got.astype(int) - wanted).max() <= 1
