@@ -10,17 +10,6 @@
 namespace baton {
 namespace {
 
-template <class T>
-std::span<const T> itemsOf(const BatonProgram& program, BatonList list) {
-  return {BATON_ITEMS(T, &program, list), list.count};
-}
-
-Type typeOf(const BatonProgram& program, const BatonTensorType& type) {
-  Shape shape;
-  for (const int64_t dim : itemsOf<int64_t>(program, type.dims)) shape.push_back(std::max(dim, kAnyDim));
-  return Type::tensor(std::move(shape), fromDlpack(type.dtype));
-}
-
 /// The 16-bit floats are passed as their bits.
 std::string cType(DType dtype) {
   if (dtype == kFloat32 || dtype == kFloat64) return dtype == kFloat32 ? "float" : "double";
@@ -89,6 +78,23 @@ std::string describeFunction(const BatonProgram& program, const BatonEntry& entr
       heading, name, wrapper.params, wrapper.body, name, inputs, outputs);
 }
 
+int64_t heapBytesOf(const BatonProgram& program, const BatonTensorType& described) {
+  const Type type = typeOf(program, described);
+  const int64_t count = std::min(elementCount(type.shape()).value_or(0), kBatonMostBytes / 8);
+  return static_cast<int64_t>(baton_class_bytes(baton_size_class(count * type.dtype().bytes())));
+}
+
+/// Of the plans' outputs that go to the caller, or of the others.
+int64_t planOutputBytes(const BatonProgram& program, bool returned) {
+  int64_t bytes = 0;
+  for (const BatonPlan& plan : itemsOf<BatonPlan>(program, program.plans)) {
+    for (const BatonPlanTensor& output : itemsOf<BatonPlanTensor>(program, plan.outputs)) {
+      if ((output.returned_as >= 0) == returned) bytes += heapBytesOf(program, output.type);
+    }
+  }
+  return bytes;
+}
+
 }  // namespace
 
 int64_t fixedMemoryBytes(const BatonProgram& program) {
@@ -100,22 +106,15 @@ int64_t fixedMemoryBytes(const BatonProgram& program) {
     bytes += kBytesForEachValue * function.register_count;
   for (const BatonEntry& entry : itemsOf<BatonEntry>(program, program.entries))
     bytes += kBytesForEachValue * entry.outputs.count;
-  const auto addTensor = [&](const BatonTensorType& described) {
-    const Type type = typeOf(program, described);
-    const int64_t count = std::min(elementCount(type.shape()).value_or(0), kBatonMostBytes / 8);
-    bytes += static_cast<int64_t>(baton_class_bytes(baton_size_class(count * type.dtype().bytes())));
-  };
-  for (const BatonPlan& plan : itemsOf<BatonPlan>(program, program.plans)) {
-    for (const BatonPlanTensor& output : itemsOf<BatonPlanTensor>(program, plan.outputs))
-      addTensor(output.type);
-  }
+  const std::span<const BatonKernel> kernels = itemsOf<BatonKernel>(program, program.kernels);
   for (const BatonSite& site : itemsOf<BatonSite>(program, program.sites)) {
-    if (site.kernel < 0 || !itemsOf<BatonKernel>(program, program.kernels)[site.kernel].is_extern) continue;
-    for (const BatonTensorType& result : itemsOf<BatonTensorType>(
-             program, itemsOf<BatonKernel>(program, program.kernels)[site.kernel].results))
-      addTensor(result);
+    if (site.kernel < 0 || !kernels[site.kernel].is_extern) continue;
+    for (const BatonTensorType& result : itemsOf<BatonTensorType>(program, kernels[site.kernel].results))
+      bytes += heapBytesOf(program, result);
   }
-  return bytes;
+  // A function that others call cannot write into the caller's memory.
+  const bool hasInnerCalls = program.functions.count > program.entries.count || program.entries.count > 1;
+  return bytes + planOutputBytes(program, false) + (hasInnerCalls ? planOutputBytes(program, true) : 0);
 }
 
 std::string cHeader(const BatonProgram& program, const std::string& name) {
@@ -126,11 +125,13 @@ std::string cHeader(const BatonProgram& program, const std::string& name) {
       "#ifdef __cplusplus\nextern \"C\" const BatonModule {}_module;\n#else\nextern const BatonModule "
       "{}_module;\n#endif\n\n"
       "/// Enough for `baton_open_in`, unless the program has control flow or dynamic shapes.\n"
-      "#define {}_memory_bytes ((size_t){})\n",
+      "#define {}_memory_bytes ((size_t){})\n"
+      "/// What to add to that if the results are left to the context.\n#define {}_result_bytes "
+      "((size_t){})\n",
       *embeddedFile("baton.h"), *embeddedFile("baton.hpp"), name, name, name, name, name,
-      fixedMemoryBytes(program));
+      fixedMemoryBytes(program), name, planOutputBytes(program, true));
   Identifiers names;
-  for (const char* taken : {"_module", "_memory_bytes"}) names.fresh(name + taken);
+  for (const char* taken : {"_module", "_memory_bytes", "_result_bytes"}) names.fresh(name + taken);
   const std::span<const BatonEntry> entries = itemsOf<BatonEntry>(program, program.entries);
   for (size_t i = 0; i < entries.size(); ++i) {
     const std::string function = names.fresh(name + "_" + BATON_TEXT(&program, entries[i].name));

@@ -11,7 +11,8 @@ namespace baton {
 /// wrapper that takes plain pointers. `name` is a C identifier.
 std::string cHeader(const BatonProgram& program, const std::string& name);
 
-/// The memory that `baton_open_in` needs if no function has control flow or dynamic shapes.
+/// The memory that `baton_open_in` needs if no function has control flow or dynamic shapes, and the caller
+/// has memory for the results.
 int64_t fixedMemoryBytes(const BatonProgram& program);
 
 }  // namespace baton

@@ -37,15 +37,8 @@ BatonExternFunction findExtern(const std::string& symbol, const ExternFunctions&
   throw Error("the C function `{}` is in none of the libraries given by `--link`", symbol);
 }
 
-Type typeOf(const DLTensor& tensor) {
-  Shape shape(tensor.shape, tensor.shape + tensor.ndim);
-  for (int64_t& dim : shape) dim = std::max(dim, kAnyDim);
-  return Type::tensor(std::move(shape), fromDlpack(tensor.dtype));
-}
-
 Tensor copyOf(const DLTensor& result) {
-  const Type type = typeOf(result);
-  Tensor copy = Tensor::uninitialized(type.dtype(), type.shape());
+  Tensor copy = Tensor::uninitialized(fromDlpack(result.dtype), {result.shape, result.shape + result.ndim});
   std::copy_n(static_cast<const std::byte*>(result.data), copy.bytes(), copy.mutableData());
   return copy;
 }
@@ -124,16 +117,15 @@ Signature Executable::signature(const std::string& name) const {
   Signature found{.number = baton_find(&module(), name.c_str()), .name = name};
   const BatonEntry* entry = baton_entry(&module(), found.number);
   if (!entry) throw Error("there is no function `{}`; there is {}", name, listNames(functionNames()));
-  DLTensor tensor;
-  for (int32_t i = 0; baton_describe_input(&module(), found.number, i, &tensor); ++i) {
-    found.inputs.push_back(typeOf(tensor));
-    const BatonList texts = BATON_ITEMS(BatonList, &program(), entry->input_keys)[i];
+  for (const BatonTensorType& input : itemsOf<BatonTensorType>(program(), entry->inputs))
+    found.inputs.push_back(typeOf(program(), input));
+  for (const BatonTensorType& output : itemsOf<BatonTensorType>(program(), entry->outputs))
+    found.outputs.push_back(typeOf(program(), output));
+  for (const BatonList texts : itemsOf<BatonList>(program(), entry->input_keys)) {
     Keys& keys = found.inputKeys.emplace_back();
-    for (const BatonText text : std::span(BATON_ITEMS(BatonText, &program(), texts), texts.count))
+    for (const BatonText text : itemsOf<BatonText>(program(), texts))
       keys.emplace_back(BATON_TEXT(&program(), text));
   }
-  for (int32_t i = 0; baton_describe_output(&module(), found.number, i, &tensor); ++i)
-    found.outputs.push_back(typeOf(tensor));
   found.hasVariableOutputs = entry->variable_outputs;
   return found;
 }

@@ -1,24 +1,16 @@
 // Collects the tables of a `BatonProgram`, and lays them out in one block.
 #pragma once
 
-#include <span>
+#include <map>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
+#include "compiler/host/program_reader.h"
 #include "compiler/host/weight_table.h"
-#include "compiler/runtime/program.h"
-#include "core/ir/type.h"
 #include "core/support/source.h"
 
 namespace baton {
-
-inline DLDataType toDlpack(DType dtype) {
-  return {dtype.code, dtype.bits, static_cast<uint16_t>(dtype.lanes)};
-}
-inline DType fromDlpack(DLDataType dtype) {
-  return {dtype.code, dtype.bits, static_cast<int16_t>(dtype.lanes)};
-}
 
 class ProgramWriter {
  public:

@@ -15,10 +15,14 @@ typedef struct Instruction {
   int32_t registers[];
 } Instruction;
 
-typedef struct Frame {
-  /// Where the caller's frame starts on the stack, and its call; null for the outermost frame.
+/// Where the caller's frame starts on the stack, and its call, which is null for the outermost frame.
+typedef struct Link {
   size_t caller;
   const Instruction* call;
+} Link;
+
+typedef struct Frame {
+  Link link;
   uint32_t register_count;
   BatonValue* registers[];
 } Frame;
@@ -57,14 +61,14 @@ static bool grow_stack(Machine* machine, size_t bytes) {
 }
 
 /// Starts a function in a frame at `offset`, and takes over the arguments and the closure, which may be null.
-static bool enter(Machine* machine, size_t offset, Frame link, uint32_t number, BatonValue* const* arguments,
+static bool enter(Machine* machine, size_t offset, Link link, uint32_t number, BatonValue* const* arguments,
                   int32_t count, BatonRecord* closure) {
   const BatonProgram* program = machine->context->program;
   const BatonFunction* function = BATON_ITEMS(BatonFunction, program, program->functions) + number;
   const size_t end = offset + frame_bytes(function->register_count);
   if (end > machine->capacity && !grow_stack(machine, end)) return false;
   Frame* frame = machine->frame = (Frame*)(machine->stack + offset);
-  *frame = (Frame){link.caller, link.call, function->register_count};
+  *frame = (Frame){link, function->register_count};
   BatonValue** next = frame->registers;
   for (int32_t i = 0; i < count; ++i) *next++ = arguments[i];
   if (closure) {
@@ -85,9 +89,9 @@ static bool call_function(Machine* machine, const Instruction* call) {
   for (int32_t i = 0; i < call->read_count; ++i) baton_retain(machine->reads[i]);
   BatonRecord* closure = call->immediate < 0 ? (BatonRecord*)machine->reads[0] : NULL;
   size_t offset = (char*)machine->frame - machine->stack;
-  Frame link = {offset, call, 0};
+  Link link = {offset, call};
   if (call->opcode == kBatonTailCall) {
-    link = *machine->frame;
+    link = machine->frame->link;
     empty_frame(machine);
   } else {
     offset += frame_bytes(machine->frame->register_count);
@@ -98,8 +102,8 @@ static bool call_function(Machine* machine, const Instruction* call) {
 }
 
 static void return_to_caller(Machine* machine, BatonValue* result) {
-  const Instruction* call = machine->frame->call;
-  machine->frame = (Frame*)(machine->stack + machine->frame->caller);
+  const Instruction* call = machine->frame->link.call;
+  machine->frame = (Frame*)(machine->stack + machine->frame->link.caller);
   machine->frame->registers[call->registers[call->read_count]] = result;
   machine->next = after(call);
   baton_enter_site(machine->context, baton_site(machine->context, call->site));
@@ -176,7 +180,7 @@ static bool perform(Machine* machine, const Instruction* instruction, const Bato
       if (((BatonRecord*)reads[0])->tag == immediate) machine->next = after(machine->next);
       return true;
     case kBatonRunPlan:
-      return baton_run_plan(context, immediate, reads, writes, !machine->frame->call);
+      return baton_run_plan(context, immediate, reads, writes, !machine->frame->link.call);
     case kBatonRunKernel:
       return baton_run_kernel(context, site, reads, writes);
     case kBatonRunExtern:
@@ -201,7 +205,7 @@ static BatonValue* run_machine(Machine* machine) {
     if (instruction->opcode == kBatonReturn) {
       BatonValue* result = baton_retain(machine->reads[0]);
       empty_frame(machine);
-      if (!machine->frame->call) return result;
+      if (!machine->frame->link.call) return result;
       return_to_caller(machine, result);
     } else if (instruction->opcode == kBatonCall || instruction->opcode == kBatonTailCall) {
       if (!call_function(machine, instruction)) return NULL;
@@ -216,7 +220,7 @@ static BatonValue* run_machine(Machine* machine) {
 BatonValue* baton_execute(BatonContext* context, uint32_t function, BatonValue* const* arguments,
                           int32_t count) {
   Machine machine = {.context = context, .reads = context->reads, .writes = context->writes};
-  if (!enter(&machine, 0, (Frame){0, NULL, 0}, function, arguments, count, NULL)) return NULL;
+  if (!enter(&machine, 0, (Link){0, NULL}, function, arguments, count, NULL)) return NULL;
   BatonValue* result = run_machine(&machine);
   baton_give(&context->heap, machine.stack, machine.capacity);
   return result;

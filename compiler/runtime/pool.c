@@ -17,12 +17,15 @@ int32_t baton_run_rounds(BatonPool* pool, BatonTask task, void* closure, int64_t
 
 #else
 
+#include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
   kWorkerStackBytes = 8 << 20,
@@ -54,13 +57,13 @@ typedef struct Share {
 struct BatonPool {
   _Alignas(128) _Atomic int64_t unfinished;
   _Atomic int32_t failure;
-  _Alignas(128) _Atomic int32_t sleepers;
+  _Alignas(128) _Atomic bool has_sleepers;
+  /// What sleepers wait on. Unlike a condition variable, a futex still works in the child of a fork.
+  _Atomic int32_t wakeups;
   _Atomic bool stopping;
   int32_t threads;
   int32_t started;
   void* memory;
-  pthread_mutex_t mutex;
-  pthread_cond_t wake;
   Share shares[];
 };
 
@@ -119,17 +122,15 @@ static bool is_wanted(Share* self) {
 
 static void sleep_until_woken(Share* self) {
   BatonPool* pool = self->pool;
-  pthread_mutex_lock(&pool->mutex);
-  atomic_fetch_add(&pool->sleepers, 1);
-  if (!is_wanted(self)) pthread_cond_wait(&pool->wake, &pool->mutex);
-  pthread_mutex_unlock(&pool->mutex);
+  const int32_t wakeups = atomic_load(&pool->wakeups);
+  atomic_store(&pool->has_sleepers, true);
+  if (!is_wanted(self)) syscall(SYS_futex, &pool->wakeups, FUTEX_WAIT_PRIVATE, wakeups, NULL, NULL, 0);
 }
 
 static void wake_workers(BatonPool* pool) {
-  pthread_mutex_lock(&pool->mutex);
-  atomic_store(&pool->sleepers, 0);
-  pthread_mutex_unlock(&pool->mutex);
-  pthread_cond_broadcast(&pool->wake);
+  atomic_store(&pool->has_sleepers, false);
+  atomic_fetch_add(&pool->wakeups, 1);
+  syscall(SYS_futex, &pool->wakeups, FUTEX_WAKE_PRIVATE, INT32_MAX, NULL, NULL, 0);
 }
 
 static void* run_worker(void* argument) {
@@ -158,7 +159,7 @@ int32_t baton_run_rounds(BatonPool* pool, BatonTask task, void* closure, int64_t
     atomic_store_explicit(&pool->shares[i].left, first | end << 32, memory_order_release);
   }
   // A worker that falls asleep right now misses this loop, whose rounds the others then steal.
-  if (atomic_load_explicit(&pool->sleepers, memory_order_relaxed)) wake_workers(pool);
+  if (atomic_load_explicit(&pool->has_sleepers, memory_order_relaxed)) wake_workers(pool);
   work_off(&pool->shares[0]);
   for (Wait wait = {0, 0}; atomic_load(&pool->unfinished);) keep_waiting(&wait);
   return atomic_load_explicit(&pool->failure, memory_order_relaxed);
@@ -187,8 +188,6 @@ BatonPool* baton_start_pool(int32_t threads, char* scratch, size_t scratch_bytes
   BatonPool* pool = (BatonPool*)(memory + -(uintptr_t)memory % _Alignof(BatonPool));
   pool->memory = memory;
   pool->threads = threads;
-  pthread_mutex_init(&pool->mutex, NULL);
-  pthread_cond_init(&pool->wake, NULL);
   for (int32_t i = 0; i < threads; ++i) {
     pool->shares[i].pool = pool;
     pool->shares[i].scratch = scratch + i * scratch_bytes;
@@ -204,8 +203,6 @@ void baton_stop_pool(BatonPool* pool) {
   atomic_store(&pool->stopping, true);
   wake_workers(pool);
   for (int32_t i = 1; i < pool->started; ++i) pthread_join(pool->shares[i].thread, NULL);
-  pthread_cond_destroy(&pool->wake);
-  pthread_mutex_destroy(&pool->mutex);
   baton_unreserve(pool->memory, pool_bytes(pool->threads));
 }
 

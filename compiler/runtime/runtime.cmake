@@ -38,6 +38,7 @@ function(baton_embed_object name)
               -o ${object} -c ${embedded_folder}/${name}.c
       DEPENDS ${embedded_folder}/${name}.c ${arg_SOURCES}
       DEPFILE ${object}.d
+      WORKING_DIRECTORY ${PROJECT_BINARY_DIR}
       VERBATIM)
     baton_embed_file(${name}-${arch}.o ${object})
   endforeach()

@@ -14,6 +14,7 @@ void baton_unlock(int64_t* lock) { (void)lock; }
 #else
 
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -82,11 +83,23 @@ void baton_leave_weights(const BatonModule* module) {
   baton_unlock(&shared->lock);
 }
 
+/// How many processors' time the process's control group may use; 0 if it is not limited.
+static long processor_quota(void) {
+  FILE* file = fopen("/sys/fs/cgroup/cpu.max", "re");
+  if (!file) return 0;
+  long quota = 0, period = 0;
+  const int is_limited = fscanf(file, "%ld %ld", &quota, &period) == 2 && period > 0;
+  fclose(file);
+  return is_limited ? (quota + period - 1) / period : 0;
+}
+
 int32_t baton_processor_count(void) {
   cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-  const long online = sysconf(_SC_NPROCESSORS_ONLN);
-  return online > 0 ? (int32_t)online : 1;
+  long count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
+                                                                   : sysconf(_SC_NPROCESSORS_ONLN);
+  const long quota = processor_quota();
+  if (quota > 0 && quota < count) count = quota;
+  return count > 0 ? (int32_t)count : 1;
 }
 
 int64_t baton_nanoseconds(void) {

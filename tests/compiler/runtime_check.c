@@ -3,13 +3,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "net.h"
 #include "other.h"
 
 #define REQUIRE(condition) ((condition) ? (void)0 : (printf("line %d: %s\n", __LINE__, #condition), exit(1)))
 
-enum { kRows = 64, kColumns = 256, kCallers = 3, kCalls = 200 };
+enum { kRows = 128, kColumns = 1024, kCallers = 3, kCalls = 50 };
 
 // The library's requests for memory come here, since the program's definition comes first.
 static _Thread_local int allocations;
@@ -44,6 +46,20 @@ static void check_threads(void) {
   for (int i = 0; i < kCallers; ++i) pthread_join(threads[i], NULL);
 }
 
+// The child has none of the context's workers, which are asleep at the time of the fork.
+static void check_fork(void) {
+  static float x[kRows * kColumns], y[kRows];
+  BatonContext* context = baton_open(&net_module, 3, NULL);
+  usleep(20000);
+  const pid_t child = fork();
+  for (int call = 0; call < 3; ++call)
+    REQUIRE(net_main(context, x, y, NULL) == kBatonOk && y[kRows - 1] == kColumns);
+  baton_close(context);
+  if (child == 0) _exit(0);
+  int status = 0;
+  REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+}
+
 static void check_packed_calls(BatonContext* context) {
   const int32_t function = baton_find(&other_module, "main");
   int32_t elements[] = {6, -1, 4, -1, 0};
@@ -65,6 +81,7 @@ static void check_packed_calls(BatonContext* context) {
 
 int main(void) {
   check_threads();
+  check_fork();
   BatonContext* context = baton_open(&other_module, 0, NULL);
   check_packed_calls(context);
   baton_close(context);

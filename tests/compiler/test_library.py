@@ -105,7 +105,7 @@ def test_aarch64_under_emulation(baton, shell, source, library):
 
 
 def test_the_c_interface(baton, shell):
-    baton.write("net.relay", "def @main(%x: Tensor[(64, 256), float32]) { sum(%x + 1f, axis=[1]) }")
+    baton.write("net.relay", "def @main(%x: Tensor[(128, 1024), float32]) { sum(%x + 1f, axis=[1]) }")
     baton.write("other.relay", "def @main(%x: Tensor[(?), int32]) { 12 / %x }")
     baton("compile", "net.relay")
     baton("compile", "other.relay")
@@ -163,3 +163,33 @@ def test_errors_as_json(baton):
     )
     (error,) = json.loads(done.stdout)
     assert (error["file"], error["line"], error["severity"]) == ("a.relay", 1, "error")
+
+
+def test_two_static_libraries_in_one_program(baton, shell):
+    for name, operator in (("up", "add"), ("down", "subtract")):
+        baton.write(f"{name}.relay", f"def @main(%x: int32) {{ {operator}(%x, 3) }}")
+        baton("compile", f"{name}.relay", "-o", f"lib{name}.a")
+    source = """
+    #include "libup.h"
+    #include "libdown.h"
+    static char a[up_memory_bytes], b[down_memory_bytes];
+    int main(void) {
+      int32_t x = 10, y, z;
+      return up_main(baton_open_in(&up_module, a, sizeof a, 0), &x, &y, 0) ||
+             down_main(baton_open_in(&down_module, b, sizeof b, 0), &x, &z, 0) || y != 13 || z != 7;
+    }"""
+    shell("cc", baton.write("both.c", source), "-L.", "-lup", "-ldown", "-o", "both")
+    shell("./both")
+    assert not {"malloc", "aligned_alloc", "mmap", "pthread_create"} & set(
+        shell("nm", "-u", "libup.a").split()
+    )
+
+
+def test_equal_weights_are_stored_once(baton):
+    table = "Tensor[(1000), float32]"
+    baton.write(
+        "p.relay", f"def @main(%i: int32, %a: {table}, %b: {table}) {{ take(%a, %i) + take(%b, %i + 1) }}"
+    )
+    np.savez(baton.folder / "w.npz", a=np.arange(1000, dtype="float32"), b=np.arange(1000, dtype="float32"))
+    report = json.loads(baton("compile", "p.relay", "--params", "w.npz", "--output-format", "json").stdout)
+    assert 4000 <= report["weight_bytes"] < 8000
