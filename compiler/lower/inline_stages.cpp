@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "compiler/lower/sink_into_parts.h"
 #include "compiler/schedule/contraction.h"
 
 namespace baton {
@@ -54,7 +55,8 @@ struct Site {
 
 class Inliner {
  public:
-  Inliner(loop::Kernel& kernel, bool rows) : kernel_(kernel), body_(kernel.body), rows_(rows) {
+  Inliner(loop::Kernel& kernel, bool rows, bool recomputes)
+      : kernel_(kernel), body_(kernel.body), rows_(rows), recomputes_(recomputes) {
     simplifier_.bindExtents(kernel);
     for (size_t i = 0; i < body_.size(); ++i) {
       loop::forEachStmt({&body_[i], 1}, [&](const Stmt& stmt) {
@@ -147,10 +149,26 @@ class Inliner {
       if (nodes > kMostNodes) return false;
     }
     if (cost.reduces) return sites.size() == 1 && takesReduction(sites[0], cost, size);
-    if (cost.loads <= 1 && cost.operations == 0) return true;
+    if (cost.loads <= 1 && cost.operations == 0) return !transposesForWindow(stage, sites, reads / size);
     const auto isPlain = [](const Site& site) { return site.inMap && !site.inContraction; };
-    return std::all_of(sites.begin(), sites.end(), isPlain) &&
-           reads <= size * (cost.operations <= 2 && cost.loads <= 2 ? 3 : 1);
+    if (!std::all_of(sites.begin(), sites.end(), isPlain)) return false;
+    const auto isPointwise = [&](const Site& site) { return !site.inReduction && site.reads <= size; };
+    if (recomputes_ && added.size() == 1 && sites.size() <= 3 &&
+        std::any_of(sites.begin(), sites.end(), isPointwise))
+      return true;
+    return reads <= size * (cost.operations <= 2 && cost.loads <= 2 ? 3 : 1);
+  }
+
+  /// Pooling and depthwise windows run on whole vectors of channels, which they would have to gather.
+  bool transposesForWindow(const loop::Map& stage, const std::vector<Site>& sites, double readsEach) {
+    constexpr int64_t kFewChannels = 8;
+    constexpr double kSparse = 0.5, kLargestWindow = 64;
+    const Scalar value = simplifier_(stage.store->value);
+    return stage.axes.size() >= 4 && estimate(stage.extents.back()) >= kFewChannels && readsEach > kSparse &&
+           readsEach <= kLargestWindow && sites.front().inReduction &&
+           asMap(body_[sites.front().statement]).value_or(loop::Map()).axes.size() == stage.axes.size() &&
+           value.op() == Opcode::Load &&
+           estimate(simplifier_.stride(schedule::positionOf(value), stage.axes.back())) >= kFewChannels;
   }
 
   bool takesReduction(const Site& site, const Cost& cost, double size) {
@@ -159,6 +177,8 @@ class Inliner {
     const Scalar value = simplifier_(consumer.store->value);
     const Cost existing = costOf(value);
     if (existing.contracts || (cost.contracts && existing.reduces)) return false;
+    // A broadcast of unknown extents would hide the contraction's rows and columns from its schedule.
+    if (cost.contracts && containsOp(schedule::positionOf(site.load), Opcode::Min)) return false;
     if (!site.inReduction && site.reads <= size && !existing.reduces) return true;
     if (!rows_ || cost.contracts) return false;
 
@@ -214,6 +234,7 @@ class Inliner {
   loop::Kernel& kernel_;
   loop::Block& body_;
   bool rows_;
+  bool recomputes_;
   loop::Simplifier simplifier_;
   /// For each buffer, the top-level statements that store to it, and those that may read it.
   PointerMap<std::vector<size_t>> writers_;
@@ -222,8 +243,11 @@ class Inliner {
 
 }  // namespace
 
-void inlineStages(loop::Kernel& kernel) { Inliner(kernel, false).run(); }
+void inlineStages(loop::Kernel& kernel) {
+  Inliner(kernel, false, false).run();
+  sinkIntoParts(kernel);
+}
 
-void inlineRowReductions(loop::Kernel& kernel) { Inliner(kernel, true).run(); }
+void inlineRowReductions(loop::Kernel& kernel, bool recomputes) { Inliner(kernel, true, recomputes).run(); }
 
 }  // namespace baton

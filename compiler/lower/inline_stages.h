@@ -11,6 +11,8 @@ void inlineStages(loop::Kernel& kernel);
 
 /// Also inlines a reduction whose result is broadcast over the row it came from, as in softmax, for a
 /// schedule that hoists it out of the row's loop again.
-void inlineRowReductions(loop::Kernel& kernel);
+/// With `recomputes`, a stage that only one row's work reads is computed up to three times rather than
+/// stored.
+void inlineRowReductions(loop::Kernel& kernel, bool recomputes = false);
 
 }  // namespace baton

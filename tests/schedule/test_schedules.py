@@ -100,6 +100,7 @@ PROGRAMS = {
         "reshape(transpose(reshape({6,40}, newshape=[4, 3, 20]), axes=[1, 0, 2]), newshape=[-1])",
         "nn.pad({3,10,37}, 2f, pad_width=[[0, 0], [1, 2], [20, 3]])",
         "strided_slice({4,70}, begin=[0, 1], end=[4, 70], strides=[1, 2])",
+        "nn.relu(concatenate(({2,5,20}, {2,5,7}, {2,5,33}), axis=2) * {w60})",
         "reverse({3,37}, axis=1)",
         "{?3,?1} * {?1,?20}",
     ],

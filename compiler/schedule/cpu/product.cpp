@@ -113,19 +113,20 @@ class ProductEmitter {
   /// A chunk of rows meets every panel before the next chunk does. With one chunk the threads share out the
   /// panels, and each weight is read once; with many they share out the rows.
   void planChunks() {
-    const int64_t tiles = estimate(tiles_), l2 = emitter_.cpu.l2Bytes;
+    const int64_t rows = typicalRows(p_.rows), tiles = divideUp(rows, tile_.rows), l2 = emitter_.cpu.l2Bytes;
     const int64_t rightBytes = estimate(steps_) * stepBytes() * estimate(panels_);
     const int64_t tileBytes =
         std::max<int64_t>(1, estimate(steps_) * p_.dot.group * p_.dot.left.bytes() * tile_.rows);
-    const int64_t outputBytes = estimate(p_.rows * p_.columns) * p_.dot.left.bytes();
+    const int64_t outputBytes = rows * estimate(p_.columns) * p_.dot.left.bytes();
     int64_t wanted = std::clamp<int64_t>(l2 / 4 / tileBytes, 8, 24);
     if (rightBytes * knob("COLS", 1) > tiles * tileBytes + outputBytes && estimate(panels_ * p_.batches) >= 2)
       wanted = blocks_.empty() ? 128 : 48;
     if (rightBytes * estimate(p_.batches) <= emitter_.cpu.l1Bytes / 2 && blocks_.empty()) wanted = 1;
-    if (!tiles_.isConstant()) wanted = std::min<int64_t>(wanted, 24);
     int64_t chunks = divideUp(tiles, wanted);
     if (!emitter_.isSerial() && chunks > 1 && chunks % 2 == 1 && wanted > 1) ++chunks;
-    chunkTiles_ = tiles_.isConstant() ? divideUp(tiles, chunks) : wanted;
+    chunkTiles_ = divideUp(tiles, chunks);
+    if (!tiles_.isConstant() && chunks == 1)
+      chunkTiles_ = std::max<int64_t>(chunkTiles_, std::min<int64_t>(2 * tiles, 24));
     prefetches_ = p_.right.contents() && rightBytes * estimate(p_.batches) >
                                              (tiles == 1 ? knob("PFG", 2) * l2 : emitter_.cpu.l1Bytes);
   }
@@ -266,12 +267,19 @@ class ProductEmitter {
 
 }  // namespace
 
+int64_t typicalRows(const Scalar& rows) {
+  constexpr int64_t kSmallestImage = 4;
+  const bool isBatchOfImages = rows.op() == Opcode::Mul && rows.operand(0).op() != Opcode::Mul &&
+                               rows.operand(1).known() >= kSmallestImage;
+  return isBatchOfImages ? rows.operand(1).integer() : estimate(rows);
+}
+
 RegisterTile chooseRegisterTile(const Emitter& emitter, const Dot& dot, const Scalar& rows,
                                 const Scalar& columns) {
   // More rows than this run out of address registers, and collide in the first-level cache.
   const int kMostRows = knob("MR", 8), kMostVectors = knob("NV", 8);
   const int lanes = emitter.lanesFor(dot.sum), spare = dot.addsAfter ? 2 : 1;
-  const int64_t m = estimate(rows), vectorsInRow = divideUp(estimate(columns), lanes);
+  const int64_t m = typicalRows(rows), vectorsInRow = divideUp(estimate(columns), lanes);
   RegisterTile best{.cycles = HUGE_VAL};
   for (int vectors = 1; vectors <= kMostVectors; ++vectors) {
     for (int height = 1; height <= std::min<int64_t>(kMostRows, m); ++height) {

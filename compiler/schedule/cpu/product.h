@@ -17,6 +17,8 @@ struct RegisterTile {
   double cycles = 0;
   int panelWidth() const { return vectors * lanes; }
 };
+/// The number of rows to plan for. An unknown batch of images is taken to be one, its most delicate case.
+int64_t typicalRows(const Scalar& rows);
 RegisterTile chooseRegisterTile(const Emitter& emitter, const Dot& dot, const Scalar& rows,
                                 const Scalar& columns);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 namespace baton::schedule {
 
@@ -35,50 +36,70 @@ Index Tile::evaluate(const Scalar& value) {
 }
 
 Index Tile::accumulate(const Scalar& reduction) {
-  constexpr int64_t kLongestWindow = 25, kMostNodes = 4000;
-  const Opcode combiner = reduction.node()->combiner;
-  const Axes axes = axesOf(reduction);
-  int64_t nodes = 0;
-  forEachNode(reduction, [&](const Scalar& /*part*/) { nodes += std::ssize(points_); });
-  // A window is written out, so that neighbouring points share its loads and its bounds are known.
-  size_t rolled = axes.size();
-  Index window;
-  for (; rolled > 0 && axes[rolled - 1].extent.isConstant(); --rolled) {
-    const int64_t size = estimate(product(window) * axes[rolled - 1].extent);
-    if (size > kLongestWindow || size * nodes > kMostNodes) break;
-    window.insert(window.begin(), axes[rolled - 1].extent);
-  }
-
   std::vector<Buffer> totals;
   for (size_t i = 0; i < points_.size(); ++i) {
-    totals.push_back(
-        emitter_.cell(identityOf(combiner, reduction.dtype().withLanes(vectorize_.lanes())), "total"));
+    totals.push_back(emitter_.cell(
+        identityOf(reduction.node()->combiner, reduction.dtype().withLanes(vectorize_.lanes())), "total"));
   }
-  const auto addTerm = [&](const Index& at) {
-    const Index terms = evaluate(substitute(reduction.operand(0), varsOf(axes), at));
-    for (size_t i = 0; i < terms.size(); ++i)
-      emitter_.set(totals[i], accumulated(combiner, totals[i](), terms[i]));
-  };
-  const std::function<void(const Index&)> descend = [&](const Index& outer) {
-    const auto extended = [&](const Index& inner) {
-      Index at = outer;
-      at.insert(at.end(), inner.begin(), inner.end());
-      return at;
-    };
-    if (outer.size() == rolled) {
-      for (int64_t i = 0; i < product(window).integer(); ++i) addTerm(extended(unflatten(i, window)));
-      return;
-    }
-    const Index known = varsOf({axes.begin(), axes.begin() + std::ssize(outer)});
-    const Scalar extent = vectorize_(
-        emitter_.simplifier(points_.front().place(substitute(axes[outer.size()].extent, known, outer))));
-    emitter_.count(extent, [&](const Scalar& var) { descend(extended({var})); }, "r");
-  };
-  descend({});
-
+  addTerms(reduction.node()->combiner, reduction.operand(0), axesOf(reduction), totals);
   Index results;
   for (const Buffer& total : totals) results.push_back(emitter_.let(total(), "total"));
   return results;
+}
+
+void Tile::addTerms(Opcode combiner, const Scalar& term, const Axes& axes,
+                    const std::vector<Buffer>& totals) {
+  if (axes.empty()) {
+    const Index terms = evaluate(term);
+    for (size_t i = 0; i < terms.size(); ++i)
+      emitter_.set(totals[i], accumulated(combiner, totals[i](), terms[i]));
+    return;
+  }
+  const auto addAt = [&](const Scalar& position) {
+    loop::Rewriter place;
+    place.replace(axes.front().var, position);
+    Axes inner(axes.begin() + 1, axes.end());
+    for (Axis& axis : inner) axis.extent = place(axis.extent);
+    Scalar rest = place(term);
+    const Scalar needed = takeCommonBounds(combiner, rest, inner);
+    emitter_.ifThen(needed, [&] { addTerms(combiner, rest, inner, totals); });
+  };
+  // A row of a window is written out, so that neighbouring points share its loads and its bounds are known.
+  constexpr int64_t kLongestRow = 11, kSmallWindow = 9, kMostNodes = 8000;
+  const int64_t size = product(extentsOf(axes)).known().value_or(kMostNodes);
+  int64_t nodes = 0;
+  forEachNode(term, [&](const Scalar& /*part*/) { nodes += std::ssize(points_); });
+  if (size <= (axes.size() == 1 ? kLongestRow : kSmallWindow) && size * nodes <= kMostNodes) {
+    for (int64_t i = 0; i < axes.front().extent.known().value_or(0); ++i) addAt(i);
+    return;
+  }
+  emitter_.count(vectorize_(emitter_.simplifier(points_.front().place(axes.front().extent))), addAt, "r");
+}
+
+Scalar Tile::takeCommonBounds(Opcode combiner, Scalar& term, const Axes& inner) {
+  Index bounds;
+  forEachNode(term, [&](const Scalar& part) {
+    if (isComparison(part.op()) && part.operand(0).dtype() == kInt64 && !containsOp(part, Opcode::Load))
+      bounds.push_back(part);
+  });
+  Scalar needed = true;
+  for (const Scalar& bound : containsOp(term, Opcode::Reduce) ? Index() : bounds) {
+    const Scalar first = emitter_.simplifier(points_.front().place(bound));
+    const auto isShared = [&](Point& point) { return same(first, emitter_.simplifier(point.place(bound))); };
+    if (std::any_of(inner.begin(), inner.end(),
+                    [&](const Axis& axis) { return mentions(bound, axis.var); }) ||
+        vectorize_(first).lanes() > 1 || first.isConstant() ||
+        !std::all_of(points_.begin(), points_.end(), isShared)) {
+      continue;
+    }
+    Scalar outside = substitute(term, Index{bound}, Index{false});
+    if (outside.op() == Opcode::Cast) outside = Scalar(outside.operand(0));
+    const bool addsZero = combiner == Opcode::Add && outside.op() == Opcode::Mul && outside.operand(1).is(0);
+    if (!addsZero && !same(outside, identityOf(combiner, outside.dtype()))) continue;
+    needed = needed && first;
+    term = substitute(term, Index{bound}, Index{true});
+  }
+  return needed;
 }
 
 void Tile::store(const Buffer& buffer, const Scalar& position, const Scalar& value, const Scalar& predicate) {
@@ -167,6 +188,13 @@ Scalar reduceAcrossLanes(Emitter& emitter, const Scalar& reduction) {
   const Scalar runs = emitter.simplifier(axis.extent / (kChains * lanes)), done = runs * (kChains * lanes);
   foldRuns(0, runs, kChains, false);
   foldRuns(done, ceilDiv(axis.extent - done, lanes), 1, !(axis.extent % lanes).is(0));
+  // Halving by hand is several times faster than LLVM's own reduction that keeps NaNs.
+  while (total.lanes() > 1 && !total.isConstant()) {
+    std::vector<int> low(total.lanes() / 2), high(low.size());
+    std::iota(low.begin(), low.end(), 0);
+    std::iota(high.begin(), high.end(), static_cast<int>(low.size()));
+    total = binary(combiner, loop::shuffle({total}, low), loop::shuffle({total}, high));
+  }
   return emitter.let(horizontal(combiner, total), "total");
 }
 

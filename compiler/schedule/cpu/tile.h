@@ -32,6 +32,10 @@ class Tile {
   };
   Scalar placed(Point& point, const Scalar& value);
   Index accumulate(const Scalar& reduction);
+  void addTerms(Opcode combiner, const Scalar& term, const Axes& axes, const std::vector<Buffer>& totals);
+  /// Takes out of a term the bounds that all points share and outside which it is only padding, and gives
+  /// them as a condition. A branch round a window's row costs less than a mask on each of its loads.
+  Scalar takeCommonBounds(Opcode combiner, Scalar& term, const Axes& inner);
 
   Emitter& emitter_;
   Vectorizer vectorize_;

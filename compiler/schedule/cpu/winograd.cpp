@@ -104,14 +104,15 @@ class Winograd {
         !simplifier_.stride(nest_.position, column_.var).is(1)) {
       return false;
     }
-    Plan best{.cycles = 0.9 * cyclesOf(product(extentsOf(contraction_.rows)), 9)};
+    Plan best{.cycles = 0.9 * cyclesOf(simplifier_(product(extentsOf(contraction_.rows))), 9)};
     for (int height = 2; height <= 4; ++height) {
       for (int width = height; width <= 4; ++width) {
         constexpr double kCyclesToTransform = 3.5;
         const int points = (height + 2) * (width + 2);
-        const Scalar tiles = product(tileCounts(height, width));
+        const Scalar tiles = simplifier_(product(tileCounts(height, width)));
         const double vectors =
-            static_cast<double>(estimate(tiles * points * (channel_.extent + column_.extent))) / lanes_;
+            static_cast<double>(typicalRows(tiles) * points * (channel_.extent + column_.extent).integer()) /
+            lanes_;
         const double cycles = cyclesOf(tiles, points) + kCyclesToTransform * vectors;
         if (cycles < best.cycles) best = {height, width, cycles};
       }
@@ -145,8 +146,8 @@ class Winograd {
     const int64_t l2 = emitter_.cpu.l2Bytes,
                   weightBytes = points * (channel_.extent * column_.extent).integer() * 4;
     const int64_t tileBytes = points * (channel_.extent + column_.extent).integer() * 4,
-                  count = estimate(tiles);
-    if (tiles.isConstant() && count * tileBytes <= std::max(weightBytes * knob("PHASE", 1), l2 / 2)) return 0;
+                  count = typicalRows(tiles);
+    if (count * tileBytes <= std::max(weightBytes * knob("PHASE", 1), l2 / 2)) return 0;
     const int64_t least = weightBytes < l2 * 3 / 4 ? 10 : 24;
     int64_t best = least;
     const auto waste = [&](int64_t size) { return (count + 2 * size - 1) / (2 * size) * 2 * size; };
