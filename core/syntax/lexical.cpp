@@ -29,7 +29,8 @@ size_t commentEnd(std::string_view text, size_t at) {
       ++depth, ++at;
     } else if (c == '*' && text[at + 1] == '/') {
       const char next = at + 2 < text.size() ? text[at + 2] : ' ';
-      const bool inName = inSpan && text[at - 1] != ' ' && (isWordCharacter(next) || next == ':');
+      const bool inName =
+          inSpan && text[at - 1] != ' ' && (isWordCharacter(next) || next == ':' || next == '*');
       if (!inName && --depth == 0) return at + 2;
       ++at;
     }

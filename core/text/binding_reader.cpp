@@ -13,7 +13,9 @@ bool isFunctionLiteral(SyntaxNode node) {
 
 Expr ExprReader::readDefinition(SyntaxNode definition) {
   definition_ = definition;
-  return withFreeVariables(readFunction(definition));
+  const Ref<Function> function = readFunction(definition);
+  // Any other function keeps its signature for its callers, and so can be checked but not run.
+  return definition.child(0).text() == "@main" ? withFreeVariables(function) : Expr(function);
 }
 
 Expr ExprReader::readTopLevel(SyntaxNode file) {
@@ -122,7 +124,7 @@ void ExprReader::readStatement(SyntaxNode statement, SyntaxNode parent, std::vec
   const Ref<Var> var = readBinder(first);
   if (statement.is(SyntaxKind::FreeVariable)) {
     scopes_.bindFree(var, first.child(0), statement.range(),
-                     {statement.range().end, definition_.range().end});
+                     {statement.range().end, statement.tree().root().range().end});
     return;
   }
   // Only a function can refer to the variable that it is bound to.

@@ -31,6 +31,15 @@ void ExprPrinter::start(std::span<const ExprNode* const> nodes) {
 
 void ExprPrinter::printDefinition(const Function& function, std::span<const ExprNode* const> nodes) {
   start(nodes);
+  PointerSet bound;
+  for (const ExprNode* node : nodes) {
+    for (size_t i = 0; !node->is<Call>() && i < node->children().size(); ++i) {
+      if (isBinder(*node, i)) bound.insert(node->children()[i].get());
+    }
+  }
+  for (const ExprNode* node : nodes) {
+    if (node->is<Var>() && !bound.contains(node)) free_.push_back(&node->as<Var>());
+  }
   this->function(function);
 }
 
@@ -95,8 +104,18 @@ void ExprPrinter::statements(const ExprNode& root) {
   names_.leave(depth);
 }
 
+void ExprPrinter::declareFreeVariables() {
+  for (const Var* var : std::exchange(free_, {})) {
+    out_.line();
+    out_.text += "free_var ";
+    binder(*var, var->annotation ? var->annotation : var->type());
+    out_.text += ';';
+  }
+}
+
 void ExprPrinter::block(const ExprNode& root) {
   out_.open();
+  declareFreeVariables();
   statements(root);
   out_.close();
 }

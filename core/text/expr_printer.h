@@ -21,6 +21,7 @@ class ExprPrinter {
   void bindOperands(const ExprNode& root);
   void bind(const ExprNode& node);
   void prepare(const ExprNode& node);
+  void declareFreeVariables();
   void statements(const ExprNode& root);
   void block(const ExprNode& root);
 
@@ -43,6 +44,8 @@ class ExprPrinter {
   LocalNames names_;
   PointerMap<uint32_t> uses_;
   PointerSet commented_;
+  /// The definition's free variables, until they are declared.
+  std::vector<const Var*> free_;
   /// One more than the `N` of each node that has a line.
   PointerMap<uint32_t> numbers_;
   uint32_t nextNumber_ = 0;

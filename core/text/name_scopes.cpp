@@ -62,6 +62,8 @@ bool NameScopes::isBoundSince(size_t depth, std::string_view name) const {
 
 void NameScopes::bindFree(const Ref<Var>& var, SyntaxNode local, SourceRange declaration, SourceRange scope) {
   free_.push_back(var);
+  mentionedFree_.insert(var.get());
+  freeByName_.erase(var->name);
   freeByName_[var->name] = {var, kNone,
                             context_.define({NameKind::Parameter, local.range(), declaration, scope, var})};
 }
@@ -79,6 +81,7 @@ Expr NameScopes::useVariable(std::string_view name, SourceRange range) {
     variable = &variables_[bound->second];
   } else if (const auto free = freeByName_.find(name); free != freeByName_.end()) {
     variable = &free->second;
+    if (mentionedFree_.insert(variable->var.get())) free_.push_back(variable->var);
   } else {
     return {};
   }
@@ -210,7 +213,7 @@ Exprs NameScopes::endDefinition() {
     if (!graph.used) unused.push_back(graph.value);
   }
   leave(0);
-  freeByName_.clear();
+  mentionedFree_ = {};
   free_.clear();
   reported_.clear();
   forgiving_ = false;

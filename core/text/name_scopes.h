@@ -26,8 +26,9 @@ class NameScopes {
   }
   /// Whether the name was bound since the scopes had this depth.
   bool isBoundSince(size_t depth, std::string_view name) const;
-  /// A `free_var`, which lasts to the end of the definition.
+  /// A `free_var`, which lasts to the end of the file.
   void bindFree(const Ref<Var>& var, SyntaxNode local, SourceRange declaration, SourceRange scope);
+  /// Those that the current definition declares or uses.
   const Exprs& freeVariables() const { return free_; }
 
   /// The variable, or a projection of it, that a `Local` stands for; null if there is none.
@@ -75,6 +76,7 @@ class NameScopes {
   std::vector<Variable> variables_;
   std::unordered_map<std::string_view, uint32_t> innermost_;
   Exprs free_;
+  PointerSet mentionedFree_;
   std::unordered_map<std::string_view, Variable> freeByName_;
 
   std::vector<Graph> graphs_;

@@ -57,6 +57,11 @@ def constants(*tensors, **options):
         ),
         ("fn (%a: (int8,), %a.0: int8) { (%a.0, (%a).0) }", "%0 = (%a).0;\n  (%a.0, %0)"),
         ("fn (%a b: int8, %c[0]: int8, %d:e: int8) { (%a b, %c[0], %d:e) }", '(%"a b", %"c[0]", %"d:e")'),
+        (
+            "fn (%a b/c:0: int8, %p/./q/: int8, %x°: int8) { (%a b/c:0, %p/./q/, %x°) }",
+            '(%"a b/c:0", %"p/./q/", %"x°")',
+        ),
+        ("def @f() { free_var %y: int8; %y }\ndef @main() { (@f(), %y) }", "{\n  free_var %y: int8;\n  %y"),
         ("fn (%x: int32) { let %x = %x + 1; %x }", "let %x_1 = add(%x, 1);"),
         ("fn (%x: int32) { %0 = %x + 1; %0 = %x + 2; %0 }", "add(%x, 1)"),
         ("def @f() { %0 = abs(1); %0 }\ndef @g() { %0 = abs(2); %0 }", "abs(2)"),

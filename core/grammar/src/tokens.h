@@ -20,7 +20,8 @@ static void skipBlockComment(TSLexer* lexer) {
     if (c == '\n') inSpan = false;
     if (c == '/' && !inSpan && eat(lexer, '*')) ++depth;
     if (c == '*' && eat(lexer, '/') &&
-        !(inSpan && previous != ' ' && (isWordCharacter(lexer->lookahead) || lexer->lookahead == ':')))
+        !(inSpan && previous != ' ' &&
+          (isWordCharacter(lexer->lookahead) || isOneOf(lexer->lookahead, ":*"))))
       --depth;
     previous = c;
   }
@@ -64,8 +65,10 @@ static void scanString(TSLexer* lexer) {
   if (eat(lexer, quote) && isOneOf(lexer->lookahead, ",)]}")) lexer->mark_end(lexer);
 }
 
+/// Beyond ASCII, that is all but the blanks and quotes that slip in when text is pasted.
 static inline bool isNameCharacter(int32_t c) {
-  return isWordCharacter(c) || c > 0xFFFF || isOneOf(c, "$#~|&'@\\");
+  if (c < 128) return isWordCharacter(c) || isOneOf(c, "$#~|&'@\\");
+  return c != 0xA0 && (c < 0x2000 || c > 0x202F) && c != 0x3000 && c != 0xFEFF;
 }
 
 /// Where a name stands, which decides how much of the text around it can be part of it.
@@ -77,8 +80,8 @@ static bool skipJoint(TSLexer* lexer, NamePlace place, bool isPath) {
     case '.':
     case '/':
     case '-':
-      while (eat(lexer, '.') || eat(lexer, '-')) continue;
-      eat(lexer, '/');
+      // A second `/` would start a comment.
+      while (eat(lexer, '.') || eat(lexer, '-') || (eat(lexer, '/') && lexer->lookahead != '/')) continue;
       return true;
     case '+':  // `%x+1` is a sum, but the name of a compiler such as `c++` ends up in names.
       advance(lexer);
@@ -133,7 +136,10 @@ static bool scanNameParts(TSLexer* lexer, NamePlace place) {
       if (lexer->lookahead == ':') lexer->mark_end(lexer);
       return false;
     }
-    if (!isNameCharacter(lexer->lookahead)) return false;
+    if (!isNameCharacter(lexer->lookahead)) {
+      if ((joint == '/' || joint == ':') && isOneOf(lexer->lookahead, ":,)")) lexer->mark_end(lexer);
+      return false;
+    }
     const bool isInfix = joint == '-' || joint == '+';
     if (!skipNameWord(lexer, isInfix)) return false;
     if (joint == '/') isPath = true;
@@ -153,10 +159,16 @@ static void scanName(TSLexer* lexer, NamePlace place) {
     lexer->mark_end(lexer);
     return;
   }
-  bool more = scanNameParts(lexer, place);
+  if (!scanNameParts(lexer, place) || place == kGlobalName) return;
   // Words after a blank count only if the name clearly ends after them.
-  while (place != kGlobalName && more && eat(lexer, ' ') && isNameCharacter(lexer->lookahead)) {
-    while (isNameCharacter(lexer->lookahead) || isOneOf(lexer->lookahead, ".")) advance(lexer);
+  while (lexer->lookahead == ' ' || isOneOf(lexer->lookahead, "./-:")) {
+    const int32_t joint = lexer->lookahead;
+    advance(lexer);
+    if (joint == ':') eat(lexer, ':');
+    if (!isNameCharacter(lexer->lookahead) ||
+        (joint == ':' && place == kBinder && isLetter(lexer->lookahead)))
+      return;
+    while (isNameCharacter(lexer->lookahead)) advance(lexer);
     if (isOneOf(lexer->lookahead, place == kBinder ? ":" : ",);\r\n")) lexer->mark_end(lexer);
   }
 }
