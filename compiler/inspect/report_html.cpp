@@ -16,7 +16,7 @@ constexpr std::string_view kHead = R"(<!doctype html>
 <style>
 :root { color-scheme: light dark; --line: #2f6fde; --alarm: #d92d20; --faint: #8884; }
 body { font: 14px system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem; }
-pre { overflow-x: auto; padding: 1rem; border: 1px solid var(--faint); }
+pre { white-space: pre-wrap; padding: 1rem; border: 1px solid var(--faint); }
 svg { width: 100%; font-size: 12px; fill: currentColor; }
 .grid { stroke: var(--faint); }
 .limit { stroke: var(--alarm); stroke-dasharray: 5 4; }
@@ -52,8 +52,8 @@ class Plot {
         R"(<svg viewBox="0 0 {} {}" role="img" aria-label="Relative error by depth">)", kWidth, kHeight);
     for (int power = lowest_; power <= highest_; ++power) {
       const double level = y(std::pow(10, power));
-      text += rule("grid", level) + strFormat(R"(<text x="{}" y="{:.1f}" text-anchor="end">1e{}</text>)",
-                                              kMargin - 8, level + 4, power);
+      text += rule("grid", level) + strFormat(R"(<text x="{}" y="{:.1f}" text-anchor="end">{}1e{}</text>)",
+                                              kMargin - 8, level + 4, power == lowest_ ? "≤" : "", power);
     }
     text += rule("limit", y(report_.tolerance));
     text += strFormat(R"(<text x="{}" y="{}" text-anchor="middle">depth: the rows below, in order</text>)",
@@ -74,7 +74,7 @@ class Plot {
   }
 
  private:
-  static constexpr int kWidth = 960, kHeight = 340, kMargin = 48, kTop = 12, kLeastPower = -9,
+  static constexpr int kWidth = 960, kHeight = 340, kMargin = 56, kTop = 12, kLeastPower = -9,
                        kGreatestPower = 6;
 
   void cover(double error) {

@@ -84,6 +84,10 @@ def test_regions(calls):
             [x, rois],
             want,
         )
+    want = onnx("RoiAlign", x, corners, images, output_height=2, output_width=3, spatial_scale=0.5)
+    calls.add(
+        "vision.roi_align($0, $1, pooled_size=[2, 3], spatial_scale=0.5f, aligned=True)", [x, rois], want
+    )
     want = onnx("MaxRoiPool", x, rois, pooled_shape=[2, 3], spatial_scale=0.5)
     call = 'vision.roi_pool($0, $1, pooled_size=[2, 3], spatial_scale=0.5f, layout="NHWC")'
     calls.add(call, [relaid(x, "NCHW", "NHWC"), rois], relaid(want, "NCHW", "NHWC"))

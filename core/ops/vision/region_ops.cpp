@@ -51,15 +51,16 @@ void lowerAlign(Lowering& k) {
   // This bounds the time that a region with absurd corners can take.
   constexpr int64_t kMostSamples = 4096;
   const Regions regions(k);
-  const bool averages = k.text("mode") == "avg";
+  const bool averages = k.text("mode") == "avg", aligned = k.flag("aligned");
   const auto binSize = [&](const Index& point, int axis) {
-    return max(regions.end(point, axis) - regions.start(point, axis), 1.0) /
-           cast(regions.real, regions.bins[axis]);
+    const Scalar length = regions.end(point, axis) - regions.start(point, axis);
+    return (aligned ? length : max(length, 1.0)) / cast(regions.real, regions.bins[axis]);
   };
   const auto samples = [&](const Index& point) {
     const int64_t given = k.integer("sample_ratio");
     const auto count = [&](int axis) {
-      return clamp(given > 0 ? given : cast(kInt64, ceil(binSize(point, axis))), 1, kMostSamples);
+      return clamp(given > 0 ? given : cast(kInt64, ceil(binSize(point, axis))), averages ? 0 : 1,
+                   kMostSamples);
     };
     return Index{count(0), count(1)};
   };
@@ -72,7 +73,8 @@ void lowerAlign(Lowering& k) {
           const Scalar size = binSize(point, axis), extent = cast(regions.real, regions.shape[2 + axis]);
           const Scalar within =
               (cast(regions.real, position[axis]) + 0.5) * size / cast(regions.real, counts[axis]);
-          const Scalar x = regions.start(point, axis) + cast(regions.real, point[1 + axis]) * size + within;
+          const Scalar start = regions.start(point, axis) - (aligned ? 0.5 : 0.0);
+          const Scalar x = start + cast(regions.real, point[1 + axis]) * size + within;
           outside = outside || x < -1.0 || x > extent;
           taken.axes.push_back(Taps::linear(clamp(x, 0.0, extent - 1.0)));
         }
@@ -144,7 +146,10 @@ void add_region_ops(OperatorSet& operators) {
       .attrsClass = "relay.attrs.ROIAlignAttrs",
       .attrs =
           {{"sample_ratio", AttrKind::Int, -1, "Samples on each axis of a bin; one a pixel unless positive."},
-           {"mode", AttrKind::String, "avg", "Takes the samples' average or their maximum.", {"avg", "max"}}},
+           {"mode", AttrKind::String, "avg", "Takes the samples' average or their maximum.", {"avg", "max"}},
+           {"aligned", AttrKind::Bool, false,
+            "ONNX's `half_pixel`, which TVM lacks: moves regions back half a pixel, and lets them be smaller "
+            "than one."}},
       .lower = lowerAlign,
   }));
   operators.add(regionOperator({
