@@ -20,12 +20,12 @@ GraphIndex::GraphIndex(const Module& module) : byKind_(static_cast<size_t>(ExprK
       foreignParts.insert(foreignParts.end(), node->children().begin(), node->children().end());
   }
   for (const ExprNode* node : postOrder(foreignParts, [](const ExprNode&) { return true; })) add(*node, true);
-  resolveLets();
 }
 
 void GraphIndex::add(const ExprNode& node, bool foreign) {
   nodes_.push_back(&node);
   if (node.is<Var>()) return;
+  if (const Let* let = node.tryAs<Let>()) lets_[&let->var()] = let;
   const Call* call = node.tryAs<Call>();
   if (!call) return byKind_[static_cast<size_t>(node.kind())].push_back(&node);
   size_t& slot = operatorSlots_[call->op];
@@ -36,21 +36,28 @@ void GraphIndex::add(const ExprNode& node, bool foreign) {
   (foreign ? byOperator_[slot - 1].foreign : byOperator_[slot - 1].own).push_back(call);
 }
 
-void GraphIndex::resolveLets() {
-  for (const ExprNode* node : ofKind(ExprKind::Let)) {
-    const Let& let = node->as<Let>();
-    lets_[&let.var()] = &let;
-    values_[&let] = let.body().get();
-    // An annotation may have `?` where the value has not, and then they are not the same to a rule.
-    if (let.var().type() == let.value()->type()) values_[&let.var()] = let.value().get();
+const ExprNode* GraphIndex::stepThroughLet(const ExprNode& node) const {
+  if (const ExprNode* end = shortcuts_.get(&node)) return end;
+  if (node.is<Let>()) return node.as<Let>().body().get();
+  const Let* let = node.is<Var>() ? letOf(node) : nullptr;
+  // An annotation may have `?` where the value has not, and then they are not the same to a rule.
+  return let && node.type() == let->value()->type() ? let->value().get() : nullptr;
+}
+
+const ExprNode& GraphIndex::followLets(const ExprNode& node) const {
+  constexpr size_t kShortChain = 4;
+  const ExprNode* end = &node;
+  size_t steps = 0;
+  for (const ExprNode* next = stepThroughLet(node); next && steps <= nodes_.size();
+       next = stepThroughLet(*end)) {
+    end = next;
+    ++steps;
   }
-  if (values_.size() == 0) return;
-  for (const ExprNode* start : nodes_) {
-    if (!start->is<Var>() && !start->is<Let>()) continue;
-    const ExprNode* end = start;
-    for (size_t steps = 0; values_.contains(end) && steps <= values_.size(); ++steps) end = values_.get(end);
-    for (const ExprNode* at = start; at != end && values_.contains(at);) at = std::exchange(values_[at], end);
+  for (const ExprNode* at = &node; steps > kShortChain && at != end;) {
+    const ExprNode* next = stepThroughLet(*at);
+    shortcuts_[std::exchange(at, next)] = end;
   }
+  return *end;
 }
 
 }  // namespace baton

@@ -30,21 +30,22 @@ class GraphIndex {
 
   /// The expression that computes a value: through `let` variables, and to the end of a chain of them.
   const ExprNode& valueOf(const ExprNode& node) const {
-    const ExprNode* value = node.is<Var>() || node.is<Let>() ? values_.get(&node) : nullptr;
-    return value ? *value : node;
+    return node.is<Var>() || node.is<Let>() ? followLets(node) : node;
   }
   /// The `let` that binds a variable, or null.
   const Let* letOf(const ExprNode& var) const { return lets_.get(&var); }
 
  private:
   void add(const ExprNode& node, bool foreign);
-  void resolveLets();
+  const ExprNode* stepThroughLet(const ExprNode& node) const;
+  const ExprNode& followLets(const ExprNode& node) const;
 
   std::vector<const ExprNode*> nodes_;
   std::vector<CallsOf> byOperator_;
   PointerMap<size_t> operatorSlots_;
   std::vector<std::vector<const ExprNode*>> byKind_;
-  PointerMap<const ExprNode*> values_;
+  /// Where long chains end, so that each is followed once.
+  mutable PointerMap<const ExprNode*> shortcuts_;
   PointerMap<const Let*> lets_;
 };
 

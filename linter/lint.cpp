@@ -47,7 +47,7 @@ Pass passOf(const SelectedRule& selected, LintContext& context, Diagnostics& all
 
 Diagnostics findings(const Program& program, const Selection& selection, Suppressions& suppressions,
                      bool groupRepeats) {
-  if (!program.syntax || program.syntax->hasErrors() || program.diagnostics.size() > kMostFaults) return {};
+  if (program.syntax->hasErrors() || program.diagnostics.size() > kMostFaults) return {};
   PassContext passContext;
   LintContext context(program, passContext.analyses, suppressions, selection);
   Diagnostics all;

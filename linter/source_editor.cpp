@@ -163,11 +163,12 @@ const std::vector<SourceRange>& SourceEditor::usesOf(uint32_t definition) {
   return uses_[definition];
 }
 
-TextEdits SourceEditor::rename(uint32_t definition, const std::string& token, uint32_t from) {
+TextEdits SourceEditor::rename(uint32_t definition, const std::string& token, SourceRange within) {
   TextEdits edits{{program_.names.definitions[definition].range, token}};
-  for (const SourceRange use : usesOf(definition)) {
-    if (use.begin >= from) edits.push_back({use, token});
-  }
+  const std::vector<SourceRange>& uses = usesOf(definition);
+  for (auto use = std::lower_bound(uses.begin(), uses.end(), SourceRange{within.begin, 0});
+       use != uses.end() && use->begin < within.end; ++use)
+    edits.push_back({*use, token});
   return edits;
 }
 

@@ -46,8 +46,8 @@ class SourceEditor {
   /// Adds text such as `axis=1` after the last argument or attribute.
   TextEdits addAttribute(const Call& call, const std::string& text) const;
 
-  /// Gives the definition this token as its name, and so each of its uses from `from` on.
-  TextEdits rename(uint32_t definition, const std::string& token, uint32_t from = 0);
+  /// Gives the definition this token as its name, and so each of its uses that starts in `within`.
+  TextEdits rename(uint32_t definition, const std::string& token, SourceRange within = {0, ~0U});
   /// `stem`, or that with a number, such that no definition has it and it was not given before.
   std::string freshToken(const std::string& stem);
   std::string freshGraphToken();

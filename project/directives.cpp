@@ -1,6 +1,7 @@
 #include "project/directives.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "core/syntax/lexical.h"
 
@@ -42,30 +43,61 @@ uint32_t nextCode(std::string_view text, size_t at) {
   }
 }
 
-/// The line, and whatever starts on it (looking ahead) or ends on it (looking back).
-SourceRange reachOfLine(const Program& program, uint32_t offset, bool ahead) {
-  const SourceRange line = program.file->line(program.file->lineOf(offset));
+bool isList(SyntaxNode node) {
+  return node.is(SyntaxKind::File) || node.is(SyntaxKind::Block) || node.is(SyntaxKind::Chain);
+}
+
+const SyntaxRecord* firstRecordFrom(const SyntaxTree& syntax, uint32_t offset) {
+  const std::span<const SyntaxRecord> records = syntax.records();
+  return std::partition_point(records.data() + 1, records.data() + records.size(),
+                              [&](const SyntaxRecord& record) { return record.range.begin < offset; });
+}
+
+/// The line that holds `code`, and whatever starts on it.
+SourceRange reachAhead(const Program& program, uint32_t code) {
+  const SourceRange line = program.file->line(program.file->lineOf(code));
   SourceRange scope{line.begin, line.end + 1};
-  const std::string_view text = program.syntax->text();
-  const uint32_t first = nextCode(text, line.begin);
-  // Only a line that starts by closing a bracket can end a longer statement; this spares the others the
-  // search.
-  if (!ahead && text.substr(first, 1).find_first_of(")]}") != 0) return scope;
-  for (const SyntaxNode node : program.syntax->pathTo(first)) {
-    if (node.is(SyntaxKind::File) || node.is(SyntaxKind::Block) || node.is(SyntaxKind::Chain)) continue;
-    if (ahead && node.range().begin >= line.begin) scope.end = std::max(scope.end, node.range().end);
-    if (!ahead && node.range().end <= line.end) scope.begin = std::min(scope.begin, node.range().begin);
+  const SyntaxRecord* end = firstRecordFrom(*program.syntax, line.end);
+  for (const SyntaxRecord* record = firstRecordFrom(*program.syntax, code); record < end;) {
+    const bool opensList = isList({program.syntax.get(), record});
+    if (!opensList) scope.end = std::max(scope.end, record->range.end);
+    record += opensList ? 1 : record->size;
   }
   return scope;
 }
 
-SourceRange scopeOf(const Program& program, SourceRange comment, uint32_t firstDefinition) {
-  const SourceFile& file = *program.file;
-  const std::string_view text = program.syntax->text();
-  const SourceRange line = file.line(file.lineOf(comment.begin));
-  if (nextCode(text, line.begin) < comment.begin) return reachOfLine(program, comment.begin, false);
-  return comment.begin < firstDefinition ? kWholeFile
-                                         : reachOfLine(program, nextCode(text, comment.end), true);
+/// The line, and whatever ends on it.
+SourceRange reachBack(const Program& program, SourceRange line) {
+  SourceRange scope{line.begin, line.end + 1};
+  // Start from the last node that begins before the end of the line.
+  SyntaxNode node(program.syntax.get(), firstRecordFrom(*program.syntax, line.end) - 1);
+  for (; !node.is(SyntaxKind::File) && node.range().end <= line.end; node = node.parent()) {
+    if (node.range().end > line.begin && !isList(node))
+      scope.begin = std::min(scope.begin, node.range().begin);
+    // A block goes on after a statement, so nothing further out ends here.
+    if (node.isStatement()) break;
+  }
+  return scope;
+}
+
+/// The scope is left unknown, unless the comment itself names it.
+std::optional<Directive> parseDirective(std::string_view text, SourceRange comment) {
+  std::string_view words = text.substr(comment.begin, comment.end - comment.begin);
+  if (!consume(words, "//")) return std::nullopt;
+  if (consume(words, "expected-error:"))
+    return Directive{Directive::Kind::ExpectedError, comment, codesIn(words, text)};
+  if (!consume(words, "baton:") || !consume(words, "ignore")) return std::nullopt;
+  Directive directive{Directive::Kind::Ignore, comment};
+  if (consume(words, "-file")) directive.scope = kWholeFile;
+  if (consume(words, "[")) directive.codes = codesIn(words, text);
+  return directive;
+}
+
+Diagnostic unmet(const Setting& code) {
+  return {.code = "unmet-expectation",
+          .message = strFormat("the error `{}` is expected here, but there is none", code.text),
+          .range = code.range,
+          .help = "put the comment on the line of the error, on the line before, or at the head of the file"};
 }
 
 uint32_t startOfDefinitions(const SyntaxTree& syntax) {
@@ -78,47 +110,50 @@ uint32_t startOfDefinitions(const SyntaxTree& syntax) {
 }  // namespace
 
 std::vector<Directive> findDirectives(const Program& program) {
-  if (!program.syntax) return {};
   const std::string_view text = program.syntax->text();
   std::vector<Directive> directives;
+  // The reach of a comment on a line of its own, which those that follow before any code share.
+  uint32_t nextStatement = startOfDefinitions(*program.syntax);
+  SourceRange ahead = kWholeFile;
   for (const SourceRange comment : program.syntax->comments()) {
-    std::string_view words = program.syntax->text(comment);
-    if (!consume(words, "//")) continue;
-    Directive directive{Directive::Kind::ExpectedError, comment};
-    if (consume(words, "expected-error:")) {
-      directive.codes = codesIn(words, text);
-    } else if (consume(words, "baton:") && consume(words, "ignore")) {
-      directive.kind = Directive::Kind::Ignore;
-      if (consume(words, "-file")) directive.scope = kWholeFile;
-      if (consume(words, "[")) directive.codes = codesIn(words, text);
-    } else {
-      continue;
+    std::optional<Directive> directive = parseDirective(text, comment);
+    if (!directive) continue;
+    const SourceRange line = program.file->line(program.file->lineOf(comment.begin));
+    const bool followsCode = text.find_first_not_of(kBlanks, line.begin) < comment.begin;
+    if (!followsCode && comment.begin > nextStatement) {
+      nextStatement = nextCode(text, comment.end);
+      ahead = reachAhead(program, nextStatement);
     }
-    if (!directive.scope.known())
-      directive.scope = scopeOf(program, comment, startOfDefinitions(*program.syntax));
-    directives.push_back(std::move(directive));
+    if (!directive->scope.known()) directive->scope = followsCode ? reachBack(program, line) : ahead;
+    directives.push_back(std::move(*directive));
   }
   return directives;
 }
 
 void applyExpectations(const Program& program, Diagnostics& diagnostics) {
-  const Diagnostics found = diagnostics;
+  sortByPlace(diagnostics);
+  std::vector<bool> expected(diagnostics.size());
+  Diagnostics left;
   for (const Directive& directive : findDirectives(program)) {
     if (directive.kind != Directive::Kind::ExpectedError) continue;
+    const auto isEarlier = [&](const Diagnostic& diagnostic) {
+      return diagnostic.range.begin < directive.scope.begin;
+    };
+    const size_t first =
+        std::partition_point(diagnostics.begin(), diagnostics.end(), isEarlier) - diagnostics.begin();
     for (const Setting& code : directive.codes) {
-      const auto isExpected = [&](const Diagnostic& diagnostic) {
-        return diagnostic.code == code.text && directive.scope.contains(diagnostic.range.begin);
-      };
-      std::erase_if(diagnostics, isExpected);
-      if (std::any_of(found.begin(), found.end(), isExpected)) continue;
-      diagnostics.push_back(
-          {.code = "unmet-expectation",
-           .message = strFormat("the error `{}` is expected here, but there is none", code.text),
-           .range = code.range,
-           .help =
-               "put the comment on the line of the error, on the line before, or at the head of the file"});
+      bool met = false;
+      for (size_t i = first; i < diagnostics.size() && directive.scope.contains(diagnostics[i].range.begin);
+           ++i) {
+        if (diagnostics[i].code == code.text) expected[i] = met = true;
+      }
+      if (!met) left.push_back(unmet(code));
     }
   }
+  for (size_t i = 0; i < diagnostics.size(); ++i) {
+    if (!expected[i]) left.push_back(std::move(diagnostics[i]));
+  }
+  diagnostics = std::move(left);
   sortByPlace(diagnostics);
 }
 

@@ -21,6 +21,8 @@ constexpr Explanation kExplanations[] = {
      "Inference fills in a missing type from the uses of the value. Where they do not settle it, write the "
      "type. Functions without type parameters are not generic.",
      "def @main(%x) { nn.relu(%x) }", "def @main(%x: Tensor[(1, 8), float32]) { nn.relu(%x) }"},
+    {"command-failed", "An editor's Compile, Run or Benchmark command failed.",
+     "The message gives the cause, where it has no place in the source."},
     {"dtype-mismatch", "A value has the wrong element type.",
      "Nothing converts by itself, and a literal does not adapt to its use: `1` is int32 and `1f` is float32. "
      "Use `cast`, or another suffix.",
@@ -99,6 +101,9 @@ constexpr Explanation kExplanations[] = {
      "if a value falls in one.",
      "def @main(%o: Option[int32]) { match (%o) { Some(%n) => %n } }",
      "def @main(%o: Option[int32]) { match (%o) { Some(%n) => %n, None => 0 } }"},
+    {"non-finite-value", "`run --check-nan` found a NaN or an infinity.",
+     "The error marks the first value that holds one, and gives the ranges of its operands. See "
+     "[Debugging](debugging.md)."},
     {"not-a-function", "Something that is not a function is called.",
      "A missing operator or comma before a parenthesis often causes this.",
      "def @main(%x: Tensor[(1, 8), float32]) { %x(%x) }",
@@ -120,6 +125,8 @@ constexpr Explanation kExplanations[] = {
      "The message says what was expected. The rest of the file is still checked.",
      "def @main(%x: Tensor[(1, 8), float32]) { %0 = nn.relu(%x) tanh(%0) }",
      "def @main(%x: Tensor[(1, 8), float32]) { %0 = nn.relu(%x); tanh(%0) }"},
+    {"too-many-diagnostics", "The language server leaves out further diagnostics of a file.",
+     "`baton lint` lists more of them."},
     {"type-argument-count", "A data type is given the wrong number of type arguments.",
      "It needs exactly as many as its definition has parameters.", "def @main(%items: List) { %items }",
      "def @main(%items: List[int32]) { %items }"},
@@ -162,6 +169,8 @@ constexpr Explanation kExplanations[] = {
     {"unsupported-version", "The header names another version of the text format.",
      "The only version is 0.0.5. The header may be left out.", "#[version = \"0.1.0\"]\ndef @main() { 1 }",
      "#[version = \"0.0.5\"]\ndef @main() { 1 }"},
+    {"values-part", "`baton compare` found a value that differs by more than the tolerance.",
+     "The error marks the first such value; those before it agree. See [Debugging](debugging.md)."},
 };
 
 }  // namespace

@@ -52,30 +52,12 @@ std::shared_ptr<const SourceFile> readSource(const std::string& path, const std:
   return std::make_shared<SourceFile>(name, std::move(text));
 }
 
-std::optional<Diagnostic> encodingError(std::string_view text) {
-  const std::optional<size_t> at = findEncodingFault(text.substr(0, findMetadata(text)));
-  if (!at) return std::nullopt;
-  const auto offset = static_cast<uint32_t>(*at);
-  Diagnostic error{.code = "invalid-encoding", .range = {offset, offset + 1}};
-  if (text[offset] == '\r') {
-    error.message = "a line ends with a lone carriage return";
-    error.help = "save the file with LF or CRLF line ends";
-  } else {
-    error.message = strFormat("the file is not UTF-8 text: it holds the byte 0x{:02X}",
-                              static_cast<unsigned>(text[offset] & 0xFF));
-    error.help = "save it as UTF-8; it may be in another encoding, such as UTF-16 or Latin-1";
-  }
-  return error;
-}
-
 Program checkProgram(std::shared_ptr<const SourceFile> file, const LoadOptions& options) {
   Program program = emptyProgram(std::move(file), options);
   const std::string_view text = program.file->text();
   const size_t cut = findMetadata(text);
-  if (auto error = encodingError(text.substr(0, cut))) {
-    program.diagnostics.push_back(std::move(*error));
-    return program;
-  }
+  if (cut >= size_t{1} << 31)
+    throw Error("`{}` has more than 2 GiB of text before its metadata", program.file->name());
   program.syntax = std::make_shared<SyntaxTree>(std::string(text.substr(0, cut)));
   auto metadata = cut < text.size() ? readMetadata(text.substr(cut), program.file) : nullptr;
   readAndInfer(program, std::move(metadata), standardLibraryFor(*program.syntax), options.indexNames);

@@ -13,7 +13,6 @@ namespace baton {
 struct Program {
   std::shared_ptr<const SourceFile> file;
   std::shared_ptr<const Config> config;
-  /// Null, with an empty module, if the file is not UTF-8.
   std::shared_ptr<const SyntaxTree> syntax;
   /// Typed as far as its errors allow. Its nodes are the ones that `names` holds.
   Module module;
@@ -34,10 +33,7 @@ void sortByPlace(Diagnostics& diagnostics);
 /// Reads a file, or for `-` standard input, which gets `stdinName` if that is given. Throws `Error`.
 std::shared_ptr<const SourceFile> readSource(const std::string& path, const std::string& stdinName = "");
 
-/// The error to give if the text is not UTF-8 with LF or CRLF line ends.
-std::optional<Diagnostic> encodingError(std::string_view text);
-
-/// Any text gives a program. Throws `Error` only for a faulty configuration.
+/// Any text gives a program. Throws `Error` only for a faulty configuration, or text past 2 GiB.
 Program checkProgram(std::shared_ptr<const SourceFile> file, const LoadOptions& options = {});
 
 /// The same for a tree that the caller keeps up to date; see `readModule`. `metadata` may be null.

@@ -1,6 +1,7 @@
 #include "core/types/checker.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/types/kinds.h"
 #include "core/types/limits.h"
@@ -127,11 +128,11 @@ void Checker::retry(uint32_t index, bool force) {
 }
 
 void Checker::propagate() {
-  while (unifier_.hasWoken()) {
-    std::vector<uint32_t> woken = unifier_.takeWoken();
-    std::sort(woken.begin(), woken.end());
-    woken.erase(std::unique(woken.begin(), woken.end()), woken.end());
-    for (const uint32_t index : woken) retry(index, false);
+  // Operands come before their users, so in this order a step with many operands is not tried after each.
+  std::set<uint32_t> due;
+  while (unifier_.hasWoken() || !due.empty()) {
+    for (const uint32_t index : unifier_.takeWoken()) due.insert(index);
+    retry(due.extract(due.begin()).value(), false);
   }
 }
 

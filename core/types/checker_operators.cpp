@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/types/checker.h"
+#include "core/types/recovery.h"
 
 namespace baton {
 namespace {
@@ -72,7 +73,7 @@ Type Checker::afterFormFault(const ExprNode& node, const RelationQuery& query, c
   const Attrs mended = query.attrs.without(fault.attr).with(fault.replacement, *query.attrs.find(fault.attr));
   if (checkCallForm(query.op, query.args.size(), mended) || hasArgumentWith(query, TypeKind::Unknown))
     return recover(node);
-  return recover(node, runRelation({query.op, mended, query.args, {}}).result);
+  return recover(node, resultOf({query.op, mended, query.args, {}}));
 }
 
 }  // namespace baton

@@ -17,7 +17,7 @@ struct KindError {
 
 /// What is wrong with the type, if anything: a data type that is undefined or has the wrong number of
 /// arguments, a type variable that is not in `scope`, or a size past the limits.
-std::optional<KindError> checkKind(Type type, const Module& module, std::span<const Symbol> scope = {});
+std::optional<KindError> checkKind(Type type, const Module& module = {}, std::span<const Symbol> scope = {});
 
 /// The same for a type whose variables the reader has already resolved.
 std::optional<KindError> checkWrittenType(Type type, const Module& module);

@@ -11,7 +11,6 @@ namespace {
 
 class TypingContext final : public OpContext {
  public:
-  /// A lenient run passes over requirements on extents that do not hold.
   TypingContext(const RelationQuery& query, bool lenient)
       : OpContext(query.op, query.attrs),
         args_(query.args.begin(), query.args.end()),
@@ -154,80 +153,6 @@ std::unique_ptr<Remembered>& slotFor(const RelationQuery& query) {
   return slots[hashCombine(hash, 1) % kSlots];
 }
 
-Type withUnknownExtents(Type type) {
-  if (type.isTensor()) return Type::tensor(Shape(type.rank(), kAnyDim), type.dtype());
-  return type;
-}
-
-/// What two guesses agree on.
-Type commonGround(Type a, Type b, Shape& disputed) {
-  if (!a || !b) return a ? a : b;
-  if (!a.isTensor() || !b.isTensor() || a.rank() != b.rank()) return a;
-  Shape shape = a.shape();
-  disputed.resize(shape.size());
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const int64_t other = b.shape()[axis];
-    disputed[axis] |= shape[axis] >= 0 && other >= 0 && shape[axis] != other;
-    shape[axis] = disputed[axis] ? kAnyDim : std::max(shape[axis], other);
-  }
-  return Type::tensor(std::move(shape), a.dtype());
-}
-
-Type resultWith(const RelationQuery& query, int arg, Type replacement) {
-  if (arg < 0 || arg >= std::ssize(query.args)) return {};
-  std::vector<Type> args(query.args.begin(), query.args.end());
-  args[arg] = replacement;
-  return TypingContext({query.op, query.attrs, args, {}}, false).run().result;
-}
-
-Type openWhereFieldsDiffer(Type guess, Type tuple) {
-  if (!guess.isTensor()) return guess;
-  Shape shape = guess.shape();
-  for (const Type field : tuple.parts()) {
-    const Shape& first = tuple.parts().front().shape();
-    if (field.rank() != guess.rank() || field.rank() != std::ssize(first)) return withUnknownExtents(guess);
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      if (field.shape()[axis] != first[axis]) shape[axis] = kAnyDim;
-    }
-  }
-  return Type::tensor(std::move(shape), guess.dtype());
-}
-
-/// Asks what the result is with each party to the mismatch left open.
-Type guessAfterShapeMismatch(const RelationQuery& query, const Blame& blame) {
-  Type guess = TypingContext(query, true).run().result;
-  Shape disputed;
-  std::vector<int> parties = blame.related;
-  parties.push_back(blame.arg);
-  for (const int arg : parties) {
-    if (arg < 0 || arg >= std::ssize(query.args)) continue;
-    guess = commonGround(guess, resultWith(query, arg, withUnknownExtents(query.args[arg])), disputed);
-    if (query.args[arg].isTuple()) guess = openWhereFieldsDiffer(guess, query.args[arg]);
-  }
-  return guess;
-}
-
-Type guessAfterDtypeMismatch(const RelationQuery& query, const Blame& blame) {
-  if (blame.arg < 0 || blame.related.empty()) return {};
-  int wrong = blame.arg, right = blame.related.front();
-  if (std::max(wrong, right) >= std::ssize(query.args)) return {};
-  if (!query.args[wrong].isTensor() || !query.args[right].isTensor()) return {};
-  // A scalar is more likely to be the mistake than a tensor.
-  if (query.args[right].rank() == 0 && query.args[wrong].rank() > 0) std::swap(wrong, right);
-  return resultWith(query, wrong, Type::tensor(query.args[wrong].shape(), query.args[right].dtype()));
-}
-
-/// Only an operator that keeps its argument's type is safe to guess without one of its attributes.
-Type guessWithoutAttribute(const RelationQuery& query, std::string_view name) {
-  const AttrSpec* spec = query.op.findAttr(name);
-  if (!spec || !spec->fallback || query.args.empty() || query.op.view ||
-      query.op.fusion == Fusion::Injective || query.op.fusion == Fusion::Contraction)
-    return {};
-  const Attrs attrs = query.attrs.without(name);
-  const Type result = TypingContext({query.op, attrs, query.args, query.values}, true).run().result;
-  return result == query.args.front() ? result : Type();
-}
-
 }  // namespace
 
 RelationOutcome runRelation(const RelationQuery& query) {
@@ -251,13 +176,6 @@ Type rememberedResult(const RelationQuery& query) {
   return same ? entry->result : Type();
 }
 
-Type guessResult(const RelationQuery& query, const RelationError& error) {
-  Type guess;
-  if (error.fault == Fault::ShapeMismatch) guess = guessAfterShapeMismatch(query, error.blame);
-  if (error.fault == Fault::DtypeMismatch) guess = guessAfterDtypeMismatch(query, error.blame);
-  if (!guess && error.blame.arg > 0) guess = resultWith(query, error.blame.arg, Type::hole(0));
-  if (!guess && !error.blame.attr.empty()) guess = guessWithoutAttribute(query, error.blame.attr);
-  return guess && !guess.contains(TypeKind::Hole) ? guess : Type();
-}
+Type resultOf(const RelationQuery& query, bool lenient) { return TypingContext(query, lenient).run().result; }
 
 }  // namespace baton

@@ -36,7 +36,8 @@ RelationOutcome runRelation(const RelationQuery& query);
 /// What an earlier `runRelation` on this thread gave for the same operator, attributes and types; or none.
 Type rememberedResult(const RelationQuery& query);
 
-/// What the call would give without its mistake, with `?` where that depends on how it is mended; or none.
-Type guessResult(const RelationQuery& query, const RelationError& error);
+/// Only the result, if there is one, and nothing is remembered. A lenient run passes over requirements on
+/// extents that do not hold.
+Type resultOf(const RelationQuery& query, bool lenient = false);
 
 }  // namespace baton

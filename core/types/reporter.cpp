@@ -5,6 +5,7 @@
 
 #include "core/ops/registry.h"
 #include "core/syntax/lexical.h"
+#include "core/types/recovery.h"
 
 namespace baton {
 namespace {
@@ -36,19 +37,6 @@ Fault faultBetween(Type a, Type b) {
   if (!a.isTensor() || !b.isTensor()) return Fault::TypeMismatch;
   if (a.rank() != b.rank()) return Fault::RankMismatch;
   return a.dtype() != b.dtype() ? Fault::DtypeMismatch : Fault::ShapeMismatch;
-}
-
-/// Follows first arguments back for as long as they have the same shape, or the same dtype.
-const ExprNode& originOf(const ExprNode& value, bool ofDtype) {
-  constexpr int kMostSteps = 1000;
-  const ExprNode* origin = &value;
-  for (int step = 0; step < kMostSteps && origin->is<Call>() && !origin->children().empty(); ++step) {
-    const Type own = origin->type(), earlier = origin->children().front()->type();
-    if (!own.isTensor() || !earlier.isTensor()) break;
-    if (ofDtype ? own.dtype() != earlier.dtype() : own.shape() != earlier.shape()) break;
-    origin = origin->children().front().get();
-  }
-  return *origin;
 }
 
 /// An operator that a name may be a misspelling of, or may lack the namespace of.
@@ -116,8 +104,8 @@ Diagnostic& Reporter::mismatch(SourceRange range, std::string_view subject, Type
   return diagnostic;
 }
 
-void Reporter::addOrigin(Diagnostic& diagnostic, const ExprNode& value, bool ofDtype) const {
-  const ExprNode& origin = originOf(value, ofDtype);
+void Reporter::addOrigin(Diagnostic& diagnostic, const ExprNode& value, bool ofDtype) {
+  const ExprNode& origin = origins_.find(value, ofDtype);
   const Type type = origin.type();
   if (!type || !origin.range().known()) return;
   const bool declared = origin.is<Var>() && origin.as<Var>().annotation;
@@ -192,8 +180,22 @@ void Reporter::formFault(const ExprNode& call, const FormFault& fault, bool tole
     diagnostic.fixes.push_back(replacement(range, fault.replacement));
 }
 
+bool Reporter::isEcho(const ExprNode& call, const RelationQuery& query, const RelationError& error) {
+  const auto isDoubted = [&](const Expr& arg) { return origins_.takesDtypeFrom(*arg, doubted_); };
+  const bool follows =
+      error.fault == Fault::DtypeMismatch && std::any_of(query.values.begin(), query.values.end(), isDoubted);
+  if (follows || (isDtypeInDoubt(query, error) && !commentedType(call))) doubted_.insert(&call);
+  const Blame& blame = error.blame;
+  if (follows || blame.arg < 0 || blame.arg >= std::ssize(query.values)) return follows;
+  const ExprNode* value = query.values[blame.arg].get();
+  if (value->is<Tuple>() && blame.field >= 0 && blame.field < std::ssize(value->children()))
+    value = value->children()[blame.field].get();
+  return !blamed_.emplace(value, error.message).second;
+}
+
 void Reporter::relationError(const ExprNode& call, const RelationQuery& query, const RelationOutcome& outcome,
                              bool tolerated) {
+  if (!tolerated && isEcho(call, query, *outcome.error)) return;
   const auto& [fault, blame, message] = *outcome.error;
   const auto isArgument = [&](int arg) { return arg >= 0 && arg < std::ssize(query.values); };
   const bool onWrittenAttr = !blame.attr.empty() && query.attrs.find(blame.attr) && module_.source;

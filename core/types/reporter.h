@@ -1,12 +1,14 @@
 // Wording the type checker's diagnostics, and finding their places in the text.
 #pragma once
 
+#include <set>
 #include <string>
 #include <unordered_set>
 
 #include "core/ir/module.h"
 #include "core/ir/source_info.h"
 #include "core/types/call_form.h"
+#include "core/types/origins.h"
 #include "core/types/relation.h"
 
 namespace baton {
@@ -28,7 +30,8 @@ struct Mention {
 
 class Reporter {
  public:
-  Reporter(const Module& module, const OperatorSet* operators) : module_(module), operators_(operators) {}
+  Reporter(const Module& module, const OperatorSet* operators)
+      : module_(module), operators_(operators), origins_(module) {}
 
   Diagnostics take() { return std::move(diagnostics_); }
   bool hasErrors() const { return errorCount_ > 0; }
@@ -44,7 +47,7 @@ class Reporter {
   Diagnostic& mismatch(SourceRange range, std::string_view subject, Type found, std::string_view demand,
                        Type wanted);
   /// Labels the place that a value's shape, or its dtype, goes back to.
-  void addOrigin(Diagnostic& diagnostic, const ExprNode& value, bool ofDtype = false) const;
+  void addOrigin(Diagnostic& diagnostic, const ExprNode& value, bool ofDtype = false);
 
   /// With `tolerated`, which says that the call has a `ty=` comment, these four are warnings.
   void unknownOperator(const ExprNode& call, const OpDef& op, bool tolerated);
@@ -63,15 +66,21 @@ class Reporter {
  private:
   static constexpr size_t kMostDiagnostics = 1000;
 
+  /// Whether the error only repeats, or follows from, one that is reported.
+  bool isEcho(const ExprNode& call, const RelationQuery& query, const RelationError& error);
   void addLiteralFix(Diagnostic& diagnostic, const ExprNode& literal, DType wanted) const;
   void addDtypeFix(Diagnostic& diagnostic, const ExprNode& call, const RelationQuery& query,
                    const Blame& blame) const;
 
   const Module& module_;
   const OperatorSet* operators_;
+  Origins origins_;
   Diagnostics diagnostics_;
   Diagnostic discarded_;
   std::unordered_set<std::string> warned_;
+  /// The calls whose dtypes were guessed, and each blamed argument with what was said of it.
+  PointerSet doubted_;
+  std::set<std::pair<const ExprNode*, std::string>> blamed_;
   size_t errorCount_ = 0;
   bool softened_ = false;
 };

@@ -1,21 +1,19 @@
 #include <unordered_map>
+#include <utility>
 
 #include "linter/context.h"
 
 namespace baton::rules {
 namespace {
 
-void reportWithinFunction(LintContext& ctx, uint32_t position, bool isLast) {
-  const NameIndex::Definition& repeat = ctx.definition(position);
-  Finding finding =
-      ctx.report(repeat.range, "`{}` is bound again, and this binding is ignored", ctx.text(repeat.range));
-  finding.label(ctx.definition(repeat.previous).range, "this one stays in force");
-  // The fix takes over every later use, so earlier repeats of the number must wait for their turn.
-  if (!isLast) return;
+/// `until` is the end of the next repeat of the same number.
+void reportWithinFunction(LintContext& ctx, const NameIndex::Definition& repeat, uint32_t until) {
   const std::string token = ctx.editor.freshGraphToken();
-  TextEdits edits = ctx.editor.rename(repeat.previous, token, repeat.declaration.end);
+  TextEdits edits = ctx.editor.rename(repeat.previous, token, {repeat.declaration.end, until});
   edits.front().range = repeat.range;
-  finding.fix(strFormat("call it `{}` from here on", token), std::move(edits), Safety::Unsafe);
+  ctx.report(repeat.range, "`{}` is bound again, and this binding is ignored", ctx.text(repeat.range))
+      .label(ctx.definition(repeat.previous).range, "this one stays in force")
+      .fix(strFormat("call it `{}` from here on", token), std::move(edits), Safety::Unsafe);
 }
 
 void reportAcrossFunctions(LintContext& ctx, uint32_t position, SourceRange first) {
@@ -40,9 +38,12 @@ void check(LintContext& ctx) {
       if (!isNew) reportAcrossFunctions(ctx, position, first->second);
     }
   }
-  PointerSet seen;
-  for (auto repeat = repeats.rbegin(); repeat != repeats.rend(); ++repeat)
-    reportWithinFunction(ctx, *repeat, seen.insert(&ctx.definition(ctx.definition(*repeat).previous)));
+  std::unordered_map<uint32_t, uint32_t> nextRepeatEnds;
+  for (auto position = repeats.rbegin(); position != repeats.rend(); ++position) {
+    const NameIndex::Definition& repeat = ctx.definition(*position);
+    uint32_t& until = nextRepeatEnds.try_emplace(repeat.previous, ~0U).first->second;
+    reportWithinFunction(ctx, repeat, std::exchange(until, repeat.declaration.end));
+  }
 }
 
 }  // namespace

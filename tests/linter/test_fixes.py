@@ -82,6 +82,14 @@ def test_a_dead_chain_goes_at_once(baton):
     )
 
 
+def test_repeats_of_a_number_each_get_their_own(baton):
+    text = "def @main(%x: float32) { %0 = exp(%x); %0 = sin(%0); %0 = cos(%0); %0 }"
+    assert (
+        fixed(baton, text, "--unsafe-fixes")
+        == "def @main(%x: float32) { %0 = exp(%x); %2 = sin(%0); %1 = cos(%2); %1 }"
+    )
+
+
 def test_a_fix_that_would_break_the_program_is_left_out(baton):
     text = "def @main(%x) {\n  let %typed: float32 = %x;\n  let %spare = 1;\n  exp(%x)\n}\n"
     assert fixed(baton, text) == text.replace("  let %spare = 1;\n", "")

@@ -100,6 +100,21 @@ def test_types_survive_an_error(baton):
     assert [error["line"] for error in errors] == [2, 3, 4]
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "nn.bias_add(nn.conv2d(%x, %w, channels=7), %b)",
+        "nn.conv2d(%x, %w, kernel_size=[2, 2]) + nn.conv2d(%x, %w)",
+        "nn.conv2d(nn.bias_add(%x, %b), transpose(%w, axes=[1, 0, 2, 3]))",
+        'nn.bias_add(nn.relu(nn.conv2d(cast(%x, dtype="float16"), %w)), %b)',
+        "(%x + %b, exp(%x) + %b)",
+    ],
+)
+def test_no_error_follows_from_another(baton, body):
+    signature = CHAIN.format(channels=3, axis=1, bias=6).split("\n")[0]
+    assert len(codes(baton, f"{signature} {body} }}")) == 1
+
+
 def test_disputed_extent_causes_no_second_error(baton):
     for extent in (3, 4):
         text = f"def @main(%a: {M}, %b: Tensor[(2, 4), float32], %c: Tensor[({extent}), float32]) {{ (%a + %b) * %c }}"
