@@ -17,6 +17,8 @@ foreach(folder IN ITEMS core project formatter linter compiler lsp cli python ex
   endif()
 endforeach()
 
+include(cmake/Install.cmake)
+
 if(BATON_TESTS)
   enable_testing()
   add_subdirectory(tests)

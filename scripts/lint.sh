@@ -9,6 +9,6 @@ sources '*.c' '*.cpp' '*.h' '*.hpp' | xargs -0 clang-format-22 --dry-run --Werro
 .venv/bin/ruff format --check --quiet
 .venv/bin/ruff check --quiet
 sources '*.py' '*.pyi' ':!tests' | xargs -0 .venv/bin/mypy
-(cd editors/vscode && npm ci --silent && npm run --silent lint && npm run --silent typecheck)
+(cd editors && npm ci --ignore-scripts --silent && npm run --silent check)
 sources '*.cpp' | xargs -0 -n 8 -P "$(nproc)" clang-tidy-22 -p build --quiet
 echo "lint: no findings"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "compiler/schedule/cpu/knob.h"
 #include "core/ir/traverse.h"
 
 namespace baton {
@@ -178,8 +177,7 @@ class Fuser {
     Shape image = passed.shape();
     if (image.size() != 4 || call.type().rank() != 4 || call.type().shape() != image) return false;
     image[0] = std::max<int64_t>(image[0], 1);
-    return elementCount(image).value_or(0) * passed.dtype().bytes() >=
-               options_.cpu.l2Bytes * knob("CHAIN", 50) / 100 &&
+    return elementCount(image).value_or(0) * passed.dtype().bytes() >= options_.cpu.l2Bytes / 4 &&
            (isLightWindow(*source) || isLightWindow(*use.contraction));
   }
 

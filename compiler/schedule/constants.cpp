@@ -1,6 +1,7 @@
 #include "compiler/schedule/constants.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "compiler/schedule/contraction.h"
 #include "core/loop/builder.h"
@@ -79,6 +80,31 @@ Scalar readViewsInPlace(const Scalar& value, loop::Simplifier& simplifier) {
     return Buffer(Tensor(view->dtype(), {highest - lowest + 1}, first))
         .load({position - lowest}, 1, load.operands().back());
   })(simplifier(value)));
+}
+
+Scalar packConstantsAlong(const Scalar& value, const Axes& axes, loop::Simplifier& simplifier) {
+  Axes all(axes.begin(), axes.end() - 1);
+  PointerSet seen;
+  forEachNode(value, [&](const Scalar& part) {
+    for (const Axis& axis : part.op() == Opcode::Reduce ? axesOf(part) : Axes()) {
+      if (seen.insert(axis.var.node())) all.push_back(axis);
+    }
+  });
+  all.push_back(axes.back());
+  loop::Rewriter pack;
+  for (const Scalar& load : loadsOf(value)) {
+    const Tensor* contents = load.node()->buffer.contents();
+    const Scalar stride = contents ? simplifier.stride(positionOf(load), axes.back().var) : 0;
+    if (stride.is(0) || stride.is(1) || !load.operands().back().is(1)) continue;
+    Axes used;
+    std::copy_if(all.begin(), all.end(), std::back_inserter(used),
+                 [&](const Axis& axis) { return mentions(load, axis.var); });
+    const Scalar size = product(extentsOf(used));
+    if (!size.isConstant() || size.integer() > contents->size() || !isConstantOver(load, varsOf(used)))
+      continue;
+    pack.replace(load, Buffer(computeConstant(used, load), "packed").at(varsOf(used)));
+  }
+  return simplifier(pack(value));
 }
 
 void foldConstantStages(loop::Kernel& kernel) {

@@ -12,6 +12,10 @@ Tensor computeConstant(const Axes& axes, const Scalar& value);
 /// Makes each load from a strided view read the view's memory instead, so that packing copies it only once.
 Scalar readViewsInPlace(const Scalar& value, loop::Simplifier& simplifier);
 
+/// Lays out anew each constant that the value would gather along the last of the axes, such as a depthwise
+/// convolution's weight, so that it is read in whole vectors.
+Scalar packConstantsAlong(const Scalar& value, const Axes& axes, loop::Simplifier& simplifier);
+
 /// Replaces each stage that reads only constants, and is no larger than they are, by its result.
 void foldConstantStages(loop::Kernel& kernel);
 

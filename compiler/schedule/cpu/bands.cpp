@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "compiler/schedule/cpu/knob.h"
-
 namespace baton::schedule {
 namespace {
 
@@ -156,7 +154,7 @@ struct Cut {
 
 std::optional<Cut> chooseCut(Emitter& emitter, const std::vector<loop::Map>& stages) {
   // Passing a byte through the outer caches costs about as much as this many multiply-adds.
-  const double kCostOfByte = knob("BYTE", 3);
+  constexpr double kCostOfByte = 3;
   const Index& shape = stages.back().extents;
   double best = 0;
   for (const loop::Map& stage : stages) {
@@ -182,7 +180,7 @@ std::optional<Cut> chooseCut(Emitter& emitter, const std::vector<loop::Map>& sta
           work = band.work() * static_cast<double>(bands + bands % 2);
         });
       });
-      if (bytes > emitter.cpu.l2Bytes * knob("BAND", 60) / 100 || work > best) continue;
+      if (bytes > emitter.cpu.l2Bytes * 3 / 4 || work > best) continue;
       best = work;
       chosen = cut;
     }

@@ -4,7 +4,7 @@
 #include <bit>
 #include <set>
 
-#include "compiler/schedule/cpu/knob.h"
+#include "compiler/schedule/constants.h"
 #include "compiler/schedule/cpu/tile.h"
 
 namespace baton::schedule {
@@ -94,9 +94,8 @@ class TiledNest {
     for (const Cut* cut : {&rows_, &columns_}) extents.push_back(ceilDiv(cut->axis.extent, cut->size));
     const double vectors =
         static_cast<double>(rows_.size * columns_.size * estimate(product(extentsOf(repeated_)))) / lanes_;
-    if (columnsFirst_) std::rotate(extents.begin(), extents.end() - 1, extents.end());
-    emitter_.spread(simplifier_(extents), vectors * cyclesOf(nest_.value), [&](Index at) {
-      if (columnsFirst_) std::rotate(at.begin(), at.begin() + 1, at.end());
+
+    emitter_.spread(simplifier_(extents), vectors * cyclesOf(nest_.value), [&](const Index& at) {
       forTile(rows_, at[outer_.size()], [&](const Scalar& row, const Scalar& rowCount) {
         forTile(columns_, at.back(), [&](const Scalar& column, const Scalar& columnCount) {
           emitTile({at.begin(), at.end() - 2}, {row, rowCount}, {column, columnCount});
@@ -165,9 +164,6 @@ class TiledNest {
     rows_.peels = hasEdges(reduction, row.var);
     columns_.size = lanes_;
     columns_.masksAll = true;
-    // On a small image the layer before has shared its channels among the threads, so this one does too.
-    columnsFirst_ =
-        estimate(product(extentsOf(outer_))) * extent * knob("CF", 100) < estimate(columns_.axis.extent);
     return true;
   }
 
@@ -238,7 +234,7 @@ class TiledNest {
   Axes repeated_;
   Cut rows_, columns_;
   int lanes_ = 1;
-  bool columnsFirst_ = false;
+
   Index transposed_;
 };
 
@@ -264,9 +260,10 @@ void scheduleRows(Emitter& emitter, const Nest& nest, const Index& reductions) {
 
 }  // namespace
 
-void scheduleMap(Emitter& emitter, const Nest& nest) {
-  const Index reductions = outerReductions(nest.value);
+void scheduleMap(Emitter& emitter, Nest nest) {
   const bool vectorized = vectorizesLastAxis(nest, emitter.simplifier);
+  if (vectorized) nest.value = packConstantsAlong(nest.value, nest.axes, emitter.simplifier);
+  const Index reductions = outerReductions(nest.value);
   if (!reductions.empty() && (!vectorized || !anyMentions(reductions, nest.axes.back().var))) {
     return scheduleRows(emitter, nest, reductions);
   }

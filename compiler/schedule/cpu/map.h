@@ -6,6 +6,6 @@
 
 namespace baton::schedule {
 
-void scheduleMap(Emitter& emitter, const Nest& nest);
+void scheduleMap(Emitter& emitter, Nest nest);
 
 }  // namespace baton::schedule

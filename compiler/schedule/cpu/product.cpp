@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/schedule/cpu/knob.h"
-
 namespace baton::schedule {
 namespace {
 
@@ -96,7 +94,8 @@ class ProductEmitter {
     if (loops_.empty()) loops_.push_back({1, 0});
     steps_ = product(extentsOf(loops_));
     if (!steps_.isConstant() || tiles_.is(1)) return;
-    const int64_t most = emitter_.cpu.l2Bytes / knob("BLOCK", 5) / stepBytes();
+    // The block in use, the next one and the rows must all fit.
+    const int64_t most = emitter_.cpu.l2Bytes / 5 / stepBytes();
     for (int64_t left = steps_.integer(); left > most;) {
       DepthLoop& outer = loops_.front();
       const int64_t extent = outer.extent.integer();
@@ -119,7 +118,7 @@ class ProductEmitter {
         std::max<int64_t>(1, estimate(steps_) * p_.dot.group * p_.dot.left.bytes() * tile_.rows);
     const int64_t outputBytes = rows * estimate(p_.columns) * p_.dot.left.bytes();
     int64_t wanted = std::clamp<int64_t>(l2 / 4 / tileBytes, 8, 24);
-    if (rightBytes * knob("COLS", 1) > tiles * tileBytes + outputBytes && estimate(panels_ * p_.batches) >= 2)
+    if (rightBytes > tiles * tileBytes + outputBytes && estimate(panels_ * p_.batches) >= 2)
       wanted = blocks_.empty() ? 128 : 48;
     if (rightBytes * estimate(p_.batches) <= emitter_.cpu.l1Bytes / 2 && blocks_.empty()) wanted = 1;
     int64_t chunks = divideUp(tiles, wanted);
@@ -127,8 +126,8 @@ class ProductEmitter {
     chunkTiles_ = divideUp(tiles, chunks);
     if (!tiles_.isConstant() && chunks == 1)
       chunkTiles_ = std::max<int64_t>(chunkTiles_, std::min<int64_t>(2 * tiles, 24));
-    prefetches_ = p_.right.contents() && rightBytes * estimate(p_.batches) >
-                                             (tiles == 1 ? knob("PFG", 2) * l2 : emitter_.cpu.l1Bytes);
+    prefetches_ = p_.right.contents() &&
+                  rightBytes * estimate(p_.batches) > (tiles == 1 ? 2 * l2 : emitter_.cpu.l1Bytes);
   }
 
   Buffer allocateSums(int64_t tiles) {
@@ -197,6 +196,16 @@ class ProductEmitter {
     return starts;
   }
 
+  int64_t unrollingOf(int64_t steps) const {
+    if (steps <= 3) return steps;
+    // A lone tile is bound by reading its weights, and the hardware prefetches best for a short loop.
+    if (tiles_.is(1)) return 1;
+    for (const int64_t factor : {4, 2, 3}) {
+      if (steps % factor == 0) return factor;
+    }
+    return 1;
+  }
+
   void multiply(const Task& task, const Index& rowStarts, const std::vector<Buffer>& sums) {
     Index extents = extentsOf(loops_);
     const Scalar blockSteps = product(extents);
@@ -204,12 +213,7 @@ class ProductEmitter {
         simplifier_(((task.batch * panels_ + task.panel) * steps_ + task.block * blockSteps) * stepElements_),
         "panel");
     const int64_t last = extents.back().known().value_or(1);
-    const int64_t unrolled = tiles_.is(1) && last > 3 ? 1
-                             : last <= 3              ? last
-                             : last % 4 == 0          ? 4
-                             : last % 2 == 0          ? 2
-                             : last % 3 == 0          ? 3
-                                                      : 1;
+    const int64_t unrolled = unrollingOf(last);
     extents.back() = extents.back() / unrolled;
     emitter_.count(extents, [&](Index at) {
       const Scalar round = Buffer("rounds", kInt64, extents).position(at);
@@ -242,7 +246,7 @@ class ProductEmitter {
   /// Weights come from main memory, so the tiles of a chunk each fetch a share of the next block.
   void prefetch(const Task& task, const Scalar& blockStart, const Scalar& blockSteps, const Scalar& round,
                 int64_t unrolled) {
-    const int64_t kBytesAhead = knob("AHEAD", 4096);
+    constexpr int64_t kBytesAhead = 4096;
     const int64_t elementBytes = p_.dot.right.bytes(),
                   share = divideUp(stepElements_ * unrolled, chunkTiles_);
     const Scalar ahead = chunkTiles_ == 1 ? kBytesAhead / elementBytes : blockSteps * stepElements_;
@@ -277,7 +281,7 @@ int64_t typicalRows(const Scalar& rows) {
 RegisterTile chooseRegisterTile(const Emitter& emitter, const Dot& dot, const Scalar& rows,
                                 const Scalar& columns) {
   // More rows than this run out of address registers, and collide in the first-level cache.
-  const int kMostRows = knob("MR", 8), kMostVectors = knob("NV", 8);
+  constexpr int kMostRows = 8, kMostVectors = 8;
   const int lanes = emitter.lanesFor(dot.sum), spare = dot.addsAfter ? 2 : 1;
   const int64_t m = typicalRows(rows), vectorsInRow = divideUp(estimate(columns), lanes);
   RegisterTile best{.cycles = HUGE_VAL};

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "compiler/schedule/cpu/knob.h"
 #include "compiler/schedule/cpu/operands.h"
 #include "compiler/schedule/cpu/tile.h"
 #include "compiler/schedule/winograd_matrices.h"
@@ -125,7 +124,7 @@ class Winograd {
  private:
   /// The cycles for `points` products, which stream their weights from main memory meanwhile.
   double cyclesOf(const Scalar& rows, int points) const {
-    const double kBytesPerCycle = knob("BPC", 60) / 10.0;
+    constexpr double kBytesPerCycle = 6;
     const double steps = static_cast<double>(points * channel_.extent.integer());
     const double compute =
         steps * chooseRegisterTile(emitter_, Dot::plain(kFloat32), rows, column_.extent).cycles;
@@ -147,7 +146,7 @@ class Winograd {
                   weightBytes = points * (channel_.extent * column_.extent).integer() * 4;
     const int64_t tileBytes = points * (channel_.extent + column_.extent).integer() * 4,
                   count = typicalRows(tiles);
-    if (count * tileBytes <= std::max(weightBytes * knob("PHASE", 1), l2 / 2)) return 0;
+    if (count * tileBytes <= std::max(weightBytes, l2 / 2)) return 0;
     const int64_t least = weightBytes < l2 * 3 / 4 ? 10 : 24;
     int64_t best = least;
     const auto waste = [&](int64_t size) { return (count + 2 * size - 1) / (2 * size) * 2 * size; };
@@ -282,8 +281,7 @@ class Winograd {
 
 bool scheduleWinograd(Emitter& emitter, const Nest& nest, const Contraction& contraction) {
   if (emitter.options.optLevel < 3 || contraction.reduction.dtype() != kFloat32 ||
-      !contraction.batch.empty() || contraction.columns.size() != 1 || contraction.depth.size() != 3 ||
-      !knob("WINO", 1)) {
+      !contraction.batch.empty() || contraction.columns.size() != 1 || contraction.depth.size() != 3) {
     return false;
   }
   Index axes = varsOf(contraction.depth);
