@@ -30,7 +30,9 @@ void requireInnerExtents(OpContext& ctx, const Scalar& wanted, const Scalar& inn
   if ((wanted == inner).is(1)) return;
   const Transposes transposes(ctx);
   Blame blame = onArg(1).with(0);
-  blame.passesTvm = ctx.op().findAttr("units") && ctx.isNone("units");
+  // Up to TVM 0.7, `nn.batch_matmul` had no attributes and always transposed its second operand.
+  blame.passesTvm =
+      ctx.op().findAttr("units") ? ctx.isNone("units") : ctx.attrs().empty() && !blame.help.empty();
   if ((wanted == columns).is(1)) {
     blame.help = transposes.optional
                      ? strFormat("it fits with `transpose_b={}`", transposes.b ? "False" : "True")
