@@ -67,13 +67,18 @@ std::optional<std::vector<TextEdit>> formatRange(const SyntaxTree& tree, SourceR
   return edits;
 }
 
-std::string formatText(std::string_view text, const FormatOptions& options) {
+FormattedFile formatFile(std::string_view text, const FormatOptions& options) {
   const size_t cut = findMetadata(text);
   const SyntaxTree tree{std::string(text.substr(0, cut))};
   std::optional<std::string> formatted =
       formatTree(tree, {.lineWidth = options.lineWidth, .beforeMetadata = cut < text.size()});
   if (!formatted) throw ProgramError(tree.diagnostics());
-  return std::move(formatted->append(text.substr(cut)));
+  const bool changed = *formatted != tree.text();
+  return {std::move(*formatted), text.substr(cut), changed};
+}
+
+std::string formatText(std::string_view text, const FormatOptions& options) {
+  return formatFile(text, options).str();
 }
 
 }  // namespace baton

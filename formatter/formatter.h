@@ -24,7 +24,17 @@ std::optional<std::string> formatTree(const SyntaxTree& tree, const FormatOption
 std::optional<std::vector<TextEdit>> formatRange(const SyntaxTree& tree, SourceRange range,
                                                  const FormatOptions& options = {});
 
-/// Formats a whole file, and keeps the bytes of its metadata. Throws `ProgramError` for syntax errors.
+/// A formatted file is `program` followed by `metadata`, which views the original and may be very large.
+struct FormattedFile {
+  std::string program;
+  std::string_view metadata;
+  bool changed = false;
+
+  std::string str() const { return std::string(program).append(metadata); }
+};
+
+/// Both format a whole file, and throw `ProgramError` for syntax errors.
+FormattedFile formatFile(std::string_view text, const FormatOptions& options = {});
 std::string formatText(std::string_view text, const FormatOptions& options = {});
 
 }  // namespace baton

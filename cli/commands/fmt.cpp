@@ -21,21 +21,24 @@ Outcome formatSource(const Source& source, const Arguments& arguments) {
   const std::string& name = source.file->name();
   const auto width =
       static_cast<int>(arguments.integer("--line-width", source.config->lineWidth, 1, 1'000'000));
-  std::string formatted;
+  FormattedFile formatted;
   try {
-    formatted = formatText(text, {.lineWidth = width});
+    formatted = formatFile(text, {.lineWidth = width});
   } catch (const ProgramError& error) {
     return {.errors = {source.file, error.diagnostics}};
   }
-  Outcome outcome{.changed = formatted != text};
+  Outcome outcome{.changed = formatted.changed};
   if (arguments.has("--diff")) {
-    outcome.output = unifiedDiff(text, formatted, name, name);
+    if (outcome.changed) outcome.output = unifiedDiff(text, formatted.str(), name, name);
   } else if (arguments.has("--check")) {
     if (outcome.changed) outcome.output = strFormat("would reformat {}\n", name);
   } else if (source.path == "-") {
-    outcome.output = std::move(formatted);
+    outcome.output = formatted.str();
   } else if (outcome.changed) {
-    writeFile(source.path, formatted);
+    AtomicFile file(source.path);
+    file.write(formatted.program);
+    file.write(formatted.metadata);
+    file.commit();
   }
   return outcome;
 }

@@ -1,6 +1,7 @@
 #include "core/syntax/syntax_tree.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/syntax/lexical.h"
 #include "core/syntax/parse.h"

@@ -2,20 +2,63 @@
 
 #include <algorithm>
 
+#include "core/analysis/scopes.h"
 #include "core/ir/source_info.h"
 #include "core/ir/traverse.h"
+#include "core/syntax/syntax_tree.h"
 #include "core/text/literals.h"
 #include "core/text/needed_comments.h"
 
 namespace baton {
 namespace {
 
-bool isAtom(const ExprNode& node) { return node.kind() <= ExprKind::Constructor; }
+/// Deeper text could not be read back.
+constexpr uint32_t kMaxNesting = kMaxSyntaxDepth / 2;
 
-/// The children that are evaluated in the node's own scope.
+[[noreturn]] void refuseNesting(const ExprNode& node) {
+  throw ProgramError("nesting-limit",
+                     strFormat("this would be printed more than {} blocks deep", kMaxNesting), node.range());
+}
+
+bool hasBlocks(const ExprNode* node) { return node->is<If>() || node->is<Match>() || node->is<Function>(); }
+
+/// The nodes that are evaluated before anything that the node itself binds or chooses.
 std::span<const Expr> operandsOf(const ExprNode& node) {
-  if (node.is<Let>() || node.is<BaseFunction>()) return {};
-  return node.is<If>() || node.is<Match>() ? node.children().first(1) : node.children();
+  const ExprNode* first = node.is<Let>() ? node.as<Let>().value().get() : &node;
+  if (first->is<Let>() || first->is<BaseFunction>()) return {};
+  return hasBlocks(first) ? first->children().first(1) : first->children();
+}
+
+/// For each node with blocks: its operands, and then the nodes that those blocks use but that are evaluated
+/// outside them.
+PointerMap<Exprs> findOuterOperands(std::span<const ExprNode* const> nodes) {
+  PointerMap<Exprs> outer;
+  if (std::none_of(nodes.begin(), nodes.end() - 1, hasBlocks)) return outer;
+  const Scopes scopes(nodes.back());
+  for (const EvalScope& scope : scopes.all()) {
+    if (scope.depth > kMaxNesting) refuseNesting(*scope.owner);
+  }
+  // What a recursive function uses may mention its variable, and so cannot come before its `let`.
+  PointerSet boundByLet;
+  for (const ExprNode* node : nodes) {
+    if (node->is<Let>() && node->as<Let>().value()->is<Function>())
+      boundByLet.insert(node->as<Let>().value().get());
+  }
+  const auto noteUse = [&](const ExprNode& used, const EvalScope* inner) {
+    if (isAtom(used) || &scopes.scopeOf(used) == inner) return;
+    while (inner->parent != &scopes.scopeOf(used)) inner = inner->parent;
+    if (boundByLet.contains(inner->owner)) return;
+    Exprs& operands = outer[inner->owner];
+    if (operands.empty()) operands.assign(operandsOf(*inner->owner).begin(), operandsOf(*inner->owner).end());
+    operands.emplace_back(&used);
+  };
+  for (const EvalStep& step : scopes.steps()) {
+    const ExprNode& user = *step.node;
+    for (size_t i = 0; !step.binds && i < user.children().size(); ++i) {
+      noteUse(*user.children()[i], opensScope(user, i) ? &scopes.inner(user, i) : &scopes.scopeOf(user));
+    }
+  }
+  return outer;
 }
 
 bool isWritable(Type type) { return type && !type.is(TypeKind::Unknown) && !type.is(TypeKind::Hole); }
@@ -24,6 +67,7 @@ bool isWritable(Type type) { return type && !type.is(TypeKind::Unknown) && !type
 
 void ExprPrinter::start(std::span<const ExprNode* const> nodes) {
   uses_ = countUses(nodes);
+  outerOperands_ = findOuterOperands(nodes);
   commented_ = nodesNeedingTypes(nodes, out_.module, out_.options.metadata);
   numbers_ = {};
   names_ = {};
@@ -55,7 +99,8 @@ void ExprPrinter::bindOperands(const ExprNode& root) {
   std::vector<std::pair<const ExprNode*, size_t>> stack{{&root, 0}};
   while (true) {
     auto& [node, next] = stack.back();
-    const std::span<const Expr> operands = operandsOf(*node);
+    const Exprs* outer = outerOperands_.find(node);
+    const std::span<const Expr> operands = outer ? *outer : operandsOf(*node);
     if (next < operands.size()) {
       const ExprNode& child = *operands[next++];
       if (!isAtom(child) && !numbers_.contains(&child)) stack.emplace_back(&child, 0);
@@ -84,6 +129,7 @@ void ExprPrinter::prepare(const ExprNode& node) {
 }
 
 void ExprPrinter::statements(const ExprNode& root) {
+  if (out_.depth() > kMaxNesting) refuseNesting(root);
   const size_t depth = names_.depth();
   const ExprNode* node = &root;
   for (; node->is<Let>() && isInPlace(*node); node = node->as<Let>().body().get()) {

@@ -1,4 +1,5 @@
-// Printing Relay functions as TVM lays them out: a `%N = ...;` line for each node, where it is first used.
+// Printing Relay functions as TVM lays them out, with a `%N = ...;` line for each node. The line stands in
+// the block where the node is evaluated, just before its first use.
 #pragma once
 
 #include "core/text/constructors.h"
@@ -44,6 +45,7 @@ class ExprPrinter {
   LocalNames names_;
   PointerMap<uint32_t> uses_;
   PointerSet commented_;
+  PointerMap<Exprs> outerOperands_;
   /// The definition's free variables, until they are declared.
   std::vector<const Var*> free_;
   /// One more than the `N` of each node that has a line.

@@ -114,7 +114,7 @@ Expr NameScopes::findLocal(SyntaxNode local) {
 Expr NameScopes::reportUnknown(SyntaxNode name) {
   const std::string_view token = name.text();
   const Expr invalid = makeInvalid({}, context_.place(name));
-  if (forgiving_ || !reported_.insert(token).second) return invalid;
+  if (forgiving_ || context_.isFull() || !reported_.insert(token).second) return invalid;
   const std::string message = strFormat("`{}` is not defined here", token);
   const size_t joint = token.find_first_of("-+ ");
   if (name.is(SyntaxKind::Graph)) {

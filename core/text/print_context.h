@@ -19,6 +19,7 @@ class PrintContext {
   MetadataWriter metadata;
   std::string text;
 
+  size_t depth() const { return depth_; }
   /// Starts an indented line.
   void line() { text.append(1, '\n').append(2 * depth_, ' '); }
   /// Write a bracket, and indent the lines between them.

@@ -16,7 +16,8 @@ struct PrintOptions {
   bool metadata = true;
 };
 
-/// Takes time in proportion to the number of nodes. Throws `ProgramError` if a stored tensor is damaged.
+/// Takes time in proportion to the number of nodes. Throws `ProgramError` if a stored tensor is damaged, or
+/// blocks nest too deeply to be read back.
 std::string printModule(const Module& module, const PrintOptions& options = {});
 
 /// One expression, without a header or metadata; free variables print by name. For messages and debugging.

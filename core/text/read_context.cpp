@@ -7,6 +7,7 @@ namespace {
 
 /// Looking for a suggestion takes time in proportion to the names in scope.
 constexpr size_t kMaxSuggestions = 20;
+constexpr size_t kMaxErrors = 1000;
 
 }  // namespace
 
@@ -15,9 +16,11 @@ bool hasTrailingComma(SyntaxNode list) {
   return text.substr(skipBlanksAndComments(text, list.lastChild().range().end), 1) == ",";
 }
 
+bool ReadContext::isFull() const { return diagnostics.size() >= kMaxErrors && errorCount > kMaxErrors; }
+
 void ReadContext::error(std::string code, std::string message, SourceRange range, std::string help) {
   ++errorCount;
-  if (silent_) return;
+  if (silent_ || isFull()) return;
   diagnostics.push_back(
       {.code = std::move(code), .message = std::move(message), .range = range, .help = std::move(help)});
 }

@@ -48,6 +48,8 @@ class ReadContext {
     bool before_;
   };
 
+  /// Whether so many errors are reported that further ones are dropped.
+  bool isFull() const;
   bool isSilent() const { return silent_; }
   void error(std::string code, std::string message, SourceRange range, std::string help = {});
   /// An error with the nearest of the candidates as its help and fix. They are asked for only if it is shown.

@@ -157,3 +157,13 @@ def test_long_chains(baton, line):
     first, last = ("%0 = 1;", "%30000") if line[0] == "%" else ("let %v0 = 1;", "%v30000")
     text = "\n".join([first, *(line.format(i, i + 1) for i in range(30_000)), last])
     assert baton("opt", "-", input=text).stdout.count("abs(") == 30_000
+
+
+def test_a_node_that_both_branches_use_is_printed_before_them(baton):
+    lines = (f"%{i + 1} = if (True) {{ abs(%{i}) }} else {{ %{i} }};" for i in range(3000))
+    assert " " * 6 not in printed(baton, "%0 = abs(1);" + "\n".join(lines) + "%3000")
+
+
+def test_blocks_that_would_nest_too_deeply_are_refused(baton):
+    lines = (f"%{i + 1} = if (True) {{ abs(%{i}) }} else {{ 0 }};" for i in range(3000))
+    assert "nesting-limit" in baton("opt", "-", input="%0 = 1;" + "\n".join(lines) + "%3000", expect=1).stderr
