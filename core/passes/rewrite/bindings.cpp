@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/purity.h"
 #include "core/ir/make.h"
 #include "core/ir/traverse.h"
 #include "core/passes/rewrite/calls.h"
@@ -109,6 +110,32 @@ class Rebinder {
   size_t nameCount_ = 0;
 };
 
+/// Whether whatever has an effect is used once, as a let's value or as a result.
+bool areEffectsBound(const Function& function, Purity& purity) {
+  PointerSet used;
+  for (const ExprNode* node : postOrder(&function)) {
+    for (size_t i = 0; i < node->children().size(); ++i) {
+      const Expr& child = node->children()[i];
+      if (isAtom(*child) || purity.isPure(child)) continue;
+      if (!(node->is<Let>() || opensScope(*node, i)) || !used.insert(child.get())) return false;
+    }
+  }
+  return true;
+}
+
+Expr bindEffects(const Function& function, Purity& purity) {
+  if (purity.moduleIsPure()) return &function;
+  purity.effects(&function);
+  if (areEffectsBound(function, purity)) return &function;
+  const auto needsLet = [&](const ExprNode& node, bool isLast) {
+    // A vendor's operator is never merged or dropped with its `let`, but is ordered only by its data, as in
+    // TVM.
+    const bool isForeign = node.is<Call>() && node.as<Call>().op->unknown;
+    return !isLast && !isForeign && !purity.ownEffects(node).none();
+  };
+  return rebind(Scopes(&function), {needsLet, [](const Let&, const Expr&) { return true; }});
+}
+
 Expr sameTypedCopy(const ExprNode& node) {
   Expr copy = node.untypedCopy({node.children().begin(), node.children().end()}, node.range());
   copy->setType(node.type());
@@ -119,16 +146,13 @@ Expr sameTypedCopy(const ExprNode& node) {
 
 Expr rebind(const Scopes& scopes, const BindingRules& rules) { return Rebinder(scopes, rules).run(); }
 
-Expr withEffectsBound(const Function& function, Purity& purity) {
-  if (purity.moduleIsPure()) return &function;
-  purity.effects(&function);
-  const auto needsLet = [&](const ExprNode& node, bool isLast) {
-    // A vendor's operator is never merged or dropped with its `let`, but is ordered only by its data, as in
-    // TVM.
-    const bool isForeign = node.is<Call>() && node.as<Call>().op->unknown;
-    return !isLast && !isForeign && !purity.ownEffects(node).none();
+Expr withEffectsBound(const Function& function, const Module& module, AnalysisCache& analyses) {
+  struct Known {
+    explicit Known(const Module& /*module*/) {}
+    PointerMap<Expr> ordered;
   };
-  return rebind(Scopes(&function), {needsLet, [](const Let&, const Expr&) { return true; }});
+  Expr& known = analyses.of<Known>(module).ordered[&function];
+  return known ? known : known = bindEffects(function, analyses.of<Purity>(module));
 }
 
 Expr freshCopy(const Expr& expr, PointerMap<Expr> replacements) {

@@ -1,8 +1,8 @@
 // Moving values between `let` variables and plain sharing, and binding a function's parameters.
 #pragma once
 
-#include "core/analysis/purity.h"
 #include "core/analysis/scopes.h"
+#include "core/passes/manager/analysis_cache.h"
 #include "core/support/function_ref.h"
 
 namespace baton {
@@ -20,7 +20,7 @@ Expr rebind(const Scopes& scopes, const BindingRules& rules);
 
 /// Gives each step that has an effect a `let`, unless it ends its scope, so that the order of effects no
 /// longer hangs on the order of operands.
-Expr withEffectsBound(const Function& function, Purity& purity);
+Expr withEffectsBound(const Function& function, const Module& module, AnalysisCache& analyses);
 
 /// A copy that can stand beside the original: it binds other variables, and shares no step that has an
 /// effect. The nodes that are keys of the map are replaced.

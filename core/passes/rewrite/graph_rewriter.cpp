@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/analysis/purity.h"
 #include "core/ir/traverse.h"
 #include "core/passes/rewrite/bindings.h"
 #include "core/passes/rewrite/calls.h"
@@ -227,9 +226,8 @@ Expr rewritePatterns(const std::vector<RewriteRule>& rules, const Expr& expr, co
 
 Pass graphPass(PassInfo info, FunctionRewrite rewrite) {
   auto body = [rewrite = std::move(rewrite)](const Module& module, PassContext& context) {
-    Purity& purity = context.analyses.of<Purity>(module);
     return rewriteFunctions(module, [&](const Function& function) {
-      const Expr ordered = withEffectsBound(function, purity);
+      const Expr ordered = withEffectsBound(function, module, context.analyses);
       const Expr result = rewrite(ordered->as<Function>(), module, context);
       return result == ordered ? Expr(&function) : result;
     });

@@ -103,7 +103,7 @@ Pass lambdaLift() {
                         const auto* function = global.function->tryAs<Function>();
                         if (!function || !isOptimizable(*function) || function->attrs.isSet("Closure"))
                           continue;
-                        const Expr ordered = withEffectsBound(*function, context.analyses.of<Purity>(module));
+                        const Expr ordered = withEffectsBound(*function, module, context.analyses);
                         const Expr lifted = Lifter(result, ordered->as<Function>()).run();
                         if (lifted != ordered) result.define(global.name, lifted);
                       }

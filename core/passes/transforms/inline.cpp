@@ -24,9 +24,10 @@ bool appliesFunction(const ExprNode* node) {
 class Inliner {
  public:
   Inliner(const Module& module, PassContext& context, const InlinePolicy& policy)
-      : module_(module),
+      : original_(module),
+        module_(module),
         graph_(context.analyses.of<CallGraph>(module)),
-        purity_(context.analyses.of<Purity>(module)),
+        analyses_(context.analyses),
         policy_(policy) {}
 
   Module run() {
@@ -49,7 +50,7 @@ class Inliner {
   static constexpr int64_t kGrowth = 8;
 
   Expr inlineWithin(const Function& function) {
-    const Expr ordered = withEffectsBound(function, purity_);
+    const Expr ordered = withEffectsBound(function, original_, analyses_);
     const auto step = [&](const Expr&, const Expr& rebuilt) {
       const Expr inlined = appliesFunction(rebuilt.get()) ? inlineOne(rebuilt->as<Apply>()) : Expr();
       return inlined ? inlined : rebuilt;
@@ -74,9 +75,10 @@ class Inliner {
     return call.withChildren(std::move(children));
   }
 
+  const Module& original_;
   Module module_;
   const CallGraph& graph_;
-  Purity& purity_;
+  AnalysisCache& analyses_;
   const InlinePolicy& policy_;
   int64_t budget_ = 100'000;
 };

@@ -1,6 +1,7 @@
 // ToANormalForm and ToGraphNormalForm.
 #include <algorithm>
 
+#include "core/analysis/purity.h"
 #include "core/passes/rewrite/bindings.h"
 #include "core/passes/rewrite/graph_rewriter.h"
 #include "core/passes/transforms.h"
@@ -37,8 +38,9 @@ Expr shareValues(const Function& function, const Module& module, PassContext& co
   Purity& purity = context.analyses.of<Purity>(module);
   const auto keepsLet = [&](const Let& let, const Expr& value) {
     const EvalScope* uses = scopes.scopeOfUses(let.var());
-    // Without its `let`, a value that only a closure uses would be computed at each call.
-    const bool wouldSink = uses && uses->function != scopes.scopeOf(let).function && !isAtom(*value);
+    // Without its `let`, a value that only a closure uses would be computed at each call, and a chain of
+    // branches would come to nest as deep as it is long.
+    const bool wouldSink = uses && uses != &scopes.scopeOf(let) && !isAtom(*value);
     return wouldSink || shapesType(let.var(), value) || !let.var().attrs.empty() ||
            (!purity.moduleIsPure() && !purity.isPure(let.value()));
   };

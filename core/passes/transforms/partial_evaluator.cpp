@@ -45,7 +45,9 @@ Expr PartialEvaluator::run(const Function& function) {
   const auto isUnknown = [](const EvalStep& step) { return step.node->type().contains(TypeKind::Unknown); };
   if (isTooDeep(scopes) || std::any_of(scopes.steps().begin(), scopes.steps().end(), isUnknown))
     return &function;
-  fuel_ = 20'000 + 4 * static_cast<int64_t>(scopes.steps().size());
+  // The functions of a module share an allowance, so that a long chain of them takes linear time.
+  const auto share = static_cast<int64_t>(200'000 / std::max<size_t>(module_.globals().size(), 10));
+  fuel_ = share + 4 * static_cast<int64_t>(scopes.steps().size());
   return residualFunction(function, newFrame(scopes, nullptr));
 }
 
@@ -171,6 +173,8 @@ Expr PartialEvaluator::plainStep(const ExprNode& node, Frame& frame) {
 
 Expr PartialEvaluator::makeClosure(const Function& function, Frame& frame, const Var* boundTo) {
   const Expr var = typedVar(boundTo ? boundTo->name : "f", typeOf(function, frame));
+  if (isSealed(function) && var->type() == function.type() && frame.scopes->captures(function).empty())
+    return lets_.emplace_back(var, freshCopy(&function)).first;
   const EvalScope& body = frame.scopes->bodyOf(function);
   bool isRecursive = false;
   if (boundTo) {

@@ -163,7 +163,7 @@ Pass partitionGraph(std::string moduleName, bool bindsConstants) {
     for (const GlobalDef& global : module.globals()) {
       const auto* function = global.function->tryAs<Function>();
       if (!function || !isOptimizable(*function)) continue;
-      const Expr ordered = withEffectsBound(*function, context.analyses.of<Purity>(module));
+      const Expr ordered = withEffectsBound(*function, module, context.analyses);
       if (const Expr parted = partitioner.run(ordered->as<Function>()); parted != ordered)
         result.define(global.name, parted);
     }
