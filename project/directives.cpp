@@ -69,9 +69,11 @@ SourceRange reachAhead(const Program& program, uint32_t code) {
 /// The line, and whatever ends on it.
 SourceRange reachBack(const Program& program, SourceRange line) {
   SourceRange scope{line.begin, line.end + 1};
-  // Start from the last node that begins before the end of the line.
-  SyntaxNode node(program.syntax.get(), firstRecordFrom(*program.syntax, line.end) - 1);
-  for (; !node.is(SyntaxKind::File) && node.range().end <= line.end; node = node.parent()) {
+  // Start from the last node that has ended by the end of the line.
+  const SyntaxRecord* last = firstRecordFrom(*program.syntax, line.end) - 1;
+  while (last->kind != SyntaxKind::File && last->range.end > line.end) --last;
+  for (SyntaxNode node(program.syntax.get(), last);
+       !node.is(SyntaxKind::File) && node.range().end <= line.end; node = node.parent()) {
     if (node.range().end > line.begin && !isList(node))
       scope.begin = std::min(scope.begin, node.range().begin);
     // A block goes on after a statement, so nothing further out ends here.

@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "cli/sources.h"
+#include "core/support/line_diff.h"
 #include "linter/selection.h"
 #include "project/files.h"
 
@@ -43,16 +44,35 @@ bool hasFindings(const FileReport& report) {
                      [](const Diagnostic& diagnostic) { return diagnostic.severity != Severity::Info; });
 }
 
+Fixed lintSource(const Source& source, const Arguments& arguments, const LintOptions& options) {
+  Program program = checkProgram(source.file, {.config = source.config, .indexNames = true});
+  if (!arguments.has("--fix") && !arguments.has("--diff")) return {std::move(program)};
+  return fixProgram(std::move(program), options,
+                    arguments.has("--unsafe-fixes") ? Safety::Unsafe : Safety::Safe);
+}
+
+int showFixes(const Arguments& arguments, const LintOptions& options) {
+  Sources sources(arguments);
+  std::vector<std::string> diffs(sources.size());
+  const bool allRead = sources.forEach([&](size_t index, const Source& source) {
+    const Fixed fixed = lintSource(source, arguments, options);
+    diffs[index] = unifiedDiff(source.file->text(), fixed.program.file->text(), source.file->name(),
+                               source.file->name());
+  });
+  const std::string all = join(diffs, "");
+  writeStandardOutput(all);
+  return !allRead ? kFailure : all.empty() ? kSuccess : kFindings;
+}
+
 int lint(const Arguments& arguments) {
   const LintOptions options = lintOptions(arguments);
-  const Safety allowed = arguments.has("--unsafe-fixes") ? Safety::Unsafe : Safety::Safe;
+  if (arguments.has("--diff")) return showFixes(arguments, options);
   Sources sources(arguments);
   std::vector<FileReport> reports(sources.size());
   std::atomic<size_t> applied = 0;
   std::atomic<bool> outputHoldsText = false;
   const bool allRead = sources.forEach([&](size_t index, const Source& source) {
-    Fixed fixed{checkProgram(source.file, {.config = source.config, .indexNames = true})};
-    if (arguments.has("--fix")) fixed = fixProgram(std::move(fixed.program), options, allowed);
+    const Fixed fixed = lintSource(source, arguments, options);
     if (arguments.has("--fix") && source.path == "-") {
       writeStandardOutput(fixed.program.file->text());
       outputHoldsText = true;
@@ -75,6 +95,7 @@ Command lint_command() {
   return {"lint", "Report type errors and likely mistakes, and fix them.",
           pathOptions({
               {"--fix", "Apply the safe fixes. For -, the fixed text goes to standard output."},
+              {"--diff", "Change nothing; show what --fix would change, and exit with 1 if it would."},
               {"--unsafe-fixes", "With --fix, also apply fixes that may change results or drop comments."},
               {.names = "--select",
                .help = "Run these rules or groups, with commas between.",

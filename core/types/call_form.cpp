@@ -11,8 +11,9 @@ namespace {
 
 using Kind = AttrValue::Kind;
 
+/// Attributes compare by value, so `1f` must pass wherever `1` does.
 bool isInteger(const AttrValue& value) {
-  return value.kind() == Kind::Int || value.kind() == Kind::Bool || value.kind() == Kind::AnyDim;
+  return value.kind() == Kind::AnyDim || (value.isNumber() && value == AttrValue(value.integer()));
 }
 
 bool isListOf(const AttrValue& value, AttrKind item) {

@@ -43,6 +43,13 @@ def test_severity_decides_the_exit_status(baton):
     assert [entry["severity"] for entry in report(baton, TEXT, command="lint")] == ["info", "error"]
 
 
+def test_diff_changes_nothing(baton):
+    path = baton.write("a.relay", TEXT)
+    assert "\n-  let %y = exp(%x);\n" in baton("lint", path, "--diff", expect=1).stdout
+    assert path.read_text() == TEXT
+    assert baton("lint", path, "--diff", "--ignore", LET).stdout == ""
+
+
 def test_unknown_rule_gets_a_suggestion(baton):
     assert "`unused-let`" in baton("lint", "--select", "unused-lett", expect=2).stderr
 
@@ -70,6 +77,15 @@ def test_float64_counts_only_for_a_gpu(baton):
 )
 def test_comments(baton, text, wanted):
     assert findings(baton, text) == wanted
+
+
+def test_comments_still_apply_after_formatting(baton):
+    long_name = "%" + "y" * 90
+    text = TEXT.replace("%y = exp(%x);", f"{long_name} = add(%x, %x); // baton: ignore[{LET}]")
+    text = text.replace("int32) {", f"int32, {long_name}z: int8) {{ // baton: ignore[{PARAMETER}]")
+    formatted = baton("fmt", "-", input=text).stdout
+    assert formatted.count("\n") > text.count("\n") + 4
+    assert findings(baton, text) == findings(baton, formatted) == []
 
 
 def test_repeats_are_one_finding(baton):
