@@ -36,6 +36,27 @@ std::string matrixMultiplyText(DType operands, int architecture) {
   return mma("m16n8k16", operands == kFloat16 ? "f16" : "bf16", "{$4, $5, $6, $7}, {$8, $9}");
 }
 
+/// `wgmma` over a whole stage, 32 bytes of depth at a time. The operands are as for `updatedInPlace`, then
+/// the two descriptors.
+std::string groupMultiplyText(DType operands, int sums) {
+  std::vector<std::string> names;
+  for (int i = 0; i < sums; ++i) names.push_back(strFormat("${}", i));
+  std::string text = "{ .reg .b64 a, b; wgmma.fence.sync.aligned;";
+  for (int vector = 0; vector < 8; vector += 2) {
+    text += strFormat(" add.s64 a, ${0}, {2}; add.s64 b, ${1}, {2};", 2 * sums, 2 * sums + 1, vector);
+    text += strFormat(" wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {{{2}}}, a, b, 1, 1, 1, 0, 0;",
+                      2 * sums, operands == kFloat16 ? "f16" : "bf16", join(names));
+  }
+  return text + " wgmma.commit_group.sync.aligned; }";
+}
+
+/// The constraints for floats that are both the results and the first operands.
+std::string updatedInPlace(int count) {
+  std::vector<std::string> constraints(count, "=f");
+  for (int i = 0; i < count; ++i) constraints.push_back(std::to_string(i));
+  return join(constraints, ",");
+}
+
 class PtxEmitter final : public Emitter {
  public:
   PtxEmitter(llvm::Function& function, const gpu::Entry& entry, int architecture)
@@ -78,7 +99,7 @@ class PtxEmitter final : public Emitter {
   void emitStore(const Access& access, Value* value) override { Emitter::emitStore(aligned(access), value); }
 
   /// Several results come back as a vector. Unless it is pure, it keeps its place among memory accesses.
-  Value* assembly(const std::string& text, const char* constraints, DType result,
+  Value* assembly(const std::string& text, const std::string& constraints, DType result,
                   llvm::ArrayRef<Value*> operands, bool isPure = false) {
     llvm::Type* type = typeOf(result.element());
     if (result.lanes > 1)
@@ -122,6 +143,29 @@ class PtxEmitter final : public Emitter {
     return emitted;
   }
 
+  /// Describes a stage to `wgmma`: its address, 1,024 bytes from each eight rows to the next, and the
+  /// swizzle.
+  Value* stageDescriptor(const Scalar& load) {
+    constexpr uint64_t kLayout = 1ULL << 62 | (1024ULL >> 4) << 32 | 1 << 16;
+    Value* address = ir_.CreateLShr(ir_.CreateAnd(sharedAddress(load), 0x3FFFF), 4);
+    return ir_.CreateOr(ir_.CreateZExt(address, ir_.getInt64Ty()), kLayout);
+  }
+
+  Value* startGroupMultiply(const Scalar& call) {
+    std::vector<Value*> operands = emitAll(call.operands().subspan(2));
+    operands.insert(operands.end(), {stageDescriptor(call.operand(0)), stageDescriptor(call.operand(1))});
+    return assembly(groupMultiplyText(call.operand(0).dtype().element(), call.lanes()),
+                    updatedInPlace(call.lanes()) + ",l,l,~{memory}", call.dtype(), operands);
+  }
+
+  Value* awaitGroupMultiply(const Scalar& call) {
+    Value* started = emit(call.operand(0));
+    std::vector<Value*> sums;
+    for (int lane = 0; lane < call.lanes(); ++lane) sums.push_back(ir_.CreateExtractElement(started, lane));
+    return assembly("wgmma.wait_group.sync.aligned 0;", updatedInPlace(call.lanes()) + ",~{memory}",
+                    call.dtype(), sums);
+  }
+
   Value* packed(const Scalar& call) {
     Value* vector = llvm::PoisonValue::get(typeOf(call.dtype()));
     for (int lane = 0; lane < call.lanes(); ++lane)
@@ -150,7 +194,7 @@ class PtxEmitter final : public Emitter {
         return assembly(strFormat("shfl.sync.bfly.b32 $0, $1, {}, 31, -1;", number(1)),
                         dtype.isFloat() ? "=f,f" : "=r,r", dtype, {emit(call.operand(0))});
       case Primitive::ApproximateExp2:
-        return assembly("ex2.approx.ftz.f32 $0, $1;", "=f,f", dtype, {emit(call.operand(0))}, true);
+        return assembly("ex2.approx.f32 $0, $1;", "=f,f", dtype, {emit(call.operand(0))}, true);
       case Primitive::ApproximateInverse:
         return assembly("rcp.approx.ftz.f32 $0, $1;", "=f,f", dtype, {emit(call.operand(0))}, true);
       case Primitive::LoadFragments:
@@ -166,7 +210,13 @@ class PtxEmitter final : public Emitter {
       case Primitive::AwaitCopies:
         return effect(strFormat("cp.async.wait_group {};", number(0)));
       case Primitive::AwaitInputs:
-        return effect("griddepcontrol.wait; griddepcontrol.launch_dependents;");
+        return effect("griddepcontrol.wait;");
+      case Primitive::ShowToTensorCores:
+        return effect("fence.proxy.async.shared::cta;");
+      case Primitive::StartGroupMultiply:
+        return startGroupMultiply(call);
+      case Primitive::AwaitGroupMultiply:
+        return awaitGroupMultiply(call);
       case Primitive::ClusterBarrier:
         return effect("barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;");
       case Primitive::LoadFromPeer:
@@ -198,8 +248,10 @@ void addEntry(llvm::Module& module, const gpu::Entry& entry, int architecture) {
 
 std::vector<std::string> compilePtx(std::span<const gpu::Entry> entries, int architecture,
                                     size_t moduleCount) {
-  // PTX 7.8 came with CUDA 11.8, as did the launch function that the driver is asked for.
-  const MachineName machine{"nvptx64-nvidia-cuda", strFormat("sm_{}", architecture), "+ptx78"};
+  // PTX 7.8 came with CUDA 11.8, as did the launch function that the driver is asked for. `wgmma` needs 8.0.
+  const bool isHopper = architecture == 90;
+  const MachineName machine{"nvptx64-nvidia-cuda", isHopper ? "sm_90a" : strFormat("sm_{}", architecture),
+                            isHopper ? "+ptx80" : "+ptx78"};
   std::vector<std::string> modules(moduleCount);
   runOnAllProcessors(moduleCount, [&](size_t number) {
     llvm::LLVMContext context;

@@ -23,24 +23,31 @@ class Layout {
   explicit Layout(const loop::Kernel& kernel) {
     std::vector<Buffer> results = kernel.results, scratch;
     for (const Stmt& stmt : kernel.body) {
-      if (stmt.kind != Stmt::Kind::Allocate || std::count(kernel.results.begin(), kernel.results.end(), stmt.buffer)) continue;
+      if (stmt.kind != Stmt::Kind::Allocate ||
+          std::count(kernel.results.begin(), kernel.results.end(), stmt.buffer))
+        continue;
       (isStatic(stmt) ? scratch : results).push_back(stmt.buffer);
     }
     int64_t addresses = 0, extents = 0;
     for (const Buffer& param : kernel.params) {
       sources_[param.node()] = {kBatonAddressArgument, addresses++, 0};
       for (const gpu::Scalar& extent : param.shape()) {
-        if (extent.node() && !sources_.contains(extent.node())) sources_[extent.node()] = {kBatonExtentArgument, extents++, 0};
+        if (extent.node() && !sources_.contains(extent.node()))
+          sources_[extent.node()] = {kBatonExtentArgument, extents++, 0};
       }
     }
     for (const Buffer& result : results) sources_[result.node()] = {kBatonAddressArgument, addresses++, 0};
     for (const Buffer& buffer : scratch) {
       constexpr int64_t kAlignment = 256;
       sources_[buffer.node()] = {kBatonAddressArgument, addresses, described.scratchBytes};
-      described.scratchBytes += (buffer.size().integer() * buffer.dtype().bytes() + kAlignment - 1) / kAlignment * kAlignment;
+      described.scratchBytes +=
+          (buffer.size().integer() * buffer.dtype().bytes() + kAlignment - 1) / kAlignment * kAlignment;
     }
-    const auto isSettled = [](const Stmt& stmt) { return isStatic(stmt) && stmt.kind != Stmt::Kind::Evaluate && stmt.kind != Stmt::Kind::Let; };
-    if (extents > 0 || !std::all_of(kernel.body.begin(), kernel.body.end(), isSettled)) makePrologue(kernel, std::move(results));
+    const auto isSettled = [](const Stmt& stmt) {
+      return isStatic(stmt) && stmt.kind != Stmt::Kind::Evaluate && stmt.kind != Stmt::Kind::Let;
+    };
+    if (extents > 0 || !std::all_of(kernel.body.begin(), kernel.body.end(), isSettled))
+      makePrologue(kernel, std::move(results));
   }
 
   std::vector<BatonImageArgument> argumentsOf(const gpu::Entry& entry) const {
@@ -62,9 +69,11 @@ class Layout {
   void makePrologue(const loop::Kernel& kernel, std::vector<Buffer> results) {
     loop::Kernel prologue{kernel.params, std::move(results)};
     prologue.returnsTuple = prologue.results.size() != 1 || kernel.returnsTuple;
-    std::copy_if(kernel.body.begin(), kernel.body.end(), std::back_inserter(prologue.body), [&](const Stmt& stmt) {
-      return stmt.buffer ? std::count(prologue.results.begin(), prologue.results.end(), stmt.buffer) > 0 : !gpu::isLaunch(stmt);
-    });
+    std::copy_if(
+        kernel.body.begin(), kernel.body.end(), std::back_inserter(prologue.body), [&](const Stmt& stmt) {
+          return stmt.buffer ? std::count(prologue.results.begin(), prologue.results.end(), stmt.buffer) > 0
+                             : !gpu::isLaunch(stmt);
+        });
     described.prologue = std::move(prologue);
   }
 
@@ -75,7 +84,9 @@ class Layout {
 std::string entryName(const std::string& kernelName, size_t number) {
   constexpr size_t kLongest = 48;
   std::string name = strFormat("k{}_{}", number, kernelName.substr(0, kLongest));
-  const auto isPlain = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9'); };
+  const auto isPlain = [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
+  };
   std::replace_if(name.begin(), name.end(), std::not_fn(isPlain), '_');
   return name;
 }
@@ -101,14 +112,18 @@ class GpuAccelerator final : public Accelerator {
 
   std::string finish() override {
     if (!target_.isCuda()) return image_.finish({text()}, 0);
-    return image_.finish(codegen::compilePtx(entries_, target_.architecture, entries_.size()), target_.architecture);
+    return image_.finish(codegen::compilePtx(entries_, target_.architecture, entries_.size()),
+                         target_.architecture);
   }
 
   std::string text() override {
-    return target_.isCuda() ? codegen::compilePtx(entries_, target_.architecture, 1).front() : gpu::writeOpenCl(entries_);
+    return target_.isCuda() ? codegen::compilePtx(entries_, target_.architecture, 1).front()
+                            : gpu::writeOpenCl(entries_);
   }
 
-  const BatonDevice& driver() const override { return target_.isCuda() ? baton_cuda_device : baton_opencl_device; }
+  const BatonDevice& driver() const override {
+    return target_.isCuda() ? baton_cuda_device : baton_opencl_device;
+  }
   std::string driverSymbol() const override { return strFormat("baton_{}_device", driverObject()); }
   std::string driverObject() const override { return target_.isCuda() ? "cuda" : "opencl"; }
 
@@ -125,7 +140,7 @@ std::unique_ptr<Accelerator> makeAccelerator(const CompileOptions& options) {
 }
 
 int defaultGpuArchitecture() {
-  // Later devices run the code for sm_89 too, but not all have the shared memory of sm_90.
+  // Later devices run the code for sm_89, but not that for sm_90.
   constexpr int kOldest = 75, kCommon = 80, kPortable = 89, kNewest = 90;
   const int present = baton_cuda_architecture();
   return present == 0 ? kCommon : present > kNewest ? kPortable : std::max(present, kOldest);

@@ -7,12 +7,26 @@
 namespace baton::gpu {
 namespace {
 
-constexpr std::string_view kNames[] = {
-    "gpu.thread_index", "gpu.block_index",     "gpu.barrier",          "gpu.pack",
-    "gpu.lane",         "gpu.exchange",        "gpu.approximate_exp2", "gpu.approximate_inverse",
-    "gpu.load_fragments", "gpu.matrix_multiply", "gpu.copy_async",     "gpu.commit_copies",
-    "gpu.await_copies", "gpu.await_inputs",    "gpu.cluster_barrier",  "gpu.load_from_peer"};
-static_assert(std::size(kNames) == static_cast<size_t>(Primitive::LoadFromPeer) + 1);
+constexpr std::string_view kNames[] = {"gpu.thread_index",
+                                       "gpu.block_index",
+                                       "gpu.barrier",
+                                       "gpu.pack",
+                                       "gpu.lane",
+                                       "gpu.exchange",
+                                       "gpu.approximate_exp2",
+                                       "gpu.approximate_inverse",
+                                       "gpu.load_fragments",
+                                       "gpu.matrix_multiply",
+                                       "gpu.copy_async",
+                                       "gpu.commit_copies",
+                                       "gpu.await_copies",
+                                       "gpu.await_inputs",
+                                       "gpu.cluster_barrier",
+                                       "gpu.load_from_peer",
+                                       "gpu.show_to_tensor_cores",
+                                       "gpu.start_group_multiply",
+                                       "gpu.await_group_multiply"};
+static_assert(std::size(kNames) == static_cast<size_t>(Primitive::AwaitGroupMultiply) + 1);
 
 }  // namespace
 
@@ -48,7 +62,8 @@ Scalar lane(const Scalar& vector, int index) {
 }
 
 void scoped(Builder& builder, Builder::Body body) {
-  builder.append({.kind = Stmt::Kind::For, .var = Scalar::var("once"), .value = 1, .body = builder.capture(body)});
+  builder.append(
+      {.kind = Stmt::Kind::For, .var = Scalar::var("once"), .value = 1, .body = builder.capture(body)});
 }
 
 }  // namespace baton::gpu

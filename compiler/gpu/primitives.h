@@ -1,5 +1,5 @@
-// What a GPU schedule may ask of the device, as intrinsics of the loop IR. Arithmetic in a scheduled kernel is
-// all scalar; vectors exist only to move memory in wide, aligned pieces.
+// What a GPU schedule may ask of the device, as intrinsics of the loop IR. Arithmetic in a scheduled kernel
+// is all scalar; vectors exist only to move memory in wide, aligned pieces.
 #pragma once
 
 #include <optional>
@@ -30,11 +30,11 @@ enum class Primitive : uint8_t {
   Lane,        ///< (vector, index).
 
   // CUDA only.
-  Exchange,           ///< (value, mask): the 32-bit value of the warp's thread whose number differs by the mask.
-  ApproximateExp2,    ///< (float32), within 2 units in the last place.
-  ApproximateInverse, ///< (float32), within 1 unit in the last place.
-  LoadFragments,      ///< (&shared): `ldmatrix`, giving four words.
-  MatrixMultiply,     ///< (zero of the operands' type, four words of A, two of B, four sums): `mma`.
+  Exchange,  ///< (value, mask): the 32-bit value of the warp's thread whose number differs by the mask.
+  ApproximateExp2,     ///< (float32), within 2 units in the last place.
+  ApproximateInverse,  ///< (float32), within 1 unit in the last place.
+  LoadFragments,       ///< (&shared): `ldmatrix`, giving four words.
+  MatrixMultiply,      ///< (zero of the operands' type, four words of A, two of B, four sums): `mma`.
 
   // From sm_80.
   CopyAsync,     ///< (&shared, &global, predicate): starts to copy a vector, or zeros where that is false.
@@ -42,9 +42,14 @@ enum class Primitive : uint8_t {
   AwaitCopies,   ///< (count): waits until at most that many groups are under way.
 
   // From sm_90.
-  AwaitInputs,     ///< Waits for the launch before this one, and lets the next one start.
-  ClusterBarrier,  ///< A `Barrier` for all the blocks that differ only along the second axis.
-  LoadFromPeer,    ///< (&shared, block): four float32 values of another block in the cluster.
+  AwaitInputs,        ///< Waits for the launch before this one to end.
+  ClusterBarrier,     ///< A `Barrier` for all the blocks that differ only along the second axis.
+  LoadFromPeer,       ///< (&shared, block): four float32 values of another block in the cluster.
+  ShowToTensorCores,  ///< Lets `StartGroupMultiply` see the thread's stores, after the next barrier.
+  /// (&left, &right, sums...): four warps start `wgmma` on two swizzled stages. Gives the sums, not yet
+  /// ready.
+  StartGroupMultiply,
+  AwaitGroupMultiply,  ///< (sums): the same, once they are ready.
 };
 
 Scalar call(Primitive primitive, DType dtype, Index operands = {});

@@ -38,7 +38,8 @@ Block withFlatPositions(Block block) {
   });
   const std::function<void(Block&)> flattenStores = [&](Block& inner) {
     for (Stmt& stmt : inner) {
-      if (stmt.kind == Stmt::Kind::Store && !stmt.buffer.isStatic()) stmt.index = {stmt.buffer.position(stmt.index)};
+      if (stmt.kind == Stmt::Kind::Store && !stmt.buffer.isStatic())
+        stmt.index = {stmt.buffer.position(stmt.index)};
       flattenStores(stmt.body);
       flattenStores(stmt.otherwise);
     }
@@ -52,7 +53,7 @@ Block withFlatPositions(Block block) {
 bool schedule(LoweredGraph& graph, const CompileOptions& options) {
   loop::Kernel& kernel = graph.kernel;
   if (!suitsGpu(kernel)) return false;
-  if (options.optLevel > 0) inlineRowReductions(kernel);
+  if (options.optLevel > 0) inlineRowReductions(kernel, /*recomputes=*/true);
 
   Block scheduled;
   Builder builder(scheduled);

@@ -1,3 +1,4 @@
+#include "compiler/gpu/combine_dense.h"
 #include "compiler/lower/batch_steps.h"
 #include "compiler/lower/pipeline.h"
 #include "core/passes/pipeline.h"
@@ -11,7 +12,8 @@ Module optimizeGraph(Module module, const CompileOptions& options) {
   // With the channels last, every convolution is a matrix product over pixels and every window runs on whole
   // vectors. Weights keep their layout, since the schedules pack them from any.
   module = passes::convertLayout(passes::channelsLast(""))(module);
-  return batchRecurrentSteps(passes::simplifyExpr()(module));
+  module = batchRecurrentSteps(passes::simplifyExpr()(module));
+  return options.device == Device::Cpu ? module : gpu::combineParallelDense(std::move(module));
 }
 
 }  // namespace baton

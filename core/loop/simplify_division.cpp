@@ -10,6 +10,18 @@ namespace baton::loop {
 
 using Term = Polynomial::Term;
 
+namespace {
+
+/// Also moves whole multiples out of the constant term, so that what is left of it is a proper remainder.
+Polynomial::Division divideOut(const Polynomial& dividend, const Term& divisor) {
+  Polynomial::Division division = dividend.dividedBy(divisor);
+  if (!divisor.atoms.empty()) return division;
+  const int64_t whole = floorDiv(division.rest.coefficientOf({}), divisor.coefficient).integer();
+  return {division.quotient + whole, division.rest - Polynomial(whole) * divisor};
+}
+
+}  // namespace
+
 /// A value as `high * unit + low`, where `low` is less than the unit and a divisor is `unit * radix`.
 struct Simplifier::Digits {
   Polynomial high;
@@ -25,7 +37,7 @@ std::optional<Simplifier::Digits> Simplifier::splitDigits(const Polynomial& valu
     std::set_intersection(term.atoms.begin(), term.atoms.end(), divisor.atoms.begin(), divisor.atoms.end(),
                           std::back_inserter(unit.atoms));
     if (unit.coefficient == 1 && unit.atoms.empty()) continue;
-    auto [high, low] = value.dividedBy(unit);
+    auto [high, low] = divideOut(value, unit);
     if (isBelow(low, unit)) return Digits{std::move(high), std::move(low), unit, *divisor.dividedBy(unit)};
   }
   return std::nullopt;
@@ -49,18 +61,6 @@ Polynomial Simplifier::divisionAtom(bool isRemainder, const Polynomial& dividend
   if (value.node()) answers_[value.node()] = {value, value};
   return polynomialOf(value);
 }
-
-namespace {
-
-/// Also moves whole multiples out of the constant term, so that what is left of it is a proper remainder.
-Polynomial::Division divideOut(const Polynomial& dividend, const Term& divisor) {
-  Polynomial::Division division = dividend.dividedBy(divisor);
-  if (!divisor.atoms.empty()) return division;
-  const int64_t whole = floorDiv(division.rest.coefficientOf({}), divisor.coefficient).integer();
-  return {division.quotient + whole, division.rest - Polynomial(whole) * divisor};
-}
-
-}  // namespace
 
 Polynomial Simplifier::quotient(const Polynomial& dividend, const Term& divisor) {
   const auto [whole, rest] = divideOut(dividend, divisor);

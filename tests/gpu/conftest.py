@@ -2,7 +2,6 @@
 
 import ctypes
 import functools
-import os
 
 import pytest
 
@@ -21,15 +20,14 @@ def cuda_architecture():
     return 10 * major.value + minor.value
 
 
-@pytest.fixture(params=["opencl", *(f"sm_{n}" for n in (75, 80, 90) if n <= cuda_architecture())])
+@pytest.fixture(
+    params=[
+        "opencl",
+        *(f"sm_{n}" for n in (75, 80, 90) if n <= cuda_architecture() <= (90 if n == 90 else 999)),
+    ]
+)
 def target(request):
     """The options that choose a device. Each CUDA architecture has instructions of its own."""
     if request.param != "opencl":
         return ["--target", "cuda", "--gpu-arch", request.param]
     return ["--target", "opencl"]
-
-
-@pytest.fixture
-def without_cuda():
-    """An environment in which CUDA finds no device."""
-    return {**os.environ, "CUDA_VISIBLE_DEVICES": ""}

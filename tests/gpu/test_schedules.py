@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from gpu_cases import CASES
+
+from .cases import CASES
 
 TOLERANCE = {"float16": 4e-3, "float32": 1e-5, "float64": 1e-13}
 
@@ -59,4 +60,6 @@ def test_functions(baton, target, dtype, tolerance):
         a, b = x.astype("float64"), y.astype("float64")
         answers = [*(function(a) for function in FUNCTIONS.values()), np.power(a, b), np.fmod(a, b)]
         for name, got, wanted in zip([*FUNCTIONS, "power", "mod"], results, answers, strict=True):
-            np.testing.assert_allclose(got, wanted.astype(dtype), tolerance, np.finfo(dtype).tiny, err_msg=name)
+            np.testing.assert_allclose(
+                got, wanted.astype(dtype), tolerance, np.finfo(dtype).tiny, err_msg=name
+            )

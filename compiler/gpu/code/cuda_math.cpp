@@ -19,7 +19,9 @@ Scalar quickQuotient(const Scalar& a, const Scalar& b) {
 
 Scalar withQuickQuotients(const Scalar& expanded, const Scalar& argument) {
   loop::Rewriter rewriter([](const Scalar& /*before*/, const Scalar& part) {
-    return part.op() == Opcode::Div && part.dtype() == kFloat32 ? quickQuotient(part.operand(0), part.operand(1)) : part;
+    return part.op() == Opcode::Div && part.dtype() == kFloat32
+               ? quickQuotient(part.operand(0), part.operand(1))
+               : part;
   });
   rewriter.replace(argument, argument);
   return rewriter(expanded);
@@ -43,12 +45,21 @@ Scalar forFloat16(const Scalar& value) {
   }
 }
 
+/// The hardware gives 2^t; what rounding took from t is put back by the function's slope.
+Scalar exponential(const Scalar& argument) {
+  constexpr double kHigh = static_cast<float>(std::numbers::log2e), kLow = std::numbers::log2e - kHigh;
+  const Scalar x = clamp(argument, -104.0, 89.0), t = x * kHigh;
+  const Scalar lost = fma(x, kLow, fma(x, kHigh, -t));
+  return call(Primitive::ApproximateExp2, kFloat32, {t}) * fma(lost, std::numbers::ln2, 1.0);
+}
+
 Scalar expand(const Scalar& /*before*/, const Scalar& value) {
   const Opcode op = value.op();
   if (!value.dtype().isFloat() || value.operands().empty()) return value;
   if (value.dtype() == kFloat16) {
     if (const Scalar quick = forFloat16(value); !quick.isNull()) return cast(kFloat16, quick);
   }
+  if (op == Opcode::Exp && value.dtype() == kFloat32) return exponential(value.operand(0));
   if (op < Opcode::Exp && op != Opcode::Pow && op != Opcode::Rem) return value;
   if (Scalar common = schedule::expandMath(value); common.node() != value.node()) return common;
   const Scalar a = cast(kFloat64, value.operands().front()), b = cast(kFloat64, value.operands().back());

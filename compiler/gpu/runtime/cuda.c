@@ -60,14 +60,18 @@ static int find_device(Cuda* cuda, int* architecture) {
   static const BatonImport kImports[] = {BATON_CUDA_FUNCTIONS(BATON_CUDA_IMPORT)};
 #undef BATON_CUDA_IMPORT
   const CudaApi* api = &cuda->api;
-  if (baton_gpu_import(&cuda->gpu, "CUDA", "libcuda.so.1", kImports, sizeof kImports / sizeof *kImports, &cuda->api))
+  if (baton_gpu_import(&cuda->gpu, "CUDA", "libcuda.so.1", kImports, sizeof kImports / sizeof *kImports,
+                       &cuda->api))
     return kBatonDeviceFailed;
   const int error = api->cuInit(0);
   if (error == kCudaNoDevice) return baton_gpu_fail(&cuda->gpu, "no CUDA device was found");
   int major = 0, minor = 0;
-  if (cuda_check(cuda, error, "start") || cuda_check(cuda, api->cuDeviceGet(&cuda->device, 0), "find a device") ||
-      cuda_check(cuda, api->cuDeviceGetAttribute(&major, kCudaCapabilityMajor, cuda->device), "query the device") ||
-      cuda_check(cuda, api->cuDeviceGetAttribute(&minor, kCudaCapabilityMinor, cuda->device), "query the device")) {
+  if (cuda_check(cuda, error, "start") ||
+      cuda_check(cuda, api->cuDeviceGet(&cuda->device, 0), "find a device") ||
+      cuda_check(cuda, api->cuDeviceGetAttribute(&major, kCudaCapabilityMajor, cuda->device),
+                 "query the device") ||
+      cuda_check(cuda, api->cuDeviceGetAttribute(&minor, kCudaCapabilityMinor, cuda->device),
+                 "query the device")) {
     return kBatonDeviceFailed;
   }
   *architecture = 10 * major + minor;
@@ -94,9 +98,11 @@ static int load_function(Cuda* cuda, int64_t index) {
   const BatonImageStep* step = &cuda->gpu.steps[index];
   void** function = &cuda->functions[index];
   const char* name = cuda->gpu.text + step->name;
-  if (cuda_check(cuda, cuda->api.cuModuleGetFunction(function, cuda->modules[step->module], name), "find a kernel"))
+  if (cuda_check(cuda, cuda->api.cuModuleGetFunction(function, cuda->modules[step->module], name),
+                 "find a kernel"))
     return kBatonDeviceFailed;
-  return cuda_check(cuda, cuda->api.cuFuncSetAttribute(*function, kCudaMostDynamicSharedBytes, step->shared_bytes),
+  return cuda_check(cuda,
+                    cuda->api.cuFuncSetAttribute(*function, kCudaMostDynamicSharedBytes, step->shared_bytes),
                     "give a kernel its shared memory");
 }
 
@@ -111,16 +117,21 @@ static int load_program(Cuda* cuda) {
   for (int64_t i = 0; i < header->step_count; ++i) {
     if (load_function(cuda, i)) return kBatonDeviceFailed;
   }
-  if (cuda_check(cuda, cuda->api.cuStreamCreate(&cuda->stream, 0), "make a stream")) return kBatonDeviceFailed;
-  return cuda_check(cuda, cuda->api.cuStreamCreate(&cuda->capture_stream, kCudaNonBlockingStream), "make a stream");
+  if (cuda_check(cuda, cuda->api.cuStreamCreate(&cuda->stream, 0), "make a stream"))
+    return kBatonDeviceFailed;
+  return cuda_check(cuda, cuda->api.cuStreamCreate(&cuda->capture_stream, kCudaNonBlockingStream),
+                    "make a stream");
 }
 
 static int set_up(Cuda* cuda) {
   int architecture = 0;
   if (find_device(cuda, &architecture)) return kBatonDeviceFailed;
-  if (architecture < cuda->gpu.header->architecture) {
-    return baton_gpu_fail(&cuda->gpu, "the program was compiled for sm_%d, but the GPU is sm_%d; see `--gpu-arch`",
-                          (int)cuda->gpu.header->architecture, architecture);
+  // The code for sm_90 has instructions that later devices lack.
+  const int64_t wanted = cuda->gpu.header->architecture;
+  if (architecture < wanted || (wanted == 90 && architecture != wanted)) {
+    return baton_gpu_fail(&cuda->gpu,
+                          "the program was compiled for sm_%d, but the GPU is sm_%d; see `--gpu-arch`",
+                          (int)wanted, architecture);
   }
   if (cuda_check(cuda, cuda->api.cuDevicePrimaryCtxRetain(&cuda->context, cuda->device), "open the device")) {
     cuda->context = NULL;
@@ -177,7 +188,8 @@ static void* cuda_allocate(void* state, int64_t bytes) {
   const int error = cuda->api.cuMemAlloc_v2(&buffer, bytes > kVectorBytes ? bytes : kVectorBytes);
   const int result =
       error == kCudaOutOfMemory
-          ? baton_gpu_fail(&cuda->gpu, "the GPU has too little memory: %lld more bytes are needed", (long long)bytes)
+          ? baton_gpu_fail(&cuda->gpu, "the GPU has too little memory: %lld more bytes are needed",
+                           (long long)bytes)
           : cuda_check(cuda, error, "allocate memory");
   return leave(cuda, result) ? NULL : buffer;
 }
@@ -232,12 +244,19 @@ static int launch_step(Cuda* cuda, int64_t index, const BatonAddress* arguments,
       return baton_gpu_fail(&cuda->gpu, "a tensor on the device must be aligned to %d bytes", kVectorBytes);
   }
   CudaLaunchAttribute attributes[2];
-  CudaLaunchConfig config = {
-      {step->blocks[0], step->blocks[1], 1}, {step->threads, 1, 1}, step->shared_bytes, stream, attributes, 0};
+  CudaLaunchConfig config = {{step->blocks[0], step->blocks[1], 1},
+                             {step->threads, 1, 1},
+                             step->shared_bytes,
+                             stream,
+                             attributes,
+                             0};
   if (step->clustered)
-    attributes[config.attribute_count++] = (CudaLaunchAttribute){kCudaClusterDimension, {1, step->blocks[1], 1}};
-  if (step->overlaps) attributes[config.attribute_count++] = (CudaLaunchAttribute){kCudaProgrammaticSerialization, {1}};
-  return cuda_check(cuda, cuda->api.cuLaunchKernelEx(&config, cuda->functions[index], places, NULL), "launch a kernel");
+    attributes[config.attribute_count++] =
+        (CudaLaunchAttribute){kCudaClusterDimension, {1, step->blocks[1], 1}};
+  if (step->overlaps)
+    attributes[config.attribute_count++] = (CudaLaunchAttribute){kCudaProgrammaticSerialization, {1}};
+  return cuda_check(cuda, cuda->api.cuLaunchKernelEx(&config, cuda->functions[index], places, NULL),
+                    "launch a kernel");
 }
 
 static int launch_work(Cuda* cuda, void* stream) {
@@ -252,13 +271,15 @@ static int launch_work(Cuda* cuda, void* stream) {
 
 static int capture(Cuda* cuda, Replay* replay) {
   const CudaApi* api = &cuda->api;
-  if (cuda_check(cuda, api->cuStreamBeginCapture_v2(cuda->capture_stream, kCudaCaptureThreadLocal), "record a graph"))
+  if (cuda_check(cuda, api->cuStreamBeginCapture_v2(cuda->capture_stream, kCudaCaptureThreadLocal),
+                 "record a graph"))
     return kBatonDeviceFailed;
   int result = launch_work(cuda, cuda->capture_stream);
   void* graph = NULL;
   const int error = api->cuStreamEndCapture(cuda->capture_stream, &graph);
   if (!result) result = cuda_check(cuda, error, "record a graph");
-  if (!result) result = cuda_check(cuda, api->cuGraphInstantiateWithFlags(&replay->graph, graph, 0), "build a graph");
+  if (!result)
+    result = cuda_check(cuda, api->cuGraphInstantiateWithFlags(&replay->graph, graph, 0), "build a graph");
   if (graph) api->cuGraphDestroy(graph);
   if (result) replay->graph = NULL;
   return result;

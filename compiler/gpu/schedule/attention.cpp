@@ -38,19 +38,23 @@ class Attention {
     const Scalar firstRow = flatten(first_.batch) * size_.rows + flatten(first_.left.own);
     const Scalar secondRow = flatten(second_.batch) * size_.rows + flatten(second_.left.own);
     const ProductSize other = ProductSize::of(grid_, second_);
-    return grid_.sizeOf(first_.left.depth).isConstant() && other.batch == size_.batch && other.rows == size_.rows &&
-           scores_.target.size().is(size_.batch * size_.rows * size_.columns) &&
-           same(scores_.target.size(), weights_.target.size()) && grid_.sizeOf(space_.rows).is(size_.batch * size_.rows) &&
-           isInRow(scores_.position, firstRow) && isInRow(weights_.position, flatten(space_.rows)) &&
-           readsOnlyRow(weights_.value, flatten(space_.rows)) && readsOnlyRow(result_.value, secondRow) ;
+    return grid_.sizeOf(first_.left.depth).isConstant() && other.batch == size_.batch &&
+           other.rows == size_.rows && scores_.target.size().is(size_.batch * size_.rows * size_.columns) &&
+           same(scores_.target.size(), weights_.target.size()) &&
+           grid_.sizeOf(space_.rows).is(size_.batch * size_.rows) && isInRow(scores_.position, firstRow) &&
+           isInRow(weights_.position, flatten(space_.rows)) &&
+           readsOnlyRow(weights_.value, flatten(space_.rows)) && readsOnlyRow(result_.value, secondRow);
   }
 
   bool chooseTilings() {
     for (const int rows : {64, 32, 16}) {
       if (rows > 16 && size_.batch * ceilingOf(size_.rows, rows) < grid_.target.processors) continue;
       second_.left.isCopied = false;
-      const int64_t held = 2 * (rows * pitch() * std::max(scores_.target.dtype().bytes(), weights_.target.dtype().bytes()) + 128);
-      const std::optional<Tiling> first = tilingFor(first_, rows, held), second = tilingFor(second_, rows, held);
+      const int64_t held =
+          2 *
+          (rows * pitch() * std::max(scores_.target.dtype().bytes(), weights_.target.dtype().bytes()) + 128);
+      const std::optional<Tiling> first = tilingFor(first_, rows, held),
+                                  second = tilingFor(second_, rows, held);
       if (!first || !second) continue;
       firstTiling_ = *first;
       secondTiling_ = *second;
@@ -69,16 +73,20 @@ class Attention {
       const Teams teams{rows, kThreads / rows};
       const Run row = runOf(grid_, down * rows + teams.teamOf(place.thread), 1, size_.rows);
       scoped(grid_.builder, [&] {
-        computeRow(grid_, weights_, RowSpace::of(weights_), teams, place.thread,
-                   Point().at(space_.rows, matrix * size_.rows + row.positions[0]), row.valid[0]);
+        computeRow(grid_, weights_, {space_.rows, space_.columns, outerReductions(weights_.value)}, teams,
+                   place.thread, Point().at(space_.rows, matrix * size_.rows + row.positions[0]),
+                   row.valid[0]);
       });
       grid_.barrier();
-      multiply(result_, second_, secondTiling_, {Point().at(second_.batch, matrix), down, 0, 0, place.thread});
+      multiply(result_, second_, secondTiling_,
+               {Point().at(second_.batch, matrix), down, 0, 0, place.thread});
     });
   }
 
  private:
-  bool isInRow(const Scalar& position, const Scalar& row) { return grid_.simplifier(position / size_.columns - row).is(0); }
+  bool isInRow(const Scalar& position, const Scalar& row) {
+    return grid_.simplifier(position / size_.columns - row).is(0);
+  }
 
   bool readsOnlyRow(const Scalar& value, const Scalar& row) {
     const Index loads = loadsOf(value);
@@ -96,19 +104,26 @@ class Attention {
     rest.sharedBytes = std::min<int64_t>(rest.sharedBytes, 100 << 10) - heldBytes;
     const ProductSize size = ProductSize::of(grid_, product);
     std::vector<Tiling> tilings = rankTilings(rest, product, size);
-    std::erase_if(tilings, [&](const Tiling& t) { return t.rows != rows || t.threads() != kThreads || t.splits > 1; });
-    const auto waits = [&](const Tiling& t) { return ceilingOf(size.columns, t.columns) * ceilingOf(size.depth, t.depth * (t.stages - 1)); };
-    const auto best = std::min_element(tilings.begin(), tilings.end(), [&](const Tiling& a, const Tiling& b) { return waits(a) < waits(b); });
+    std::erase_if(tilings, [&](const Tiling& t) {
+      return t.rows != rows || t.threads() != kThreads || t.splits > 1 || t.inGroups;
+    });
+    const auto waits = [&](const Tiling& t) {
+      return ceilingOf(size.columns, t.columns) * ceilingOf(size.depth, t.depth * (t.stages - 1));
+    };
+    const auto best = std::min_element(tilings.begin(), tilings.end(),
+                                       [&](const Tiling& a, const Tiling& b) { return waits(a) < waits(b); });
     return best == tilings.end() ? std::nullopt : std::optional(*best);
   }
 
   void moveToSharedMemory(int rows) {
     const auto within = [&](const Scalar& position) {
-      return grid_.simplifier(position / size_.columns % size_.rows % rows * pitch() + position % size_.columns);
+      return grid_.simplifier(position / size_.columns % size_.rows % rows * pitch() +
+                              position % size_.columns);
     };
     PointerMap<Buffer> moved;
     for (Nest* nest : {&scores_, &weights_}) {
-      const Buffer shared = grid_.builder.allocate({rows, pitch()}, nest->target.dtype(), "rows", Scope::Shared);
+      const Buffer shared =
+          grid_.builder.allocate({rows, pitch()}, nest->target.dtype(), "rows", Scope::Shared);
       moved[nest->target.node()] = shared;
       nest->target = shared;
       nest->position = within(nest->position);
@@ -117,7 +132,8 @@ class Attention {
       const Buffer shared = part.op() == Opcode::Load ? moved.get(part.node()->buffer.node()) : Buffer();
       return shared ? shared.load({within(positionOf(part))}, 1, part.operands().back()) : part;
     });
-    for (Scalar* value : {&weights_.value, &result_.value, &second_.reduction, &second_.left.value}) *value = redirect(*value);
+    for (Scalar* value : {&weights_.value, &result_.value, &second_.reduction, &second_.left.value})
+      *value = redirect(*value);
   }
 
   void multiply(const Nest& nest, const MatrixProduct& product, const Tiling& tiling, TilePlace place) {
@@ -140,9 +156,11 @@ class Attention {
 
 bool scheduleAttention(Grid& grid, const loop::Kernel& kernel) {
   const auto isNest = [](const Stmt& stmt) { return stmt.kind != Stmt::Kind::Allocate; };
-  if (std::count_if(kernel.body.begin(), kernel.body.end(), isNest) != 3 || kernel.results.size() != 1) return false;
+  if (std::count_if(kernel.body.begin(), kernel.body.end(), isNest) != 3 || kernel.results.size() != 1)
+    return false;
   std::vector<Nest> nests = nestsOf(grid, kernel);
-  if (nests.empty() || nests[2].target != kernel.results[0] || !RowSpace::of(nests[1]).suitsTeams(grid)) return false;
+  if (nests.empty() || nests[2].target != kernel.results[0] || !RowSpace::of(nests[1]).suitsTeams(grid))
+    return false;
   std::optional<MatrixProduct> first = findMatrixProduct(grid, nests[0]);
   std::optional<MatrixProduct> second = first ? findMatrixProduct(grid, nests[2]) : std::nullopt;
   if (!second) return false;

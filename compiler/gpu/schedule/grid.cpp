@@ -68,7 +68,9 @@ Scalar flatten(const Axes& axes) {
   return position;
 }
 
-Point& Point::at(const Axes& axes, const Scalar& position) { return at(axes, unflatten(position, extentsOf(axes))); }
+Point& Point::at(const Axes& axes, const Scalar& position) {
+  return at(axes, unflatten(position, extentsOf(axes)));
+}
 
 Point& Point::at(const Axes& axes, const Index& index) {
   for (const Axis& axis : axes) vars_.push_back(axis.var);

@@ -23,7 +23,8 @@ Scalar narrowest(const Scalar& value) {
 DType tensorCoreType(const Target& target, const schedule::Contraction& contraction) {
   if (!target.isCuda() || contraction.reduction.dtype() != kFloat32) return kVoid;
   const DType type = narrowest(contraction.left).dtype();
-  if (type == narrowest(contraction.right).dtype() && (type == kFloat16 || (type == kBFloat16 && target.architecture >= 80)))
+  if (type == narrowest(contraction.right).dtype() &&
+      (type == kFloat16 || (type == kBFloat16 && target.architecture >= 80)))
     return type;
   if (target.precision == Precision::BFloat16) return kBFloat16;
   return target.precision == Precision::TensorFloat32 ? kFloat32 : kVoid;
@@ -48,8 +49,10 @@ void packWeights(Grid& grid, const Axes& batch, Operand& operand) {
   operand.depth = {step};
 }
 
-Operand makeOperand(Grid& grid, const schedule::Contraction& contraction, const Scalar& factor, const Axes& own, DType dtype) {
-  Operand operand{cast(dtype, narrowest(factor).dtype() == dtype ? narrowest(factor) : factor), own, contraction.depth};
+Operand makeOperand(Grid& grid, const schedule::Contraction& contraction, const Scalar& factor,
+                    const Axes& own, DType dtype) {
+  Operand operand{cast(dtype, narrowest(factor).dtype() == dtype ? narrowest(factor) : factor), own,
+                  contraction.depth};
   const Axes all = joined({contraction.batch, own, contraction.depth});
   operand.isConstant = schedule::isConstantOver(factor, varsOf(all)) && grid.sizeOf(all).isConstant();
   if (operand.isConstant) packWeights(grid, contraction.batch, operand);
@@ -58,9 +61,12 @@ Operand makeOperand(Grid& grid, const schedule::Contraction& contraction, const 
   const Scalar depth = grid.sizeOf(operand.depth);
   const Scalar vector = grid.simplifier.freshVar("k", ceilDiv(depth, lanes));
   Index values;
-  for (int lane = 0; lane < lanes; ++lane) values.push_back(Point().at(operand.depth, vector * lanes + lane)(operand.value));
-  operand.isCopied = grid.target.copiesAsync() && grid.divides(lanes, depth) && !Lanes(grid).asWideLoad(values).isNull();
-  operand.isTransposed = !grid.runsAlong(operand.value, operand.depth.back()) && grid.runsAlong(operand.value, own.back());
+  for (int lane = 0; lane < lanes; ++lane)
+    values.push_back(Point().at(operand.depth, vector * lanes + lane)(operand.value));
+  operand.isCopied =
+      grid.target.copiesAsync() && grid.divides(lanes, depth) && !Lanes(grid).asWideLoad(values).isNull();
+  operand.isTransposed = !operand.isCopied && !grid.runsAlong(operand.value, operand.depth.back()) &&
+                         grid.runsAlong(operand.value, own.back());
   return operand;
 }
 
@@ -80,7 +86,8 @@ std::optional<MatrixProduct> findMatrixProduct(Grid& grid, const Nest& nest) {
   }
   const DType coreType = tensorCoreType(grid.target, *found);
   const DType dtype = coreType.isVoid() ? found->reduction.dtype() : coreType;
-  return MatrixProduct{found->reduction, found->batch, makeOperand(grid, *found, found->left, found->rows, dtype),
+  return MatrixProduct{found->reduction, found->batch,
+                       makeOperand(grid, *found, found->left, found->rows, dtype),
                        makeOperand(grid, *found, found->right, found->columns, dtype), !coreType.isVoid()};
 }
 

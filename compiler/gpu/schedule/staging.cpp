@@ -33,12 +33,15 @@ void OperandStages::forEachVector(FunctionRef<void(const Index&, const Index&, c
 Run OperandStages::valuesAt(const Index& rows, const Index& steps, const Scalar& piece) const {
   const Scalar size = grid_.sizeOf(operand_.own), depth = grid_.sizeOf(operand_.depth);
   const int width = operand_.isTransposed ? lanes_ : 1, together = grid_.widthFor(depth, lanes_);
-  const Index positions = runOf(grid_, (tile_ * rows_ + rows[0]) / width, width, size).positions;
+  const Run own = runOf(grid_, (tile_ * rows_ + rows[0]) / width, width, size);
   Run values;
   for (int lane = 0; lane < lanes_; ++lane) {
     const Scalar step = piece * tiling_.depth + steps[lane];
-    values.positions.push_back(operand_.at(batch_, positions[lane % width], step));
-    values.valid.push_back(grid_.simplifier(step / together < depth / together));
+    values.positions.push_back(operand_.at(batch_, own.positions[lane % width], step));
+    // Copies pass by the first cache, so rows that repeat the last would all queue for one line of the
+    // second.
+    const Scalar isRow = operand_.isCopied ? own.valid[0] : true;
+    values.valid.push_back(grid_.simplifier(isRow && step / together < depth / together));
   }
   return values;
 }
@@ -52,7 +55,8 @@ void OperandStages::start(const Scalar& piece, const Scalar& stage, const Scalar
         const Scalar load = Lanes(grid_).asWideLoad(values.positions);
         const Scalar to = vectorAt(stage, rows[0], steps[0]);
         builder.ifThen(isOwn, [&] {
-          if (load.isNull()) return Lanes(grid_).store(shared_, maskedWrites(values, rows, steps, stage, true));
+          if (load.isNull())
+            return Lanes(grid_).store(shared_, maskedWrites(values, rows, steps, stage, true));
           const Scalar from = withOperands(load, {positionOf(load), true});
           perform(builder, Primitive::CopyAsync, {to, from, load.operands().back() && values.valid[0]});
         });
@@ -76,9 +80,11 @@ std::vector<Write> OperandStages::maskedWrites(const Run& values, const Index& r
                                                const Scalar& stage, const Scalar& predicate) const {
   std::vector<Write> writes;
   for (int lane = 0; lane < lanes_; ++lane) {
-    const Scalar &valid = values.valid[lane], value = guarded(valid, grid_.simplifier(values.positions[lane]));
-    const Scalar masked = value.op() == Opcode::Load ? value : select(valid, value, Scalar::ofInteger(value.dtype(), 0));
-    writes.push_back({shared_.position({stage, rows[lane], steps[lane]}), masked, predicate});
+    const Scalar &valid = values.valid[lane],
+                 value = guarded(valid, grid_.simplifier(values.positions[lane]));
+    const Scalar masked =
+        value.op() == Opcode::Load ? value : select(valid, value, Scalar::ofInteger(value.dtype(), 0));
+    writes.push_back({positionInStage(stage, rows[lane], steps[lane]), masked, predicate});
   }
   return writes;
 }
@@ -86,7 +92,14 @@ std::vector<Write> OperandStages::maskedWrites(const Run& values, const Index& r
 void OperandStages::finish() { Lanes(grid_).storeEvaluated(shared_, std::exchange(held_, {})); }
 
 Scalar OperandStages::vectorAt(const Scalar& stage, const Scalar& row, const Scalar& step) const {
-  return shared_.load({stage, row, step}, lanes_, true);
+  return shared_.load({positionInStage(stage, row, step)}, lanes_, true);
+}
+
+Scalar OperandStages::positionInStage(const Scalar& stage, const Scalar& row, const Scalar& step) const {
+  if (!tiling_.inGroups) return shared_.position({stage, row, step});
+  // The last remainder changes nothing, but tells the simplifier the range.
+  const Scalar vector = floorMod((step / lanes_) ^ (row % kSwizzledVectors), kSwizzledVectors);
+  return shared_.position({stage, row, vector * lanes_ + step % lanes_});
 }
 
 }  // namespace baton::gpu

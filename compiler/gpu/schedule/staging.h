@@ -23,11 +23,14 @@ class OperandStages {
   bool isConstant() const { return operand_.isConstant; }
 
  private:
+  Scalar positionInStage(const Scalar& stage, const Scalar& row, const Scalar& step) const;
   /// Calls `take` for each vector that is the thread's to fetch, with the place of each lane in the stage.
-  void forEachVector(FunctionRef<void(const Index& rows, const Index& steps, const Scalar& isOwn)> take) const;
-  /// The values, with none masked past the depth's end, and whether each lies before that end.
+  void forEachVector(
+      FunctionRef<void(const Index& rows, const Index& steps, const Scalar& isOwn)> take) const;
+  /// The values, none of them masked, and whether each lies within the operand.
   Run valuesAt(const Index& rows, const Index& steps, const Scalar& piece) const;
-  std::vector<Write> maskedWrites(const Run& values, const Index& rows, const Index& steps, const Scalar& stage, const Scalar& predicate) const;
+  std::vector<Write> maskedWrites(const Run& values, const Index& rows, const Index& steps,
+                                  const Scalar& stage, const Scalar& predicate) const;
 
   Grid& grid_;
   const Operand& operand_;

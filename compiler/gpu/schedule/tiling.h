@@ -5,6 +5,9 @@
 
 namespace baton::gpu {
 
+/// The vectors in a row of a stage that `wgmma` reads. Row r holds vector v at v ^ (r % 8).
+inline constexpr int kSwizzledVectors = 8;
+
 struct Tiling {
   /// A block's tile of the result, and how much of the depth it holds in shared memory at a time.
   int rows, columns, depth;
@@ -15,12 +18,15 @@ struct Tiling {
   int slices = 1, splits = 1;
   /// How many pieces of the depth are in shared memory, or on their way there.
   int stages = 2;
+  /// Whether warps multiply in groups of four, straight from shared memory. A stage's rows are then 128
+  /// bytes.
+  bool inGroups = false;
 
   int unitsAcross() const { return columns / unitColumns; }
   int unitsPerSlice() const { return rows / unitRows * unitsAcross(); }
   int threads() const { return unitsPerSlice() * slices * unitThreads; }
   /// The distances between rows in shared memory, which are padded to spread them over its banks.
-  int operandPitch(DType dtype) const { return depth + vectorLanes(dtype); }
+  int operandPitch(DType dtype) const { return inGroups ? depth : depth + vectorLanes(dtype); }
   int sumPitch() const { return columns + 8; }
   int64_t sharedBytes(const MatrixProduct& product) const;
 };

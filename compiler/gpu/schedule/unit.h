@@ -10,14 +10,21 @@ class Unit {
   /// Declares the thread's sums, and clears them.
   Unit(Grid& grid, const MatrixProduct& product, const Tiling& tiling, const Scalar& thread);
 
-  /// Adds the products of this unit's slice of a stage.
-  void multiply(const OperandStages& left, const OperandStages& right, const Scalar& stage);
+  /// Adds the products of this unit's slice of a stage. Runs `meanwhile`, which starts the next fetches,
+  /// where it costs least.
+  void multiply(const OperandStages& left, const OperandStages& right, const Scalar& stage,
+                Builder::Body meanwhile);
   /// Writes the sums to shared memory of shape (slices, rows, pitch).
   void store(const Buffer& tile);
 
  private:
-  void multiplyInThread(const OperandStages& left, const OperandStages& right, const Scalar& stage, const Scalar& step);
-  void multiplyInWarp(const OperandStages& left, const OperandStages& right, const Scalar& stage, const Scalar& step);
+  void multiplyInThread(const OperandStages& left, const OperandStages& right, const Scalar& stage,
+                        const Scalar& step);
+  void multiplyInWarp(const OperandStages& left, const OperandStages& right, const Scalar& stage,
+                      const Scalar& step);
+
+  void multiplyInGroup(const OperandStages& left, const OperandStages& right, const Scalar& stage,
+                       Builder::Body meanwhile);
 
   Grid& grid_;
   const MatrixProduct& product_;

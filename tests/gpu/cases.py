@@ -27,7 +27,10 @@ class Case:
     def draw(self):
         random = np.random.default_rng(0)
         scale = 1 if self.dtype.startswith("float") else 20
-        return {name: (random.standard_normal(shape) * scale).astype(self.dtype) for name, shape in self.shapes.items()}
+        return {
+            name: (random.standard_normal(shape) * scale).astype(self.dtype)
+            for name, shape in self.shapes.items()
+        }
 
 
 def windows(x, size, stride, padding, fill=0):
@@ -58,7 +61,7 @@ def convolution(x, filters, size, stride, dtype, groups=1):
 
 
 def attention(heads, length, dtype):
-    body = f"""%0 = multiply(nn.batch_matmul(%q, %k), cast(0.125f, dtype="{dtype}"));
+    body = f"""%0 = multiply(nn.batch_matmul(%q, %k, transpose_b=True), cast(0.125f, dtype="{dtype}"));
     nn.batch_matmul(nn.softmax(add(%0, %mask), axis=2), %v, transpose_b=False)"""
     shapes = {**dict.fromkeys("qkv", (heads, length, 32)), "mask": (length, length)}
     return Case(body, lambda q, k, v, mask: softmax(q @ k.mT * 0.125 + mask) @ v, shapes, dtype)
@@ -73,15 +76,17 @@ def layer_norm(shape, dtype):
 
 CASES = {
     "broadcast": Case("multiply(add(%x, %y), %x)", lambda x, y: (x + y) * x, {"x": (90, 7, 64), "y": (7, 1)}),
-    "odd_elementwise": Case("tanh(%x)", np.tanh, {"x": (3, 7, 11)}, "float16"),
+    "odd_elementwise": Case("tanh(%x)", lambda x: np.tanh(x), {"x": (3, 7, 11)}, "float16"),
     "transpose": Case("transpose(%x, axes=[0, 2, 1])", lambda x: x.mT, {"x": (16, 200, 160)}),
     "integer_division": Case(
-        "floor_divide(%x, %y)",
-        lambda x, y: np.where(y == 0, 0, x // np.where(y == 0, 1, y)),
+        "floor_divide(%x, bitwise_or(%y, 1i16))",
+        lambda x, y: x // (y | 1),
         {"x": (999,), "y": (999,)},
         "int16",
     ),
-    "concatenate": Case("concatenate((%x, %y), axis=1)", lambda x, y: np.hstack([x, y]), {"x": (9, 5), "y": (9, 12)}),
+    "concatenate": Case(
+        "concatenate((%x, %y), axis=1)", lambda x, y: np.hstack([x, y]), {"x": (9, 5), "y": (9, 12)}
+    ),
     "max_pool": Case(
         "nn.max_pool2d(%x, pool_size=[3, 3], strides=[2, 2], padding=[1, 1])",
         lambda x: windows(x, 3, 2, 1, -np.inf).max((4, 5)),
@@ -97,6 +102,7 @@ CASES = {
     "matrix_vector": dense(1, 100, 512, "float32"),
     "dense": dense(70, 136, 96, "float32"),
     "dense_float16": dense(200, 136, 264, "float16"),
+    "large_dense_float16": dense(2000, 520, 520, "float16"),
     "dense_odd": dense(33, 19, 45, "float16"),
     "dense_deep": dense(16, 24, 4000, "float32"),
     "dense_deep_float16": dense(49, 64, 4608, "float16"),
