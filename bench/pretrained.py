@@ -120,7 +120,8 @@ def compare(options: argparse.Namespace) -> int:
             baton("import", f"{stem}.onnx", "-o", program, *shapes)
             if not shapes and "?" not in Path(program).read_text():
                 continue
-            common = [program, "--inputs", f"{stem}.npz", "--threads", options.threads]
+            baton("compile", program, "-o", f"{program}.so")
+            common = [f"{program}.so", "--inputs", f"{stem}.npz", "--threads", options.threads]
             baton("run", *common, "--output", f"{stem}.out.npz")
             error = float(np.abs(np.load(f"{stem}.out.npz")["output_0"] - want).max() / np.abs(want).max())
             own_time = json.loads(baton("bench", *common, "--runs", options.runs, "--output-format", "json"))[

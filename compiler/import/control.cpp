@@ -199,9 +199,9 @@ Values branch(Value condition, FunctionRef<Values()> onTrue, FunctionRef<Values(
     sides[1].push_back(emitter.expr(b[i]));
     Index shape = a[i].shape();
     for (int axis = 0; axis < a[i].rank(); ++axis) {
-      if ((shape[axis] != b[i].dim(axis)).is(1)) sides[1].back() = withOpenType(b[i]);
       if (!same(shape[axis], b[i].dim(axis))) shape[axis] = Scalar::unknown();
     }
+    if (!same(a[i].shape(), b[i].shape())) sides[1].back() = withOpenType(b[i]);
     facts.fields.push_back({{shape, a[i].dtype()}});
     for (int axis = 0; axis < a[i].rank(); ++axis) {
       if (sides[0].back()->type().shape()[axis] < 0 || sides[1].back()->type().shape()[axis] < 0)

@@ -10,16 +10,7 @@
 namespace baton::onnx {
 namespace {
 
-/// A larger expression for an extent or an element costs more than reading it from the tensor.
-constexpr int kMaxNumberNodes = 24;
-constexpr int64_t kMaxExtent = int64_t{1} << 46;
 constexpr int64_t kMaxRunTimeNumbers = 4096;
-
-bool isSimple(const Scalar& number) {
-  int count = 0;
-  forEachNode(number, [&](const Scalar& /*part*/) { ++count; });
-  return !number.isUnknown() && count <= kMaxNumberNodes;
-}
 
 /// Whether the elements are known and worth spelling out: floats are only if they are constants.
 bool isKnown(const Facts& facts) {
@@ -51,14 +42,15 @@ Value Emitter::add(Facts facts) {
   return Value(&values_.emplace_back(Value::Data{.emitter = this, .facts = std::move(facts)}));
 }
 
-Value Emitter::input(const std::string& name, const TensorInfo& info) {
+Value Emitter::input(const std::string& name, const TensorInfo& info, Type declared) {
   if (!takenNames_.insert(name).second) throw Refusal("two inputs are named `{}`", name);
-  inputs_.push_back(typedVar(name, typeOf({info})));
+  inputs_.push_back(makeVar(name, declared));
+  inputs_.back()->setType(typeOf({info}));
   return adopt(inputs_.back(), {info});
 }
 
 Scalar Emitter::newExtent() {
-  const Scalar var = simplifier_.freshVar("n", kMaxExtent);
+  const Scalar var = baton::newExtent(simplifier_);
   sources_[var.node()] = {.var = var, .stamp = stamp()};
   return var;
 }

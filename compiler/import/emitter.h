@@ -14,7 +14,7 @@ namespace baton::onnx {
 class Emitter {
  public:
   /// An input of `@main`. Extents that are not fixed must come from `newExtent`.
-  Value input(const std::string& name, const TensorInfo& info);
+  Value input(const std::string& name, const TensorInfo& info, Type declared);
   /// A variable for an unknown extent. It is read from the first value that has it in its shape.
   Scalar newExtent();
   Value constant(Tensor contents, std::string name = "");

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "compiler/import/graph.h"
+#include "core/syntax/lexical.h"
 #include "core/text/printer.h"
 #include "formatter/formatter.h"
 #include "project/files.h"
@@ -29,6 +30,7 @@ class InputShapes {
     const size_t inputCount = names.size();
     for (const Port* input : inputs) {
       for (const Port::Extent& extent : input->shape.value_or(std::vector<Port::Extent>())) {
+        ++uses_[extent.name];
         if (!extent.name.empty() && !std::count(names.begin(), names.end(), extent.name))
           names.push_back(extent.name);
       }
@@ -55,6 +57,20 @@ class InputShapes {
       shape.push_back(isGiven && given->second[axis] >= 0 ? given->second[axis] : of(extent));
     }
     return shape;
+  }
+
+  /// The importer relies on extents of one name being equal, so where a name recurs, the signature keeps it
+  /// and every run checks it.
+  Type declared(const Port& input, const TensorInfo& info) {
+    Shape shape = onnx::typeOf({info}).shape();
+    for (size_t axis = 0; input.shape && axis < shape.size(); ++axis) {
+      const Port::Extent& extent = input.shape->at(axis);
+      if (shape[axis] >= 0 || !isNamed(extent) || uses_[extent.name] < 2) continue;
+      const bool isWord = isIdentifier(extent.name) && extent.name.find('.') == std::string::npos;
+      const auto position = std::distance(uses_.begin(), uses_.find(extent.name));
+      shape[axis] = symbolicDim(isWord ? extent.name : strFormat("extent_{}", position));
+    }
+    return Type::tensor(std::move(shape), info.dtype);
   }
 
  private:
@@ -94,6 +110,7 @@ class InputShapes {
   onnx::Emitter& emitter_;
   const ImportOptions& options_;
   std::map<std::string, Scalar> named_;
+  std::map<std::string, int> uses_;
 };
 
 std::map<std::string, onnx::Value> declareInputs(onnx::Emitter& emitter, const onnx::Graph& graph,
@@ -113,7 +130,8 @@ std::map<std::string, onnx::Value> declareInputs(onnx::Emitter& emitter, const o
       throw Refusal("the input `{}` has the element type `{}`, which is not supported", port->name,
                     port->type.name);
     }
-    inputs[port->name] = emitter.input(port->name, {shapes.of(*port), port->type.dtype});
+    const TensorInfo info{shapes.of(*port), port->type.dtype};
+    inputs[port->name] = emitter.input(port->name, info, shapes.declared(*port, info));
   }
   return inputs;
 }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "compiler/import/model.h"
-#include "compiler/import/symbolic.h"
+#include "core/analysis/symbolic.h"
 #include "core/ir/expr.h"
 
 namespace baton::onnx {

@@ -12,6 +12,7 @@
 #include "compiler/schedule/constants.h"
 #include "compiler/schedule/cpu/schedule.h"
 #include "core/analysis/cost.h"
+#include "core/analysis/extents.h"
 #include "core/ir/make.h"
 #include "core/ir/source_info.h"
 #include "core/ir/traverse.h"
@@ -26,6 +27,7 @@ namespace {
 struct Job {
   FusedGroup group;
   bool staysOnHost = false;
+  std::shared_ptr<const EqualExtents> extents;
   LoweredGraph graph;
   bool isOnDevice = false;
   /// By the direct algorithm, so that a profile credits Winograd's with what it saves.
@@ -50,7 +52,8 @@ loop::Kernel withoutContents(loop::Kernel kernel) {
 void scheduleJob(Job& job, const CompileOptions& options, ConstantPool& constants) {
   LoweredGraph& graph = job.graph;
   graph =
-      lowerGraph(job.group.root, [&](const ExprNode& node) { return !job.group.members.contains(&node); });
+      lowerGraph(job.group.root, [&](const ExprNode& node) { return !job.group.members.contains(&node); },
+ [&](const ExprNode& node) { return job.extents->of(node); });
   if (options.optLevel >= 1) {
     schedule::foldConstantStages(graph.kernel);
     inlineStages(graph.kernel);
@@ -119,9 +122,10 @@ Module lowerToKernels(Module module, const CompileOptions& options) {
     firstJobs.push_back(jobs.size());
     const bool isForCpu = options.device == Device::Cpu;
     const PointerSet pinned = isForCpu ? PointerSet() : gpu::callsPinnedToHost(global.function);
+    const auto extents = std::make_shared<const EqualExtents>(global.function);
     for (FusedGroup& group : fuseCalls(global.function, options)) {
       const bool staysOnHost = isForCpu || pinned.contains(group.root);
-      jobs.push_back({std::move(group), staysOnHost});
+      jobs.push_back({std::move(group), staysOnHost, extents});
     }
   }
   firstJobs.push_back(jobs.size());

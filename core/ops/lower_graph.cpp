@@ -1,5 +1,6 @@
 #include "core/ops/lower_graph.h"
 
+#include <algorithm>
 #include <map>
 
 #include "core/ir/make.h"
@@ -12,9 +13,16 @@ namespace {
 
 class GraphLowering {
  public:
+  explicit GraphLowering(KnownShapes known) : known_(std::move(known)) {}
+
   LoweredGraph lower(const Expr& root, FunctionRef<bool(const ExprNode&)> isInput) {
     const auto isInside = [&](const ExprNode& node) { return !node.is<Constant>() && !isInput(node); };
-    for (const ExprNode* node : postOrder(root, isInside)) {
+    std::vector<const ExprNode*> nodes = postOrder(root, isInside);
+    // An input's extents are variables, which suit every equal extent better than an expression does.
+    std::stable_partition(nodes.begin(), nodes.end(), [&](const ExprNode* node) { return !isInside(*node); });
+    for (const ExprNode* node : nodes) {
+      shapes_ = known_ ? known_(*node) : std::vector<Index>();
+      nextTensor_ = 0;
       Lowered value = isInside(*node) ? lowerNode(*node) : addInput(node, node->type());
       values_[node] = std::move(value);
     }
@@ -34,11 +42,19 @@ class GraphLowering {
     if (const auto* projection = node.tryAs<Projection>())
       return children.fields[0].fields.at(projection->index);
     const Call& call = node.as<Call>();
-    return Lowering::lowerCall(graph_.kernel.body, *call.op, std::move(children.fields), call.attrs,
-                               call.range());
+    return Lowering::lowerCall(graph_.kernel.body, *call.op, std::move(children.fields), call.attrs, call.range(),
+        [&](size_t tensor, size_t axis, const Scalar& extent) { return shared(tensor, axis, extent); });
+  }
+
+  /// The kernel's first extent that equals this one of the current node.
+  Scalar shared(size_t tensor, size_t axis, const Scalar& extent) {
+    const loop::Node* key = tensor < shapes_.size() ? shapes_[tensor].at(axis).node() : nullptr;
+    if (key && extents_.insert(key)) extents_[key] = extent;
+    return key ? extents_[key] : extent;
   }
 
   Lowered addInput(const Expr& input, Type type) {
+    const size_t tensor = type.isTuple() ? 0 : nextTensor_++;
     if (const Tensor* value = constantValue(input); value && value->dtype().isComputable())
       return Buffer(*value);
     if (type.isTuple()) {
@@ -56,13 +72,12 @@ class GraphLowering {
                          input->range());
     }
     Index shape;
-    for (const int64_t dim : type.shape()) shape.push_back(extentFor(dim));
+    for (const int64_t dim : type.shape()) shape.push_back(dim >= 0 ? dim : shared(tensor, shape.size(), extentFor(dim)));
     graph_.args.push_back(input);
     return graph_.kernel.params.emplace_back("x", type.dtype(), std::move(shape));
   }
 
   Scalar extentFor(int64_t dim) {
-    if (dim >= 0) return dim;
     if (dim == kAnyDim) return Scalar::var("n");
     return symbols_.try_emplace(dim, Scalar::var("n")).first->second;
   }
@@ -78,6 +93,11 @@ class GraphLowering {
     graph_.kernel.results.push_back(buffer);
   }
 
+  KnownShapes known_;
+  /// What is known of the node that is being lowered, and which of its tensors is the next input.
+  std::vector<Index> shapes_;
+  size_t nextTensor_ = 0;
+  PointerMap<Scalar> extents_;
   LoweredGraph graph_;
   PointerMap<Lowered> values_;
   std::map<int64_t, Scalar> symbols_;
@@ -87,8 +107,8 @@ class GraphLowering {
 
 }  // namespace
 
-LoweredGraph lowerGraph(const Expr& root, FunctionRef<bool(const ExprNode&)> isInput) {
-  return GraphLowering().lower(root, isInput);
+LoweredGraph lowerGraph(const Expr& root, FunctionRef<bool(const ExprNode&)> isInput, KnownShapes known) {
+  return GraphLowering(std::move(known)).lower(root, isInput);
 }
 
 LoweredGraph lowerCall(const Call& call) {

@@ -45,11 +45,13 @@ Lowered Lowered::tuple(const std::vector<Buffer>& buffers) {
 }
 
 Lowered Lowering::lowerCall(loop::Block& block, const OpDef& op, std::vector<Lowered> args,
-                            const Attrs& attrs, SourceRange range) {
+                            const Attrs& attrs, SourceRange range, ExtentChoice choose) {
   if (op.identity) return args.at(0);
   requireLowerable(op, attrs, range);
   try {
-    return Lowering(block, op, std::move(args), attrs, range).run();
+    Lowering lowering(block, op, std::move(args), attrs, range);
+    lowering.choose_ = std::move(choose);
+    return lowering.run();
   } catch (const RelationError& error) {
     throw ProgramError(std::string(faultCode(error.fault)), strFormat("`{}`: {}", op.name, error.message),
                        range);
@@ -124,9 +126,14 @@ void Lowering::addOutput(TensorInfo tensor) {
     throw ProgramError("cannot-compile", strFormat("values of type {} cannot be computed", tensor.dtype),
                        range_);
   }
-  for (Scalar& extent : tensor.shape) {
+  for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
+    Scalar& extent = tensor.shape[axis];
     extent = cast(kInt64, extent);
     require(extent >= 0, Fault::ShapeMismatch, onCall(), "the result would have a negative extent");
+    if (!choose_ || !extent.node()) continue;
+    const Scalar chosen = choose_(outputs_.size(), axis, extent);
+    require(chosen == extent, Fault::ShapeMismatch, onCall(), "extents that must be equal differ");
+    extent = chosen;
   }
   outputs_.push_back(std::move(tensor));
 }

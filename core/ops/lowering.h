@@ -19,14 +19,16 @@ struct Lowered {
   bool isTuple() const { return !buffer; }
 };
 
+/// Given a result's number, an axis and its extent, gives an equal extent that the kernel should use instead.
+using ExtentChoice = std::function<Scalar(size_t, size_t, const Scalar&)>;
+
 /// The relation has already run on this context, so its requirements hold and `output` has its answer.
 /// `lower` gives each result, in order, by `define` or `yield`.
 class Lowering final : public OpContext, public loop::Builder {
  public:
   /// Appends a call's checks and computation to `block`, and gives its value.
   /// Throws `ProgramError` if the call is ill-typed or cannot be computed.
-  static Lowered lowerCall(loop::Block& block, const OpDef& op, std::vector<Lowered> args, const Attrs& attrs,
-                           SourceRange range);
+  static Lowered lowerCall(loop::Block& block, const OpDef& op, std::vector<Lowered> args, const Attrs& attrs, SourceRange range, ExtentChoice choose = nullptr);
 
   /// Arguments are read-only.
   const Buffer& arg(int index) const;
@@ -73,6 +75,7 @@ class Lowering final : public OpContext, public loop::Builder {
 
   std::vector<Lowered> args_;
   SourceRange range_;
+  ExtentChoice choose_;
   std::vector<TensorInfo> outputs_;
   bool returnsTuple_ = false;
   std::vector<Buffer> yielded_;

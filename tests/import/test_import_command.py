@@ -171,3 +171,13 @@ def test_damaged_and_foreign_files_leave_the_old_output(baton):
 
 def test_the_model_is_never_overwritten(baton):
     assert "is the model itself" in import_model(baton, model_of(OPEN), "-o", "model.onnx", expect=2).stderr
+
+
+def test_a_dimension_that_inputs_share_is_checked(baton):
+    import_model(baton, model_of(OPEN))
+    assert "%y: Tensor[(batch, 1), float32]" in (baton.folder / "model.relay").read_text()
+    assert run_imported(baton, {"x": floats(3, 2), "y": floats(3, 1)})[0].shape == (3, 2)
+    np.savez(baton.folder / "inputs.npz", x=floats(3, 2), y=floats(1, 1))
+    done = baton("run", "model.relay", "--inputs", "inputs.npz", expect=None)
+    assert done.returncode in (1, 2)
+    assert "`y`" in done.stderr or "%y" in done.stderr

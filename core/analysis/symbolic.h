@@ -7,7 +7,7 @@
 #include "core/loop/simplify.h"
 #include "core/ops/context.h"
 
-namespace baton::onnx {
+namespace baton {
 
 /// Tensors up to this size have their elements followed, which covers all arithmetic on shapes.
 inline constexpr int64_t kMaxFollowedElements = 64;
@@ -21,16 +21,21 @@ struct Facts {
   std::vector<Facts> fields;
 };
 
+/// A variable that is known not to be negative.
+Scalar newExtent(loop::Simplifier& simplify);
+/// Whether a number is known, by an expression that costs less than reading it from a tensor.
+bool isSimple(const Scalar& number);
+
 /// The elements of a small tensor as constants.
 Index elementsOf(const Tensor& tensor);
 /// The tensor that the facts spell out, if they do.
 std::optional<Tensor> tensorOf(const Facts& facts);
 
 /// Runs the operator's relation, and for small results its definition. An extent that nothing tells is
-/// `Scalar::unknown()`. Throws `RelationError`.
+/// `Scalar::unknown()`. Throws `RelationError`, or `RelationPending` for an operator on other types.
 Facts deduce(const OpDef& op, const std::vector<Facts>& args, const Attrs& attrs, loop::Simplifier& simplify);
 
 /// The extent that two broadcast to, given that they do.
 Scalar broadcastExtent(const Scalar& a, const Scalar& b, loop::Simplifier& simplify);
 
-}  // namespace baton::onnx
+}  // namespace baton

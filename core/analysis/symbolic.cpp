@@ -1,14 +1,17 @@
-#include "compiler/import/symbolic.h"
+#include "core/analysis/symbolic.h"
 
 #include <algorithm>
 
 #include "core/loop/walk.h"
 #include "core/ops/lowering.h"
 
-namespace baton::onnx {
+namespace baton {
 namespace {
 
 using loop::Stmt;
+
+constexpr int kMaxNumberNodes = 24;
+constexpr int64_t kMaxExtent = int64_t{1} << 46;
 
 class SymbolicContext final : public OpContext {
  public:
@@ -19,7 +22,7 @@ class SymbolicContext final : public OpContext {
 
   int argCount() const override { return static_cast<int>(args_.size()); }
   bool known(int /*arg*/) const override { return true; }
-  Type type(int /*arg*/) override { BATON_UNREACHABLE("imported operators take tensors"); }
+  Type type(int /*arg*/) override { throw RelationPending(); }
   TensorInfo tensor(int arg) override { return infoOf(args_.at(arg), arg); }
   std::vector<TensorInfo> tensors(int arg) override {
     std::vector<TensorInfo> fields;
@@ -36,7 +39,7 @@ class SymbolicContext final : public OpContext {
     answer.isTuple = true;
     for (TensorInfo& field : fields) answer.fields.push_back({std::move(field)});
   }
-  void resultType(Type /*type*/) override { BATON_UNREACHABLE("imported operators give tensors"); }
+  void resultType(Type /*type*/) override { throw RelationPending(); }
 
  private:
   TensorInfo infoOf(const Facts& facts, int arg) const {
@@ -200,6 +203,14 @@ void tidy(Facts& facts, loop::Simplifier& simplify) {
 
 }  // namespace
 
+Scalar newExtent(loop::Simplifier& simplify) { return simplify.freshVar("n", kMaxExtent); }
+
+bool isSimple(const Scalar& number) {
+  int count = 0;
+  forEachNode(number, [&](const Scalar& /*part*/) { ++count; });
+  return !number.isUnknown() && count <= kMaxNumberNodes;
+}
+
 Index elementsOf(const Tensor& tensor) {
   Index elements;
   const DType dtype = tensor.dtype();
@@ -252,4 +263,4 @@ Scalar broadcastExtent(const Scalar& a, const Scalar& b, loop::Simplifier& simpl
   return simplify(select(a == 1, b, a));
 }
 
-}  // namespace baton::onnx
+}  // namespace baton
