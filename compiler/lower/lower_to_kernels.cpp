@@ -51,9 +51,9 @@ loop::Kernel withoutContents(loop::Kernel kernel) {
 
 void scheduleJob(Job& job, const CompileOptions& options, ConstantPool& constants) {
   LoweredGraph& graph = job.graph;
-  graph =
-      lowerGraph(job.group.root, [&](const ExprNode& node) { return !job.group.members.contains(&node); },
- [&](const ExprNode& node) { return job.extents->of(node); });
+  graph = lowerGraph(
+      job.group.root, [&](const ExprNode& node) { return !job.group.members.contains(&node); },
+      [&](const ExprNode& node) { return job.extents->of(node); });
   if (options.optLevel >= 1) {
     schedule::foldConstantStages(graph.kernel);
     inlineStages(graph.kernel);

@@ -10,7 +10,8 @@ namespace {
 bool hasOpenExtent(const ExprNode* node) { return node->is<Call>() && !node->type().isStatic(); }
 
 bool mayHoldExtents(Type type) {
-  return type.isTensor() && !type.dtype().isFloat() && elementCount(type.shape()).value_or(INT64_MAX) <= kMaxFollowedElements;
+  return type.isTensor() && !type.dtype().isFloat() &&
+         elementCount(type.shape()).value_or(INT64_MAX) <= kMaxFollowedElements;
 }
 
 void appendShapes(const Facts& facts, std::vector<Index>& shapes) {
@@ -41,9 +42,11 @@ Facts EqualExtents::factsOf(const ExprNode& node) {
     const Facts* tuple = facts_.find(projection->tuple().get());
     if (tuple && tuple->isTuple) return tuple->fields.at(projection->index);
   }
-  if (node.is<Call>() && (!node.type().isStatic() || mayHoldExtents(node.type()))) return deduced(node.as<Call>());
+  if (node.is<Call>() && (!node.type().isStatic() || mayHoldExtents(node.type())))
+    return deduced(node.as<Call>());
   Facts facts = declared(node.type());
-  for (size_t i = 0; node.is<Tuple>() && i < facts.fields.size(); ++i) facts.fields[i] = facts_.get(node.children()[i].get());
+  for (size_t i = 0; node.is<Tuple>() && i < facts.fields.size(); ++i)
+    facts.fields[i] = facts_.get(node.children()[i].get());
   if (node.is<Constant>() && mayHoldExtents(node.type()) && node.as<Constant>().value()) {
     facts.elements = elementsOf(*node.as<Constant>().value());
   }
@@ -70,11 +73,13 @@ Facts EqualExtents::deduced(const Call& call) {
 Facts EqualExtents::declared(Type type) {
   Facts facts{.isTuple = type.isTuple()};
   if (type.isTensor()) facts.info = TensorInfo::of(type);
-  for (size_t i = 0; facts.isTuple && i < type.parts().size(); ++i) facts.fields.push_back(declared(type.parts()[i]));
+  for (size_t i = 0; facts.isTuple && i < type.parts().size(); ++i)
+    facts.fields.push_back(declared(type.parts()[i]));
   for (Scalar& extent : facts.info.shape) {
     if (!extent.isUnknown()) continue;
     const Scalar fresh = newExtent(simplifier_);
-    extent = extent.integer() == kAnyDim ? fresh : symbols_.try_emplace(extent.integer(), fresh).first->second;
+    extent =
+        extent.integer() == kAnyDim ? fresh : symbols_.try_emplace(extent.integer(), fresh).first->second;
   }
   return facts;
 }
@@ -87,7 +92,8 @@ void EqualExtents::settle(Facts& facts, Type type) {
     if (type.shape().at(axis) >= 0) extent = type.shape()[axis];
     if (!isSimple(extent)) extent = newExtent(simplifier_);
   }
-  if (facts.elements && !std::all_of(facts.elements->begin(), facts.elements->end(), isSimple)) facts.elements.reset();
+  if (facts.elements && !std::all_of(facts.elements->begin(), facts.elements->end(), isSimple))
+    facts.elements.reset();
 }
 
 }  // namespace baton

@@ -42,8 +42,12 @@ class GraphLowering {
     if (const auto* projection = node.tryAs<Projection>())
       return children.fields[0].fields.at(projection->index);
     const Call& call = node.as<Call>();
-    return Lowering::lowerCall(graph_.kernel.body, *call.op, std::move(children.fields), call.attrs, call.range(),
-        [&](size_t tensor, size_t axis, const Scalar& extent) { return shared(tensor, axis, extent); });
+    return Lowering::lowerCall(graph_.kernel.body, *call.op, std::move(children.fields), call.attrs,
+                               call.range(), [&](size_t tensor, size_t axis, const Scalar& extent) {
+                                 const bool isFixed =
+                                     tensor < shapes_.size() && shapes_[tensor].at(axis).isConstant();
+                                 return isFixed ? shapes_[tensor][axis] : shared(tensor, axis, extent);
+                               });
   }
 
   /// The kernel's first extent that equals this one of the current node.
@@ -72,7 +76,8 @@ class GraphLowering {
                          input->range());
     }
     Index shape;
-    for (const int64_t dim : type.shape()) shape.push_back(dim >= 0 ? dim : shared(tensor, shape.size(), extentFor(dim)));
+    for (const int64_t dim : type.shape())
+      shape.push_back(dim >= 0 ? dim : shared(tensor, shape.size(), extentFor(dim)));
     graph_.args.push_back(input);
     return graph_.kernel.params.emplace_back("x", type.dtype(), std::move(shape));
   }

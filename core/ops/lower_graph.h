@@ -23,7 +23,8 @@ using KnownShapes = std::function<std::vector<loop::Index>(const ExprNode&)>;
 /// Constants are always inputs, and their buffers have `contents`. The results are the tensors of `root`,
 /// depth first. Throws `ProgramError` for a call that cannot be computed.
 /// Extents that `known` shows to be equal become one, so that broadcasting between them costs nothing.
-LoweredGraph lowerGraph(const Expr& root, FunctionRef<bool(const ExprNode&)> isInput, KnownShapes known = nullptr);
+LoweredGraph lowerGraph(const Expr& root, FunctionRef<bool(const ExprNode&)> isInput,
+                        KnownShapes known = nullptr);
 
 /// The same for one call, whose arguments are the inputs.
 LoweredGraph lowerCall(const Call& call);

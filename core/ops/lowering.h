@@ -28,7 +28,8 @@ class Lowering final : public OpContext, public loop::Builder {
  public:
   /// Appends a call's checks and computation to `block`, and gives its value.
   /// Throws `ProgramError` if the call is ill-typed or cannot be computed.
-  static Lowered lowerCall(loop::Block& block, const OpDef& op, std::vector<Lowered> args, const Attrs& attrs, SourceRange range, ExtentChoice choose = nullptr);
+  static Lowered lowerCall(loop::Block& block, const OpDef& op, std::vector<Lowered> args, const Attrs& attrs,
+                           SourceRange range, ExtentChoice choose = nullptr);
 
   /// Arguments are read-only.
   const Buffer& arg(int index) const;

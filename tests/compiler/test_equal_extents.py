@@ -6,7 +6,7 @@ RESIDUAL = """
 def @main(%x: Tensor[(?, ?, 8), float32], %w: Tensor[(8, 8), float32]) {
   %0 = nn.dense(reshape(nn.softmax(%x), newshape=[-3, 8]), %w);
   %1 = nn.dense(%0, %w);
-  add(dyn.reshape(%1, shape_of(%x)), %x)
+  add(dyn.reshape(%1, shape_of(%x, dtype="int64"), allowzero=True), %x)
 }
 """
 

@@ -44,7 +44,7 @@ const std::map<std::string, std::string_view, std::less<>>& renamed() {
       {"Sin", "sin"},
       {"Sinh", "sinh"},
       {"Sqrt", "sqrt"},
-      
+
       {"Tan", "tan"},
       {"Where", "where"},
       {"Xor", "logical_xor"}};
@@ -60,9 +60,12 @@ Value convertRenamed(Layer& layer) {
 
 /// `x - log(sum(exp(x)))` is one operator in Relay, which also keeps probabilities that are close to 1.
 Value convertSub(Layer& layer) {
-  const auto argumentOf = [](Value x, std::string_view name) { return x && x.isCallOf(name) ? x.data().args[0] : Value(); };
+  const auto argumentOf = [](Value x, std::string_view name) {
+    return x && x.isCallOf(name) ? x.data().args[0] : Value();
+  };
   const Value total = argumentOf(layer[1], "log"), exponent = argumentOf(argumentOf(total, "sum"), "exp");
-  if (!exponent || &exponent.data() != &layer[0].data() || !total.data().attrs.isSet("keepdims")) return layer[0] - layer[1];
+  if (!exponent || &exponent.data() != &layer[0].data() || !total.data().attrs.isSet("keepdims"))
+    return layer[0] - layer[1];
   const Integers axes = total.data().attrs.find("axis")->integers();
   return axes.size() == 1 ? call("nn.log_softmax", {layer[0]}, {{"axis", axes[0]}}) : layer[0] - layer[1];
 }

@@ -121,7 +121,7 @@ void relateDynamicReshape(OpContext& ctx) {
     axis = axis + select(merges, 2, 1);
     ctx.require((code >= +kInfer || merges) && (axis <= data.rank() || !(copies || merges)),
                 Fault::InvalidArgument, onArg(1), "`newshape` holds a value that means nothing for `data`");
-    shape.push_back(select(copies, own, select(merges, merged, abs(code))));
+    shape.push_back(select(copies, own, select(merges, merged, select(code == +kInfer, 1, code))));
     stated = stated * shape.back();
     inferredCount = inferredCount + cast(kInt64, code == +kInfer);
   }
