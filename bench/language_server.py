@@ -1,6 +1,7 @@
 """Times `baton lsp` beside mlir-lsp-server on the same graph: python bench/language_server.py build/baton."""
 
 import argparse
+import atexit
 import base64
 import json
 import re
@@ -17,6 +18,12 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests" / "suppo
 from lsp_client import Client, Document, Json  # noqa: E402
 
 WHOLE_TEXT = 1
+CAPABILITIES = {
+    "textDocument": {
+        "documentSymbol": {"hierarchicalDocumentSymbolSupport": True},
+        "codeAction": {"resolveSupport": {"properties": ["edit"]}},
+    }
+}
 # Each operator's name in Relay and in TOSA, and whether it takes a second operand.
 STEPS = [
     ("add", "add", True),
@@ -89,19 +96,23 @@ def toggle(document: Document, line: int, old: str, new: str) -> Callable[[], fl
     return edit
 
 
+def stop(client: Client) -> None:
+    client.request("shutdown")
+    client.notify("exit")
+    client.close()
+
+
 def open_document(command: list[str], name: str, text: str) -> Document:
     client = Client(command)
-    client.initialize(
-        Path(tempfile.gettempdir()),
-        {"textDocument": {"documentSymbol": {"hierarchicalDocumentSymbolSupport": True}}},
-    )
+    atexit.register(stop, client)
+    client.initialize(Path(tempfile.gettempdir()), CAPABILITIES)
     document = Document(client, Path(tempfile.gettempdir(), name).as_uri(), text)
     document.pushed()
     return document
 
 
 def resident_megabytes(document: Document) -> float:
-    found = re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{document.client.process.pid}/status").read_text())
+    found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{document.client.process.pid}/status").read_text())
     assert found
     return int(found[1]) / 1024
 
@@ -174,8 +185,21 @@ def watch_memory(baton: list[str], options: argparse.Namespace) -> None:
             print(f"memory after {count:6} edits {resident_megabytes(document):8.1f} MB")
 
 
+def time_sizes(baton: list[str], options: argparse.Namespace) -> None:
+    for calls in (options.calls, options.calls * 10, options.calls * 100):
+        text = relay_graph(calls)
+        began = time.perf_counter()
+        document = open_document(baton, "graph.relay", text)
+        opening = (time.perf_counter() - began) * 1000
+        edit = toggle(document, middle_line(calls), "tanh", "sinh")
+        editing = statistics.median(edit() for _ in range(5))
+        print(
+            f"{calls:9} calls: opening {opening:.0f} ms, an edit {editing:.1f} ms, {resident_megabytes(document):.0f} MB"
+        )
+
+
 def main() -> None:
-    parts = {"edits": time_edits, "requests": time_requests, "memory": watch_memory}
+    parts = {"edits": time_edits, "requests": time_requests, "sizes": time_sizes, "memory": watch_memory}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("baton")
     parser.add_argument("--only", choices=parts)

@@ -72,7 +72,7 @@ int awaitChild(pid_t child, Cancellation& cancellation) {
 void Cancellation::request() {
   const std::lock_guard lock(mutex_);
   requested_ = true;
-  if (group_ != 0) kill(-group_, SIGKILL);
+  if (group_ != 0) kill(-group_, SIGTERM);
 }
 
 bool Cancellation::requested() const {
@@ -83,7 +83,7 @@ bool Cancellation::requested() const {
 void Cancellation::watch(pid_t group) {
   const std::lock_guard lock(mutex_);
   group_ = group;
-  if (requested_ && group_ != 0) kill(-group_, SIGKILL);
+  if (requested_ && group_ != 0) kill(-group_, SIGTERM);
 }
 
 ChildOutcome runChild(const std::vector<std::string>& arguments, const std::vector<std::string_view>& input,

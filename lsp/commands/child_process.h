@@ -13,7 +13,8 @@ namespace baton::lsp {
 /// Shared between a background job and the thread that may cancel it.
 class Cancellation {
  public:
-  /// Kills the child process, if there is one, along with its own children.
+  /// Ends the child process, if there is one, along with its own children. It removes half-written files
+  /// first.
   void request();
   bool requested() const;
   /// Names the process group to kill; 0 for none.

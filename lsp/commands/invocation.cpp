@@ -7,12 +7,17 @@
 #include <set>
 
 #include "core/support/strings.h"
+#include "core/text/printer.h"
+#include "lsp/features/describe.h"
 #include "lsp/protocol/json.h"
+#include "project/files.h"
+#include "project/load.h"
 
 namespace baton::lsp {
 namespace {
 
 constexpr size_t kMaxNamesShown = 4;
+constexpr size_t kMaxShownBytes = 8'000'000;
 
 std::vector<std::string> argumentsOf(const Invocation& invocation) {
   const Command& command = *invocation.command;
@@ -120,9 +125,9 @@ Outcome runOutcome(const Invocation& invocation, const Json& report) {
 Outcome benchmarkOutcome(const Invocation& invocation, const Json& report) {
   const std::vector<Json> kernels = report["kernels"].items();
   Outcome outcome{.succeeded = true,
-                  .message = strFormat("@{} takes {:.3g} ms (median), in {}.{}", invocation.function,
-                                       report["median_ms"].number(), counted(kernels.size(), "kernel"),
-                                       noteOnRandomValues(report))};
+                  .message = strFormat("@{} takes {} (median), in {}.{}", invocation.function,
+                                       describeDuration(report["median_ms"].number()),
+                                       counted(kernels.size(), "kernel"), noteOnRandomValues(report))};
   double total = 0;
   for (const Json& kernel : kernels) total += kernel["ms"].number();
   for (const Json& kernel : kernels) {
@@ -135,6 +140,13 @@ Outcome benchmarkOutcome(const Invocation& invocation, const Json& report) {
     }
   }
   return outcome;
+}
+
+/// Editors give up on very large files, and nobody reads the weights in them.
+void dropLargeMetadata(const std::string& path) {
+  if (std::filesystem::file_size(path) <= kMaxShownBytes) return;
+  const Program program = checkProgram(readSource(path), {.config = std::make_shared<Config>()});
+  if (!hasErrors(program.diagnostics)) writeFile(path, printModule(program.module, {.metadata = false}));
 }
 
 }  // namespace
@@ -151,6 +163,7 @@ Outcome invoke(const Invocation& invocation, Cancellation& cancellation) {
   if (child.exitCode != 0) return failure(invocation, child, report);
   if (invocation.command->kind == CommandKind::Run) return runOutcome(invocation, report);
   if (invocation.command->kind == CommandKind::Benchmark) return benchmarkOutcome(invocation, report);
+  if (invocation.output.ends_with(".relay")) dropLargeMetadata(invocation.output);
   return {.succeeded = true, .message = strFormat("Wrote {}.", invocation.output)};
 }
 

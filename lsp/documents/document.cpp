@@ -11,7 +11,7 @@ namespace {
 
 Diagnostic configurationFault(const std::string& message) {
   return {.severity = Severity::Warning,
-          .code = "invalid-config",
+          .code = "invalid-configuration",
           .message = message,
           .help = "not all of the project's settings apply until this is mended"};
 }

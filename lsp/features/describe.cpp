@@ -62,8 +62,13 @@ std::string describeValues(std::span<const ValueRange> fields) {
   return join(parts, "; ");
 }
 
+std::string describeDuration(double milliseconds) {
+  return milliseconds < 1 ? strFormat("{:.1f} µs", 1000 * milliseconds)
+                          : strFormat("{:.2f} ms", milliseconds);
+}
+
 std::string describeTime(const KernelTime& kernel) {
-  return strFormat("{:.3g} ms ({:.0f}%)", kernel.milliseconds, 100 * kernel.share);
+  return strFormat("{} ({:.0f}%)", describeDuration(kernel.milliseconds), 100 * kernel.share);
 }
 
 }  // namespace baton::lsp

@@ -22,7 +22,9 @@ std::string describeOperator(const OpDef& op);
 std::string describeValues(const ValueRange& values);
 /// The same for the first few fields of a tuple.
 std::string describeValues(std::span<const ValueRange> fields);
-/// `0.42 ms (12%)`.
+/// `18.8 µs`, `4.20 ms`.
+std::string describeDuration(double milliseconds);
+/// `4.20 ms (12%)`.
 std::string describeTime(const KernelTime& kernel);
 
 }  // namespace baton::lsp

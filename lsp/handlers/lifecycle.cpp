@@ -64,6 +64,8 @@ JsonText initialize(Request& request) {
   }
   session.peer.capabilities = ClientCapabilities::read(request.params["capabilities"]);
   session.peer.settings = Settings::read(request.params["initializationOptions"]);
+  // Helix opens documents on request, but does not say so among its capabilities.
+  session.peer.capabilities.showsDocuments |= request.params["initializationOptions"]["showDocument"].flag();
   session.stage = Stage::Running;
   return JsonText::object({
       {"capabilities", capabilities(request.client())},

@@ -56,8 +56,8 @@ def test_a_lens_runs_its_own_function(server):
 
 def test_benchmark_puts_times_on_lines(server):
     document = server.open()
-    assert "ms (median)" in execute(document, "benchmark")["message"]
-    assert {line for line, label in document.hints() if " ms (" in label} >= {2, 5}
+    assert "s (median)" in execute(document, "benchmark")["message"]
+    assert {line for line, label in document.hints() if "%)" in label} >= {2, 5}
 
 
 def test_compile_writes_a_library(server, baton):
@@ -85,6 +85,16 @@ def test_generated_code_is_shown(server, name, expected):
     result = server.request("workspace/executeCommand", {"command": f"baton.{name}"})
     assert expected in Path(result["path"]).read_text()
     assert server.received("window/showDocument")["uri"] == result["uri"]
+
+
+@pytest.mark.parametrize("name", ["showRelay", "showLoops"])
+def test_large_weights_are_left_out_of_shown_text(server, baton, name):
+    np.savez(baton.folder / "weights.npz", w=np.arange(2_000_000, dtype="float32"))
+    baton.write("baton.toml", '[run]\nparams = "weights.npz"\n')
+    vector = "Tensor[(2000000), float32]"
+    shown = Path(execute(server.open(f"def @main(%x: {vector}, %w: {vector}) {{ %x * %w }}"), name)["path"])
+    assert shown.stat().st_size < 10_000
+    baton("check", shown)
 
 
 def test_failures_are_put_on_the_source(server, baton):

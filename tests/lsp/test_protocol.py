@@ -1,5 +1,8 @@
 """The life cycle, bad messages, synchronisation and diagnostics."""
 
+import json
+import random
+
 import pytest
 from lsp_client import Document, RequestFailed
 
@@ -65,6 +68,50 @@ def test_bad_parameters(server):
     assert document.ask("hover", position={"line": 2**31, "character": 2**40}) is None
     document.close()
     assert refusal(document.ask, "hover", "%x") == -32602
+
+
+METHODS = """hover inlayHint completion signatureHelp definition references documentHighlight prepareRename rename
+documentSymbol prepareCallHierarchy foldingRange selectionRange semanticTokens/range rangeFormatting codeAction codeLens
+diagnostic didChange didOpen""".split()
+
+
+def mangled(value, chance):
+    if chance.random() < 0.06:
+        return chance.choice([None, -1, 0, 3, 2**32 - 1, 2**64, 1.5, "", "\0%", [], [[]], {}, True])
+    if isinstance(value, dict):
+        return {key: mangled(item, chance) for key, item in value.items()}
+    return [mangled(item, chance) for item in value] if isinstance(value, list) else value
+
+
+def test_mangled_parameters_are_answered_or_refused(server):
+    chance = random.Random(0)
+    document = server.open()
+    span = document.span("nn.relu(%0)")
+    params = {
+        "textDocument": {"uri": document.uri, "version": 2, "text": document.text},
+        "position": span["start"],
+        "positions": [span["end"]],
+        "range": span,
+        "newName": "y",
+        "context": {"only": ["refactor"]},
+        "contentChanges": [{"range": span, "text": "nn.relu(%0)"}],
+        "item": {"uri": document.uri, "name": "@main"},
+        "title": "Extract to a function",
+        "data": {"uri": document.uri, "version": 2, "begin": 200, "end": 240},
+    }
+    methods = [f"textDocument/{name}" for name in METHODS] + [
+        "codeAction/resolve",
+        "callHierarchy/incomingCalls",
+    ]
+    for method in chance.choices(methods, k=1500):
+        given = mangled(params, chance)
+        if "/did" in method:
+            server.notify(method, given)
+            continue
+        identifier = server.start(method, given)
+        response = server.wait(lambda message: message.get("id") == identifier)  # noqa: B023
+        assert "result" in response or response["error"]["code"] in (-32602, -32803), json.dumps(given)
+        server.backlog = [message for message in server.backlog if "internal error" in str(message)]
 
 
 def test_a_broken_shape_is_reported_on_its_line_and_clears(server):
@@ -156,7 +203,7 @@ def test_the_configuration_is_followed_without_being_announced(server, baton):
     document = server.open("def @main(%x: float32) { vendor.gelu(%x) }", "models/a.relay")
     assert "unknown-operator" in [item["code"] for item in document.pushed()]
     baton.write("baton.toml", "exclude = 3")
-    assert "invalid-config" in [item["code"] for item in document.pushed()]
+    assert "invalid-configuration" in [item["code"] for item in document.pushed()]
     baton.write(
         "baton.toml",
         '[operators."vendor.gelu"]\nargs = ["data"]\nshape = "data.shape"\ndtype = "data.dtype"\n',
