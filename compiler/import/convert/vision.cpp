@@ -48,6 +48,16 @@ Value convertGridSample(Layer& layer) {
   std::string mode = layer.choice("mode", {"linear", "bilinear", "nearest", "cubic", "bicubic"});
   if (mode.starts_with("bi")) mode.erase(0, 2);
   const std::string padding = layer.choice("padding_mode", {"zeros", "border", "reflection"});
+  // Relay's operator agrees with ONNX in these cases, and is much faster.
+  const bool fitsRelay =
+      mode == "cubic" ? image.rank() == 4 && padding == "zeros" : image.rank() == 4 || image.rank() == 5;
+  if (fitsRelay && image.dtype() == grid.dtype()) {
+    return call("image.grid_sample", {image, moveAxis(grid, -1, 1)},
+                {{"method", mode == "nearest" ? mode : "bi" + mode},
+                 {"layout", image.rank() == 4 ? "NCHW" : "NCDHW"},
+                 {"padding_mode", padding},
+                 {"align_corners", layer.flag("align_corners")}});
+  }
   const double margin = layer.flag("align_corners") ? 0 : 0.5;
   const Index outputs = entries(grid.shape(), grid.axis(1), grid.axis(-1));
   const Value points = reshape(grid, {grid.dim(0), product(outputs), grid.dim(-1)});
@@ -115,44 +125,47 @@ Value convertDeformConv(Layer& layer) {
   return layer.has(3) ? withBias(result, layer[3]) : result;
 }
 
-Value convertRoiAlign(Layer& layer) {
+/// ONNX's `max` mode takes the greatest weighted pixel, and not the greatest interpolated sample as Relay
+/// does.
+Value greatestWeightedPixels(Layer& layer, const Index& bins, int64_t ratio, bool isCentred) {
+  if (ratio <= 0) throw Refusal("`mode=max` needs a `sampling_ratio`");
   const Value image = take(layer[0], layer[2], 0);
+  const Value boxes = widened(layer[1]) * layer.real("spatial_scale", 1) - (isCentred ? 0.5 : 0.0);
+  const Index samples{image.dim(0), bins[0], bins[1], ratio, ratio},
+      points{image.dim(0), product(entriesFrom(samples, 1)), 1};
+  Taps taps;
+  for (int i = 0; i < 2; ++i) {
+    const Scalar& extent = image.dim(i + 2);
+    const Value start = expandDims(takeAt(boxes, 1 - i, 1), 1, 4),
+                length = expandDims(takeAt(boxes, 3 - i, 1), 1, 4) - start;
+    const Value steps = positions(layer.emitter, bins[i], boxes.dtype(), 3 - i) +
+                        (positions(layer.emitter, ratio, boxes.dtype(), 1 - i) + 0.5) / ratio;
+    const Value at = reshape(
+        broadcastTo(start + steps * (isCentred ? length : maximum(length, 1)) / bins[i], samples), points);
+    Taps own = tapsAt(minimum(maximum(at, 0), extent - 1), extent, "linear", &unchanged);
+    own.weights = where(both(lessEqual(-1, at), lessEqual(at, extent)), own.weights, 0);
+    taps = taps.crossed(own, extent);
+  }
+  const Index shape{image.dim(0), image.dim(1), bins[0], bins[1], Scalar(ratio) * ratio * 4};
+  return converted(reduced("max", reshape(taps.weighted(image), shape), {4}, false), image.dtype());
+}
+
+Value convertRoiAlign(Layer& layer) {
   const bool isCentred =
       layer.opset >= 16 &&
       layer.choice("coordinate_transformation_mode", {"half_pixel", "output_half_pixel"}) == "half_pixel";
-  const Value boxes = widened(layer[1]) * layer.real("spatial_scale", 1) - (isCentred ? 0.5 : 0.0);
-  const Index bins{layer.integer("output_height", 1), layer.integer("output_width", 1)};
+  const Integers bins{layer.integer("output_height", 1), layer.integer("output_width", 1)};
   const int64_t ratio = layer.integer("sampling_ratio", 0);
-  // Samples are laid out as (box, row, column, sample row, sample column).
-  Values coordinates;
-  Value weights = Operand(1).like(boxes), total = weights;
-  for (int i = 0; i < 2; ++i) {
-    const Value start = expandDims(takeAt(boxes, 1 - i, 1), 1, 4),
-                length = expandDims(takeAt(boxes, 3 - i, 1), 1, 4) - start;
-    const Value bin = (isCentred ? length : maximum(length, 1)) / bins[i];
-    const Value count = ratio > 0 ? Operand(ratio).like(bin) : call("ceil", {bin});
-    const Scalar most = cast(kInt64, layer.emitter.numbers(maximum(call("max", {count}), 1))[0]);
-    const Value sample = positions(layer.emitter, most, bin.dtype(), 1 - i);
-    const Value at =
-        start +
-        (positions(layer.emitter, bins[i], bin.dtype(), 3 - i) + (sample + 0.5) / maximum(count, 1)) * bin;
-    weights = where(both(less(sample, count), both(lessEqual(-1, at), lessEqual(at, image.dim(i + 2)))),
-                    weights, 0);
-    total = total * maximum(count, 1);
-    coordinates.push_back(minimum(maximum(at, 0), image.dim(i + 2) - 1));
-  }
-  const bool averages = layer.choice("mode", {"avg", "max"}) == "avg";
-  if (!averages && ratio <= 0) throw Refusal("`mode=max` needs a `sampling_ratio`");
-  const Index points{image.dim(0), product(entriesFrom(weights.shape(), 1)), 1};
-  Taps taps;
-  for (int i = 0; i < 2; ++i) {
-    const Value at = reshape(broadcastTo(coordinates[i], weights.shape()), points);
-    taps = taps.crossed(tapsAt(at, image.dim(i + 2), "linear", &unchanged), image.dim(i + 2));
-  }
-  taps.weights = taps.weights * reshape(averages ? weights / total : weights, points);
-  const Index shape{image.dim(0), image.dim(1), bins[0], bins[1], weights.dim(3) * weights.dim(4) * 4};
-  return converted(reduced(averages ? "sum" : "max", reshape(taps.weighted(image), shape), {4}, false),
-                   image.dtype());
+  if (layer.choice("mode", {"avg", "max"}) == "max")
+    return greatestWeightedPixels(layer, loop::toIndex(bins), ratio, isCentred);
+  const Value image = widened(layer[0]);
+  const Value regions =
+      concatenate({expandDims(converted(layer[2], image.dtype()), 1), widened(layer[1])}, 1);
+  const Attrs attrs{
+      {"pooled_size", bins}, {"spatial_scale", layer.real("spatial_scale", 1)}, {"sample_ratio", ratio}};
+  return converted(
+      call("vision.roi_align", {image, regions}, isCentred ? attrs.with("aligned", true) : attrs),
+      layer[0].dtype());
 }
 
 Value convertNonMaxSuppression(Layer& layer) {

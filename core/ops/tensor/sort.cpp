@@ -7,6 +7,8 @@ namespace {
 
 /// Up to this many leaders are found by insertion, which looks at most keys only once.
 constexpr int64_t kMaxInsertionCount = 128;
+/// Insertion passes over a block of this many keys if even the best of them is no leader.
+constexpr int64_t kBlockLength = 32;
 
 /// A signed integer of 32 or 64 bits that orders as the key does.
 Scalar rankOf(const Scalar& key) {
@@ -33,6 +35,16 @@ class Sorter {
     if (keys.dtype().bits == 64) positions_ = k.allocate(shape, kInt32, "positions");
   }
 
+  /// The least rank in each whole block of every row.
+  Buffer findBlockBests() {
+    const int axis = keys_.rank() - 1;
+    return k_.compute(withEntry(keys_.shape(), axis, length_ / kBlockLength), [&](const Index& at) {
+      return reduce(Opcode::Min, {kBlockLength}, [&](const Index& within) {
+        return rankAt(withEntry(at, axis, at[axis] * kBlockLength + within[0]));
+      });
+    });
+  }
+
   void startRow(const Index& row) { row_ = row; }
 
   Scalar positionAt(const Scalar& side, const Scalar& slot) const {
@@ -53,11 +65,18 @@ class Sorter {
   }
 
   /// Leaves the first `count` items, at least one, on side 0.
-  Scalar insertLeaders(const Scalar& count) {
+  Scalar insertLeaders(const Scalar& count, const Buffer& blockBests) {
     k_.loop(count, [&](const Scalar& i) { insert(read(i), i); });
-    k_.loop(length_ - count, [&](const Scalar& i) {
-      const Item item = read(count + i);
-      k_.ifThen(item.rank < ranks_.at(place(0, count - 1)), [&] { insert(item, count - 1); });
+    const Scalar last = ranks_.at(place(0, count - 1));
+    k_.loop(ceilDiv(length_, kBlockLength), [&](const Scalar& block) {
+      const Scalar best = blockBests.atOr(concatenated(row_, {block}), loop::lowest(blockBests.dtype()));
+      const Scalar first = max(block * kBlockLength, count), end = min((block + 1) * kBlockLength, length_);
+      k_.ifThen(packed(best, 0) < last && first < end, [&] {
+        k_.loop(end - first, [&](const Scalar& i) {
+          const Item item = read(first + i);
+          k_.ifThen(item.rank < last, [&] { insert(item, count - 1); });
+        });
+      });
     });
     return 0;
   }
@@ -65,10 +84,16 @@ class Sorter {
  private:
   Index place(const Scalar& side, const Scalar& slot) const { return concatenated(row_, {side, slot}); }
 
+  Scalar rankAt(const Index& index) const {
+    return ascending_ ? rankOf(keys_.at(index)) : ~rankOf(keys_.at(index));
+  }
+
+  Scalar packed(const Scalar& rank, const Scalar& position) const {
+    return positions_ ? rank : cast(kInt64, rank) << 32 | position;
+  }
+
   Item read(const Scalar& position) {
-    Scalar rank = cast(kInt64, rankOf(keys_.at(concatenated(row_, {position}))));
-    if (!ascending_) rank = ~rank;
-    return {k_.let(positions_ ? rank : rank << 32 | position, "rank"), position};
+    return {k_.let(packed(rankAt(concatenated(row_, {position})), position), "rank"), position};
   }
 
   Item get(const Scalar& side, const Scalar& slot) {
@@ -125,13 +150,16 @@ Buffer sortedPositions(loop::Builder& k, const Buffer& keys, bool ascending, con
   const Scalar &kept = sorted.dim(-1), &length = keys.dim(-1);
   const Scalar few = kept > 0 && kept <= kMaxInsertionCount && kept * 4 <= length;
   Sorter sorter(k, keys, ascending, select(few, kept, length));
+  const Buffer blockBests = few.is(0) ? Buffer() : sorter.findBlockBests();
   k.forEach(rows, [&](const Index& row) {
     sorter.startRow(row);
     const auto copyFrom = [&](const Scalar& side) {
       k.loop(kept,
              [&](const Scalar& i) { k.store(sorted, concatenated(row, {i}), sorter.positionAt(side, i)); });
     };
-    k.ifThenElse(few, [&] { copyFrom(sorter.insertLeaders(kept)); }, [&] { copyFrom(sorter.mergeSort()); });
+    k.ifThenElse(
+        few, [&] { copyFrom(sorter.insertLeaders(kept, blockBests)); },
+        [&] { copyFrom(sorter.mergeSort()); });
   });
   return sorted;
 }
