@@ -28,7 +28,7 @@ class ValueNumbering {
     size_t hash = hashOperation(*node);
     for (const Expr& child : node->children()) hash = hashCombine(hash, identity(child));
     const EvalScope& scope = scopes_.scopeOf(original);
-    Entry& entry = entries_[hash];
+    Entry& entry = entries_[reinterpret_cast<const void*>(hash | 1)];
     if (entry.node && entry.scope->encloses(scope) && isSame(*entry.node, *node)) return entry.node;
     entry = {node, &scope};
     return {};
@@ -53,7 +53,8 @@ class ValueNumbering {
   }
 
   const Scopes& scopes_;
-  std::unordered_map<size_t, Entry> entries_;
+  /// Keyed by hash, in a flat table, which allocates nothing for each node.
+  PointerMap<Entry> entries_;
 };
 
 }  // namespace
