@@ -200,14 +200,12 @@ class TiledNest {
       tile.addPoint(axes, at, row < rows.count && column < columns.count);
     };
     Tile tile(emitter_, lanes_);
-    for (int64_t row = 0;
-         row < rows.count.known().value_or(rows_.size) || (!transposed_.empty() && row < lanes_); ++row) {
-      if (row == rows_.size) break;
-      for (int64_t column = 0;
-           column < std::min(columns.count.known().value_or(columns_.size), columns_.size);
-           column += lanes_) {
+    const auto most = [](const Span& span, const Cut& cut) {
+      return std::min(span.count.known().value_or(cut.size), cut.size);
+    };
+    for (int64_t row = 0; row < most(rows, rows_); ++row) {
+      for (int64_t column = 0; column < most(columns, columns_); column += lanes_)
         addPoint(tile, row, tile.lane() + column);
-      }
     }
     if (!transposed_.empty()) {
       Tile across(emitter_, lanes_);
