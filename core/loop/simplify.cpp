@@ -1,6 +1,7 @@
 #include "core/loop/simplify.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/loop/arithmetic.h"
 #include "core/loop/walk.h"
@@ -10,6 +11,16 @@ namespace {
 
 /// No tensor has more elements along an axis.
 constexpr int64_t kLargestExtent = int64_t{1} << 46;
+
+/// Whether the other terms are all multiples of something that the constant term is not.
+bool isNeverZero(const Polynomial& value) {
+  int64_t step = 0;
+  for (const Polynomial::Term& term : value.terms()) {
+    if (term.coefficient <= -kLargestExtent) return false;
+    if (!term.atoms.empty()) step = std::gcd(step, term.coefficient);
+  }
+  return step > 1 && value.coefficientOf({}) % step != 0;
+}
 
 }  // namespace
 
@@ -122,6 +133,12 @@ Scalar Simplifier::simplifyIndexOperation(Opcode op, const Scalar& left, const S
       if (a.terms().size() + b.terms().size() > kMostTerms) return {};
       return toScalar(rejoinDigits(op == Opcode::Add ? a + b : a - b));
     case Opcode::Mul:
+      // `i * (n != 1)` is how an index is broadcast over an unknown extent; below `n` it is `i`.
+      if (right.op() == Opcode::Cast && right.operand(0).op() == Opcode::Ne &&
+          right.operand(0).operand(1).is(1) && right.operand(0).operand(0).dtype() == kInt64 &&
+          isBelow(a, polynomialOf(right.operand(0).operand(0)))) {
+        return left;
+      }
       if (a.terms().size() * b.terms().size() > kMostTerms || a.degree() + b.degree() > kHighestDegree)
         return {};
       return toScalar(a * b);
@@ -145,7 +162,9 @@ Scalar Simplifier::simplifyIndexOperation(Opcode op, const Scalar& left, const S
       return atLeast(b, a) ? Scalar(true) : atLeast(a, b + 1) ? Scalar(false) : Scalar();
     case Opcode::Eq:
     case Opcode::Ne:
-      return atLeast(a, b + 1) || atLeast(b, a + 1) ? Scalar(op == Opcode::Ne) : Scalar();
+      return atLeast(a, b + 1) || atLeast(b, a + 1) || (isSafe() && isNeverZero(a - b))
+                 ? Scalar(op == Opcode::Ne)
+                 : Scalar();
     default:
       return {};
   }
