@@ -1,6 +1,7 @@
 // What `%x` and `%0` stand for while a definition is read.
 #pragma once
 
+#include <cstddef>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
