@@ -17,7 +17,8 @@ class Build {
     roots_ = chooseEntryPoints(source, settings.functions);
     for (const Symbol name : roots_) entries_.push_back({name, inputKeysOf(source, *source.find(name))});
     report("optimising");
-    module = optimizeGraph(prepareToCompile(std::move(source), roots_, settings.config.get()), options_);
+    module =
+        optimizeGraph(prepareToCompile(std::move(source), roots_, settings.config.get()), options_, roots_);
   }
 
   void lower() {

@@ -6,8 +6,9 @@
 
 namespace baton {
 
-Module optimizeGraph(Module module, const CompileOptions& options) {
-  module = optimize(module, options.optLevel, {.forCompilation = true, .fastMath = options.fastMath});
+Module optimizeGraph(Module module, const CompileOptions& options, const std::vector<Symbol>& entries) {
+  module = optimize(module, options.optLevel,
+                    {.forCompilation = true, .fastMath = options.fastMath, .entries = entries});
   if (options.optLevel < 3) return module;
   // With the channels last, every convolution is a matrix product over pixels and every window runs on whole
   // vectors. Weights keep their layout, since the schedules pack them from any.

@@ -7,7 +7,7 @@
 namespace baton {
 
 /// Simplifies and folds a typed module whose weights are already constants. The result is still Relay.
-Module optimizeGraph(Module module, const CompileOptions& options);
+Module optimizeGraph(Module module, const CompileOptions& options, const std::vector<Symbol>& entries);
 
 /// Fuses operator calls, and replaces each group by a call of a scheduled PrimFunc in the module; identical
 /// kernels are shared, and each call keeps the source range of its main operator. Control flow stays as it

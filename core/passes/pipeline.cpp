@@ -8,10 +8,10 @@ Pass standardPipeline(const PipelineOptions& options) {
   const bool compiling = options.forCompilation;
   std::vector<Pass> members = {
       // One graph without lets or calls lets every later pass see furthest.
-      passes::removeUnusedFunctions(),
+      passes::removeUnusedFunctions(options.entries),
       passes::toGraphNormalForm(),
       passes::inlineCalls(compiling),
-      passes::removeUnusedFunctions(),
+      passes::removeUnusedFunctions(options.entries),
       passes::deadCodeElimination(),
       passes::simplifyInference(compiling).atLevel(1),
       // Before folding, so that an unrolled loop's copies of one computation on weights fold once.

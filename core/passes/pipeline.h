@@ -10,6 +10,8 @@ struct PipelineOptions {
   /// quantized constants are folded, and normalisations stay whole.
   bool forCompilation = false;
   bool fastMath = false;
+  /// The functions that are called from outside, which stay.
+  std::vector<Symbol> entries = {"main"};
 };
 
 /// The context's `optLevel` decides which members run. Level 0 runs none.
