@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <elf.h>
+#include <sys/stat.h>
 
 #include <cstring>
 #include <filesystem>
@@ -19,10 +20,22 @@ struct LoadedModule : BatonModule {
   std::vector<std::shared_ptr<void>> libraries;
 };
 
+/// The loader answers a name that it has seen with the library that it has, even if the file was replaced. In
+/// that case this gives a spelling of the path that encodes the file's inode, as `./` and `.//` for its bits.
+std::string loaderName(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return path;
+  const std::filesystem::path file = std::filesystem::absolute(path);
+  void* loaded = dlopen(file.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  if (!loaded) return file.string();
+  dlclose(loaded);
+  std::string name = file.parent_path().string() + "/";
+  for (ino_t bits = status.st_ino; bits != 0; bits >>= 1) name += bits & 1 ? ".//" : "./";
+  return name + file.filename().string();
+}
+
 std::shared_ptr<void> openSharedLibrary(const std::string& path) {
-  // Without a slash, the loader would look only in the system's folders.
-  const bool isHere = path.find('/') == std::string::npos && std::filesystem::exists(path);
-  void* handle = dlopen((isHere ? "./" + path : path).c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* handle = dlopen(loaderName(path).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!handle) throw Error("cannot load `{}`: {}", path, dlerror());
   return {handle, dlclose};
 }
@@ -176,8 +189,12 @@ void Caller::call(int32_t function, std::span<const DLTensor> inputs, std::span<
 std::vector<Tensor> Caller::call(const Signature& function, std::span<const Tensor> inputs) {
   std::vector<DLTensor> views;
   for (const Tensor& input : inputs) views.push_back(toDlpack(input));
+  return call(function, views);
+}
+
+std::vector<Tensor> Caller::call(const Signature& function, std::span<const DLTensor> inputs) {
   OutputMemory outputs(function);
-  call(function.number, views, outputs.views);
+  call(function.number, inputs, outputs.views);
   int32_t count = 0;
   const DLTensor* results = baton_results(context(), &count);
   outputs.tensors.resize(count);

@@ -66,6 +66,7 @@ class Caller {
 
   /// The results are the caller's own. Those of static shape are written in place.
   std::vector<Tensor> call(const Signature& function, std::span<const Tensor> inputs);
+  std::vector<Tensor> call(const Signature& function, std::span<const DLTensor> inputs);
   /// As `baton_call`, with no outputs if `outputs` is empty.
   void call(int32_t function, std::span<const DLTensor> inputs, std::span<DLTensor> outputs);
 

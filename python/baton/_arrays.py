@@ -1,0 +1,20 @@
+"""Making arrays of values that are not arrays yet."""
+
+from typing import Any
+
+
+def as_array(value: object, dtype: str | None) -> Any:
+    """Numbers and lists take the dtype, where that drops no fraction. Without one, they have 32 bits."""
+    # Importing NumPy takes longer than checking most programs.
+    import numpy as np
+
+    array = np.asarray(value)
+    if hasattr(value, "dtype"):
+        return array.astype("float32") if array.dtype.name == "bfloat16" else array
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"expected numbers, not {type(value).__name__}")
+    wanted = dtype or {"f": "float32", "b": "bool"}.get(array.dtype.kind, "int32")
+    converted = np.asarray(value, wanted)
+    if converted.dtype.kind != "f" and not np.array_equal(converted, array):
+        raise TypeError(f"{value!r} is not a value of dtype {wanted}")
+    return converted

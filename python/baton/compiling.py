@@ -1,0 +1,89 @@
+"""Importing models, and compiling modules to functions."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Protocol
+
+from baton import _core
+from baton._arrays import as_array
+from baton._core import CompiledFunction, IRModule
+
+_Path = str | os.PathLike[str]
+
+
+class _ModelProto(Protocol):
+    def SerializeToString(self) -> bytes: ...
+
+
+def _extents(shape: int | Sequence[int | None]) -> list[int]:
+    return [shape] if isinstance(shape, int) else [-1 if extent is None else extent for extent in shape]
+
+
+def from_onnx(
+    model: _Path | bytes | _ModelProto, shape: Mapping[str, int | Sequence[int | None]] | None = None
+) -> tuple[IRModule, dict[str, Any]]:
+    """Converts an ONNX file, its bytes or an `onnx.ModelProto` to a module and its weights by name.
+
+    `shape` fixes what the model leaves open: an input's shape, or a named dimension such as `batch_size`.
+    """
+    shapes = {name: _extents(given) for name, given in (shape or {}).items()}
+    if isinstance(model, str | os.PathLike):
+        text, weights = _core.import_onnx_file(os.fspath(model), shapes)
+    else:
+        text, weights = _core.import_onnx_bytes(
+            model if isinstance(model, bytes) else model.SerializeToString(), shapes
+        )
+    return _core.parse(text, "<onnx>"), weights
+
+
+def _weight(value: object) -> object:
+    """Another library's tensor goes through DLPack, which has dtypes that NumPy lacks."""
+    is_foreign = hasattr(value, "__dlpack__") and not hasattr(value, "__array_interface__")
+    return value if is_foreign else as_array(value, None)
+
+
+def compile(
+    mod: IRModule,
+    target: Literal["cpu", "cuda", "opencl"] | None = None,
+    params: Mapping[str, object] | _Path | None = None,
+    *,
+    function: str = "main",
+    opt_level: int = 3,
+    precision: Literal["exact", "bf16", "tf32"] = "exact",
+    fast_math: bool = False,
+    cpu: str | None = None,
+    gpu_arch: str | None = None,
+    link: Sequence[_Path] = (),
+    threads: int | None = None,
+    name: str = "baton",
+) -> CompiledFunction:
+    """Compiles a module within this process. The options are those of `baton compile`.
+
+    `params` are weights to build in: arrays by name, which are copied, or a tensor file. Without them, a
+    module that was loaded from a file takes the weights that the command would. `name` starts the symbols
+    of the kernels, and must differ between static libraries that are linked together.
+    """
+    settings: dict[str, object] = {
+        "--target": target,
+        "--params": None if params is None or isinstance(params, Mapping) else os.fspath(params),
+        "--function": function,
+        "-O": opt_level,
+        "--precision": precision,
+        "--fast-math": fast_math or None,
+        "--cpu": cpu,
+        "--gpu-arch": gpu_arch,
+        "--threads": threads,
+    }
+    options = {option: [str(value)] for option, value in settings.items() if value is not None}
+    options["--link"] = [os.fspath(library) for library in link]
+    weights = {key: _weight(value) for key, value in params.items()} if isinstance(params, Mapping) else None
+    compiled, unused = _core.compile(mod, options, weights, name)
+    if unused:
+        warnings.warn(f"nothing in the program takes the weights {', '.join(unused)}", stacklevel=2)
+    return compiled
+
+
+def load_library(path: _Path, function: str = "main", *, threads: int | None = None) -> CompiledFunction:
+    """Opens a shared library that `save` or `baton compile` wrote."""
+    return _core.load_library(os.fspath(path), function, threads or 0)

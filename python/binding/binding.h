@@ -1,0 +1,154 @@
+// What the parts of the extension module share: how the core's values appear in Python.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "core/ir/module.h"
+#include "core/ir/source_info.h"
+
+namespace baton::python {
+
+namespace nb = nanobind;
+using nb::literals::operator""_a;
+
+void defineValues(nb::module_& core);
+void defineTypes(nb::module_& core);
+void defineExprs(nb::module_& core);
+void definePrograms(nb::module_& core);
+void defineAnalyses(nb::module_& core);
+void definePatterns(nb::module_& core);
+void definePasses(nb::module_& core);
+void defineCompiling(nb::module_& core);
+
+/// Python's `Expr`. A node has at most one at a time, so `is` compares nodes.
+struct ExprObject {
+  explicit ExprObject(Expr wrapped) : expr(std::move(wrapped)) {}
+  ExprObject(const ExprObject&) = delete;
+  ExprObject& operator=(const ExprObject&) = delete;
+  ~ExprObject();
+
+  Expr expr;
+};
+
+/// Gives the class of each kind of node a C++ type of its own. It adds nothing to `ExprObject`.
+template <class Node>
+struct ObjectOf : ExprObject {};
+
+struct TypeObject {
+  Type type;
+};
+
+/// A call's attributes, with the defaults of `op` if that is not null.
+struct AttrsObject {
+  Attrs attrs;
+  const OpDef* op = nullptr;
+};
+
+/// A diagnostic with its file, which may be null.
+struct DiagnosticObject {
+  Diagnostic diagnostic;
+  std::shared_ptr<const SourceFile> file;
+};
+
+/// These give an instance of the class for the value's kind, and `None` for null.
+nb::object toPython(const Expr& expr);
+nb::object toPython(Type type);
+nb::object toPython(const AttrValue& value);
+std::vector<DiagnosticObject> toPython(const Diagnostics& diagnostics,
+                                       const std::shared_ptr<const SourceFile>& file);
+/// A NumPy array that shares the tensor's memory. NumPy lacks bfloat16, which becomes float32.
+nb::object toNumpy(const Tensor& tensor, bool writable);
+
+AttrValue toAttrValue(nb::handle value);
+/// From `Attrs`, a mapping or `None`.
+Attrs toAttrs(nb::handle attrs);
+DType toDType(const std::string& name);
+Shape toShape(const nb::sequence& extents);
+/// Copies the elements of a NumPy array or a DLPack tensor.
+Tensor toTensor(nb::handle array);
+/// A copy in fresh row-major memory.
+Tensor copyOf(const Tensor& tensor);
+
+inline std::shared_ptr<const SourceFile> fileOf(const Module& module) {
+  return module.source ? module.source->file() : nullptr;
+}
+
+/// Runs `work`, and places the errors that it throws in the file.
+template <class Work>
+auto locatedIn(const std::shared_ptr<const SourceFile>& file, const Work& work) {
+  try {
+    return work();
+  } catch (ProgramError& error) {
+    if (!error.file) error.file = file;
+    throw;
+  }
+}
+
+template <class T>
+std::optional<T> unlessNull(T value) {
+  return value ? std::optional<T>(std::move(value)) : std::nullopt;
+}
+
+}  // namespace baton::python
+
+// NOLINTBEGIN(readability-identifier-naming): nanobind chooses these names.
+namespace nanobind::detail {
+
+/// Converts a value of the core to and from the Python class whose instances hold it in `kMember`.
+template <class Held, class Object, Held Object::* kMember>
+struct HeldCaster {
+  NB_TYPE_CASTER(Held, const_name<Object>())
+
+  bool from_python(handle source, uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
+    if (!isinstance<Object>(source) || !inst_ready(source)) return false;
+    value = inst_ptr<Object>(source)->*kMember;
+    return true;
+  }
+  static handle from_cpp(const Held& held, rv_policy /*policy*/, cleanup_list* /*cleanup*/) noexcept {
+    return baton::python::toPython(held).release();
+  }
+};
+
+template <>
+struct type_caster<baton::Expr>
+    : HeldCaster<baton::Expr, baton::python::ExprObject, &baton::python::ExprObject::expr> {};
+/// A node of a known kind, which signatures then name.
+template <class Node>
+struct type_caster<baton::Ref<Node>> {
+  NB_TYPE_CASTER(baton::Ref<Node>, const_name<baton::python::ObjectOf<Node>>())
+
+  bool from_python(handle source, uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
+    baton::Expr expr;
+    if (try_cast(source, expr)) value = expr->tryAs<Node>();
+    return static_cast<bool>(value);
+  }
+  static handle from_cpp(const Value& node, rv_policy /*policy*/, cleanup_list* /*cleanup*/) noexcept {
+    return baton::python::toPython(node).release();
+  }
+};
+
+template <>
+struct type_caster<baton::Type>
+    : HeldCaster<baton::Type, baton::python::TypeObject, &baton::python::TypeObject::type> {};
+
+template <>
+struct type_caster<baton::Symbol> {
+  NB_TYPE_CASTER(baton::Symbol, const_name("str"))
+
+  bool from_python(handle source, uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
+    std::string text;
+    if (!try_cast(source, text)) return false;
+    value = text;
+    return true;
+  }
+  static handle from_cpp(baton::Symbol symbol, rv_policy policy, cleanup_list* cleanup) noexcept {
+    return make_caster<std::string>::from_cpp(symbol.str(), policy, cleanup);
+  }
+};
+
+}  // namespace nanobind::detail
+// NOLINTEND(readability-identifier-naming)

@@ -1,0 +1,223 @@
+// Importing, compiling and calling.
+#include "cli/compiling.h"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
+#include <pthread.h>
+
+#include "compiler/driver/bind_weights.h"
+#include "compiler/driver/library.h"
+#include "compiler/import/import.h"
+#include "compiler/import/model.h"
+#include "core/types/infer.h"
+#include "python/binding/binding.h"
+
+namespace baton::python {
+namespace {
+
+using Words = std::vector<std::string>;
+using Array = nb::ndarray<nb::ro>;
+
+/// How many times the process descends from the one that loaded the module.
+int forkCount = 0;
+
+DLTensor viewOf(const Array& array) {
+  return {.data = const_cast<void*>(array.data()),
+          .device = {static_cast<DLDeviceType>(array.device_type()), array.device_id()},
+          .ndim = static_cast<int32_t>(array.ndim()),
+          .dtype = {array.dtype().code, array.dtype().bits, array.dtype().lanes},
+          .shape = const_cast<int64_t*>(array.shape_ptr()),
+          .strides = const_cast<int64_t*>(array.stride_ptr())};
+}
+
+/// Views an array. Numbers and lists become arrays of the wanted dtype, and float32 may become bfloat16.
+class Input {
+ public:
+  Input(nb::handle value, Type type, const std::string& name) {
+    const bool wantsBFloat = type.dtype() == kBFloat16;
+    if (nb::isinstance<nb::float_>(value) || !nb::try_cast(value, array_, false)) {
+      const nb::object convert = nb::module_::import_("baton._arrays").attr("as_array");
+      if (!nb::try_cast(convert(value, wantsBFloat ? "float32" : type.dtype().str()), array_, false))
+        nb::raise_type_error("the input `%s` is not an array of numbers", name.c_str());
+    }
+    if (wantsBFloat && array_.dtype() == nb::dtype<float>())
+      converted_ = toTensor(array_.cast(nb::rv_policy::reference)).converted(kBFloat16);
+  }
+
+  DLTensor view() const { return converted_ ? toDlpack(*converted_) : viewOf(array_); }
+
+ private:
+  Array array_;
+  std::optional<Tensor> converted_;
+};
+
+/// One function of an executable. The GIL guards its members.
+class CompiledFunction {
+ public:
+  CompiledFunction(Executable executable, const std::string& name, int threads)
+      : executable_(std::move(executable)), signature_(executable_.signature(name)), threads_(threads) {
+    for (size_t i = 0; i < signature_.inputKeys.size(); ++i) {
+      for (const std::string& key : signature_.inputKeys[i]) positions_.emplace(key, i);
+    }
+  }
+  CompiledFunction(CompiledFunction&&) = default;
+  ~CompiledFunction() { abandonInheritedCallers(); }
+
+  const Executable& executable() const { return executable_; }
+  const Signature& signature() const { return signature_; }
+  CompiledFunction sibling(const std::string& name) const { return {executable_, name, threads_}; }
+
+  nb::any call(const nb::args& args, const nb::kwargs& kwargs) {
+    const std::vector<nb::handle> values = arrange(args, kwargs);
+    std::vector<Input> inputs;
+    std::vector<DLTensor> views;
+    inputs.reserve(values.size());
+    views.reserve(values.size());
+    for (size_t i = 0; i < values.size(); ++i)
+      views.push_back(inputs.emplace_back(values[i], signature_.inputs[i], nameOf(i)).view());
+    const std::vector<Tensor> results = run(views);
+    if (signature_.outputs.size() == 1) return nb::borrow<nb::any>(toNumpy(results[0], true));
+    nb::list arrays;
+    for (const Tensor& result : results) arrays.append(toNumpy(result, true));
+    return nb::borrow<nb::any>(nb::tuple(arrays));
+  }
+
+ private:
+  const std::string& nameOf(size_t position) const { return signature_.inputKeys[position].front(); }
+
+  std::vector<nb::handle> arrange(const nb::args& args, const nb::kwargs& kwargs) const {
+    const char* function = signature_.name.c_str();
+    std::vector<nb::handle> values(signature_.inputs.size());
+    if (args.size() > values.size())
+      nb::raise_type_error("`@%s` takes %s, but was given %zu", function,
+                           counted(values.size(), "input").c_str(), args.size());
+    for (size_t i = 0; i < args.size(); ++i) values[i] = args[i];
+    for (const auto [key, value] : kwargs) {
+      const auto name = nb::cast<std::string>(key);
+      const auto found = positions_.find(name);
+      if (found == positions_.end()) nb::raise_type_error("`@%s` has no input `%s`", function, name.c_str());
+      if (values[found->second]) nb::raise_type_error("the input `%s` is given twice", name.c_str());
+      values[found->second] = value;
+    }
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (!values[i]) nb::raise_type_error("`@%s` needs a value for `%s`", function, nameOf(i).c_str());
+    }
+    return values;
+  }
+
+  /// Each thread that is in a call has a context to itself.
+  std::vector<Tensor> run(std::span<const DLTensor> inputs) {
+    abandonInheritedCallers();
+    if (idle_.empty()) idle_.push_back(std::make_unique<Caller>(executable_, threads_));
+    std::unique_ptr<Caller> caller = std::move(idle_.back());
+    idle_.pop_back();
+    std::vector<Tensor> results;
+    {
+      const nb::gil_scoped_release release;
+      results = caller->call(signature_, inputs);
+    }
+    idle_.push_back(std::move(caller));
+    return results;
+  }
+
+  /// A context's threads do not survive a fork, so in the child it can be neither used nor closed.
+  void abandonInheritedCallers() {
+    if (std::exchange(forkCount_, forkCount) == forkCount) return;
+    for (std::unique_ptr<Caller>& caller : idle_) std::ignore = caller.release();
+    idle_.clear();
+  }
+
+  Executable executable_;
+  Signature signature_;
+  int threads_;
+  std::unordered_map<std::string, size_t> positions_;
+  std::vector<std::unique_ptr<Caller>> idle_;
+  int forkCount_ = forkCount;
+};
+
+void save(const CompiledFunction& function, nb::handle path) {
+  const Artifact* artifact = function.executable().artifact();
+  if (!artifact) throw Error("this function was loaded from a library; copy that file instead");
+  const auto text = nb::cast<std::string>(nb::module_::import_("os").attr("fsdecode")(path));
+  const nb::gil_scoped_release release;
+  writeLibrary(*artifact, text);
+}
+
+nb::dict inputsOf(const CompiledFunction& function) {
+  const Signature& signature = function.signature();
+  nb::dict inputs;
+  for (size_t i = 0; i < signature.inputs.size(); ++i)
+    inputs[signature.inputKeys[i].front().c_str()] = signature.inputs[i];
+  return inputs;
+}
+
+void requireChoices(const cli::Arguments& arguments) {
+  for (const cli::Option& option : cli::compilerOptions()) {
+    for (const std::string& value : arguments.all(option.names)) {
+      if (!option.choices.empty() && !std::count(option.choices.begin(), option.choices.end(), value))
+        throw Error("`{}` is not one of {}", value, join(option.choices));
+    }
+  }
+}
+
+/// Takes the options of `baton compile`, so that both mean the same. Also gives the weights that nothing
+/// took.
+std::pair<CompiledFunction, Words> compile(Module module, const std::map<std::string, Words>& options,
+                                           const std::optional<nb::dict>& params, const std::string& name) {
+  const cli::Arguments arguments{options};
+  requireChoices(arguments);
+  NamedTensors given;
+  for (const auto [key, value] : params.value_or(nb::dict())) given[nb::str(key).c_str()] = toTensor(value);
+  const bool readsFile = !params;
+  const nb::gil_scoped_release release;
+  Program program{.file = module.source ? fileOf(module) : std::make_shared<SourceFile>("<module>", "")};
+  program.config = ConfigFinder().forFile(program.file->name());
+  KeyedTensors weights = readsFile ? cli::readWeights(arguments, program) : KeyedTensors(std::move(given));
+  BuildSettings settings = cli::buildSettings(arguments, program.config);
+  settings.progress = nullptr;
+  settings.symbolPrefix = libraryName(name);
+  const std::string function = cli::functionName(arguments);
+  const auto artifact = locatedIn(fileOf(module), [&] {
+    return std::make_shared<Artifact>(compileModule(bindWeights(typed(module), function, weights), settings));
+  });
+  return {CompiledFunction(Executable::load(artifact, fileOf(module)), function, cli::threadCount(arguments)),
+          weights.unusedKeys()};
+}
+
+using Shapes = std::map<std::string, Shape>;
+
+std::pair<std::string, nb::dict> textAndWeights(const ImportedModel& model) {
+  nb::dict weights;
+  for (const auto& [name, tensor] : model.weights) weights[name.c_str()] = toNumpy(copyOf(tensor), true);
+  return {model.text, weights};
+}
+
+}  // namespace
+
+void defineCompiling(nb::module_& core) {
+  pthread_atfork(nullptr, nullptr, [] { ++forkCount; });
+  using Self = const CompiledFunction&;
+  nb::class_<CompiledFunction>(core, "CompiledFunction", "Compiled code. Any number of threads may call it.")
+      .def("__call__", &CompiledFunction::call,
+           "Takes NumPy arrays or DLPack tensors, by position or by name, without copying them.\n\n"
+           "Gives a new array, or a tuple of them for several results. Tuples are flattened.")
+      .def("__getitem__", &CompiledFunction::sibling, "Another function of the same module.")
+      .def("save", save, "path"_a, "Writes a shared library, or for `.a` a static one, and its C header.")
+      .def_prop_ro("name", [](Self self) { return self.signature().name; })
+      .def_prop_ro("inputs", inputsOf, "Each input's type, by name and in order.")
+      .def_prop_ro("outputs", [](Self self) { return self.signature().outputs; });
+  core.def("compile", compile, "mod"_a, "options"_a, "params"_a.none(), "name"_a);
+  core.def("load_library", [](const std::string& path, const std::string& function, int threads) {
+    return CompiledFunction(Executable::open(path), function, threads);
+  });
+  core.def("import_onnx_file", [](const std::string& path, const Shapes& shapes) {
+    return textAndWeights(importOnnx(path, {shapes}));
+  });
+  core.def("import_onnx_bytes", [](const nb::bytes& bytes, const Shapes& shapes) {
+    const auto copy = std::make_shared<std::string>(bytes.c_str(), bytes.size());
+    return textAndWeights(importOnnx(onnx::parseModel(*copy, copy, "."), {shapes}));
+  });
+}
+
+}  // namespace baton::python
