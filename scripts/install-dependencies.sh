@@ -18,6 +18,14 @@ if ((${#missing[@]})); then
   as_root=()
   ((EUID == 0)) || as_root=(sudo)
   "${as_root[@]}" apt-get update -qq
+  # Debian 12 has LLVM 22 only in its security archive, which a bootstrapped system does not list.
+  if ! apt-cache show llvm-22-dev >/dev/null 2>&1; then
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' 'Origin: Debian' | sed -n 1p)
+    list=/etc/apt/sources.list.d/bookworm-security.list
+    echo "Adding Debian's security archive to $list"
+    echo "deb ${mirror%/}-security bookworm-security main" | "${as_root[@]}" tee "$list" >/dev/null
+    "${as_root[@]}" apt-get update -qq
+  fi
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 fi
 
