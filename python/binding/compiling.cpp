@@ -10,6 +10,7 @@
 #include "compiler/driver/library.h"
 #include "compiler/import/import.h"
 #include "compiler/import/model.h"
+#include "core/analysis/well_formed.h"
 #include "core/types/infer.h"
 #include "python/binding/binding.h"
 
@@ -171,6 +172,8 @@ std::pair<CompiledFunction, Words> compile(Module module, const std::map<std::st
   for (const auto [key, value] : params.value_or(nb::dict())) given[nb::str(key).c_str()] = toTensor(value);
   const bool readsFile = !params;
   const nb::gil_scoped_release release;
+  if (Diagnostics faults = checkWellFormed(module); hasErrors(faults))
+    throw ProgramError(std::move(faults), fileOf(module));
   Program program{.file = module.source ? fileOf(module) : std::make_shared<SourceFile>("<module>", "")};
   program.config = ConfigFinder().forFile(program.file->name());
   KeyedTensors weights = readsFile ? cli::readWeights(arguments, program) : KeyedTensors(std::move(given));

@@ -1,6 +1,7 @@
 // A Python class for each kind of type.
 #include <array>
 
+#include "core/types/limits.h"
 #include "python/binding/binding.h"
 
 namespace baton::python {
@@ -19,6 +20,15 @@ auto typeClass(nb::module_& core, const char* name, const char* doc) {
   nb::class_<TypeOf<kKind>, TypeObject> bound(core, name, doc, nb::is_final());
   classes[static_cast<size_t>(kKind)] = bound;
   return bound;
+}
+
+/// A constructor that refuses a type past the limits, since code that walks one may recurse.
+template <class... Args>
+auto limited(Type (*make)(Args...)) {
+  return nb::new_([make](Args... args) {
+    const Type type = make(std::move(args)...);
+    return isTooLarge(type) ? throw Error("{}", tooLargeMessage()) : type;
+  });
 }
 
 auto shapeOf(Type type) {
@@ -77,18 +87,18 @@ void defineTypes(nb::module_& core) {
       .def_prop_ro("concrete_shape", shapeOf)
       .def_prop_ro("dtype", [](Type self) { return self.dtype().str(); });
   typeClass<TypeKind::Tuple>(core, "TupleType", "`(a, b)`.")
-      .def(nb::new_(&Type::tuple), "fields"_a)
+      .def(limited(&Type::tuple), "fields"_a)
       .def_prop_ro("fields", parts);
   typeClass<TypeKind::Function>(core, "FuncType", "`fn <T>(a, b) -> c`.")
-      .def(nb::new_(&Type::function), "arg_types"_a, "ret_type"_a, "type_params"_a = Symbols())
+      .def(limited(&Type::function), "arg_types"_a, "ret_type"_a, "type_params"_a = Symbols())
       .def_prop_ro("arg_types", [](Type self) { return Types(self.params().begin(), self.params().end()); })
       .def_prop_ro("ret_type", [](Type self) { return self.result(); })
       .def_prop_ro("type_params", [](Type self) { return self.typeParams(); });
   typeClass<TypeKind::Reference>(core, "RefType", "`ref(a)`.")
-      .def(nb::new_(&Type::reference), "value"_a)
+      .def(limited(&Type::reference), "value"_a)
       .def_prop_ro("value", [](Type self) { return self.content(); });
   typeClass<TypeKind::Data>(core, "TypeCall", "A data type with its arguments: `List[int32]`.")
-      .def(nb::new_(&Type::data), "name"_a, "args"_a = Types())
+      .def(limited(&Type::data), "name"_a, "args"_a = Types())
       .def_prop_ro("name", name)
       .def_prop_ro("args", parts);
   typeClass<TypeKind::Variable>(core, "TypeVar", "A type parameter, known by its name.")

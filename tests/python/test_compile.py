@@ -76,6 +76,11 @@ def test_a_wrong_call_says_why(dense, call, error, words):
     assert_dense(dense(X, W))
 
 
+def test_a_free_variable_is_refused_by_name():
+    with pytest.raises(relay.ProgramError, match="stray"):
+        relay.compile(relay.IRModule({"main": relay.Function([], -relay.var("stray", "float32"))}))
+
+
 def test_threads_and_forked_processes_share_a_function(dense):
     batches = [X * scale for scale in range(200)]
     with ThreadPoolExecutor(4) as pool:

@@ -1,6 +1,7 @@
 """Reading, building, printing and walking programs."""
 
 import copy
+import functools
 import gc
 import inspect
 import pickle
@@ -105,6 +106,7 @@ def test_a_constant_owns_its_elements():
         lambda x: relay.TensorType((2,), "float99x"),
         lambda x: relay.TensorType((-5,)),
         lambda x: relay.TupleType([None]),
+        lambda x: functools.reduce(lambda inner, _: relay.RefType(inner), range(5000), x.checked_type),
         lambda x: relay.IRModule({"main": x}),
         lambda x: relay.const("text"),
         lambda x: relay.const(np.zeros(2, complex)),
