@@ -14,6 +14,7 @@ import sys
 import tempfile
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -31,6 +32,7 @@ STEPS = {"float16": 2 * 2.0**-10, "bfloat16": 2 * 2.0**-7}
 
 
 def is_ordinary(case: TestCase) -> bool:
+    assert case.model
     graph = case.model.graph
     return all(port.type.tensor_type.elem_type in ORDINARY for port in [*graph.input, *graph.output])
 
@@ -61,6 +63,7 @@ def difference(case: TestCase, got: np.ndarray, want: np.ndarray) -> str:
 
 def judge(case: TestCase, options: argparse.Namespace, folder: Path) -> tuple[str, str]:
     """The verdict on one test, and the reason if it does not pass."""
+    assert case.model and case.data_sets
     model = onnx.ModelProto()
     model.CopyFrom(case.model)
     given, wanted = case.data_sets[0]
@@ -68,7 +71,8 @@ def judge(case: TestCase, options: argparse.Namespace, folder: Path) -> tuple[st
     for name in list(inputs)[1:] if options.constants else []:
         model.graph.initializer.append(numpy_helper.from_array(inputs.pop(name), name))
     onnx.save(model, folder / "model.onnx")
-    np.savez(folder / "inputs.npz", **{name: portable(array) for name, array in inputs.items()})
+    arrays: dict[str, Any] = {name: portable(array) for name, array in inputs.items()}
+    np.savez(folder / "inputs.npz", **arrays)
 
     run = ["run", "model.relay", "--inputs", "inputs.npz", "--output", "outputs.npz", f"-O{options.O}"]
     for words in (["import", "model.onnx"], run):
@@ -96,7 +100,7 @@ def main() -> int:
     )
     parser.add_argument("--keep", type=Path, help="a folder to leave each test's files in")
     parser.add_argument("-O", default="3")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")

@@ -1,4 +1,5 @@
 #!/usr/bin/env python3
+# mypy: disable-error-code="import-not-found, import-untyped"
 """Imports four pretrained models, checks them against ONNX Runtime on real inputs, and times both.
 
     pretrained.py fetch FOLDER --image PHOTO --audio SPEECH.wav    needs torch, timm, transformers and onnx

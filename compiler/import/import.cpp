@@ -7,6 +7,7 @@
 #include "compiler/import/graph.h"
 #include "core/syntax/lexical.h"
 #include "core/text/printer.h"
+#include "core/types/limits.h"
 #include "formatter/formatter.h"
 #include "project/files.h"
 #include "project/tensors/tensor_file.h"
@@ -131,6 +132,9 @@ std::map<std::string, onnx::Value> declareInputs(onnx::Emitter& emitter, const o
                     port->type.name);
     }
     const TensorInfo info{shapes.of(*port), port->type.dtype};
+    if (const std::optional<std::string> excess = shapePastLimit(onnx::typeOf({info}).shape())) {
+      throw Refusal("the input `{}`: {}", port->name, *excess);
+    }
     inputs[port->name] = emitter.input(port->name, info, shapes.declared(*port, info));
   }
   return inputs;

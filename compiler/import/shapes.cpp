@@ -276,6 +276,8 @@ Value aroundAxis(Value x, const Scalar& axis) {
 }
 
 Value matmulTransposed(Value a, Value b) {
+  if (a.rank() < 1 || b.rank() < 2)
+    throw Refusal("shapes {} and {} have no matrix product", shapeText(a.shape()), shapeText(b.shape()));
   if (b.rank() == 2) return call("nn.dense", {a, b});
   return a.rank() == 1 ? squeeze(batchProduct(expandDims(a, 0), b, true), {-2}) : batchProduct(a, b, true);
 }
