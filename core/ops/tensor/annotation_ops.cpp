@@ -21,18 +21,19 @@ OpDef annotation(std::string_view name, std::string_view doc, std::string_view a
 AttrSpec note(std::string_view name, std::string_view doc) { return {name, AttrKind::Any, kNone, doc}; }
 
 void addDevices(OperatorSet& operators) {
-  operators.add(
-      annotation("on_device", "Says which device a value is on. Baton runs the whole program on its target.",
-                 "relay.attrs.OnDeviceAttrs",
-                 {note("virtual_device", "The device."),
-                  {"constrain_result", AttrKind::Bool, false, "The result must stay on the device."},
-                  {"constrain_body", AttrKind::Bool, true, "The argument must be computed on the device."},
-                  note("device_type", "The device's number, in TVM up to 0.8."),
-                  note("se_scope", "The device, in builds between TVM 0.8 and 0.9."),
-                  {"is_fixed", AttrKind::Bool, false, "TVM 0.8's name for `constrain_result`."}},
-                 "body"));
+  operators.add(annotation(
+      "on_device",
+      "Says which device a value is on. With a GPU target, device type 1 keeps the work on the host.",
+      "relay.attrs.OnDeviceAttrs",
+      {note("virtual_device", "The device."),
+       {"constrain_result", AttrKind::Bool, false, "The result must stay on the device."},
+       {"constrain_body", AttrKind::Bool, true, "The argument must be computed on the device."},
+       note("device_type", "The device's number, in TVM up to 0.8."),
+       note("se_scope", "The device, in builds between TVM 0.8 and 0.9."),
+       {"is_fixed", AttrKind::Bool, false, "TVM 0.8's name for `constrain_result`."}},
+      "body"));
   operators.add(annotation("device_copy",
-                           "Moves a value between devices. Baton runs the whole program on its target.",
+                           "Moves a value between devices. With a GPU target, device type 1 is the host.",
                            "relay.attrs.DeviceCopyAttrs",
                            {note("src_virtual_device", "The device that the value is on."),
                             note("dst_virtual_device", "The device that it goes to."),
