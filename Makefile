@@ -7,7 +7,7 @@ SHARED := ../shared
 
 build:
 	@scripts/install-dependencies.sh
-	@test -f build/build.ninja || cmake -S . -B build -G Ninja -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22
+	@CC=clang-22 CXX=clang++-22 LDFLAGS=-fuse-ld=lld cmake -S . -B build -G Ninja --log-level=WARNING
 	cmake --build build --parallel $$(nproc) --target baton
 
 python:
