@@ -1,6 +1,7 @@
 #include "lsp/documents/workspace.h"
 
 #include <filesystem>
+#include <utility>
 
 namespace baton::lsp {
 namespace {

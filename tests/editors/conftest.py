@@ -40,7 +40,10 @@ def environment(baton):
     homes = {
         f"XDG_{kind}_HOME": str(baton.folder / kind.lower()) for kind in ("CONFIG", "DATA", "CACHE", "STATE")
     }
-    return {**os.environ, **homes, "PATH": f"{baton.path.parent}:{os.environ['PATH']}"}
+    programs = baton.folder / "bin"
+    programs.mkdir()
+    (programs / "baton").symlink_to(baton.path)
+    return {**os.environ, **homes, "PATH": f"{programs}:{os.environ['PATH']}"}
 
 
 @pytest.fixture

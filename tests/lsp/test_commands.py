@@ -75,7 +75,7 @@ def test_compile_writes_a_library(server, baton):
         ("showLlvm", "define "),
         ("showAssembly", ".text"),
         ("showPtx", ".entry"),
-        ("showOpencl", "kernel void"),
+        ("showOpencl", "__kernel"),
         ("showGraph", '"label":"sqrt"'),
     ],
 )

@@ -193,9 +193,9 @@ def test_waiting_work_is_cancelled_and_stale_text_is_not_checked(server):
 
 
 def test_very_many_diagnostics_are_capped(server):
-    calls = ", ".join(f"%missing{n}" for n in range(1500))
-    *errors, last = server.open(f"def @main() {{ ({calls}) }}").pushed()
-    assert len(errors) == 1000
+    unused = "".join(f"let %v{n} = exp({n}f);\n" for n in range(1500))
+    *shown, last = server.open(f"def @main() {{ {unused} 1 }}").pushed()
+    assert len(shown) == 1000
     assert last["code"] == "too-many-diagnostics"
 
 
