@@ -4,6 +4,7 @@
 // holes stays in a side table, and a step that needs to know more waits until a hole is filled.
 #pragma once
 
+#include <cstddef>
 #include <vector>
 
 #include "core/support/function_ref.h"
