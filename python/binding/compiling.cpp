@@ -203,6 +203,7 @@ void defineCompiling(nb::module_& core) {
   using Self = const CompiledFunction&;
   nb::class_<CompiledFunction>(core, "CompiledFunction", "Compiled code. Any number of threads may call it.")
       .def("__call__", &CompiledFunction::call,
+           nb::sig("def __call__(self, /, *args: object, **kwargs: object) -> typing.Any"),
            "Takes NumPy arrays or DLPack tensors, by position or by name, without copying them.\n\n"
            "Gives a new array, or a tuple of them for several results. Tuples are flattened.")
       .def("__getitem__", &CompiledFunction::sibling, "Another function of the same module.")

@@ -81,12 +81,14 @@ void defineBase(nb::module_& core) {
       .def("with_children", withChildren, "children"_a,
            "The node itself if the children are the same, else a copy. Only a variable replaces a binder.")
       .def("same_as", [](Self self, Self other) { return self == other; })
-      .def("__call__",
-           [](Self self, const nb::args& args) {
-             Exprs exprs;
-             if (!nb::try_cast(args, exprs)) nb::raise_type_error("each argument must be an Expr");
-             return newCall(self, exprs, nb::none(), nb::none(), {});
-           })
+      .def(
+          "__call__",
+          [](Self self, const nb::args& args) {
+            Exprs exprs;
+            if (!nb::try_cast(args, exprs)) nb::raise_type_error("each argument must be an Expr");
+            return newCall(self, exprs, nb::none(), nb::none(), {});
+          },
+          nb::sig("def __call__(self, *args: Expr) -> Call"))
       .def("__neg__", [](Self self) { return makeCall("negative", {self}); })
       .def("__repr__", [](Self self) { return printExpr(self); });
   for (const auto& [method, name] : {std::pair{"__add__", "add"},

@@ -78,12 +78,14 @@ void defineContext(nb::module_& core) {
              nb::find(self).inc_ref();
              return currentContext();
            })
-      .def("__exit__",
-           [](PassContext& self, const nb::args& /*exception*/) {
-             const nb::object entered =
-                 PassContext::current() == &self ? nb::steal(nb::find(self).ptr()) : nb::object();
-             self.exit();
-           })
+      .def(
+          "__exit__",
+          [](PassContext& self, const nb::args& /*exception*/) {
+            const nb::object entered =
+                PassContext::current() == &self ? nb::steal(nb::find(self).ptr()) : nb::object();
+            self.exit();
+          },
+          nb::sig("def __exit__(self, *exception: object) -> None"))
       .def_static("current", currentContext, "The innermost context of this thread, or a default one.")
       .def_ro("opt_level", &PassContext::optLevel)
       .def_ro("required_pass", &PassContext::requiredPasses)

@@ -76,7 +76,9 @@ DFPattern withAttrs(DFPattern self, const nb::dict& attrs) {
 
 void definePatternClass(nb::module_& core) {
   nb::class_<DFPattern> bound(core, "DFPattern", "A pattern. One that appears twice matches one node.");
-  bound.def("__call__", withArgs, "A call with these arguments, or with any for `None`.")
+  bound
+      .def("__call__", withArgs, nb::sig("def __call__(self, *args: DFPattern | None) -> DFPattern"),
+           "A call with these arguments, or with any for `None`.")
       .def("__or__", &DFPattern::operator|)
       .def("optional", &DFPattern::optional, "option_constructor"_a, "The longer pattern, or else this one.")
       .def("where", &DFPattern::where, "test"_a, "This pattern, on a node that passes the test.")

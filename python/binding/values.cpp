@@ -109,7 +109,7 @@ nb::object toPython(const AttrValue& value) {
   }
   nb::list items;
   for (const AttrValue& item : value.items()) items.append(toPython(item));
-  return std::move(items);
+  return items;
 }
 
 AttrValue toAttrValue(nb::handle value) { return toAttrValue(value, 0); }
