@@ -41,6 +41,15 @@ def test_annotations_put_calls_on_the_host(baton, target, annotation):
     assert places(baton, program, target) == {2: False, 4: True}
 
 
+def test_loops_whose_length_is_data(baton, target):
+    program = """def @main(%x: Tensor[(1, 16, 16, 4), float32], %r: Tensor[(2, 5), float32]) {
+      vision.roi_align(%x, %r, pooled_size=[2, 2], spatial_scale=1f, sample_ratio=-1, layout="NHWC", mode="max")
+    }"""
+    x = np.random.default_rng(0).random((1, 16, 16, 4), "float32")
+    inputs = {"x": x, "r": np.float32([[0, 1, 2, 14, 9], [0, 3, 3, 5, 15]])}
+    np.testing.assert_allclose(baton.run(program, inputs, *target)[0], baton.run(program, inputs)[0], 1e-5)
+
+
 def test_recursion(baton, target):
     program = f"""def @twice(%x: {VECTOR}, %n: int32) -> {VECTOR} {{
       if (equal(%n, 0)) {{ %x }} else {{ @twice(add(%x, %x), subtract(%n, 1)) }}

@@ -34,7 +34,8 @@ Block lowerChecks(const Block& block, CheckTable& table) {
       builder.store(table.status, {0}, numberOf(*value.node(), table), !value.operand(0));
       return value.operand(1);
     });
-    Stmt stmt = withBodies(original, lowerChecks(original.body, table), lowerChecks(original.otherwise, table));
+    Stmt stmt =
+        withBodies(original, lowerChecks(original.body, table), lowerChecks(original.otherwise, table));
     stmt.index = strip(stmt.index);
     stmt.predicate = strip(stmt.predicate);
     stmt.value = strip(stmt.value);
@@ -44,12 +45,14 @@ Block lowerChecks(const Block& block, CheckTable& table) {
   return result;
 }
 
-/// A masked load reads the buffer's first element instead, so that loads stay free of branches and can all be
-/// under way at once.
+/// Gives a load one position. If it is masked it reads the buffer's first element instead, so that loads stay
+/// free of branches and can all be under way at once.
 Scalar unmasked(const Scalar& /*before*/, const Scalar& value) {
-  if (value.op() != Opcode::Load || value.operands().back().is(1)) return value;
-  const Scalar& wanted = value.operand(1);
-  const Scalar loaded = loop::withOperands(value, {select(wanted, value.operand(0), 0), true});
+  if (value.op() != Opcode::Load) return value;
+  const Scalar& wanted = value.operands().back();
+  const Scalar position =
+      value.node()->buffer.position({value.operands().begin(), value.operands().end() - 1});
+  const Scalar loaded = loop::withOperands(value, {select(wanted, position, 0), true});
   return select(wanted, loaded, Scalar::ofInteger(value.dtype(), 0));
 }
 
@@ -71,7 +74,8 @@ Block leaveGrid(Block block, Entry& entry) {
     const int axis = grid.loop == LoopKind::BlockY ? 1 : 0;
     const bool isThread = grid.loop == LoopKind::ThreadX;
     (isThread ? entry.threads : entry.blocks[axis]) = grid.value.integer();
-    const Scalar id = isThread ? call(Primitive::ThreadIndex, kInt32) : call(Primitive::BlockIndex, kInt32, {axis});
+    const Scalar id =
+        isThread ? call(Primitive::ThreadIndex, kInt32) : call(Primitive::BlockIndex, kInt32, {axis});
     result.push_back({.kind = Stmt::Kind::Let, .var = grid.var, .value = cast(kInt64, id)});
     block = std::move(grid.body);
   }
@@ -96,7 +100,8 @@ void placeSharedBuffers(const Block& block, int64_t offset, Entry& entry) {
 void findArguments(Entry& entry) {
   PointerSet seen;
   const auto note = [&](const Buffer& buffer) {
-    if (buffer && buffer.scope() == Scope::Global && seen.insert(buffer.node())) entry.buffers.push_back(buffer);
+    if (buffer && buffer.scope() == Scope::Global && seen.insert(buffer.node()))
+      entry.buffers.push_back(buffer);
   };
   loop::forEachStmt(entry.body, [&](const Stmt& stmt) {
     if (stmt.var.node()) seen.insert(stmt.var.node());
