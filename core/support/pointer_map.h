@@ -1,6 +1,7 @@
 // The side table that passes keep on nodes.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <utility>
 #include <vector>
