@@ -9,6 +9,7 @@
 #include "compiler/lower/fuse.h"
 #include "compiler/lower/inline_stages.h"
 #include "compiler/lower/kernel_key.h"
+#include "compiler/lower/long_sums.h"
 #include "compiler/schedule/constants.h"
 #include "compiler/schedule/cpu/schedule.h"
 #include "core/analysis/cost.h"
@@ -61,6 +62,7 @@ void scheduleJob(Job& job, const CompileOptions& options, ConstantPool& constant
   }
   job.operations = static_cast<int64_t>(costOf(graph.kernel).operations);
   job.isOnDevice = !job.staysOnHost && gpu::schedule(graph, options);
+  if (!job.isOnDevice) widenLongSums(graph.kernel);
   if (!job.isOnDevice && options.optLevel >= 1) {
     inlineRowReductions(graph.kernel);
     schedule::scheduleForCpu(graph, options);
