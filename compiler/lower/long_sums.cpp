@@ -7,7 +7,9 @@ namespace baton {
 void widenLongSums(loop::Kernel& kernel) {
   constexpr int64_t kMostTerms = 1 << 16;
   kernel.body = loop::Rewriter([](const loop::Scalar& /*before*/, const loop::Scalar& sum) {
-    if (sum.op() != loop::Opcode::Reduce || sum.dtype() != kFloat32 || sum.node()->combiner != loop::Opcode::Add) return sum;
+    if (sum.op() != loop::Opcode::Reduce || sum.dtype() != kFloat32 ||
+        sum.node()->combiner != loop::Opcode::Add)
+      return sum;
     const std::optional<int64_t> terms = product(reduceExtents(sum)).known();
     if (terms <= kMostTerms || schedule::isProductSum(sum)) return sum;
     loop::Index operands = sum.node()->operands;

@@ -23,14 +23,16 @@ Scalar polynomial(const Scalar& x, std::initializer_list<double> coefficients) {
 /// ln 2 in two parts, the first of which has so few bits that its products with exponents are exact.
 constexpr double kLn2High = 0.693359375, kLn2Low = std::numbers::ln2 - kLn2High;
 
-Scalar expOf(const Scalar& value) {
+/// `isModerate` promises that the result is a normal float.
+Scalar expOf(const Scalar& value, bool isModerate = false) {
   constexpr double kShifter = 0x1.8p23;
-  const Scalar x = clamp(value, -104.0, 89.0);
+  const Scalar x = isModerate ? value : clamp(value, -104.0, 89.0);
   // Adding the shifter rounds to a whole number, which its low bits then hold.
   const Scalar shifted = fma(x, std::numbers::log2e, kShifter), n = shifted - kShifter;
   const Scalar r = fma(n, -kLn2Low, fma(n, -kLn2High, x));
   const Scalar near =
       polynomial(r, {1, 1, 0.499999996, 0.166665772, 0.0416668536, 0.00836316241, 0.00139012943});
+  if (isModerate) return bitcast(kFloat32, bitcast(kInt32, near) + (bitcast(kInt32, shifted) << 23));
   // Two factors reach the subnormal values and infinity, which one exponent field cannot.
   const Scalar biased = bitcast(kInt32, shifted) - (0x4B400000 - 2 * 127), half = biased >> 1;
   return near * bitcast(kFloat32, half << 23) * bitcast(kFloat32, (biased - half) << 23);
@@ -68,6 +70,19 @@ Scalar erfOf(const Scalar& x) {
   return sigmoidal(x, 4.2,
                    {1.12837915, 0.190407049, 0.0527488027, 0.00376564262, 0.000284883414, 2.05008422e-06},
                    {1, 0.502076594, 0.114109355, 0.0149692679, 0.00116254194, 3.80917195e-05});
+}
+
+/// Right to the last place near -1, where GELU's `1 + erf` cancels all the others.
+Scalar carefulErfOf(const Scalar& x) {
+  const Scalar t = min(abs(x), 4.0);
+  const Scalar small = fma(x,
+                           polynomial(x * x, {0.12837915, -0.376124965, 0.112818461, -0.0267677229,
+                                              0.0049948335, -0.000599941818}),
+                           x);
+  const Scalar large = 1.0 - expOf(t * polynomial(t, {-1.12865216, -0.635135922, -0.10626313, 0.0237853337,
+                                                      -0.00365375771, 0.000325651132, -1.15221327e-05}),
+                                   true);
+  return select(t > 0.92, select(x < 0.0, -large, large), small);
 }
 
 Scalar powerOf(const Scalar& x, const Scalar& exponent) {
@@ -109,7 +124,10 @@ Scalar expandMath(const Scalar& value) {
 }
 
 loop::Block expandMath(const loop::Block& block) {
-  return loop::Rewriter([](const Scalar& /*before*/, const Scalar& part) { return expandMath(part); })(block);
+  return loop::Rewriter([](const Scalar& /*before*/, const Scalar& part) {
+    return part.op() == Opcode::Erf && part.dtype().element() == kFloat32 ? carefulErfOf(part.operand(0))
+                                                                          : expandMath(part);
+  })(block);
 }
 
 }  // namespace baton::schedule

@@ -9,7 +9,7 @@ namespace baton::schedule {
 /// within 5 units in the last place of float32, and keeps NaNs, infinities and subnormal values.
 loop::Block expandMath(const loop::Block& block);
 
-/// The same for one node, whose operands stay as they are.
+/// The same for one node, whose operands stay as they are. Its `erf` is a shorter form, of the same bound.
 loop::Scalar expandMath(const loop::Scalar& value);
 
 }  // namespace baton::schedule
