@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 
 import pytest
 
@@ -42,7 +43,8 @@ def require_shown(output, shown):
 def test_tutorial(baton):
     (baton.folder / "examples").symlink_to(baton.root / "examples")
     folder, output = baton.folder, ""
-    environment = {**os.environ, "PATH": f"{baton.path.parent}:{os.environ['PATH']}", "NO_COLOR": "1"}
+    path = f"{baton.path.parent}:{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
+    environment = {**os.environ, "PATH": path, "NO_COLOR": "1"}
     page = (baton.root / "docs" / "tutorial.md").read_text()
     for kind, text in re.findall(r"^```(\w+)\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
         if kind == "sh":
