@@ -10,7 +10,7 @@ void widenLongSums(loop::Kernel& kernel) {
     if (sum.op() != loop::Opcode::Reduce || sum.dtype() != kFloat32 ||
         sum.node()->combiner != loop::Opcode::Add)
       return sum;
-    const std::optional<int64_t> terms = product(reduceExtents(sum)).known();
+    const int64_t terms = product(reduceExtents(sum)).known().value_or(0);
     if (terms <= kMostTerms || schedule::isProductSum(sum)) return sum;
     loop::Index operands = sum.node()->operands;
     operands[0] = cast(kFloat64, operands[0]);
