@@ -40,10 +40,10 @@ class Styler {
 
  private:
   /// Each character of the pattern is a step: `t` the next token, `n` the next child, `?` that child if there
-  /// is one, and a blank a blank.
+  /// is one, `;` a semicolon if there is one, and a blank a blank.
   Iterator steps(SyntaxNode node, Iterator child, std::string_view pattern) {
     for (const char step : pattern) {
-      if (step == 't') out_.token();
+      if (step == 't' || (step == ';' && out_.peek() == ";")) out_.token();
       if (step == ' ') out_.space();
       if (step == 'n' || (step == '?' && child != node.end())) {
         format(*child);
@@ -93,10 +93,6 @@ class Styler {
         return typeDefinition(node);
       case ModuleAttributes:
         return moduleAttributes(node);
-      case FreeVariable:
-        steps(node, "t n");
-        if (out_.peek() == ";") out_.token();
-        return;
       default:
         return out_.leaf(node);
     }
@@ -108,12 +104,14 @@ class Styler {
       case GraphBinding:
       case LoopShare:
       case Store:
-        return "n t nt";
+        return "n t n;";
+      case FreeVariable:
+        return "t n;";
       case Attribute:
         return "ntn";
       case LetBinding:
       case LoopLet:
-        return "t n t nt";
+        return "t n t n;";
       case ExpressionStatement:
       case Evaluation:
       case Dereference:

@@ -14,6 +14,19 @@ bool isDigit(char c) { return c >= '0' && c <= '9'; }
 bool isLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 bool isWordCharacter(char c) { return isLetter(c) || isDigit(c); }
 
+/// Where a span's comment ends, given the end of its first `*/`. Mirrors `scanRestOfSpan` in
+/// core/grammar/src/tokens.h.
+size_t spanEnd(std::string_view text, size_t end) {
+  for (size_t at = end; at < text.size() && std::string_view(";{}\"\r\n").find(text[at]) == npos; ++at) {
+    const std::string_view rest = text.substr(at);
+    if (rest.starts_with("/*") || rest.starts_with("//")) break;
+    if (rest[0] != ':') continue;
+    const size_t after = rest.find_first_not_of("0123456789", 1);
+    if (after != 1 && after != npos && rest.substr(after).starts_with(" */")) return at + after + 3;
+  }
+  return end;
+}
+
 /// Mirrors `skipBlockComment` in core/grammar/src/tokens.h.
 size_t commentEnd(std::string_view text, size_t at) {
   const bool annotation = text.substr(at + 2, 4) == " ty=" || text.substr(at + 2, 2) == " s";
@@ -31,7 +44,7 @@ size_t commentEnd(std::string_view text, size_t at) {
       const char next = at + 2 < text.size() ? text[at + 2] : ' ';
       const bool inName =
           inSpan && text[at - 1] != ' ' && (isWordCharacter(next) || next == ':' || next == '*');
-      if (!inName && --depth == 0) return at + 2;
+      if (!inName && --depth == 0) return inSpan ? spanEnd(text, at + 2) : at + 2;
       ++at;
     }
   }

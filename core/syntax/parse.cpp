@@ -224,12 +224,19 @@ class Converter {
     return (literal.size() - literal.find_last_not_of('\\', literal.size() - 2)) % 2 == 0;
   }
 
+  /// TVM 0.6 gives a `free_var` no `;`, and an `annotate` callback can put a binding's inside a comment.
+  bool endsWithItsLine(SyntaxKind statement) const {
+    if (statement != GraphBinding && statement != LetBinding) return statement == FreeVariable;
+    const size_t at = std::min(text_.find_first_not_of(" \t", end_), text_.size());
+    if (text_.substr(at, 2) != "//") return false;
+    return text_[text_.find_last_not_of(" \t\r", skipCommentOrString(text_, at) - 1)] == ';';
+  }
+
   void addPunctuation(TSNode node, SourceRange range) {
     SyntaxRecord& parent = current();
     if (range.begin == range.end) {
-      // TVM 0.6 ends a `free_var` with its line.
       const std::string_view token = ts_node_type(node);
-      if (parent.kind != FreeVariable || token != ";")
+      if (token != ";" || !endsWithItsLine(parent.kind))
         addFault(Fault::Missing, {end_, end_}, strFormat("`{}`", token));
       addToken({end_, end_});
       return;

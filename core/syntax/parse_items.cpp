@@ -8,8 +8,10 @@ namespace baton {
 
 bool endsCleanly(const SyntaxRecord& item, std::span<const SyntaxFault> faults) {
   using enum SyntaxKind;
-  const bool hasTerminator = item.kind == GraphBinding || item.kind == LetBinding ||
-                             item.kind == ExpressionStatement ||
+  const bool isBinding = item.kind == GraphBinding || item.kind == LetBinding;
+  // A binding whose `;` is inside a comment ends with its value.
+  if (isBinding && SyntaxNode(nullptr, &item).lastChild().range().end == item.range.end) return false;
+  const bool hasTerminator = isBinding || item.kind == ExpressionStatement ||
                              (item.kind >= FunctionDefinition && item.kind <= PrimDefinition);
   const auto fault = std::partition_point(faults.begin(), faults.end(), [&](const SyntaxFault& entry) {
     return entry.range.end < item.range.end;

@@ -5,6 +5,7 @@
 
 #include "core/syntax/lexical.h"
 #include "core/syntax/parse.h"
+#include "core/syntax/raw_names.h"
 
 namespace baton {
 namespace {
@@ -14,7 +15,13 @@ ParsedText parse(std::string_view text) {
     const auto at = static_cast<uint32_t>(*fault);
     return refusedText(text, {SyntaxFault::Kind::Unreadable, {at, at + 1}});
   }
-  return parseInRuns(text);
+  const std::optional<std::string> masked = maskRawNames(text);
+  return parseInRuns(masked ? *masked : text);
+}
+
+std::string_view linesAround(std::string_view text, SourceRange range) {
+  const size_t begin = text.substr(0, range.begin).rfind('\n') + 1;
+  return text.substr(begin, text.find('\n', range.end) - begin);
 }
 
 }  // namespace
@@ -56,8 +63,11 @@ SyntaxNode SyntaxNode::parent() const {
 SyntaxTree::SyntaxTree(std::string text) : text_(std::move(text)), parsed_(parse(text_)) {}
 
 void SyntaxTree::edit(SourceRange range, std::string_view replacement) {
+  const bool touchesRawName = mayBindRawNames(linesAround(text_, range));
   text_.replace(range.begin, range.end - range.begin, replacement);
-  if (!reparseEdit(text_, parsed_, range, replacement.size())) parsed_ = parse(text_);
+  // A raw name's binder changes how distant text reads.
+  if (touchesRawName || mayBindRawNames(text_) || !reparseEdit(text_, parsed_, range, replacement.size()))
+    parsed_ = parse(text_);
 }
 
 std::vector<SyntaxNode> SyntaxTree::pathTo(uint32_t offset) const {

@@ -8,6 +8,7 @@
 #include "core/syntax/syntax_tree.h"
 #include "core/text/literals.h"
 #include "core/text/needed_comments.h"
+#include "core/text/source_map.h"
 
 namespace baton {
 namespace {
@@ -361,7 +362,7 @@ void ExprPrinter::annotate(const ExprNode& node) {
     out_.text += " ty=";
     out_.type(type);
   }
-  if (!origin.empty()) out_.text += " span=" + origin + ":0:0";
+  if (source && !origin.empty()) out_.text += " span=" + origin.append(originPosition(*source, node));
   out_.text += " */";
 }
 

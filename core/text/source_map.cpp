@@ -81,6 +81,12 @@ class SourceMap final : public SourceInfo {
     return std::string(syntax_->text(annotationOf(node).origin));
   }
 
+  std::string_view originPosition(const ExprNode& node) const {
+    const Annotation annotation = annotationOf(node);
+    const std::string_view rest = syntax_->text({annotation.origin.end, annotation.comment.end});
+    return annotation.origin.known() ? rest.substr(0, rest.find_first_not_of(":-0123456789")) : "";
+  }
+
   std::string bindingName(const ExprNode& node) const override {
     const SyntaxNode syntax = syntaxOf(node);
     // The name's nodes lie just before the value's, so the search is short for a value that has one.
@@ -193,6 +199,12 @@ std::shared_ptr<const SourceInfo> makeSourceMap(std::shared_ptr<const SourceFile
                                                 std::unordered_map<Symbol, Exprs> unusedBindings) {
   return std::make_shared<SourceMap>(std::move(file), std::move(syntax), std::move(comments),
                                      std::move(unusedBindings));
+}
+
+std::string_view originPosition(const SourceInfo& source, const ExprNode& node) {
+  const auto* map = dynamic_cast<const SourceMap*>(&source);
+  const std::string_view position = map ? map->originPosition(node) : "";
+  return position.empty() ? ":0:0" : position;
 }
 
 }  // namespace baton

@@ -13,4 +13,7 @@ std::shared_ptr<const SourceInfo> makeSourceMap(std::shared_ptr<const SourceFile
                                                 std::shared_ptr<const CommentTypes> comments,
                                                 std::unordered_map<Symbol, Exprs> unusedBindings);
 
+/// The `:LINE:COLUMN` after the node's origin, or `:0:0` if the text gives none.
+std::string_view originPosition(const SourceInfo& source, const ExprNode& node);
+
 }  // namespace baton

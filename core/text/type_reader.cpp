@@ -18,6 +18,12 @@ Type readTypeIn(std::string_view text, const Module& module, const Metadata* met
   return context.errorCount == 0 ? type : Type();
 }
 
+/// Whether a word such as `n-1`, which can name a type, would be taken for a formula as an extent.
+bool subtractsNumber(std::string_view word) {
+  const auto isSubtraction = [](char c, char next) { return c == '-' && next >= '0' && next <= '9'; };
+  return std::adjacent_find(word.begin(), word.end(), isSubtraction) != word.end();
+}
+
 }  // namespace
 
 Type TypeReader::readAnnotation(SyntaxNode node) {
@@ -165,7 +171,7 @@ Type TypeReader::readTensor(SyntaxNode node) {
 
 std::optional<int64_t> TypeReader::readDim(SyntaxNode node) {
   if (node.is(SyntaxKind::Any) || node.text() == "_") return kAnyDim;
-  if (node.is(SyntaxKind::Identifier)) return symbolicDim(node.text());
+  if (node.is(SyntaxKind::Identifier) && !subtractsNumber(node.text())) return symbolicDim(node.text());
   if (node.is(SyntaxKind::Meta)) {
     if (const std::optional<int64_t> stored = context_.lookUp(node, &Metadata::dim)) return stored;
     const MetaName name = *MetaName::parse(node.text());

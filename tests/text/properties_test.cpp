@@ -116,16 +116,31 @@ TEST(Text, AnEditEqualsAFreshParse) {
       const std::string before(tree.text());
       const TextEdit edit = randomEdit(random, before);
       tree.edit(edit.range, edit.text);
-      ASSERT_TRUE(tree.parsed() == parseWithGrammar(tree.text()))
+      ASSERT_TRUE(tree.parsed() == SyntaxTree(std::string(tree.text())).parsed())
           << edit.range.begin << "-" << edit.range.end << " " << edit.text << "\n"
           << before;
       if (random() % 4 == 0) continue;
       const auto length = static_cast<uint32_t>(edit.text.size());
       tree.edit({edit.range.begin, edit.range.begin + length},
                 before.substr(edit.range.begin, edit.range.end - edit.range.begin));
-      ASSERT_TRUE(tree.parsed() == parseWithGrammar(before))
+      ASSERT_TRUE(tree.parsed() == SyntaxTree(before).parsed())
           << "undo " << edit.range.begin << "-" << edit.range.end << " " << edit.text << "\n"
           << before;
+    }
+  }
+}
+
+TEST(Text, AnEditChangesHowDistantTextReads) {
+  const std::string text =
+      "def @f(%a(1): int8, %b: int8) {\n  %0 = abs(%b);\n  %1 = abs(%0);\n  (%a(1), %b(2))\n}";
+  const std::string annotated = "def @f() {\n  %0 = abs(1) // a;\n  %1 = abs(%0) // b;\n  (%0, %1)\n}";
+  for (const std::string& original : {text, annotated}) {
+    for (uint32_t at = 0; at < original.size(); ++at) {
+      SyntaxTree tree(original);
+      tree.edit({at, at + 1}, "");
+      ASSERT_TRUE(tree.parsed() == SyntaxTree(std::string(tree.text())).parsed()) << tree.text();
+      tree.edit({at, at}, original.substr(at, 1));
+      ASSERT_TRUE(tree.parsed() == SyntaxTree(original).parsed()) << at;
     }
   }
 }

@@ -65,7 +65,7 @@ def constants(*tensors, **options):
         ("fn (%x: int32) { let %x = %x + 1; %x }", "let %x_1 = add(%x, 1);"),
         ("fn (%x: int32) { %0 = %x + 1; %0 = %x + 2; %0 }", "add(%x, 1)"),
         ("def @f() { %0 = abs(1); %0 }\ndef @g() { %0 = abs(2); %0 }", "abs(2)"),
-        ("fn (%x: float32) { exp(%x) /* ty=float32 span=/a/b:3:4 */ }", "exp(%x) /* span=/a/b:0:0 */"),
+        ("fn (%x: float32) { exp(%x) /* ty=float32 span=/a/b:3:4 */ }", "exp(%x) /* span=/a/b:3:4 */"),
         ("fn (%x: int8) { my.op(%x, k=[?]) /* ty=bool */ }", "my.op(%x, k=[?]) /* ty=bool */"),
         ("free_var %x: int8;\nfree_var %y: int8;\n%x + %y", "def @main(%x: int8, %y: int8)"),
         ("v0.0.4\nfn (%x: (Tensor[4, int8])) { -%x }", "-> Tensor[(4), int8] {\n  negative(%x)"),

@@ -173,6 +173,13 @@ static bool startsUnfitToken(const Context* context, const char* word) {
   return strcmp(word, "custom") == 0 && (!valid[kQuestion] || valid[kString]);
 }
 
+/// Whether a `-` after the word is arithmetic or a sign, rather than part of a name such as `t-0`.
+static bool endsBeforeMinus(const Context* context, const char* word) {
+  if (!context->valid[kIdentifier] || context->valid[kLoopVariable]) return true;
+  return strncmp(word, "inff", 4) == 0 || strncmp(word, "nanf", 4) == 0 || strcmp(word, "True") == 0 ||
+         strcmp(word, "False") == 0;
+}
+
 static bool scanWord(const Context* context) {
   TSLexer* lexer = context->lexer;
   const bool* valid = context->valid;
@@ -187,6 +194,7 @@ static bool scanWord(const Context* context) {
   if ((valid[kElse] && strcmp(word, "else") == 0) || (valid[kIn] && strcmp(word, "in") == 0)) return false;
   if (valid[kIf] && strcmp(word, "if") == 0) return false;
   if (valid[kIdentifier] && startsUnfitToken(context, word)) return finish(lexer, kIdentifier);
+  const bool numbered = !endsBeforeMinus(context, word) && skipNumberedTail(lexer);
   if (valid[kAttributeName]) {
     while (isWordCharacter(lexer->lookahead) || isOneOf(lexer->lookahead, ".:-/+$")) advance(lexer);
   }
@@ -197,6 +205,7 @@ static bool scanWord(const Context* context) {
     advance(lexer);
     return !isOneOf(lexer->lookahead, "=>") || !valid[kIdentifier];
   }
+  if (numbered) return supply(context, kIdentifier);
   if (spaced && (isLetter(lexer->lookahead) || isOneOf(lexer->lookahead, "%@")))
     return admitKeyword(context, word);
   return admit(context, valid[kIdentifier], kWord);
@@ -241,6 +250,14 @@ static bool scanSemicolon(const Context* context) {
   return admit(context, valid[kSemicolon], kStatementEdge);
 }
 
+/// Whether a `(` opens the result of a block, on the line after a binding that lacks its `;`. As a call it
+/// would leave the block without a result.
+static bool startsResult(const Context* context) {
+  const bool* valid = context->valid;
+  const bool endsBinding = valid[kSemicolon] && valid[kDot] && !valid[kDoubleSemicolon];
+  return context->onNewLine && endsBinding && endsBlock(context->lexer);
+}
+
 static bool scanPunctuation(const Context* context) {
   TSLexer* lexer = context->lexer;
   const bool* valid = context->valid;
@@ -250,6 +267,7 @@ static bool scanPunctuation(const Context* context) {
   switch (c) {
     case '(':
       if (valid[kString] && valid[kQuestion]) return skipCastNumber(lexer) && finish(lexer, kNumber);
+      if (startsResult(context)) return supply(context, kSemicolon);
       return admit(context, valid[kOpenParen], kWord);
     case ')':
       return admit(context, valid[kCloseParen], kParenEnd);
@@ -288,7 +306,7 @@ static bool scanPunctuation(const Context* context) {
     case '-':
       return scanMinus(context);
     case '/':
-      if (skipComment(lexer)) return finish(lexer, kComment);
+      if (scanComment(lexer)) return true;
       return admit(context, valid[kOperator], kInfix);
     case '*':
     case '+':
@@ -313,7 +331,7 @@ bool tree_sitter_relay_external_scanner_scan(void* payload, TSLexer* lexer, cons
     lexer->advance(lexer, true);
   }
   const int32_t c = lexer->lookahead;
-  if (valid[kInRecovery]) return eat(lexer, '/') && skipComment(lexer) && finish(lexer, kComment);
+  if (valid[kInRecovery]) return eat(lexer, '/') && scanComment(lexer);
   if (atEnd(lexer)) {
     const Token token = valid[kEnd]                                 ? kEnd
                         : valid[kCloseBrace] && !valid[kCloseParen] ? kCloseBrace

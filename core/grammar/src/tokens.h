@@ -5,7 +5,8 @@
 
 /// Consumes a block comment whose `/*` has been read. Comments nest, except in the name after
 /// `span=`, which TVM inserts verbatim. `commentEnd` in core/syntax/lexical.cpp mirrors this.
-static void skipBlockComment(TSLexer* lexer) {
+/// Says whether it ended in a span.
+static bool skipBlockComment(TSLexer* lexer) {
   const bool annotation =
       eat(lexer, ' ') && (lexer->lookahead == 't' ? eatText(lexer, "ty=") : lexer->lookahead == 's');
   bool inSpan = false;
@@ -25,6 +26,22 @@ static void skipBlockComment(TSLexer* lexer) {
       --depth;
     previous = c;
   }
+  return inSpan;
+}
+
+/// Lengthens a span's comment if its `*/` was part of the name: the position and another `*/` follow.
+static void scanRestOfSpan(TSLexer* lexer) {
+  while (!atEnd(lexer) && !isOneOf(lexer->lookahead, ";{}\"\r\n")) {
+    const int32_t c = lexer->lookahead;
+    advance(lexer);
+    if (c == '/' && isOneOf(lexer->lookahead, "/*")) return;
+    if (c != ':' || !isDigit(lexer->lookahead)) continue;
+    while (isDigit(lexer->lookahead)) advance(lexer);
+    if (eatText(lexer, " */")) {
+      lexer->mark_end(lexer);
+      return;
+    }
+  }
 }
 
 static void skipLine(TSLexer* lexer) {
@@ -39,6 +56,15 @@ static bool skipComment(TSLexer* lexer) {
   }
   if (!eat(lexer, '/')) return false;
   skipLine(lexer);
+  return true;
+}
+
+/// Does what `skipComment` does, and makes a token of the comment.
+static bool scanComment(TSLexer* lexer) {
+  if (!eat(lexer, '*')) return skipComment(lexer) && finish(lexer, kComment);
+  const bool inSpan = skipBlockComment(lexer);
+  finish(lexer, kComment);
+  if (inSpan) scanRestOfSpan(lexer);
   return true;
 }
 
@@ -237,4 +263,26 @@ static bool closesAhead(TSLexer* lexer) {
     if (parens < 0 || braces < 0) return parens < 0;
   }
   return false;
+}
+
+/// Says whether the group whose `(` has been read is the last thing in its block.
+static bool endsBlock(TSLexer* lexer) {
+  if (!closesAhead(lexer)) return false;
+  skipSpace(lexer);
+  while (eat(lexer, '/')) {
+    if (!skipComment(lexer)) return false;
+    skipSpace(lexer);
+  }
+  return atEnd(lexer) || lexer->lookahead == '}';
+}
+
+/// Consumes the rest of a word such as `t-0`, and says whether a digit followed one of its `-`.
+static bool skipNumberedTail(TSLexer* lexer) {
+  bool numbered = false;
+  while (eat(lexer, '-') && isWordCharacter(lexer->lookahead)) {
+    numbered |= isDigit(lexer->lookahead);
+    while (isWordCharacter(lexer->lookahead) || lexer->lookahead == '.') advance(lexer);
+    if (numbered) lexer->mark_end(lexer);
+  }
+  return numbered;
 }
