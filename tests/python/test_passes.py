@@ -6,7 +6,7 @@ import pytest
 
 import baton as relay
 from baton import instrument, op, transform
-from baton.dataflow_pattern import DFPatternCallback, is_constant, is_op, rewrite, wildcard
+from baton.dataflow_pattern import DFPatternCallback, is_constant, is_op, is_tuple, rewrite, wildcard
 
 PROGRAM = "def @main(%x: Tensor[(4), float32]) { let %u = exp(%x); nn.relu(add(%x, 1f + 2f)) }"
 
@@ -123,6 +123,29 @@ def test_patterns_rewrite_and_partition():
     assert pattern.match(expr) and not pattern.has_dtype("int8").match(expr)
     assert pattern.partition(expr, {"Composite": "both"}).op.attrs.Composite == "both"
     assert pattern.partition(expr, check=lambda root: False) is expr
+
+
+@pytest.mark.parametrize(
+    "extend",
+    [is_op("nn.relu"), lambda p: p | wildcard(), lambda p: p.has_dtype("int8"), lambda p: p(wildcard())],
+    ids=["call", "choice", "test", "callee"],
+)
+def test_a_pattern_that_nests_too_deeply_is_refused(extend):
+    pattern = is_op("add") | is_op("subtract")
+    with pytest.raises(relay.Error, match="nest at most 1000 deep"):
+        for _ in range(100_000):
+            pattern = extend(pattern)
+
+
+def test_patterns_match_up_to_their_limits():
+    x = relay.var("x", shape=(4,))
+    pattern, expr = wildcard(), x
+    for _ in range(1000):
+        pattern, expr = is_op("nn.relu")(pattern), op.nn.relu(expr)
+    assert pattern.match(expr)
+    assert is_tuple([wildcard()] * 3999).match(relay.Tuple([x] * 3999))
+    with pytest.raises(relay.Error, match="at most 4000 parts"):
+        is_tuple([wildcard()] * 100_000).match(relay.Tuple([x] * 100_000))
 
 
 def test_offloading_to_a_vendor():

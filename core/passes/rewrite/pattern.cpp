@@ -4,6 +4,7 @@
 
 #include "core/analysis/equality.h"
 #include "core/analysis/scopes.h"
+#include "core/support/error.h"
 #include "core/support/function_ref.h"
 
 namespace baton {
@@ -13,13 +14,27 @@ using Kind = DFPattern::Kind;
 using Node = DFPattern::Node;
 using Binding = PatternMatch::Binding;
 
+/// Matching and freeing a pattern recurse, and these keep them within the default stack.
+constexpr int kMaxDepth = 1000;
+constexpr int kMaxMatchedParts = 4000;
+
 /// Backtracks by passing each step the rest of the match, so it recurses only on the size of the pattern.
 class Matcher {
  public:
   using Rest = FunctionRef<bool()>;
 
   bool match(const DFPattern& pattern, const Expr& expr, Rest rest) {
-    const Node& node = pattern.node();
+    if (++openParts_ > kMaxMatchedParts)
+      throw Error("a pattern can match at most {} parts at once", kMaxMatchedParts);
+    const bool matched = matchPart(pattern.node(), expr, rest);
+    --openParts_;
+    return matched;
+  }
+
+  std::vector<Binding> bindings;
+
+ private:
+  bool matchPart(const Node& node, const Expr& expr, Rest rest) {
     for (const Binding& binding : bindings) {
       if (binding.pattern == &node) return binding.expr == expr && rest();
     }
@@ -31,9 +46,6 @@ class Matcher {
     return false;
   }
 
-  std::vector<Binding> bindings;
-
- private:
   static bool callsOneOf(const ExprNode& node, const std::vector<std::string>& names) {
     return node.is<Call>() && std::find(names.begin(), names.end(), node.as<Call>().op->name) != names.end();
   }
@@ -93,6 +105,8 @@ class Matcher {
     bindings.resize(mark);
     return false;
   }
+
+  int openParts_ = 0;
 };
 
 template <class NodeKind>
@@ -112,6 +126,12 @@ const AttrValue* attributeOf(const ExprNode& node, const std::string& name) {
 
 }  // namespace
 
+DFPattern::DFPattern(Node node) {
+  for (const DFPattern& part : node.parts) node.depth = std::max(node.depth, part.node().depth + 1);
+  if (node.depth > kMaxDepth) throw Error("a pattern can nest at most {} deep", kMaxDepth);
+  node_ = std::make_shared<const Node>(std::move(node));
+}
+
 DFPattern DFPattern::withArgs(std::vector<DFPattern> args) const {
   if (node().operators.empty()) {
     args.insert(args.begin(), *this);
@@ -119,7 +139,11 @@ DFPattern DFPattern::withArgs(std::vector<DFPattern> args) const {
   }
   const DFPattern call({.parts = std::move(args), .hasParts = true, .operators = node().operators});
   if (node().kind == Kind::Test && !node().hasParts) return call;
-  return call.where([callee = *this](const Expr& expr) { return callee.match(expr).has_value(); });
+  return DFPattern({.kind = Kind::Both,
+                    .test = [callee = *this](const Expr& expr) { return callee.match(expr).has_value(); },
+                    .parts = {call},
+                    .operators = node().operators,
+                    .depth = node().depth + 1});
 }
 
 DFPattern DFPattern::operator|(const DFPattern& other) const {

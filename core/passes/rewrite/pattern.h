@@ -30,9 +30,13 @@ class DFPattern {
     bool hasParts = false;
     /// The operators that it can match a call of; empty if it is not limited to such calls.
     std::vector<std::string> operators;
+    /// How deeply patterns nest within it. The constructor counts `parts`, but cannot see those that `test`
+    /// holds.
+    int depth = 0;
   };
 
-  explicit DFPattern(Node node) : node_(std::make_shared<const Node>(std::move(node))) {}
+  /// Throws `Error` for a pattern that nests more than 1,000 deep.
+  explicit DFPattern(Node node);
   const Node& node() const { return *node_; }
 
   /// For a pattern from `isOp`: the call must have these arguments. Those of `add` and `multiply` match in
@@ -53,6 +57,7 @@ class DFPattern {
   DFPattern hasDType(DType dtype) const;
   DFPattern hasShape(Shape shape) const;
 
+  /// Throws `Error` if more than 4,000 parts take part in one match.
   std::optional<PatternMatch> match(const Expr& expr) const;
 
  private:
