@@ -247,8 +247,10 @@ Values split(Value x, int axis, const Index& lengths) {
 }
 
 Value pad(Value x, const Index& before, const Index& after, const Operand& value, const std::string& mode) {
+  if (before.size() != x.rank() || after.size() != x.rank())
+    throw Refusal("an input of shape {} must have rank {}", shapeText(x.shape()), before.size());
   Index widths;
-  for (int axis = 0; axis < x.rank(); ++axis) widths.insert(widths.end(), {before.at(axis), after.at(axis)});
+  for (int axis = 0; axis < x.rank(); ++axis) widths.insert(widths.end(), {before[axis], after[axis]});
   const std::optional<Integers> fixed = constantsOf(x.emitter().simplify(widths));
   const Attrs attrs = mode == "constant" ? Attrs() : Attrs{{"pad_mode", mode}};
   if (!fixed)

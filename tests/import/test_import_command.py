@@ -90,6 +90,19 @@ def test_a_later_opset_is_taken_unless_it_adds_an_attribute(baton):
     assert "the attribute `cap` of opset 40" in import_model(baton, later, expect=1).stderr
 
 
+@pytest.mark.parametrize(
+    ("nodes", "reason"),
+    [
+        ("y, z = CausalConvWithState (x, x)", "must have rank 3"),
+        ("y, m, v = BatchNormalization <training_mode = 1> (s, s, s, s, s)", "axis 1"),
+        ("a = SequenceConstruct (x) y = SequenceConstruct (a, a)", "can hold only tensors"),
+    ],
+)
+def test_inputs_of_the_wrong_rank_or_kind_are_refused(baton, nodes, reason):
+    model = model_of(f"g (float[1, 2, 3, 4] x, float s) => (float[] y) {{ {nodes} }}")
+    assert reason in import_model(baton, model, expect=1).stderr
+
+
 def test_a_function_that_calls_itself_is_refused(baton):
     model = model_of(
         """

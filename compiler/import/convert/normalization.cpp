@@ -23,8 +23,8 @@ Value convertBatchNorm(Layer& layer) {
     return squeeze(normalized(), {1});
   }
   if (!layer.flag("training_mode")) return normalized();
-  Integers axes = axisRange(1, args[0].rank());
-  axes.at(0) = 0;
+  Integers axes = axisRange(0, args[0].rank());
+  axes.erase(axes.begin() + args[0].axis(1));
   const Value mean = reduced("mean", args[0], axes);
   args[3] = reshape(mean, {args[0].dim(1)});
   args[4] = call("variance", {args[0], mean}, {{"axis", axes}});

@@ -7,6 +7,9 @@ namespace {
 constexpr int64_t kMaxLength = 1 << 16;
 
 Value sequenceOf(Layer& layer, const Values& items) {
+  for (const Value item : items) {
+    if (item.isTuple()) throw Refusal("a sequence can hold only tensors");
+  }
   const Value sequence = layer.emitter.tuple(items);
   sequence.data().isSequence = true;
   return sequence;
