@@ -5,6 +5,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 option(BATON_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(BATON_FUZZ "Build the fuzzer, with the flags that tests/fuzz/run.py sets" OFF)
 option(BATON_PCH "Precompile the standard headers" ON)
 
 include(cmake/Targets.cmake)
@@ -18,6 +19,10 @@ foreach(folder IN ITEMS core project formatter linter compiler lsp cli python ex
 endforeach()
 
 include(cmake/Install.cmake)
+
+if(BATON_TESTS OR BATON_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()
 
 if(BATON_TESTS)
   enable_testing()

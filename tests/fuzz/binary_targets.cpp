@@ -1,0 +1,33 @@
+#include <filesystem>
+
+#include "compiler/import/import.h"
+#include "compiler/import/model.h"
+#include "project/tensors/formats.h"
+#include "project/tensors/tensor_file.h"
+#include "tests/fuzz/targets.h"
+
+namespace baton::fuzz {
+namespace {
+
+/// A tensor that reaches past its file shows only when its elements are read.
+void readElements(const NamedTensors& tensors) {
+  const FileParts written = writeSafetensors(tensors);
+  std::string copy;
+  for (const std::string_view part : written.parts()) copy.assign(part);
+}
+
+/// Keeps nothing alive, so that a read past libFuzzer's own buffer is seen.
+std::shared_ptr<const void> borrowed(std::string_view bytes) {
+  return {bytes.data(), [](const void*) {}};
+}
+
+}  // namespace
+
+void readTensors(std::string_view bytes) { readElements(parseTensorFile("fuzz", bytes, borrowed(bytes))); }
+
+void importModel(std::string_view bytes) {
+  const onnx::Model model = onnx::parseModel(bytes, borrowed(bytes), std::filesystem::current_path());
+  readElements(importOnnx(model).weights);
+}
+
+}  // namespace baton::fuzz

@@ -1,0 +1,39 @@
+// libFuzzer's entry points. The variable BATON_FUZZ_TARGET names the target.
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+
+#include "core/support/error.h"
+#include "tests/fuzz/targets.h"
+
+namespace baton::fuzz {
+namespace {
+
+using Target = void (*)(std::string_view);
+
+/// Targets that share a function differ in their seeds.
+Target chosenTarget() {
+  const std::map<std::string_view, Target> targets = {
+      {"text", checkText},     {"metadata", checkText}, {"lint", lintText},
+      {"params", readTensors}, {"numpy", readTensors},  {"safetensors", readTensors},
+      {"onnx", importModel},   {"lsp", serveMessages},  {"editor", serveDocument}};
+  const char* name = std::getenv("BATON_FUZZ_TARGET");
+  if (const auto found = targets.find(name ? name : ""); found != targets.end()) return found->second;
+  std::fputs("error: set BATON_FUZZ_TARGET to a target of docs/fuzzing.md\n", stderr);
+  std::exit(2);
+}
+
+}  // namespace
+}  // namespace baton::fuzz
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  static const auto target = baton::fuzz::chosenTarget();
+  try {
+    target({reinterpret_cast<const char*>(data), size});
+  } catch (const baton::Error&) {
+    // A refusal is a right answer to bad input.
+  } catch (const baton::ProgramError&) {
+  }
+  return 0;
+}

@@ -1,0 +1,73 @@
+"""The first inputs of each fuzz target, made from programs, tensor files and models."""
+
+import json
+import random
+from collections.abc import Iterator
+from pathlib import Path
+
+from onnx.backend.test.case.node import collect_testcases
+
+MAX_BYTES = 4096
+PROGRAMS = (".relay", ".rly")
+SUFFIXES = {
+    "text": PROGRAMS,
+    "metadata": PROGRAMS,
+    "lint": PROGRAMS,
+    "params": (".params", ".npz"),
+    "numpy": (".npy", ".npz"),
+    "safetensors": (".safetensors",),
+    "onnx": (".onnx",),
+    "lsp": PROGRAMS,
+    "editor": PROGRAMS,
+}
+# What a file must hold, whatever its name, to be of use to the target.
+MARKS = {"metadata": b"#[metadata]", "params": (0xF7E58D4F05049CB7).to_bytes(8, "little")}
+QUESTIONS = ("hover", "completion", "signatureHelp", "rename", "references", "codeAction", "rangeFormatting")
+
+
+def session(program: bytes, choose: random.Random) -> bytes:
+    """Messages, one a line, that open the program, edit it and ask about it."""
+    text = program.decode(errors="replace")
+    start = {"line": choose.randint(0, text.count("\n")), "character": choose.randrange(30)}
+    span = {"start": start, "end": {**start, "character": start["character"] + choose.randrange(5)}}
+    document = {"uri": "untitled:fuzz", "version": 1}
+    change = {"range": span, "text": choose.choice(["", "%", "(", "/*", "\n", "é"])}
+    question = {"textDocument": document, "position": start, "range": span, "newName": "y"}
+    messages = [
+        {"method": "textDocument/didOpen", "params": {"textDocument": {**document, "text": text}}},
+        {
+            "method": "textDocument/didChange",
+            "params": {"textDocument": document, "contentChanges": [change]},
+        },
+        {"id": 2, "method": f"textDocument/{choose.choice(QUESTIONS)}", "params": question},
+        {"method": "$/cancelRequest", "params": {"id": 3}},
+    ]
+    return (
+        "".join(json.dumps(message) + "\n" for message in messages).encode() + b"Content-Length: 2\r\n\r\n{}"
+    )
+
+
+def operator_models() -> Iterator[bytes]:
+    """The small models among those with which the onnx package tests each operator."""
+    for case in collect_testcases():
+        if case.model and case.model.ByteSize() <= MAX_BYTES:
+            yield case.model.SerializeToString()
+
+
+def seeds(target: str, folders: list[Path]) -> Iterator[bytes]:
+    if target == "onnx":
+        yield from operator_models()
+    choose = random.Random(0)
+    for path in sorted(
+        path for folder in folders for suffix in SUFFIXES[target] for path in folder.rglob(f"*{suffix}")
+    ):
+        if not path.is_file() or path.stat().st_size > MAX_BYTES:
+            continue
+        contents = path.read_bytes()
+        if target == "lsp":
+            yield session(contents, choose)
+        elif target == "editor":
+            cursor = choose.randint(0, len(contents))
+            yield contents[:cursor] + b"$" + contents[cursor:]
+        elif MARKS.get(target, b"") in contents:
+            yield contents

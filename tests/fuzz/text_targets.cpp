@@ -1,0 +1,30 @@
+#include "core/text/printer.h"
+#include "formatter/formatter.h"
+#include "linter/lint.h"
+#include "project/report.h"
+#include "tests/fuzz/targets.h"
+
+namespace baton::fuzz {
+namespace {
+
+Program programOf(std::string_view text) {
+  static const auto defaults = std::make_shared<const Config>();
+  return checkProgram(std::make_shared<const SourceFile>("fuzz.relay", std::string(text)),
+                      {.config = defaults, .indexNames = true});
+}
+
+}  // namespace
+
+void checkText(std::string_view text) {
+  const Program program = programOf(text);
+  const std::vector<FileReport> reports = {reportOn(program.file, program.diagnostics)};
+  for (const ReportFormat format : {ReportFormat::Text, ReportFormat::Json}) renderReports(reports, format);
+  if (!hasErrors(program.diagnostics)) printModule(program.module);
+}
+
+void lintText(std::string_view text) {
+  fixProgram(programOf(text), {.extendSelect = {"all"}}, Safety::Unsafe);
+  formatText(text);
+}
+
+}  // namespace baton::fuzz
