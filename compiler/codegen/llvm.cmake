@@ -27,4 +27,7 @@ list(FILTER llvm_system_libraries EXCLUDE REGEX "z3|xml2|edit")
 add_library(baton_llvm INTERFACE)
 target_include_directories(baton_llvm SYSTEM INTERFACE ${llvm_headers})
 target_link_libraries(baton_llvm INTERFACE ${llvm_libraries} ${llvm_system_libraries})
-target_link_options(baton_llvm INTERFACE LINKER:--exclude-libs,ALL)
+# A sanitizer's runtime is a static library too, and its malloc must stay visible.
+if(NOT BATON_FUZZ)
+  target_link_options(baton_llvm INTERFACE LINKER:--exclude-libs,ALL)
+endif()
