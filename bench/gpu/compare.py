@@ -55,7 +55,9 @@ def measure(baton: Path, variant: Variant, architecture: str) -> Result:
     compile_seconds = time.perf_counter() - began
     output_of(baton, "run", library, "--inputs", variant.inputs, "--output", output)
     got, wanted = (np.load(path)["output_0"].astype("float64") for path in (output, reference_path(variant)))
-    timing = output_of(baton, "bench", library, "--inputs", variant.inputs, "--runs", 200, "--output-format", "json")
+    timing = output_of(
+        baton, "bench", library, "--inputs", variant.inputs, "--runs", 200, "--output-format", "json"
+    )
     error = float(np.linalg.norm(got - wanted) / np.linalg.norm(wanted))
     return Result(error, json.loads(timing)["median_ms"], compile_seconds)
 
@@ -68,7 +70,9 @@ def time_peer(models: Path, model: str) -> dict[tuple[str, int], float]:
 
 
 def print_table(results: dict[Variant, Result], peers: dict[str, dict[tuple[str, int], float]]) -> None:
-    print("\n| Model | Type | Batch | Baton | torch.compile | Speed-up | Error | Compile |\n" + "|---" * 8 + "|")
+    print(
+        "\n| Model | Type | Batch | Baton | torch.compile | Speed-up | Error | Compile |\n" + "|---" * 8 + "|"
+    )
     gains: dict[tuple[str, int], list[float]] = {}
     for variant, result in results.items():
         setting, beside = (variant.dtype, variant.batch), "- | -"
@@ -99,9 +103,16 @@ def main() -> int:
         groups = [[Variant(model, *setting, Path(folder)) for setting in SETTINGS] for model in options.names]
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda group: prepare(options.baton, options.models, group), groups))
-        results = {variant: measure(options.baton, variant, architecture) for group in groups for variant in group}
-    print_table(results, {} if options.no_peer else {model: time_peer(options.models, model) for model in options.names})
-    wrong = [variant.name for variant, result in results.items() if not result.error <= TOLERANCE[variant.dtype]]
+        results = {
+            variant: measure(options.baton, variant, architecture) for group in groups for variant in group
+        }
+    print_table(
+        results,
+        {} if options.no_peer else {model: time_peer(options.models, model) for model in options.names},
+    )
+    wrong = [
+        variant.name for variant, result in results.items() if not result.error <= TOLERANCE[variant.dtype]
+    ]
     print(f"WRONG: {', '.join(wrong)}" if wrong else "All results agree with the CPU's.")
     return 1 if wrong else 0
 

@@ -10,6 +10,7 @@
 namespace baton::codegen {
 
 /// Gives `moduleCount` modules, compiled in parallel. Entry i is in module i modulo that.
-std::vector<std::string> compilePtx(std::span<const gpu::Entry> entries, int architecture, size_t moduleCount);
+std::vector<std::string> compilePtx(std::span<const gpu::Entry> entries, int architecture,
+                                    size_t moduleCount);
 
 }  // namespace baton::codegen

@@ -34,7 +34,8 @@ bool fitsArgumentLimit(const Stmt& stmt, size_t extents) {
   return buffers.size() + extents + kSpare <= kBatonMostArguments;
 }
 
-/// The host runs the declarations and checks at the top of a kernel, so they cannot see what launches compute.
+/// The host runs the declarations and checks at the top of a kernel, so they cannot see what launches
+/// compute.
 bool readsOnlyParams(const Stmt& stmt, const PointerSet& allocated) {
   bool onlyParams = true;
   loop::forEachNode({&stmt, 1}, [&](const Scalar& part) {
@@ -100,8 +101,10 @@ bool suitsGpu(const loop::Kernel& kernel) {
     loop::forEachNode(param.shape(), [&](const Scalar& extent) { extents.insert(extent.node()); });
   size_t launches = 0;
   for (const Stmt& stmt : kernel.body) {
-    if (stmt.kind == Stmt::Kind::Allocate || stmt.kind == Stmt::Kind::Let || stmt.kind == Stmt::Kind::Evaluate) {
-      if (!readsOnlyParams(stmt, allocated) || (stmt.buffer && stmt.buffer.scope() != Scope::Global)) return false;
+    if (stmt.kind == Stmt::Kind::Allocate || stmt.kind == Stmt::Kind::Let ||
+        stmt.kind == Stmt::Kind::Evaluate) {
+      if (!readsOnlyParams(stmt, allocated) || (stmt.buffer && stmt.buffer.scope() != Scope::Global))
+        return false;
       if (stmt.buffer) allocated.insert(stmt.buffer.node());
     } else if (++launches > kMostLaunches || !isParallel(stmt) || !suitsThread(stmt) ||
                !fitsArgumentLimit(stmt, extents.size())) {

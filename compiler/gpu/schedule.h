@@ -6,9 +6,9 @@
 
 namespace baton::gpu {
 
-/// Turns each nest of a fused kernel into launches, and packs its weights. Leaves alone, and gives false for, a
-/// kernel that belongs on the host: one that is mostly serial, has more arguments than a device takes, or only
-/// counts for control flow.
+/// Turns each nest of a fused kernel into launches, and packs its weights. Leaves alone, and gives false for,
+/// a kernel that belongs on the host: one that is mostly serial, has more arguments than a device takes, or
+/// only counts for control flow.
 bool schedule(LoweredGraph& graph, const CompileOptions& options);
 
 }  // namespace baton::gpu

@@ -27,7 +27,8 @@ class Error : public std::runtime_error {
  private:
   static std::string placeOf(const BatonError& error) {
     if (error.line == 0) return "";
-    return std::string(error.file) + ":" + std::to_string(error.line) + ":" + std::to_string(error.column) + ": ";
+    return std::string(error.file) + ":" + std::to_string(error.line) + ":" + std::to_string(error.column) +
+           ": ";
   }
 };
 
@@ -42,8 +43,12 @@ namespace detail {
 
 template <class T>
 constexpr DLDataType dtypeOf() {
-  static_assert(std::is_arithmetic_v<T>, "a value is a number, an Array, a DLTensor or a std::tuple of those");
-  const int code = std::is_same_v<T, bool> ? int{kBatonBoolCode} : std::is_floating_point_v<T> ? int{kDLFloat} : std::is_signed_v<T> ? int{kDLInt} : int{kDLUInt};
+  static_assert(std::is_arithmetic_v<T>,
+                "a value is a number, an Array, a DLTensor or a std::tuple of those");
+  const int code = std::is_same_v<T, bool>       ? int{kBatonBoolCode}
+                   : std::is_floating_point_v<T> ? int{kDLFloat}
+                   : std::is_signed_v<T>         ? int{kDLInt}
+                                                 : int{kDLUInt};
   return {static_cast<uint8_t>(code), 8 * sizeof(T), 1};
 }
 
@@ -60,7 +65,9 @@ struct Results {
   int32_t count = 0;
   int32_t taken = 0;
 
-  [[noreturn]] void refuse(const std::string& fault) const { throw Error(kBatonBadArgument, "`@" + function + "` " + fault); }
+  [[noreturn]] void refuse(const std::string& fault) const {
+    throw Error(kBatonBadArgument, "`@" + function + "` " + fault);
+  }
   [[noreturn]] void refuseCount() const {
     refuse("gives " + std::to_string(count) + " tensor(s), which the type that was asked for does not hold");
   }
@@ -94,14 +101,22 @@ template <class T>
 struct Convert<Array<T>> {
   static void pack(const Array<T>& array, std::vector<DLTensor>& tensors) {
     if (array.elements.size() != elementCount(array.shape.data(), array.shape.size()))
-      throw Error(kBatonBadArgument, "input " + std::to_string(tensors.size()) + " has another number of elements than its shape says");
+      throw Error(kBatonBadArgument, "input " + std::to_string(tensors.size()) +
+                                         " has another number of elements than its shape says");
     auto& viewed = const_cast<Array<T>&>(array);
-    tensors.push_back({viewed.elements.data(), {kDLCPU, 0}, static_cast<int32_t>(array.shape.size()), dtypeOf<T>(), viewed.shape.data(), nullptr, 0});
+    tensors.push_back({viewed.elements.data(),
+                       {kDLCPU, 0},
+                       static_cast<int32_t>(array.shape.size()),
+                       dtypeOf<T>(),
+                       viewed.shape.data(),
+                       nullptr,
+                       0});
   }
   static Array<T> unpack(Results& results) {
     const DLTensor& tensor = results.next(dtypeOf<T>());
     const T* first = static_cast<const T*>(tensor.data);
-    return {{tensor.shape, tensor.shape + tensor.ndim}, {first, first + elementCount(tensor.shape, tensor.ndim)}};
+    return {{tensor.shape, tensor.shape + tensor.ndim},
+            {first, first + elementCount(tensor.shape, tensor.ndim)}};
   }
 };
 
@@ -117,7 +132,9 @@ struct Convert<std::tuple<Fields...>> {
   static void pack(const std::tuple<Fields...>& tuple, std::vector<DLTensor>& tensors) {
     std::apply([&](const Fields&... fields) { (Convert<Fields>::pack(fields, tensors), ...); }, tuple);
   }
-  static std::tuple<Fields...> unpack([[maybe_unused]] Results& results) { return {Convert<Fields>::unpack(results)...}; }
+  static std::tuple<Fields...> unpack([[maybe_unused]] Results& results) {
+    return {Convert<Fields>::unpack(results)...};
+  }
 };
 
 }  // namespace detail
@@ -159,7 +176,9 @@ class Context {
     const int32_t function = baton_find(module_, name.c_str());
     if (function < 0) results.refuse("is not a function of this module");
     BatonError error;
-    if (baton_call(get(), function, inputs_.data(), static_cast<int32_t>(inputs_.size()), nullptr, 0, &error) != kBatonOk) throw Error(error);
+    if (baton_call(get(), function, inputs_.data(), static_cast<int32_t>(inputs_.size()), nullptr, 0,
+                   &error) != kBatonOk)
+      throw Error(error);
     results.tensors = baton_results(get(), &results.count);
     return results;
   }

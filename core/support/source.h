@@ -32,7 +32,9 @@ class SourceFile {
 
   const std::string& name() const { return name_; }
   std::string_view text() const { return text_; }
-  std::string_view text(SourceRange range) const { return text().substr(range.begin, range.end - range.begin); }
+  std::string_view text(SourceRange range) const {
+    return text().substr(range.begin, range.end - range.begin);
+  }
 
   /// The number, from 1, of the line that holds `offset`.
   uint32_t lineOf(uint32_t offset) const;

@@ -69,7 +69,9 @@ def test_arrays_as_numpy_saves_them(baton, array, save):
     assert_result(baton, array)
 
 
-@pytest.mark.parametrize(("name", "write"), [("x.npy", npy), ("a é.safetensors", safetensors), ("x.params", params)])
+@pytest.mark.parametrize(
+    ("name", "write"), [("x.npy", npy), ("a é.safetensors", safetensors), ("x.params", params)]
+)
 def test_other_formats(baton, name, write):
     pass_through(baton, write(MATRIX), MATRIX, name)
     assert_result(baton, MATRIX)
@@ -88,7 +90,9 @@ def test_writes_safetensors(baton):
     pass_through(baton, npz(MATRIX), MATRIX, output="out.safetensors")
     contents = (baton.folder / "out.safetensors").read_bytes()
     end = 8 + struct.unpack_from("<Q", contents)[0]
-    assert json.loads(contents[8:end]) == {"output_0": {"dtype": "F32", "shape": [3, 4], "data_offsets": [0, 48]}}
+    assert json.loads(contents[8:end]) == {
+        "output_0": {"dtype": "F32", "shape": [3, 4], "data_offsets": [0, 48]}
+    }
     assert contents[end:] == MATRIX.tobytes()
 
 

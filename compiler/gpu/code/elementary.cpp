@@ -18,11 +18,14 @@ constexpr int64_t kFractionBits = 52, kBias = 1023;
 /// What `ln2` lacks of the true value.
 constexpr double kLn2Rest = 0x1.abc9e3b39803fp-56;
 /// 2 / pi is the sum of these.
-constexpr double kTwoOverPi[] = {0x1.45f306dc9c883p-1, -0x1.6b01ec5417056p-55, -0x1.6447e493ad4cep-109, 0x1.e21c820ff28b2p-163};
+constexpr double kTwoOverPi[] = {0x1.45f306dc9c883p-1, -0x1.6b01ec5417056p-55, -0x1.6447e493ad4cep-109,
+                                 0x1.e21c820ff28b2p-163};
 
 Scalar nearest(const Scalar& x) { return unary(Opcode::RoundEven, x); }
 Scalar hasSign(const Scalar& x) { return bitcast(kInt64, x) < 0; }
-Scalar withSignOf(const Scalar& x, const Scalar& magnitude) { return select(hasSign(x), -magnitude, magnitude); }
+Scalar withSignOf(const Scalar& x, const Scalar& magnitude) {
+  return select(hasSign(x), -magnitude, magnitude);
+}
 
 /// The first terms of a power series that starts with 1, where `ratio(n)` takes coefficient n - 1 to n.
 Scalar series(const Scalar& x, int terms, FunctionRef<double(double)> ratio) {
@@ -137,11 +140,13 @@ Scalar power(const Scalar& x, const Scalar& y) {
   Scalar product = 1.0, square = abs(x);
   for (int bit = 0; bit < kPowerBits; ++bit, square = square * square)
     product = select(count & (1 << bit), product * square, product);
-  const Scalar magnitude = select(isWhole && abs(y) < (1 << kPowerBits), select(y < 0.0, 1.0 / product, product),
-                                  exponential(y * logarithm(abs(x))));
+  const Scalar magnitude =
+      select(isWhole && abs(y) < (1 << kPowerBits), select(y < 0.0, 1.0 / product, product),
+             exponential(y * logarithm(abs(x))));
   const Scalar isOdd = isWhole && nearest(y * 0.5) != y * 0.5;
   const Scalar result = select(x < 0.0 && x > -kInfinity && !isWhole, kNan, magnitude);
-  return select(x == 1.0 || (x == -1.0 && abs(y) == kInfinity), 1.0, select(isOdd && hasSign(x), -result, result));
+  return select(x == 1.0 || (x == -1.0 && abs(y) == kInfinity), 1.0,
+                select(isOdd && hasSign(x), -result, result));
 }
 
 Scalar remainderOf(const Scalar& a, const Scalar& b) {
@@ -149,7 +154,8 @@ Scalar remainderOf(const Scalar& a, const Scalar& b) {
   constexpr int kRounds = 6;
   const Scalar divisor = abs(b);
   Scalar rest = abs(a);
-  for (int round = 0; round < kRounds; ++round) rest = fma(-unary(Opcode::Trunc, rest / divisor), divisor, rest);
+  for (int round = 0; round < kRounds; ++round)
+    rest = fma(-unary(Opcode::Trunc, rest / divisor), divisor, rest);
   return select(abs(a) < divisor, a, withSignOf(a, select(rest < 0.0, rest + divisor, rest)));
 }
 

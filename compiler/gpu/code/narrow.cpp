@@ -53,7 +53,8 @@ class Narrower {
       return a & (b - 1);
     if (!isUnsigned) return binary(op, a, b);
     const bool wantsQuotient = op == Opcode::Div || op == Opcode::FloorDiv;
-    return cast(kInt32, binary(wantsQuotient ? Opcode::Div : Opcode::Rem, cast(kUInt32, a), cast(kUInt32, b)));
+    return cast(kInt32,
+                binary(wantsQuotient ? Opcode::Div : Opcode::Rem, cast(kUInt32, a), cast(kUInt32, b)));
   }
 
   loop::Simplifier& ranges_;

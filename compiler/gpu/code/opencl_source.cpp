@@ -34,7 +34,10 @@ float multiply_add_float(float a, float b, float c) {
 bool isShortFloat(DType dtype) { return dtype.isFloat() && dtype.bits == 16; }
 
 std::string typeName(DType dtype) {
-  const std::string_view integer = dtype.bits == 8 ? "char" : dtype.bits == 16 ? "short" : dtype.bits == 32 ? "int" : "long";
+  const std::string_view integer = dtype.bits == 8    ? "char"
+                                   : dtype.bits == 16 ? "short"
+                                   : dtype.bits == 32 ? "int"
+                                                      : "long";
   std::string name = strFormat("{}{}", dtype.isSigned() ? "" : "u", integer);
   if (dtype.isFloat() && dtype.bits > 16) name = dtype.bits == 32 ? "float" : "double";
   return dtype.lanes == 1 ? name : name + std::to_string(dtype.lanes);
@@ -43,15 +46,20 @@ std::string typeName(DType dtype) {
 std::string literal(const Scalar& constant) {
   const DType dtype = constant.dtype().element();
   if (constant.lanes() > 1) {
-    const Scalar one = dtype.isFloat() ? Scalar::ofReal(dtype, constant.real()) : Scalar::ofInteger(dtype, constant.integer());
+    const Scalar one = dtype.isFloat() ? Scalar::ofReal(dtype, constant.real())
+                                       : Scalar::ofInteger(dtype, constant.integer());
     return strFormat("({})({})", typeName(constant.dtype()), literal(one));
   }
   if (isShortFloat(dtype)) return literal(bitcast(kUInt16, constant));
   if (dtype.isFloat() && !std::isfinite(constant.real()))
-    return strFormat("({}){}", typeName(dtype), std::isnan(constant.real()) ? "NAN" : constant.real() < 0 ? "-INFINITY" : "INFINITY");
+    return strFormat("({}){}", typeName(dtype),
+                     std::isnan(constant.real()) ? "NAN"
+                     : constant.real() < 0       ? "-INFINITY"
+                                                 : "INFINITY");
   if (dtype.isFloat()) return strFormat("{:a}{}", constant.real(), dtype == kFloat32 ? "f" : "");
   const int64_t value = constant.integer();
-  if (value < -INT32_MAX || value > INT32_MAX) return strFormat("({}){}UL", typeName(dtype), static_cast<uint64_t>(value));
+  if (value < -INT32_MAX || value > INT32_MAX)
+    return strFormat("({}){}UL", typeName(dtype), static_cast<uint64_t>(value));
   return dtype == kInt32 ? std::to_string(value) : strFormat("({}){}", typeName(dtype), value);
 }
 
@@ -88,10 +96,10 @@ Scalar forC(const Scalar& /*before*/, const Scalar& value) {
 
 std::string_view symbolOf(Opcode op) {
   constexpr std::pair<Opcode, std::string_view> kSymbols[] = {
-      {Opcode::Add, "+"},  {Opcode::Sub, "-"},  {Opcode::Mul, "*"}, {Opcode::Div, "/"}, {Opcode::Rem, "%"},
-      {Opcode::Min, "<"},  {Opcode::Max, ">"},  {Opcode::And, "&"}, {Opcode::Or, "|"},  {Opcode::Xor, "^"},
-      {Opcode::Shl, "<<"}, {Opcode::Shr, ">>"}, {Opcode::Eq, "=="}, {Opcode::Ne, "!="}, {Opcode::Lt, "<"},
-      {Opcode::Le, "<="}};
+      {Opcode::Add, "+"}, {Opcode::Sub, "-"}, {Opcode::Mul, "*"},  {Opcode::Div, "/"},
+      {Opcode::Rem, "%"}, {Opcode::Min, "<"}, {Opcode::Max, ">"},  {Opcode::And, "&"},
+      {Opcode::Or, "|"},  {Opcode::Xor, "^"}, {Opcode::Shl, "<<"}, {Opcode::Shr, ">>"},
+      {Opcode::Eq, "=="}, {Opcode::Ne, "!="}, {Opcode::Lt, "<"},   {Opcode::Le, "<="}};
   for (const auto& [known, symbol] : kSymbols) {
     if (known == op) return symbol;
   }
@@ -107,10 +115,13 @@ std::string spellBinary(Opcode op, DType dtype, const std::string& a, const std:
   if (op == Opcode::Pow) return strFormat("pow({}, {})", a, b);
   const std::string_view symbol = symbolOf(op);
   if (op == Opcode::Min || op == Opcode::Max)
-    return strFormat("{}{} {} {} ? {} : {}", dtype.isFloat() ? "isnan(" + a + ") || " : "", a, symbol, b, a, b);
-  if (dtype.isFloat()) return op == Opcode::Rem ? strFormat("fmod({}, {})", a, b) : strFormat("{} {} {}", a, symbol, b);
+    return strFormat("{}{} {} {} ? {} : {}", dtype.isFloat() ? "isnan(" + a + ") || " : "", a, symbol, b, a,
+                     b);
+  if (dtype.isFloat())
+    return op == Opcode::Rem ? strFormat("fmod({}, {})", a, b) : strFormat("{} {} {}", a, symbol, b);
   if (op == Opcode::Shl || op == Opcode::Shr)
-    return strFormat("{} {} ({} & {})", op == Opcode::Shl ? wrapping(dtype, a) : a, symbol, b, dtype.bits - 1);
+    return strFormat("{} {} ({} & {})", op == Opcode::Shl ? wrapping(dtype, a) : a, symbol, b,
+                     dtype.bits - 1);
   return strFormat("{} {} {}", op <= Opcode::Mul ? wrapping(dtype, a) : a, symbol, b);
 }
 
@@ -121,7 +132,8 @@ std::string spellUnary(Opcode op, DType dtype, const std::string& a) {
     case Opcode::Not:
       return (dtype.isBool() ? "!" : "~") + a;
     case Opcode::Abs:
-      return dtype.isFloat() ? strFormat("fabs({})", a) : strFormat("{0} < 0 ? -{1} : {0}", a, wrapping(dtype, a));
+      return dtype.isFloat() ? strFormat("fabs({})", a)
+                             : strFormat("{0} < 0 ? -{1} : {0}", a, wrapping(dtype, a));
     case Opcode::RoundEven:
       return strFormat("rint({})", a);
     default:
@@ -151,8 +163,10 @@ class KernelWriter {
     text_ += strFormat("\n__kernel __attribute__((reqd_work_group_size({}, 1, 1)))\nvoid {}({}) {{\n",
                        entry_.threads, entry_.name, join(params));
     for (const Buffer& buffer : entry_.buffers)
-      line("__global {0}* {1} = (__global {0}*)({1}_memory + {1}_offset);", typeName(buffer.dtype()), nameOf(buffer));
-    if (entry_.sharedBytes > 0) line("__local uint4 shared[{}];", (entry_.sharedBytes + kVectorBytes - 1) / kVectorBytes);
+      line("__global {0}* {1} = (__global {0}*)({1}_memory + {1}_offset);", typeName(buffer.dtype()),
+           nameOf(buffer));
+    if (entry_.sharedBytes > 0)
+      line("__local uint4 shared[{}];", (entry_.sharedBytes + kVectorBytes - 1) / kVectorBytes);
     for (const Stmt& stmt : body_) writeStatement(stmt);
     text_ += "}\n";
   }
@@ -192,7 +206,8 @@ class KernelWriter {
         values_[stmt.var.node()] = {value};
         return;
       case Stmt::Kind::Store:
-        return line("{} = {};", element(stmt.buffer, evaluate(stmt.index[0]).name, stmt.value.dtype()), value);
+        return line("{} = {};", element(stmt.buffer, evaluate(stmt.index[0]).name, stmt.value.dtype()),
+                    value);
       case Stmt::Kind::For:
         line("for (long {0} = 0; {0} < {1}; ++{0}) {{", declare(stmt.var.node(), "i"), value);
         writeNested(stmt.body);

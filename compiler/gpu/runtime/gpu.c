@@ -51,7 +51,8 @@ int baton_gpu_import(BatonGpu* gpu, const char* what, const char* library, const
   if (!handle) return baton_gpu_fail(gpu, "no %s driver is installed (%s)", what, dlerror());
   for (size_t i = 0; i < count; ++i) {
     void* function = dlsym(handle, imports[i].name);
-    if (!function) return baton_gpu_fail(gpu, "the %s driver is too old: it has no `%s`", what, imports[i].name);
+    if (!function)
+      return baton_gpu_fail(gpu, "the %s driver is too old: it has no `%s`", what, imports[i].name);
     memcpy((char*)functions + imports[i].offset, &function, sizeof function);
   }
   return 0;

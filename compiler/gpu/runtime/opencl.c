@@ -79,7 +79,8 @@ static int build_program(OpenCl* cl) {
   uint64_t floats = 0;
   if (!error) error = api->clGetDeviceInfo(cl->device, kClSingleFloatConfig, sizeof floats, &floats, NULL);
   if (opencl_check(cl, error, "load the kernels")) return kBatonDeviceFailed;
-  const char* options = floats & kClCorrectlyRoundedDivision ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
+  const char* options =
+      floats & kClCorrectlyRoundedDivision ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
   if (api->clBuildProgram(cl->program, 1, &cl->device, options, NULL, NULL)) return report_build_log(cl);
 
   cl->kernels = calloc(cl->gpu.header->step_count, sizeof(void*));
@@ -93,7 +94,8 @@ static int opencl_set_up(OpenCl* cl) {
 #define BATON_OPENCL_IMPORT(result, name, parameters) {#name, offsetof(OpenClApi, name)},
   static const BatonImport kImports[] = {BATON_OPENCL_FUNCTIONS(BATON_OPENCL_IMPORT)};
 #undef BATON_OPENCL_IMPORT
-  if (baton_gpu_import(&cl->gpu, "OpenCL", "libOpenCL.so.1", kImports, sizeof kImports / sizeof *kImports, &cl->api))
+  if (baton_gpu_import(&cl->gpu, "OpenCL", "libOpenCL.so.1", kImports, sizeof kImports / sizeof *kImports,
+                       &cl->api))
     return kBatonDeviceFailed;
   pthread_mutex_lock(&shared.lock);
   const int failed = join_shared_context(cl);
@@ -134,7 +136,8 @@ static void* opencl_allocate(void* state, int64_t bytes) {
   int error = 0;
   void* buffer = cl->api.clCreateBuffer(cl->context, kClReadWrite, bytes > 0 ? bytes : 1, NULL, &error);
   if (error == kClInvalidBufferSize) {
-    baton_gpu_fail(&cl->gpu, "the OpenCL device has too little memory for a buffer of %lld bytes", (long long)bytes);
+    baton_gpu_fail(&cl->gpu, "the OpenCL device has too little memory for a buffer of %lld bytes",
+                   (long long)bytes);
     return NULL;
   }
   return opencl_check(cl, error, "allocate memory") ? NULL : buffer;
@@ -145,22 +148,24 @@ static void opencl_release(void* state, void* buffer) { ((OpenCl*)state)->api.cl
 static int opencl_upload(void* state, BatonAddress to, const void* from, int64_t bytes) {
   OpenCl* cl = state;
   if (bytes == 0) return 0;
-  const int error = cl->api.clEnqueueWriteBuffer(cl->queue, to.buffer, true, to.offset, bytes, from, 0, NULL, NULL);
+  const int error =
+      cl->api.clEnqueueWriteBuffer(cl->queue, to.buffer, true, to.offset, bytes, from, 0, NULL, NULL);
   return opencl_check(cl, error, "copy to the device");
 }
 
 static int opencl_download(void* state, void* to, BatonAddress from, int64_t bytes) {
   OpenCl* cl = state;
   if (bytes == 0) return 0;
-  const int error = cl->api.clEnqueueReadBuffer(cl->queue, from.buffer, true, from.offset, bytes, to, 0, NULL, NULL);
+  const int error =
+      cl->api.clEnqueueReadBuffer(cl->queue, from.buffer, true, from.offset, bytes, to, 0, NULL, NULL);
   return opencl_check(cl, error, "copy from the device");
 }
 
 static int opencl_copy(void* state, BatonAddress to, BatonAddress from, int64_t bytes) {
   OpenCl* cl = state;
   if (bytes == 0 || (to.buffer == from.buffer && to.offset == from.offset)) return 0;
-  const int error =
-      cl->api.clEnqueueCopyBuffer(cl->queue, from.buffer, to.buffer, from.offset, to.offset, bytes, 0, NULL, NULL);
+  const int error = cl->api.clEnqueueCopyBuffer(cl->queue, from.buffer, to.buffer, from.offset, to.offset,
+                                                bytes, 0, NULL, NULL);
   return opencl_check(cl, error, "copy within the device");
 }
 
@@ -191,7 +196,8 @@ static int opencl_start(BatonGpu* gpu, int32_t plan) {
   return 0;
 }
 
-static int opencl_run(void* state, int32_t plan, const BatonLaunch* launches, int32_t count, int32_t* failed) {
+static int opencl_run(void* state, int32_t plan, const BatonLaunch* launches, int32_t count,
+                      int32_t* failed) {
   return baton_gpu_run(state, plan, launches, count, failed, opencl_start);
 }
 

@@ -24,7 +24,9 @@ void launchFlat(Grid& grid, const Scalar& count, Builder::LoopBody body) {
 int64_t mostElements(Grid& grid, const Nest& nest, int64_t threadsPerProcessor) {
   constexpr int64_t kMostNodes = 2500;
   int64_t nodes = 1;
-  forEachNode(nest.value, [&](const Scalar& part) { nodes += part.op() > Opcode::Exp || part.op() == Opcode::Pow ? 100 : 1; });
+  forEachNode(nest.value, [&](const Scalar& part) {
+    nodes += part.op() > Opcode::Exp || part.op() == Opcode::Pow ? 100 : 1;
+  });
   const int64_t spare = estimate(grid.sizeOf(nest.axes)) / (grid.target.processors * threadsPerProcessor);
   return std::max<int64_t>(std::min(spare, kMostNodes / nodes), 1);
 }
@@ -67,7 +69,8 @@ Shape chooseBox(Grid& grid, const Nest& nest) {
 void scheduleElementwise(Grid& grid, const Nest& nest) {
   const Shape box = chooseBox(grid, nest);
   Index boxes;
-  for (size_t axis = 0; axis < box.size(); ++axis) boxes.push_back(grid.simplifier(nest.axes[axis].extent / box[axis]));
+  for (size_t axis = 0; axis < box.size(); ++axis)
+    boxes.push_back(grid.simplifier(nest.axes[axis].extent / box[axis]));
   launchFlat(grid, grid.simplifier(product(boxes)), [&](const Scalar& number) {
     const Index corner = unflatten(number, boxes);
     std::vector<Write> writes;

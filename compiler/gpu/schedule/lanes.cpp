@@ -18,7 +18,8 @@ struct Access {
 };
 
 /// Divides the accesses into groups that are one aligned vector each, in order of lanes. Some have just one.
-std::vector<std::vector<size_t>> groupIntoVectors(const std::vector<Access>& accesses, loop::Simplifier& simplifier) {
+std::vector<std::vector<size_t>> groupIntoVectors(const std::vector<Access>& accesses,
+                                                  loop::Simplifier& simplifier) {
   constexpr size_t kMissing = -1;
   std::vector<std::vector<size_t>> groups;
   std::vector<bool> taken(accesses.size());
@@ -30,7 +31,8 @@ std::vector<std::vector<size_t>> groupIntoVectors(const std::vector<Access>& acc
       const std::optional<int64_t> lane = simplifier(floorMod(position, width)).known();
       if (!lane) continue;
       const Scalar base = simplifier(position - *lane);
-      std::vector<size_t>& members = candidates[{buffer.node(), base.node(), base.known().value_or(0), predicate.node()}];
+      std::vector<size_t>& members =
+          candidates[{buffer.node(), base.node(), base.known().value_or(0), predicate.node()}];
       members.resize(width, kMissing);
       members[*lane] = i;
       if (std::find(members.begin(), members.end(), kMissing) != members.end()) continue;
@@ -44,7 +46,9 @@ std::vector<std::vector<size_t>> groupIntoVectors(const std::vector<Access>& acc
   return groups;
 }
 
-Access accessOf(const Scalar& load) { return {load.node()->buffer, positionOf(load), load.operands().back()}; }
+Access accessOf(const Scalar& load) {
+  return {load.node()->buffer, positionOf(load), load.operands().back()};
+}
 
 /// How many neighbours along each axis to write out: all of the last axes, and part of the one before.
 Shape unrolledExtents(Grid& grid, const Axes& axes, int64_t lanes) {
@@ -101,7 +105,8 @@ Index Lanes::evaluate(const Index& values) {
       Index alike;
       PointerSet seen;
       std::copy_if(stage.begin(), stage.end(), std::back_inserter(alike), [&](const Scalar& other) {
-        return !known_.contains(other.node()) && same(reduceExtents(other), reduceExtents(first)) && seen.insert(other.node());
+        return !known_.contains(other.node()) && same(reduceExtents(other), reduceExtents(first)) &&
+               seen.insert(other.node());
       });
       reduceTogether(alike);
     }
@@ -126,7 +131,8 @@ void Lanes::reduceTogether(const Index& reductions) {
     for (int64_t step = 0; step < unrolled; ++step) {
       Index index = unflatten(step, loop::toIndex(counts));
       for (size_t axis = 0; axis < axes.size(); ++axis) index[axis] = first[axis] + index[axis];
-      for (const Scalar& reduction : reductions) terms.push_back(Point().at(axesOf(reduction), index)(reduction.operand(0)));
+      for (const Scalar& reduction : reductions)
+        terms.push_back(Point().at(axesOf(reduction), index)(reduction.operand(0)));
     }
     terms = evaluate(terms);
     for (size_t i = 0; i < terms.size(); ++i) {
@@ -145,7 +151,8 @@ void Lanes::reduceTogether(const Index& reductions) {
     });
   };
   loopOver(0);
-  for (size_t lane = 0; lane < totals.size(); ++lane) known_[reductions[lane].node()] = builder.let(totals[lane]());
+  for (size_t lane = 0; lane < totals.size(); ++lane)
+    known_[reductions[lane].node()] = builder.let(totals[lane]());
 }
 
 void Lanes::planLoads(const Index& values) {
@@ -164,7 +171,8 @@ void Lanes::planLoads(const Index& values) {
   for (const std::vector<size_t>& group : groupIntoVectors(accesses, grid_.simplifier)) {
     if (group.size() == 1) continue;
     const Access& first = accesses[group[0]];
-    const Scalar wide = grid_.simplifier(first.buffer.load({first.position}, std::ssize(group), first.predicate));
+    const Scalar wide =
+        grid_.simplifier(first.buffer.load({first.position}, std::ssize(group), first.predicate));
     for (size_t lane = 0; lane < group.size(); ++lane) widened_[loads[group[lane]].node()] = {wide, lane};
   }
 }
@@ -219,7 +227,8 @@ void Lanes::storeEvaluated(const Buffer& buffer, const std::vector<Write>& write
   for (const std::vector<size_t>& group : groupIntoVectors(accesses, grid_.simplifier)) {
     Index lanes;
     for (const size_t member : group) lanes.push_back(values[member]);
-    grid_.builder.store(buffer, {accesses[group[0]].position}, pack(std::move(lanes)), accesses[group[0]].predicate);
+    grid_.builder.store(buffer, {accesses[group[0]].position}, pack(std::move(lanes)),
+                        accesses[group[0]].predicate);
   }
 }
 

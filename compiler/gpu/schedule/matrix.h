@@ -12,9 +12,10 @@ struct TilePlace {
   Scalar split, thread;
 };
 
-/// Has the block compute one tile, pass it through the nest's epilogue and store it. Awaits the inputs. If the
-/// depth is split, the blocks must be a cluster.
-void computeTile(Grid& grid, const Nest& nest, const MatrixProduct& product, const Tiling& tiling, const TilePlace& place);
+/// Has the block compute one tile, pass it through the nest's epilogue and store it. Awaits the inputs. If
+/// the depth is split, the blocks must be a cluster.
+void computeTile(Grid& grid, const Nest& nest, const MatrixProduct& product, const Tiling& tiling,
+                 const TilePlace& place);
 
 /// Gives false if the nest is no matrix product.
 bool scheduleMatrixProduct(Grid& grid, const Nest& nest);

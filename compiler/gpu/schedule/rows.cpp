@@ -20,7 +20,11 @@ int widthOf(Grid& grid, const Nest& nest, const Axes& axes) {
 class RowTeam {
  public:
   RowTeam(Grid& grid, const Nest& nest, const Teams& teams, const Scalar& thread)
-      : grid_(grid), nest_(nest), teams_(teams), team_(teams.teamOf(thread)), member_(teams.memberOf(thread)) {}
+      : grid_(grid),
+        nest_(nest),
+        teams_(teams),
+        team_(teams.teamOf(thread)),
+        member_(teams.memberOf(thread)) {}
 
   void reduce(const Scalar& reduction) {
     if (reduction.op() != Opcode::Reduce) return;
@@ -30,7 +34,8 @@ class RowTeam {
     const Axes axes = axesOf(reduction);
     share(axes, [&](const Run& run) {
       Index terms;
-      for (const Scalar& position : run.positions) terms.push_back(Point().at(axes, position)(reduction.operand(0)));
+      for (const Scalar& position : run.positions)
+        terms.push_back(Point().at(axes, position)(reduction.operand(0)));
       terms = lanes_.evaluate(terms);
       for (size_t i = 0; i < terms.size(); ++i)
         grid_.builder.set(total, select(run.valid[i], accumulate(combiner, total(), terms[i]), total()));
@@ -108,7 +113,8 @@ int powerOfTwoFor(int64_t wanted, int most) {
 Axes longestAxes(Grid& grid, const RowSpace& space) {
   Axes longest = space.columns;
   for (const Scalar& reduction : space.reductions) {
-    if (estimate(grid.sizeOf(axesOf(reduction))) >= estimate(grid.sizeOf(longest))) longest = axesOf(reduction);
+    if (estimate(grid.sizeOf(axesOf(reduction))) >= estimate(grid.sizeOf(longest)))
+      longest = axesOf(reduction);
   }
   return longest;
 }
@@ -124,13 +130,16 @@ Teams chooseTeams(Grid& grid, const Nest& nest, const RowSpace& space) {
                           !grid.runsAlong(term, axesOf(term).back()) && rows >= kWarpThreads;
   const int64_t affordable = target.processors * kThreadsPerProcessor / rows;
   if (acrossRows) {
-    const int size = powerOfTwoFor(std::min(affordable, length / kVectorsPerThread), target.mostThreads / kWarpThreads);
+    const int size =
+        powerOfTwoFor(std::min(affordable, length / kVectorsPerThread), target.mostThreads / kWarpThreads);
     return {std::max<int>(kWarpThreads, kBlockThreads / size), size, false};
   }
   const int64_t vectors = ceilingOf(length, widthOf(grid, nest, axes));
-  const int size = powerOfTwoFor(std::max(ceilingOf(vectors, kVectorsPerThread), std::min({vectors, affordable, int64_t{kWarpThreads}})),
-                                 target.mostThreads);
-  const int threads = powerOfTwoFor(std::max<int64_t>(rows * size / target.processors / 2, kWarpThreads), kBlockThreads);
+  const int size = powerOfTwoFor(
+      std::max(ceilingOf(vectors, kVectorsPerThread), std::min({vectors, affordable, int64_t{kWarpThreads}})),
+      target.mostThreads);
+  const int threads =
+      powerOfTwoFor(std::max<int64_t>(rows * size / target.processors / 2, kWarpThreads), kBlockThreads);
   return {std::max(threads / size, 1), size};
 }
 
@@ -139,7 +148,8 @@ void launchRows(Grid& grid, const Nest& nest, const RowSpace& space, const Teams
   grid.launch({ceilDiv(rows, teams.count), teams.count * teams.size}, [&](const ThreadPlace& place) {
     const Run row = runOf(grid, place.block * teams.count + teams.teamOf(place.thread), 1, rows);
     grid.awaitInputs();
-    computeRow(grid, nest, space, teams, place.thread, Point().at(space.rows, row.positions[0]), row.valid[0]);
+    computeRow(grid, nest, space, teams, place.thread, Point().at(space.rows, row.positions[0]),
+               row.valid[0]);
   });
 }
 
@@ -148,7 +158,8 @@ void reduceInPieces(Grid& grid, const Nest& nest, const RowSpace& space, int64_t
   const Scalar& whole = space.reductions[0];
   const Opcode combiner = whole.node()->combiner;
   const Axes axes = axesOf(whole);
-  const Scalar length = grid.sizeOf(axes), pieces = ceilDiv(length, pieceLength), rows = grid.sizeOf(space.rows);
+  const Scalar length = grid.sizeOf(axes), pieces = ceilDiv(length, pieceLength),
+               rows = grid.sizeOf(space.rows);
   const Buffer totals = grid.builder.allocate({pieces, rows}, whole.dtype(), "totals");
   const auto totalAt = [&](const Scalar& piece) { return piece * rows + flatten(space.rows); };
 
@@ -165,7 +176,8 @@ void reduceInPieces(Grid& grid, const Nest& nest, const RowSpace& space, int64_t
   launchRows(grid, first, firstSpace, chooseTeams(grid, first, firstSpace));
 
   Nest second = nest;
-  const Scalar total = reduce(combiner, {pieces}, [&](const Index& at) { return totals.at({totalAt(at[0])}); });
+  const Scalar total =
+      reduce(combiner, {pieces}, [&](const Index& at) { return totals.at({totalAt(at[0])}); });
   second.value = grid.simplifier(Point().with(whole, total)(nest.value));
   const RowSpace secondSpace = RowSpace::of(second);
   launchRows(grid, second, secondSpace, chooseTeams(grid, second, secondSpace));
@@ -177,7 +189,8 @@ RowSpace RowSpace::of(const Nest& nest) {
   RowSpace space{.reductions = outerReductions(nest.value)};
   for (const Axis& axis : nest.axes) {
     const auto isUser = [&](const Scalar& reduction) { return mentions(reduction, axis.var); };
-    (std::any_of(space.reductions.begin(), space.reductions.end(), isUser) ? space.rows : space.columns).push_back(axis);
+    (std::any_of(space.reductions.begin(), space.reductions.end(), isUser) ? space.rows : space.columns)
+        .push_back(axis);
   }
   return space;
 }
@@ -205,10 +218,12 @@ bool scheduleRows(Grid& grid, const Nest& nest) {
   if (!space.suitsTeams(grid)) return false;
   const Teams teams = chooseTeams(grid, nest, space);
   const Scalar length = grid.sizeOf(longestAxes(grid, space)), rows = grid.sizeOf(space.rows);
-  if (space.columns.empty() && (estimate(length) < kShortestShared || (teams.size == 1 && !teams.adjacent))) return false;
+  if (space.columns.empty() && (estimate(length) < kShortestShared || (teams.size == 1 && !teams.adjacent)))
+    return false;
 
   const int64_t blocks = ceilingOf(std::max<int64_t>(estimate(rows), 1), teams.count);
-  const int64_t pieces = std::min(4 * grid.target.processors / blocks, estimate(length) / (teams.size * kShortestPiece));
+  const int64_t pieces =
+      std::min(4 * grid.target.processors / blocks, estimate(length) / (teams.size * kShortestPiece));
   if (pieces > 2 && space.reductions.size() == 1 && space.columns.empty() && length.isConstant()) {
     reduceInPieces(grid, nest, space, std::bit_ceil<uint64_t>(length.integer() / pieces));
   } else {
