@@ -10,5 +10,13 @@ sources '*.c' '*.cpp' '*.h' '*.hpp' | xargs -0 clang-format-22 --dry-run --Werro
 .venv/bin/ruff check --quiet
 sources '*.py' '*.pyi' ':!tests' | xargs -0 .venv/bin/mypy
 (cd editors && npm ci --ignore-scripts --silent && npm run --silent check)
-sources '*.cpp' | xargs -0 -n 8 -P "$(nproc)" clang-tidy-22 -p build --quiet
+
+# These programs include the headers of libraries that Baton compiles.
+callers=(examples/c/main.c examples/c/embedded.c examples/cpp/main.cpp tests/compiler/runtime_check.c)
+mkdir -p build/lint
+build/baton compile examples/c/classifier.relay -o build/lint/classifier.a
+build/baton compile examples/c/classifier.relay -o build/lint/net.so
+build/baton compile examples/cpp/statistics.relay -o build/lint/statistics.so
+clang-tidy-22 --quiet "${callers[@]}" -- -Ibuild/lint
+sources '*.c' '*.cpp' "${callers[@]/#/:!}" | xargs -0 -n 8 -P "$(nproc)" clang-tidy-22 -p build --quiet 2> >(grep -v Processing >&2)
 echo "lint: no findings"
