@@ -15,7 +15,9 @@ sources '*.py' '*.pyi' ':!tests' | xargs -0 .venv/bin/mypy
 callers=(examples/c/main.c examples/c/embedded.c examples/cpp/main.cpp tests/compiler/runtime_check.c)
 mkdir -p build/lint
 build/baton compile examples/c/classifier.relay -o build/lint/classifier.a
-build/baton compile examples/c/classifier.relay -o build/lint/net.so
+for name in net other; do
+  echo 'def @main(%x: Tensor[(4), float32]) { exp(%x) }' | build/baton compile - -o "build/lint/$name.so"
+done
 build/baton compile examples/cpp/statistics.relay -o build/lint/statistics.so
 clang-tidy-22 --quiet "${callers[@]}" -- -Ibuild/lint
 sources '*.c' '*.cpp' "${callers[@]/#/:!}" | xargs -0 -n 8 -P "$(nproc)" clang-tidy-22 -p build --quiet 2> >(grep -v Processing >&2)
