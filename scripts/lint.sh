@@ -11,14 +11,14 @@ sources '*.c' '*.cpp' '*.h' '*.hpp' | xargs -0 clang-format-22 --dry-run --Werro
 sources '*.py' '*.pyi' ':!tests' | xargs -0 .venv/bin/mypy
 (cd editors && npm ci --ignore-scripts --silent && npm run --silent check)
 
-# These programs include the headers of libraries that Baton compiles.
-callers=(examples/c/main.c examples/c/embedded.c examples/cpp/main.cpp tests/compiler/runtime_check.c)
+# These are built outside CMake, against the runtime's header or those of libraries that Baton compiles.
+callers=(examples/c/*.c examples/cpp/main.cpp examples/extern/median.c tests/compiler/runtime_check.c)
 mkdir -p build/lint
 build/baton compile examples/c/classifier.relay -o build/lint/classifier.a
 for name in net other; do
   echo 'def @main(%x: Tensor[(4), float32]) { exp(%x) }' | build/baton compile - -o "build/lint/$name.so"
 done
 build/baton compile examples/cpp/statistics.relay -o build/lint/statistics.so
-clang-tidy-22 --quiet "${callers[@]}" -- -Ibuild/lint
+clang-tidy-22 --quiet "${callers[@]}" -- -Ibuild/lint -Icompiler/runtime
 sources '*.c' '*.cpp' "${callers[@]/#/:!}" | xargs -0 -n 8 -P "$(nproc)" clang-tidy-22 -p build --quiet 2> >(grep -v Processing >&2)
 echo "lint: no findings"
