@@ -1,32 +1,13 @@
-#!/usr/bin/env python3
-"""Times one operator of each family at a realistic size, in Baton and in ONNX Runtime, and prints a table.
+"""Single ONNX operators of each family, at realistic sizes."""
 
-    bench/operators.py build/baton [PATTERN...] [--threads N]
-
-Each case is an ONNX model of one node, which `baton import` converts. Both sides are timed over whole calls, and
-Baton's results are checked against ONNX Runtime's. A PATTERN selects the cases whose name contains it.
-"""
-
-import argparse
-import json
-import statistics
-import subprocess
-import sys
-import tempfile
-import time
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
-import onnxruntime
 from numpy.typing import NDArray
-from onnx import helper, numpy_helper
 
 Array = NDArray[Any]
 RANDOM = np.random.default_rng(0)
-SECONDS_PER_TIMING = 0.1
 
 
 @dataclass
@@ -71,6 +52,23 @@ def movement_cases() -> list[Case]:
             {"axis": 2},
         ),
         Case("scatter rows", "ScatterND", [floats(4096, 256), rows, floats(1024, 256)]),
+        Case("transpose 3 channels first", "Transpose", [floats(1, 640, 640, 3)], [], {"perm": [0, 3, 1, 2]}),
+        Case("transpose 3 channels last", "Transpose", [floats(1, 3, 640, 640)], [], {"perm": [0, 2, 3, 1]}),
+        Case("transpose bytes", "Transpose", [integers(0, 256, 64, 12544, dtype="uint8")]),
+        Case(
+            "concatenate short rows",
+            "Concat",
+            [floats(25200, 2), floats(25200, 2), floats(25200, 81)],
+            [],
+            {"axis": 1},
+        ),
+        Case("split", "Split", [floats(8, 128, 2304)], [], {"axis": 2, "num_outputs": 3}, outputs=3),
+        Case("tile", "Tile", [floats(8, 128, 64)], [np.array([1, 3, 4])]),
+        Case("space to depth", "SpaceToDepth", [image], [], {"blocksize": 2}),
+        Case("gather columns", "Gather", [floats(1024, 1024), integers(0, 1024, 300)], [], {"axis": 1}),
+        Case("gather points", "GatherND", [floats(256, 256, 16), integers(0, 256, 20000, 2)]),
+        Case("one hot", "OneHot", [integers(0, 1000, 512)], [np.array(1000), np.array([0, 1], "float32")]),
+        Case("upper triangle", "Trilu", [floats(1024, 1024)]),
     ]
 
 
@@ -81,15 +79,42 @@ def reduction_cases() -> list[Case]:
         Case("sum, all axes", "ReduceSum", [cube]),
         *(Case(f"max, axis {axis}", "ReduceMax", [cube], [np.array([axis])]) for axis in (0, 2)),
         *(Case(f"argmax, axis {axis}", "ArgMax", [cube], [], {"axis": axis}) for axis in (0, 2)),
+        Case("argmax of 21", "ArgMax", [floats(16384, 21)], [], {"axis": 1}),
+        Case("sum of 4", "ReduceSum", [floats(100000, 4)], [np.array([1])]),
+        Case("max of 80", "ReduceMax", [floats(8400, 80)], [np.array([1])]),
+        Case("min, all axes", "ReduceMin", [cube]),
+        Case("mean, outer axes", "ReduceMean", [floats(8, 64, 1024)], [np.array([0, 2])]),
+        Case("L2 norm", "ReduceL2", [tokens], [np.array([2])]),
         Case("cumulative sum", "CumSum", [cube], [np.array(2)]),
+        Case("cumulative sum, axis 0", "CumSum", [cube], [np.array(0)]),
+        *(Case(f"softmax of {n}", "Softmax", [floats(500000 // n, n)]) for n in (2, 16, 49, 197, 1000)),
         Case("softmax", "Softmax", [floats(48, 128, 128)]),
         Case("softmax over channels", "Softmax", [floats(1, 21, 128, 128)], [], {"axis": 1}),
         Case("log softmax", "LogSoftmax", [floats(32, 32000)]),
         Case("layer norm", "LayerNormalization", [tokens], [floats(768), floats(768)]),
         Case("instance norm", "InstanceNormalization", [image], [floats(64), floats(64)]),
         Case("local response norm", "LRN", [floats(1, 96, 55, 55)], [], {"size": 5}),
+        Case("batch norm", "BatchNormalization", [image], [abs(floats(64)) for _ in range(4)]),
+    ]
+
+
+def elementwise_cases() -> list[Case]:
+    tokens = floats(8, 128, 768)
+    positive = abs(tokens) + 0.1
+    counts = integers(1, 1000, 8, 128, 768, dtype="int32")
+    return [
         Case("add, broadcast", "Add", [tokens, floats(768)]),
-        *(Case(name.lower(), name, [tokens]) for name in ("Tanh", "Sigmoid", "Erf")),
+        Case("add, rows of 3", "Add", [floats(640, 640, 3), floats(3)]),
+        *(
+            Case(name.lower(), name, [tokens])
+            for name in ("Tanh", "Sigmoid", "Erf", "Exp", "Sin", "Cos", "Atan", "Softplus", "Elu", "Round")
+        ),
+        *(Case(name.lower(), name, [positive]) for name in ("Log", "Sqrt")),
+        Case("power", "Pow", [positive], [np.array(0.75, "float32")]),
+        Case("where", "Where", [tokens > 0, tokens, positive]),
+        Case("compare", "Less", [tokens, positive]),
+        Case("integer division", "Div", [counts, counts[0, 0]]),
+        Case("cast to int64", "Cast", [tokens], [], {"to": 7}),
     ]
 
 
@@ -108,6 +133,11 @@ def image_cases() -> list[Case]:
             [],
             {"kernel_shape": [2] * 3, "strides": [2] * 3},
         ),
+        Case(
+            "max pool 5×5", "MaxPool", [floats(1, 256, 20, 20)], [], {"kernel_shape": [5, 5], "pads": [2] * 4}
+        ),
+        Case("max pool 1-D", "MaxPool", [floats(1, 128, 4000)], [], {"kernel_shape": [3], "strides": [3]}),
+        Case("global max pool", "GlobalMaxPool", [floats(8, 512, 14, 14)]),
         Case("global average pool", "GlobalAveragePool", [floats(8, 2048, 7, 7)]),
         *(
             Case(f"resize, {mode}", "Resize", [small], doubled, {"mode": mode})
@@ -138,6 +168,10 @@ def selection_cases() -> list[Case]:
     return [
         Case("sort", "TopK", [floats(64, 4096)], [np.array([4096])], outputs=2),
         Case("top 50", "TopK", [floats(8, 50000)], [np.array([50])], outputs=2),
+        Case("top 5", "TopK", [floats(256, 1000)], [np.array([5])], outputs=2),
+        Case("top 1000", "TopK", [floats(1, 200000)], [np.array([1000])], outputs=2),
+        Case("non-zero", "NonZero", [floats(512, 512) > 1]),
+        Case("unique", "Unique", [integers(0, 5000, 50000)]),
         Case("suppression", "NonMaxSuppression", [boxes, RANDOM.random((1, 20, 5000), "float32")], limits),
     ]
 
@@ -148,6 +182,60 @@ def contraction_cases() -> list[Case]:
         Case("matrix product", "MatMul", [floats(128, 768)], [floats(768, 768)]),
         Case("matrix by vector", "MatMul", [floats(1, 2048)], [floats(2048, 1000)]),
         Case("batched product", "MatMul", [floats(12, 128, 64), floats(12, 64, 128)]),
+        Case("product, neither constant", "MatMul", [floats(512, 512), floats(512, 512)]),
+        Case("product of 4 rows", "MatMul", [floats(4, 1024)], [floats(1024, 1024)]),
+        Case("product of 4 columns", "MatMul", [floats(8400, 64)], [floats(64, 4)]),
+        Case(
+            "einsum",
+            "Einsum",
+            [floats(4, 196, 8, 64), floats(4, 196, 8, 64)],
+            [],
+            {"equation": "bqhd,bkhd->bhqk"},
+        ),
+        Case(
+            "LSTM",
+            "LSTM",
+            [floats(50, 1, 256)],
+            [floats(1, 1024, 256) / 16, floats(1, 1024, 256) / 16],
+            {"hidden_size": 256},
+        ),
+        Case(
+            "GRU",
+            "GRU",
+            [floats(50, 8, 128)],
+            [floats(1, 384, 128) / 16, floats(1, 384, 128) / 16],
+            {"hidden_size": 128},
+        ),
+        Case(
+            "convolution, 3 channels in",
+            "Conv",
+            [floats(1, 3, 224, 224)],
+            [floats(32, 3, 3, 3)],
+            {**same, "strides": [2, 2]},
+        ),
+        Case("convolution, 3 channels out", "Conv", [floats(1, 64, 112, 112)], [floats(3, 64, 3, 3)], same),
+        Case("convolution 1×1", "Conv", [floats(1, 256, 56, 56)], [floats(64, 256, 1, 1)]),
+        Case(
+            "convolution, depthwise 7×7",
+            "Conv",
+            [floats(1, 192, 28, 28)],
+            [floats(192, 1, 7, 7)],
+            {"pads": [3] * 4, "group": 192},
+        ),
+        Case(
+            "convolution, depthwise 1-D",
+            "Conv",
+            [floats(1, 256, 500)],
+            [floats(256, 1, 31)],
+            {"pads": [15] * 2, "group": 256},
+        ),
+        Case(
+            "convolution, transposed 3-D",
+            "ConvTranspose",
+            [floats(1, 64, 8, 16, 16)],
+            [floats(64, 32, 2, 2, 2)],
+            {"strides": [2] * 3},
+        ),
         Case("convolution 1-D", "Conv", [floats(1, 80, 3000)], [floats(384, 80, 3)], {"pads": [1, 1]}),
         Case("convolution 2-D", "Conv", [image], [floats(128, 128, 3, 3)], same),
         Case(
@@ -209,6 +297,29 @@ def narrow_type_cases() -> list[Case]:
             [floats(1, 128, 28, 28, dtype="float16")],
             [floats(128, 128, 3, 3, dtype="float16")],
         ),
+        Case("float16 softmax", "Softmax", [half]),
+        Case("cast to float16", "Cast", [floats(8, 128, 768)], [], {"to": 10}),
+        Case("int8 dynamic quantise", "DynamicQuantizeLinear", [floats(8, 128, 768)], outputs=3),
+        Case(
+            "int8 max pool",
+            "MaxPool",
+            [integers(0, 256, 1, 64, 112, 112, dtype="uint8")],
+            [],
+            {"kernel_shape": [3, 3], "strides": [2, 2]},
+        ),
+        Case(
+            "int8 matrix by vector",
+            "MatMulInteger",
+            [integers(0, 256, 1, 2048, dtype="uint8")],
+            [integers(-64, 64, 2048, 1000, dtype="int8")],
+        ),
+        Case(
+            "int8 depthwise",
+            "QLinearConv",
+            [integers(0, 256, 1, 144, 56, 56, dtype="uint8")],
+            [*data, integers(-64, 64, 144, 1, 3, 3, dtype="int8"), *weight, *data],
+            {"group": 144, "pads": [1] * 4},
+        ),
         Case("int8 quantise", "QuantizeLinear", [floats(8, 128, 768)], data),
         Case("int8 dequantise", "DequantizeLinear", [integers(0, 256, 8, 128, 768, dtype="uint8")], data),
         Case(
@@ -226,90 +337,12 @@ def narrow_type_cases() -> list[Case]:
     ]
 
 
-def write_model(case: Case, path: Path) -> dict[str, Array]:
-    """Gives the inputs by name."""
-    feeds = {f"x{i}": array for i, array in enumerate(case.inputs)}
-    names = ["" if array is None else f"c{i}" for i, array in enumerate(case.constants)]
-    results = [f"y{i}" for i in range(case.outputs)]
-    graph = helper.make_graph(
-        [helper.make_node(case.operator, [*feeds, *names], results, **case.attributes)],
-        case.name,
-        [
-            helper.make_tensor_value_info(n, helper.np_dtype_to_tensor_dtype(a.dtype), a.shape)
-            for n, a in feeds.items()
-        ],
-        [helper.make_empty_tensor_value_info(name) for name in results],
-        [numpy_helper.from_array(a, n) for n, a in zip(names, case.constants, strict=True) if a is not None],
-    )
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 19)], ir_version=9), path)
-    return feeds
-
-
-def time_peer(model: Path, feeds: dict[str, Array], threads: int) -> tuple[float, int, list[Array]]:
-    """Gives the median in milliseconds, the number of runs, and the results."""
-    settings = onnxruntime.SessionOptions()
-    settings.intra_op_num_threads, settings.log_severity_level = threads, 3
-    session = onnxruntime.InferenceSession(model, settings)
-    results = session.run(None, feeds)
-    times: list[float] = []
-    while len(times) < 5 or sum(times) < SECONDS_PER_TIMING:
-        start = time.perf_counter()
-        session.run(None, feeds)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times) * 1e3, len(times), results
-
-
-def agrees(got: Array, want: Array) -> bool:
-    slack = {"float32": 1e-3, "float16": 1e-2}.get(want.dtype.name, 0) * float(np.abs(want).max())
-    return got.shape == want.shape and np.allclose(
-        got, want, rtol=0, atol=1 if want.dtype == "uint8" else slack
-    )
-
-
-def measure(case: Case, program: Path, threads: int, folder: Path) -> str:
-    """Gives the case's row of the table."""
-
-    def baton(*words: str) -> str:
-        return subprocess.run(
-            [program, *words], cwd=folder, stdout=subprocess.PIPE, text=True, check=True
-        ).stdout
-
-    feeds = write_model(case, folder / "m.onnx")
-    np.savez(folder / "x.npz", allow_pickle=False, **feeds)
-    baton("import", "m.onnx", "-o", "m.relay")
-    peer, runs, wanted = time_peer(folder / "m.onnx", feeds, threads)
-    options = ["m.relay", "--inputs", "x.npz", "--threads", str(threads)]
-    baton("run", *options, "--output", "y.npz")
-    with np.load(folder / "y.npz") as got:
-        if not all(agrees(got[f"output_{i}"], want) for i, want in enumerate(wanted)):
-            sys.exit(f"{case.name}: the results differ")
-    own = json.loads(baton("bench", *options, "--runs", str(min(runs, 100)), "--output-format", "json"))[
-        "median_ms"
-    ]
-    shape = "×".join(map(str, case.inputs[0].shape))
-    return f"| {case.name} | {shape} | {own:.3f} | {peer:.3f} | {own / peer:.2f} |"
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("baton", type=Path)
-    parser.add_argument("patterns", nargs="*")
-    parser.add_argument("--threads", type=int, default=1)
-    options = parser.parse_intermixed_args()
-    print("| Operator | First input | Baton, ms | ONNX Runtime, ms | Ratio |\n|---|---|--:|--:|--:|")
-    for family in (
-        movement_cases,
-        reduction_cases,
-        image_cases,
-        selection_cases,
-        contraction_cases,
-        narrow_type_cases,
-    ):
-        for case in family():
-            if not options.patterns or any(pattern in case.name for pattern in options.patterns):
-                with tempfile.TemporaryDirectory() as folder:
-                    print(measure(case, options.baton.resolve(), options.threads, Path(folder)), flush=True)
-
-
-if __name__ == "__main__":
-    main()
+FAMILIES = (
+    movement_cases,
+    reduction_cases,
+    elementwise_cases,
+    image_cases,
+    selection_cases,
+    contraction_cases,
+    narrow_type_cases,
+)
