@@ -13,6 +13,7 @@ SUFFIXES = {
     "text": PROGRAMS,
     "metadata": PROGRAMS,
     "lint": PROGRAMS,
+    "compile": PROGRAMS,
     "params": (".params", ".npz"),
     "numpy": (".npy", ".npz"),
     "safetensors": (".safetensors",),

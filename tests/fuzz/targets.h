@@ -9,6 +9,8 @@ namespace baton::fuzz {
 void checkText(std::string_view text);
 /// Formats a program, runs every lint rule on it and applies the fixes.
 void lintText(std::string_view text);
+/// Optimises a program that checks, and schedules its kernels for the CPU and for a GPU.
+void compileText(std::string_view text);
 /// Reads a tensor file of any format, and every element in it.
 void readTensors(std::string_view bytes);
 void importModel(std::string_view bytes);

@@ -1,3 +1,4 @@
+#include "compiler/driver/compile.h"
 #include "core/text/printer.h"
 #include "formatter/formatter.h"
 #include "linter/lint.h"
@@ -25,6 +26,13 @@ void checkText(std::string_view text) {
 void lintText(std::string_view text) {
   fixProgram(programOf(text), {.extendSelect = {"all"}}, Safety::Unsafe);
   formatText(text);
+}
+
+void compileText(std::string_view text) {
+  const Program program = programOf(text);
+  if (hasErrors(program.diagnostics)) return;
+  for (const Device device : {Device::Cpu, Device::Cuda})
+    emitStage(program.module, {.options = {.device = device}}, Stage::Loops);
 }
 
 }  // namespace baton::fuzz
