@@ -157,7 +157,9 @@ void Tensor::setInteger(int64_t position, int64_t value) {
 
 std::vector<double> Tensor::reals() const {
   std::vector<double> values(size_);
-  for (int64_t i = 0; i < size_; ++i) values[i] = real(i);
+  const Tensor source = contiguous();
+  for (int64_t i = 0; i < size_; ++i)
+    values[i] = dtype_ == kFloat32 ? read<float>(source.data() + i * sizeof(float)) : source.real(i);
   return values;
 }
 

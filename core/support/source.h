@@ -45,11 +45,15 @@ class SourceFile {
 
  private:
   const std::vector<uint32_t>& lineStarts() const;
+  uint32_t codePointsBefore(uint32_t offset) const;
 
   std::string name_;
   std::string text_;
   mutable std::once_flag indexed_;
   mutable std::vector<uint32_t> lineStarts_;
+  /// The code points before each block of the text. Only a place far into a long line needs them.
+  mutable std::once_flag counted_;
+  mutable std::vector<uint32_t> beforeBlock_;
 };
 
 }  // namespace baton

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <charconv>
 
-#include "core/support/strings.h"
+#include "core/support/characters.h"
+#include "core/support/error.h"
 
 namespace baton {
 namespace {
 
 constexpr size_t npos = std::string_view::npos;
 
-bool isDigit(char c) { return c >= '0' && c <= '9'; }
-bool isLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
+bool isLetter(char c) { return isAsciiLetter(c) || c == '_'; }
 bool isWordCharacter(char c) { return isLetter(c) || isDigit(c); }
 
 /// Where a span's comment ends, given the end of its first `*/`. Mirrors `scanRestOfSpan` in
@@ -125,6 +125,15 @@ size_t findMetadata(std::string_view text) {
     at = c == '"' || c == '/' ? std::max(skipCommentOrString(text, at), at + 1) : at + 1;
   }
   return text.size();
+}
+
+size_t programLength(std::string_view text) {
+  // Offsets have 32 bits. The metadata may be larger, since nothing points into it.
+  constexpr size_t kMostBytes = size_t{1} << 31;
+  const size_t length = findMetadata(text.substr(0, kMostBytes));
+  if (length == kMostBytes)
+    throw ProgramError("limit-exceeded", "the text before the metadata is past the limit of 2 GiB", {});
+  return length;
 }
 
 std::optional<size_t> findEncodingFault(std::string_view text) {

@@ -11,6 +11,8 @@ namespace baton {
 
 /// Where `#[metadata]` (or 0.6's `METADATA:`) starts, or the text's size. Reads nothing after the marker.
 size_t findMetadata(std::string_view text);
+/// The same, but throws `ProgramError` if the text before the metadata is too long to be parsed.
+size_t programLength(std::string_view text);
 
 /// The end of the comment or string that starts at `at`, or `at` itself if none does; `npos` for a block
 /// comment that is not closed.

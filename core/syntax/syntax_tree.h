@@ -130,8 +130,7 @@ class SyntaxNode {
   /// The operator of a `Binary` or `Unary`.
   std::string_view symbol() const { return {record_->symbol, record_->symbol[1] ? 2U : 1U}; }
   /// Whether the node holds a syntax error, other than within a block. A block is broken only if it lacks a
-  /// brace,
-  /// and a file only if none of it could be parsed.
+  /// brace, and a file only if none of it could be parsed.
   bool broken() const { return record_->broken; }
   bool isStatement() const {
     return kind() >= SyntaxKind::LetBinding && kind() <= SyntaxKind::ExpressionStatement;

@@ -33,6 +33,11 @@ class StoredTensor final : public ConstantData {
     if (!value_) value_ = decode();
     return &*value_;
   }
+  bool hasValue() const override { return true; }
+  Tensor valueInPassing() const override {
+    const std::lock_guard lock(mutex_);
+    return value_ ? *value_ : decode();
+  }
   Type type() const override { return type_; }
   std::string metaName() const override { return metaName_; }
 
