@@ -1,4 +1,3 @@
-#include "compiler/gpu/combine_dense.h"
 #include "compiler/lower/batch_steps.h"
 #include "compiler/lower/pipeline.h"
 #include "core/ir/traverse.h"
@@ -28,7 +27,11 @@ Module optimizeGraph(Module module, const CompileOptions& options, const std::ve
   // the transposes.
   if (hasConvolution(module)) module = passes::convertLayout(passes::channelsLast(""))(module);
   module = batchRecurrentSteps(passes::simplifyExpr()(module));
-  return options.device == Device::Cpu ? module : gpu::combineParallelDense(std::move(module));
+  if (options.device == Device::Cpu) return module;
+  // One large launch fills a GPU better. Joining only two layers would cost the launch that it saves, since
+  // what follows them can no longer be fused.
+  constexpr int kFewestBranches = 3;
+  return passes::combineParallelDense(kFewestBranches, true)(module);
 }
 
 }  // namespace baton

@@ -28,16 +28,22 @@ bool opensScope(const ExprNode& parent, size_t position) {
   return (parent.is<If>() || parent.is<Match>()) && position > 0 && !isBinder(parent, position);
 }
 
+const Let* bindingAfter(std::span<const EvalStep> steps, size_t position) {
+  if (position + 1 >= steps.size() || !steps[position + 1].binds) return nullptr;
+  const Let& let = steps[position + 1].node->as<Let>();
+  return let.value().get() == steps[position].node ? &let : nullptr;
+}
+
 bool EvalScope::encloses(const EvalScope& inner) const { return ancestorAt(&inner, depth) == this; }
 
 Scopes::Scopes(Expr root) : root_(std::move(root)) {
   EvalScope& top = scopes_.emplace_back();
   top.function = top.skip = &top;
   top.result = root_.get();
-  usedIn_[root_.get()] = &top;
+  main_ = places_[root_.get()].usedIn = &top;
   const std::vector<const ExprNode*> nodes = postOrder(root_);
   for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    if (!isAtom(**node)) placeChildren(**node, *usedIn_.get(*node));
+    if (!isAtom(**node)) placeChildren(**node, scopeOf(**node));
   }
   orderSteps();
 }
@@ -48,12 +54,13 @@ void Scopes::placeChildren(const ExprNode& node, const EvalScope& scope) {
   for (size_t i = node.children().size(); i-- > 0;) {
     const ExprNode* child = node.children()[i].get();
     if (isBinder(node, i)) {
-      boundIn_[child] = current;
+      places_[child].boundIn = current;
       continue;
     }
     current = opensScope(node, i) ? &open(node, i, scope) : &scope;
-    if (isAtom(*child) && !child->is<Var>()) continue;
-    const EvalScope*& place = usedIn_[child];
+    if (&node == root_.get() && node.is<Function>()) main_ = current;
+    if (!child->is<Var>() && (isAtom(*child) || (current == main_ && !child->isShared()))) continue;
+    const EvalScope*& place = places_[child].usedIn;
     place = place ? commonScope(place, current) : current;
   }
 }
@@ -79,7 +86,7 @@ void Scopes::orderSteps() {
   };
   const auto record = [&](const ExprNode* node, bool binds) {
     steps_.push_back({node, binds});
-    const_cast<EvalScope*>(usedIn_.get(node))->steps.push_back({node, binds});
+    const_cast<EvalScope&>(scopeOf(*node)).steps.push_back({node, binds});
   };
   if (isAtom(*root_)) return;
   PointerSet seen;
@@ -94,7 +101,7 @@ void Scopes::orderSteps() {
     }
     if (node->is<Let>() && position == 2) record(node, true);
     const ExprNode* child = node->children()[position].get();
-    if (!isAtom(*child) && seen.insert(child)) stack.push_back({child});
+    if (!isAtom(*child) && (!child->isShared() || seen.insert(child))) stack.push_back({child});
   }
 }
 
@@ -105,8 +112,10 @@ const EvalScope& Scopes::inner(const ExprNode& owner, size_t position) const {
 }
 
 const EvalScope& Scopes::scopeOf(const ExprNode& node) const {
-  const EvalScope* scope = (node.is<Var>() ? boundIn_ : usedIn_).get(&node);
-  return scope ? *scope : outermost();
+  if (isAtom(node) && !node.is<Var>()) return outermost();
+  const Place* place = places_.find(&node);
+  if (node.is<Var>()) return place && place->boundIn ? *place->boundIn : outermost();
+  return place && place->usedIn ? *place->usedIn : *main_;
 }
 
 std::vector<const ExprNode*> Scopes::captures(const Function& function) const {

@@ -23,6 +23,9 @@ struct EvalStep {
   bool binds = false;
 };
 
+/// The `let` that binds the value of the step at this position right after it, or null.
+const Let* bindingAfter(std::span<const EvalStep> steps, size_t position);
+
 /// Straight-line code. A `let` opens no scope, even as another's value, since no two variables are the same.
 struct EvalScope {
   /// The `Function`, `If` or `Match`, and which of its children this is. Null for the outermost scope.
@@ -70,12 +73,17 @@ class Scopes {
   /// Where a node is evaluated, or a variable bound. Other atoms, and free variables, are outermost.
   const EvalScope& scopeOf(const ExprNode& node) const;
   /// The innermost scope that holds every use of a variable; null if it has none.
-  const EvalScope* scopeOfUses(const Var& var) const { return usedIn_.get(&var); }
+  const EvalScope* scopeOfUses(const Var& var) const { return places_.get(&var).usedIn; }
   /// What a closure must carry: the variables and shared nodes from outside that the function uses, in order
   /// of first use. A function that calls itself through its `let` captures that variable.
   std::vector<const ExprNode*> captures(const Function& function) const;
 
  private:
+  struct Place {
+    const EvalScope* usedIn = nullptr;
+    const EvalScope* boundIn = nullptr;
+  };
+
   void placeChildren(const ExprNode& node, const EvalScope& scope);
   const EvalScope& open(const ExprNode& owner, size_t position, const EvalScope& parent);
   void orderSteps();
@@ -83,8 +91,10 @@ class Scopes {
   Expr root_;
   std::deque<EvalScope> scopes_;
   std::vector<EvalStep> steps_;
-  PointerMap<const EvalScope*> usedIn_;
-  PointerMap<const EvalScope*> boundIn_;
+  /// The root function's body, or else the outermost scope. Nearly all of a large model lies in it.
+  const EvalScope* main_ = nullptr;
+  /// Leaves out the steps of `main_` that have one user.
+  PointerMap<Place> places_;
   /// Keyed by the address of the owner's slot for the child.
   PointerMap<const EvalScope*> opened_;
 };

@@ -26,7 +26,7 @@ std::vector<const ExprNode*> postOrder(std::span<const Expr> roots, Descend desc
     }
     const ExprNode* next = top.waiting.front().get();
     top.waiting = top.waiting.subspan(1);
-    if (seen.insert(next))
+    if (!next->isShared() || seen.insert(next))
       stack.push_back({next, descend(*next) ? next->children() : std::span<const Expr>()});
   }
   return order;

@@ -28,10 +28,6 @@ int64_t Polynomial::coefficientOf(const std::vector<int>& atoms) const {
   return found != terms_.end() && found->atoms == atoms ? found->coefficient : 0;
 }
 
-std::optional<int64_t> Polynomial::asConstant() const {
-  return degree() == 0 ? std::optional(coefficientOf({})) : std::nullopt;
-}
-
 std::optional<int> Polynomial::asAtom() const {
   if (terms_.size() != 1 || terms_[0].coefficient != 1 || terms_[0].atoms.size() != 1) return std::nullopt;
   return terms_[0].atoms[0];

@@ -25,7 +25,6 @@ class Polynomial {
   /// Sorted by their atoms, and none is zero.
   const std::vector<Term>& terms() const { return terms_; }
   int64_t coefficientOf(const std::vector<int>& atoms) const;
-  std::optional<int64_t> asConstant() const;
   std::optional<int> asAtom() const;
   size_t degree() const;
 

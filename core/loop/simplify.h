@@ -39,7 +39,6 @@ class Simplifier {
   /// The largest value over the range of the bound variables, which it then no longer holds if it is linear
   /// in them.
   Scalar largest(const Scalar& value) { return toScalar(extreme(polynomialOf((*this)(value)), true)); }
-  Scalar smallest(const Scalar& value) { return toScalar(extreme(polynomialOf((*this)(value)), false)); }
   /// How much the value grows when `var` grows by 1; null unless it is linear in `var`.
   Scalar stride(const Scalar& value, const Scalar& var);
 

@@ -12,12 +12,6 @@ Type typeOf(const Lowered& value) {
   return Type::tuple(std::move(fields));
 }
 
-std::vector<Buffer> buffersOf(const Lowered& tuple) {
-  std::vector<Buffer> buffers;
-  for (const Lowered& field : tuple.fields) buffers.push_back(field.buffer);
-  return buffers;
-}
-
 void requireLowerable(const OpDef& op, const Attrs& attrs, SourceRange range) {
   const auto refuse = [&](const std::string& message) {
     throw ProgramError("cannot-compile", message, range);
@@ -76,7 +70,11 @@ const Buffer& Lowering::arg(int index) const {
   return args_[index].buffer;
 }
 
-std::vector<Buffer> Lowering::args(int tupleIndex) const { return buffersOf(args_.at(tupleIndex)); }
+std::vector<Buffer> Lowering::args(int tupleIndex) const {
+  std::vector<Buffer> buffers;
+  for (const Lowered& field : args_.at(tupleIndex).fields) buffers.push_back(field.buffer);
+  return buffers;
+}
 
 Buffer Lowering::define(loop::IndexFn element) {
   const TensorInfo& next = outputs_.at(yielded_.size());
@@ -92,11 +90,6 @@ Buffer Lowering::defineByStores() {
 
 Buffer Lowering::call(std::string_view name, std::vector<Lowered> args, const Attrs& attrs) {
   return lowerCall(currentBlock(), baton::op(name), std::move(args), attrs, range_).buffer;
-}
-
-std::vector<Buffer> Lowering::callForTuple(std::string_view name, std::vector<Lowered> args,
-                                           const Attrs& attrs) {
-  return buffersOf(lowerCall(currentBlock(), baton::op(name), std::move(args), attrs, range_));
 }
 
 Buffer Lowering::reshaped(const Buffer& buffer, const Index& shape) {

@@ -46,7 +46,6 @@ class Lowering final : public OpContext, public loop::Builder {
 
   /// Another operator's result, so that one definition can build on another.
   Buffer call(std::string_view name, std::vector<Lowered> args, const Attrs& attrs = {});
-  std::vector<Buffer> callForTuple(std::string_view name, std::vector<Lowered> args, const Attrs& attrs = {});
   /// The same elements under another shape.
   Buffer reshaped(const Buffer& buffer, const Index& shape);
 

@@ -49,8 +49,9 @@ Pass fastMath(bool approximates = true);
 Pass foldScaleAxis(bool constantWeightsOnly = false);
 Pass foldExplicitPadding();
 Pass canonicalizeOps();
-/// These take the option `relay.CombineParallel.min_branches` if no number is given.
-Pass combineParallelDense(int minBranches = 0);
+/// These take the option `relay.CombineParallel.min_branches` if no number is given. Without
+/// `constantWeightsOnly`, weights that are parameters are concatenated at run time.
+Pass combineParallelDense(int minBranches = 0, bool constantWeightsOnly = false);
 Pass combineParallelConv2D(int minBranches = 0);
 
 /// Rewrites `qnn.` operators as plain ones, bit for bit.

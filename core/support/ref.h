@@ -21,6 +21,8 @@ class Counted {
   void release() const {
     if (count_.fetch_sub(1, std::memory_order_acq_rel) == 1) destroy();
   }
+  /// False if one `Ref` alone holds it. A walk meets such a node only once, so it need not remember it.
+  bool isShared() const { return count_.load(std::memory_order_relaxed) > 1; }
 
  private:
   void destroy() const;

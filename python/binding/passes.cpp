@@ -208,7 +208,9 @@ void defineBuiltinPasses(nb::module_& core) {
       .def("EtaExpand", passes::etaExpand, "expand_constructor"_a = false, "expand_global_var"_a = false)
       .def("FuseOps", passes::fuseOps, "fuse_opt_level"_a = -1)
       .def("FoldConstant", passes::foldConstant, "fold_qnn"_a = false)
-      .def("CombineParallelDense", passes::combineParallelDense, "min_num_branches"_a = 3)
+      .def(
+          "CombineParallelDense", [](int branches) { return passes::combineParallelDense(branches); },
+          "min_num_branches"_a = 3)
       .def("CombineParallelConv2D", passes::combineParallelConv2D, "min_num_branches"_a = 3)
       .def("PartitionGraph", passes::partitionGraph, "mod_name"_a = "default", "bind_constants"_a = true)
       .def("ConvertLayout", convertLayout, "desired_layouts"_a)

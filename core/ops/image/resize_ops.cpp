@@ -40,7 +40,7 @@ void relateResize(OpContext& ctx, int rank, bool dynamic) {
       dynamic ? argValues(ctx, 1, rank, "a size for each spatial axis") : extentsAttr(ctx, "size", rank, 0);
   for (Scalar& size : sizes) size = cast(kInt64, size);
   regionOf(ctx, rank, dynamic);
-  resizedResult(ctx, sizes, ctx.dtype("out_dtype", ctx.tensor(0).dtype));
+  resizedResult(ctx, sizes, outDtype(ctx));
 }
 
 void lowerResize(Lowering& k, int rank, bool dynamic) {

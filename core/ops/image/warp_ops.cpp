@@ -79,7 +79,7 @@ void lowerGridSample(Lowering& k) {
     Sampler::Sample taken{.image = point[0]};
     for (size_t axis = 2; axis < shape.size(); ++axis) {
       const Scalar coordinate = grid.at(withInserted(point, 1, shape.size() - 1 - axis));
-      taken.axes.push_back(GridAxis{k, shape[axis]}.taps(cast(workingFloat(grid.dtype()), coordinate)));
+      taken.axes.push_back(GridAxis{k, shape[axis]}.taps(widened(coordinate)));
     }
     return taken;
   };
@@ -93,7 +93,7 @@ void relateCropAndResize(OpContext& ctx) {
   ctx.expect(1, {{boxes.dim(0), 4}, boxes.dtype}, "four coordinates for each box");
   ctx.expect(2, {{boxes.dim(0)}, ctx.tensor(2).dtype}, "an image for each box", 1);
   ctx.result({view.storedShape(concatenated({boxes.dim(0), data[1]}, extentsAttr(ctx, "crop_size", 2))),
-              ctx.dtype("out_dtype", ctx.tensor(0).dtype)});
+              outDtype(ctx)});
 }
 
 void lowerCropAndResize(Lowering& k) {

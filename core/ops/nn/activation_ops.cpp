@@ -40,7 +40,7 @@ Buffer logSumExp(Lowering& k, const Rows& rows, loop::IndexFn shifted) {
 void lowerSoftmax(Lowering& k, bool logarithm) {
   const Buffer& data = k.arg(0);
   const Rows rows{data.shape(), {k.axis("axis", data.rank())}};
-  const auto value = [&](const Index& at) { return cast(workingFloat(data.dtype()), data.at(at)); };
+  const auto value = [&](const Index& at) { return widened(data.at(at)); };
   const Buffer maximum = rows.fold(k, Opcode::Max, value, "max");
   const auto shifted = [&](const Index& at) { return value(at) - rows.read(maximum, at); };
   if (logarithm) {
@@ -73,7 +73,7 @@ void relateDropout(OpContext& ctx) {
 }
 
 void lowerDropout(Lowering& k) {
-  k.define([&](const Index& at) { return k.arg(0).at(at); });
+  defineCopy(k, k.arg(0));
   k.define([](const Index& /*at*/) { return Scalar(1); });
 }
 

@@ -43,6 +43,13 @@ void requireCount(std::string_view attr, size_t given, int wanted) {
                                 counted(static_cast<int64_t>(given), "number"), wanted)};
 }
 
+int64_t groupsDividing(OpContext& ctx, std::string_view attr, const Scalar& channels, std::string_view what) {
+  const int64_t groups = integerFrom(ctx, attr, 1);
+  ctx.require(channels % groups == 0, Fault::InvalidAttribute, onAttr(attr).with(0),
+              "{} {} do not split into {} equal groups", channels, what, groups);
+  return groups;
+}
+
 void beyondTvm(FunctionRef<void()> checks) {
   try {
     checks();
@@ -83,6 +90,8 @@ AttrSpec outDtypeSpec() {
   return {"out_dtype", AttrKind::DType, "",
           "Element type of the result; that of the first argument if empty."};
 }
+
+DType outDtype(OpContext& ctx) { return ctx.dtype("out_dtype", ctx.tensor(0).dtype); }
 
 AttrSpec layoutSpec(int spatialRank, std::string_view name) {
   return {name, AttrKind::String, "NC" + spatialLetters(spatialRank),

@@ -20,6 +20,9 @@ Index extentsAttr(const AttrReader& call, std::string_view attr, int count, int6
 std::vector<double> realsAttr(const AttrReader& call, std::string_view attr, int count);
 void requireCount(std::string_view attr, size_t given, int wanted);
 
+/// Reads a number of groups, which must divide `channels`. `what` names those, as in "input channels".
+int64_t groupsDividing(OpContext& ctx, std::string_view attr, const Scalar& channels, std::string_view what);
+
 /// Runs checks that TVM lacks. In a dump that TVM typed, what they find is only a warning.
 void beyondTvm(FunctionRef<void()> checks);
 
@@ -41,6 +44,8 @@ AttrValue realList(std::initializer_list<double> values);
 std::vector<AttrSpec> joinedSpecs(std::vector<AttrSpec> first, const std::vector<AttrSpec>& second);
 
 AttrSpec outDtypeSpec();
+/// That attribute's value, or the first argument's dtype if it is empty.
+DType outDtype(OpContext& ctx);
 /// `layout`, or another attribute of that meaning, with channels first by default.
 AttrSpec layoutSpec(int spatialRank, std::string_view name = "layout");
 /// `strides`, `padding` and `dilation`.

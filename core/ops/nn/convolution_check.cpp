@@ -83,12 +83,8 @@ class Checker {
   }
 
   void requireWholeGroups() {
-    const auto requireDivides = [&](const Scalar& count, std::string_view side) {
-      ctx_.require(count % groups() == 0, Fault::InvalidAttribute, onAttr("groups").with(0),
-                   "{} {} channels do not split into {} equal groups", count, side, groups());
-    };
-    requireDivides(conv_.data[1], "input");
-    requireDivides(channels_, "output");
+    groupsDividing(ctx_, "groups", conv_.data[1], "input channels");
+    groupsDividing(ctx_, "groups", channels_, "output channels");
   }
 
   /// Whether a weight's extent is `wanted`, rounded up to whole blocks of its layout.
@@ -208,9 +204,7 @@ class Checker {
 
 Convolution Convolution::check(OpContext& ctx, int weightArg) { return Checker(ctx, weightArg).run(); }
 
-TensorInfo Convolution::result(OpContext& ctx) const {
-  return {outLayout.storedShape(out), ctx.dtype("out_dtype", ctx.tensor(0).dtype)};
-}
+TensorInfo Convolution::result(OpContext& ctx) const { return {outLayout.storedShape(out), outDtype(ctx)}; }
 
 void relateConvolution(OpContext& ctx) { ctx.result(Convolution::check(ctx).result(ctx)); }
 

@@ -54,14 +54,12 @@ struct WeightGradient {
 void relateWeightGradient(OpContext& ctx) {
   const WeightGradient call(ctx);
   const Index kernel = extentsAttr(ctx, "kernel_size", 2);
-  const int64_t groups = call.window.groups;
   ctx.require(call.grad[0] == call.data[0], Fault::ShapeMismatch, onArg(1).with(0),
               "`data` has a batch of {}, but `grad` has one of {}", call.data[0], call.grad[0]);
-  ctx.require(call.grad[1] % groups == 0 && call.data[1] % groups == 0, Fault::InvalidAttribute,
-              onAttr("groups"), "{} input and {} output channels do not split into {} equal groups",
-              call.data[1], call.grad[1], groups);
+  const int64_t groups = groupsDividing(ctx, "groups", call.data[1], "input channels");
+  groupsDividing(ctx, "groups", call.grad[1], "output channels");
   ctx.result({call.weightLayout.storedShape(concatenated({call.grad[1], call.data[1] / groups}, kernel)),
-              ctx.dtype("out_dtype", ctx.tensor(0).dtype)});
+              outDtype(ctx)});
 }
 
 void lowerWeightGradient(Lowering& k) {

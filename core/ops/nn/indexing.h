@@ -23,9 +23,6 @@ inline Index picked(const Index& index, const std::vector<int>& axes) {
   return values;
 }
 
-/// The type that sums of products are kept in, for a result of this type.
-inline DType sumType(DType dtype) { return dtype.isFloat() ? workingFloat(dtype) : dtype; }
-
 /// The most negative finite value.
 inline Scalar lowestFinite(DType dtype) {
   if (!dtype.isFloat()) return loop::lowest(dtype);

@@ -23,8 +23,6 @@ Index oriented(Index index, bool transposed) {
   return index;
 }
 
-DType resultDtype(OpContext& ctx) { return ctx.dtype("out_dtype", ctx.tensor(0).dtype); }
-
 /// `inner` and `columns` are the second operand's extents as the product reads them.
 void requireInnerExtents(OpContext& ctx, const Scalar& wanted, const Scalar& inner, const Scalar& columns) {
   if ((wanted == inner).is(1)) return;
@@ -93,7 +91,7 @@ TensorInfo checkMatmul(OpContext& ctx) {
     }
     shape.back() = units;
   }
-  return {shape, resultDtype(ctx)};
+  return {shape, outDtype(ctx)};
 }
 
 void lowerMatmul(Lowering& k, const Factors& factors) {
@@ -120,7 +118,7 @@ TensorInfo checkPackedDense(OpContext& ctx) {
   const Index weight = view.shapeOfArg(ctx, 1);
   const int64_t block = view.layout.factor('C');
   requireInnerExtents(ctx, ceilDiv(data.dim(1), block) * block, weight[1], Scalar::unknown());
-  return {{data.dim(0), weight[0]}, resultDtype(ctx)};
+  return {{data.dim(0), weight[0]}, outDtype(ctx)};
 }
 
 void lowerPackedDense(Lowering& k, const Factors& factors) {
@@ -148,7 +146,7 @@ TensorInfo checkBatchMatmul(OpContext& ctx) {
   ctx.require(a[0] == b[0] || a[0] == 1 || b[0] == 1, Fault::ShapeMismatch, onArg(1).with(0),
               "the batches hold {} and {} matrices, which differ, and neither is 1", a[0], b[0]);
   requireInnerExtents(ctx, a[2], b[1], b[2]);
-  return {{select(a[0] == 1, b[0], a[0]), a[1], b[2]}, resultDtype(ctx)};
+  return {{select(a[0] == 1, b[0], a[0]), a[1], b[2]}, outDtype(ctx)};
 }
 
 void lowerBatchMatmul(Lowering& k, const Factors& factors) {

@@ -24,8 +24,6 @@ TensorInfo checkChannelVectors(OpContext& ctx) {
   return vector;
 }
 
-Scalar widened(const Scalar& value) { return cast(workingFloat(value.dtype()), value); }
-
 Scalar scaledAndCentred(const Lowering& k, Scalar value, const Scalar& channel) {
   if (k.flag("scale")) value = value * widened(k.arg(1)(channel));
   if (k.flag("center")) value = value + widened(k.arg(2)(channel));
@@ -47,8 +45,8 @@ void lowerBatchNorm(Lowering& k) {
     const Scalar centred = widened(k.arg(0).at(at)) - widened(mean(at[axis]));
     return scaledAndCentred(k, centred * inverse(at[axis]), at[axis]);
   });
-  k.define([&](const Index& at) { return mean.at(at); });
-  k.define([&](const Index& at) { return variance.at(at); });
+  defineCopy(k, mean);
+  defineCopy(k, variance);
 }
 
 /// Brings each row of `element` to a mean of 0 and a variance of 1.
@@ -102,10 +100,7 @@ void lowerInstanceNorm(Lowering& k) {
 }
 
 void relateGroupNorm(OpContext& ctx) {
-  const Scalar channels = checkChannelVectors(ctx).dim(0);
-  const int64_t groups = integerFrom(ctx, "num_groups", 1);
-  ctx.require(channels % groups == 0, Fault::InvalidAttribute, onAttr("num_groups").with(0),
-              "{} channels do not split into {} equal groups", channels, groups);
+  groupsDividing(ctx, "num_groups", checkChannelVectors(ctx).dim(0), "channels");
   ctx.result(ctx.tensor(0));
 }
 

@@ -59,8 +59,8 @@ void relateBitSerialConvolution(OpContext& ctx) {
   const Index data = view.shapeOfArg(ctx, 0);
   const Index extents =
       Window::of(ctx).outputExtents(ctx, entriesFrom(data, 2), extentsAttr(ctx, "kernel_size", 2));
-  ctx.result({view.storedShape(concatenated({data[0], integerFrom(ctx, "channels", 1)}, extents)),
-              ctx.dtype("out_dtype", ctx.tensor(0).dtype)});
+  ctx.result(
+      {view.storedShape(concatenated({data[0], integerFrom(ctx, "channels", 1)}, extents)), outDtype(ctx)});
 }
 
 void relateBitSerialDense(OpContext& ctx) {

@@ -10,9 +10,7 @@ constexpr int kDeformableWeight = 2;
 
 void relateDeformable(OpContext& ctx) {
   const Convolution conv = Convolution::check(ctx, kDeformableWeight);
-  const int64_t groups = integerFrom(ctx, "deformable_groups", 1);
-  ctx.require(conv.data[1] % groups == 0, Fault::InvalidAttribute, onAttr("deformable_groups").with(0),
-              "{} input channels do not split into {} equal groups", conv.data[1], groups);
+  const int64_t groups = groupsDividing(ctx, "deformable_groups", conv.data[1], "input channels");
   const Index offsets = withEntry(conv.out, 1, 2 * groups * product(conv.kernel));
   ctx.expect(1, {conv.dataLayout.storedShape(offsets), ctx.tensor(0).dtype},
              "a y and an x for each group, tap and position of the result", 0);
@@ -135,8 +133,8 @@ void relateDilation(OpContext& ctx) {
               "`data` has {} channels, but `weight` has {}", call.data[1], call.weight[0]);
   const Index extents =
       call.window.outputExtents(ctx, entriesFrom(call.data, 2), entriesFrom(call.weight, 1));
-  ctx.result({call.dataLayout.storedShape(concatenated({call.data[0], call.weight[0]}, extents)),
-              ctx.dtype("out_dtype", ctx.tensor(0).dtype)});
+  ctx.result(
+      {call.dataLayout.storedShape(concatenated({call.data[0], call.weight[0]}, extents)), outDtype(ctx)});
 }
 
 void lowerDilation(Lowering& k) {

@@ -101,7 +101,7 @@ void relateAdd(OpContext& ctx) {
 
 void lowerAdd(Lowering& k) {
   const Compressed sparse(k, 1);
-  const Buffer out = k.define([&](const Index& at) { return k.arg(0).at(at); });
+  const Buffer out = defineCopy(k, k.arg(0));
   k.forEach({out.dim(0)}, [&](const Index& row) {
     k.loop(sparse.length(row[0]), [&](const Scalar& i) {
       const Scalar entry = sparse.start(row[0]) + i,
@@ -130,7 +130,7 @@ void lowerTranspose(Lowering& k) {
       k.store(columns, {place}, row, place >= 0);
     });
   });
-  k.define([&](const Index& at) { return buckets.starts.at(at); });
+  defineCopy(k, buckets.starts);
 }
 
 std::vector<ArgSpec> compressedArgs(std::vector<ArgSpec> dense) {

@@ -99,7 +99,7 @@ void lowerReshape(Lowering& k) {
         sum({before.dim(0)}, [&](const Index& r) { return indices(at[0], r[0]) * oldStrides(r[0]); });
     return flat / newStrides(at[1]) % shape(at[1]);
   });
-  k.define([&](const Index& at) { return shape.at(at); });
+  defineCopy(k, shape);
 }
 
 }  // namespace

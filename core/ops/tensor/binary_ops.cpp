@@ -36,7 +36,7 @@ Scalar integerPower(const Scalar& base, const Scalar& exponent) {
 
 Scalar power(const Scalar& base, const Scalar& exponent) {
   if (base.dtype().isInteger()) return integerPower(base, exponent);
-  const Scalar wide = cast(workingFloat(base.dtype()), base);
+  const Scalar wide = widened(base);
   return exponent.is(2) ? wide * wide : exponent.is(3) ? wide * wide * wide : pow(base, exponent);
 }
 

@@ -23,9 +23,7 @@ void relateReinterpret(OpContext& ctx) {
   relateCast(ctx);
 }
 
-void lowerCast(Lowering& k) {
-  k.define([&](const Index& at) { return k.arg(0).at(at); });
-}
+void lowerCast(Lowering& k) { defineCopy(k, k.arg(0)); }
 
 void lowerReinterpret(Lowering& k) {
   const DType to = k.output().dtype;

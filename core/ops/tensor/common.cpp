@@ -51,6 +51,10 @@ void requirePickable(OpContext& ctx, const Scalar& extent, const Scalar& picks) 
 
 DType workingFloat(DType dtype) { return dtype.bits == 64 ? kFloat64 : kFloat32; }
 
+Buffer defineCopy(Lowering& k, const Buffer& source) {
+  return k.define([&](const Index& at) { return source.at(at); });
+}
+
 Index shapeAttr(OpContext& ctx, std::string_view attr) {
   if (ctx.isNone(attr))
     ctx.fail(Fault::InvalidAttribute, onAttr(attr), "`{}` must be a list of extents", attr);

@@ -31,6 +31,12 @@ void requirePickable(OpContext& ctx, const Scalar& extent, const Scalar& picks);
 
 /// The type that a calculation of several steps is done in, so that it is rounded only once.
 DType workingFloat(DType dtype);
+inline Scalar widened(const Scalar& value) { return cast(workingFloat(value.dtype()), value); }
+/// The type that sums of products are kept in, for a result of this type.
+inline DType sumType(DType dtype) { return dtype.isFloat() ? workingFloat(dtype) : dtype; }
+
+/// Defines the next result as the elements of `source` at the same indices.
+Buffer defineCopy(Lowering& k, const Buffer& source);
 
 /// The shape that an attribute lists; no extent may be negative.
 Index shapeAttr(OpContext& ctx, std::string_view attr);

@@ -54,7 +54,7 @@ void lower(Lowering& k) {
     labels.push_back(label);
     extents.push_back(extent);
   }
-  const DType dtype = k.output().dtype, wide = dtype.isFloat() ? workingFloat(dtype) : dtype;
+  const DType dtype = k.output().dtype, wide = sumType(dtype);
   const auto term = [&](const Index& positions) {
     Scalar value = Scalar::ofInteger(wide, 1);
     for (size_t i = 0; i < operands.size(); ++i) {

@@ -94,7 +94,7 @@ void relateRange(OpContext& ctx) {
 }
 
 void lowerRange(Lowering& k) {
-  const DType dtype = k.output().dtype, wide = dtype.isFloat() ? workingFloat(dtype) : dtype;
+  const DType dtype = k.output().dtype, wide = sumType(dtype);
   k.define([&](const Index& at) { return cast(wide, at[0]) * k.arg(2)() + k.arg(0)(); });
 }
 

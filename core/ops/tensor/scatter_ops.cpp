@@ -13,10 +13,6 @@ Scalar combined(std::string_view mode, const Scalar& present, const Scalar& upda
   return mode == "mean" ? (present + update) / 2 : update;
 }
 
-Buffer defineCopy(Lowering& k) {
-  return k.define([&](const Index& at) { return k.arg(0).at(at); });
-}
-
 void relateScatterElements(OpContext& ctx) {
   const TensorInfo data = ctx.tensor(0);
   const TensorInfo indices = ctx.tensorOfRank(1, data.rank()), updates = ctx.tensorOfRank(2, data.rank());
@@ -36,7 +32,7 @@ void relateScatterElements(OpContext& ctx) {
 
 void scatterElements(Lowering& k, std::string_view mode) {
   const Buffer &indices = k.arg(1), &updates = k.arg(2);
-  const Buffer result = defineCopy(k);
+  const Buffer result = defineCopy(k, k.arg(0));
   const int axis = k.axis("axis", result.rank());
   // Only updates that differ in nothing but their place on `axis` can meet.
   k.forEach(entries(indices.shape(), 0, axis), [&](const Index& outer) {
@@ -67,7 +63,7 @@ void relateScatterNd(OpContext& ctx) {
 
 void lowerScatterNd(Lowering& k) {
   const Buffer &indices = k.arg(1), &updates = k.arg(2);
-  const Buffer result = defineCopy(k);
+  const Buffer result = defineCopy(k, k.arg(0));
   const int count = static_cast<int>(indices.dim(0).integer());
   k.nest(entriesFrom(indices.shape(), 1), [&](const Index& pick) {
     Index slice;

@@ -162,7 +162,7 @@ void relateStridedSet(OpContext& ctx) {
 
 void lowerStridedSet(Lowering& k) {
   const Runs runs = dynamicRuns(k, 2);
-  const Buffer result = k.define([&](const Index& at) { return k.arg(0).at(at); });
+  const Buffer result = defineCopy(k, k.arg(0));
   k.forEach(countsOf(runs), [&](const Index& at) { k.store(result, positionIn(runs, at), k.arg(1).at(at)); });
 }
 
@@ -274,7 +274,7 @@ void add_slice_ops(OperatorSet& operators) {
       .attrs = {{"axes", AttrKind::Ints, kNone, "The axes to cut; `None` cuts all that both tensors have."}},
       .fusion = Fusion::Injective,
       .relate = relateSliceLike,
-      .lower = [](Lowering& k) { k.define([&](const Index& at) { return k.arg(0).at(at); }); },
+      .lower = [](Lowering& k) { defineCopy(k, k.arg(0)); },
   });
   operators.add({
       .name = "sliding_window",

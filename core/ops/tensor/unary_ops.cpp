@@ -25,8 +25,6 @@ Scalar apply(const Scalar& x) {
   return unary(Operation, x);
 }
 
-Scalar widened(const Scalar& x) { return cast(workingFloat(x.dtype()), x); }
-
 Scalar sigmoid(const Scalar& x) { return 1.0 / (1.0 + exp(-widened(x))); }
 
 Scalar hardswish(const Scalar& x) { return widened(x) * clamp(widened(x) + 3.0, 0.0, 6.0) / 6.0; }

@@ -1,5 +1,7 @@
 #include "core/passes/manager/analysis_cache.h"
 
+#include <utility>
+
 #include "core/support/pointer_map.h"
 
 namespace baton {
@@ -9,10 +11,11 @@ std::shared_ptr<void>& AnalysisCache::slot(const Expr& function, std::type_index
 }
 
 std::shared_ptr<void>& AnalysisCache::slot(const Module& module, std::type_index analysis) {
-  if (!module.sameAs(module_)) {
+  if (!(holdsFixed_ && &module == fixed_) && !module.sameAs(module_)) {
     ofModule_.clear();
     module_ = module;
   }
+  holdsFixed_ = &module == fixed_;
   return ofModule_[analysis];
 }
 
@@ -23,6 +26,20 @@ void AnalysisCache::keepOnly(const Module& module) {
   if (module.sameAs(module_)) return;
   ofModule_.clear();
   module_ = {};
+  holdsFixed_ = false;
+}
+
+void AnalysisCache::whileFixed(const Module& module, FunctionRef<void()> work) {
+  struct Restore {
+    AnalysisCache& cache;
+    const Module* outer;
+    ~Restore() {
+      cache.fixed_ = outer;
+      cache.holdsFixed_ = false;
+    }
+  } const restore{*this, std::exchange(fixed_, &module)};
+  holdsFixed_ = false;
+  work();
 }
 
 }  // namespace baton

@@ -6,6 +6,7 @@
 #include <typeindex>
 
 #include "core/ir/module.h"
+#include "core/support/function_ref.h"
 
 namespace baton {
 
@@ -31,6 +32,10 @@ class AnalysisCache {
   /// Frees the results that describe neither this module nor one of its functions.
   void keepOnly(const Module& module);
 
+  /// Runs `work`, during which `module` must not change. Asking about it then takes constant time, and not a
+  /// comparison of all its functions.
+  void whileFixed(const Module& module, FunctionRef<void()> work);
+
  private:
   using Results = std::map<std::type_index, std::shared_ptr<void>>;
   std::shared_ptr<void>& slot(const Expr& function, std::type_index analysis);
@@ -39,6 +44,9 @@ class AnalysisCache {
   std::unordered_map<Expr, Results> ofFunction_;
   Module module_;
   Results ofModule_;
+  const Module* fixed_ = nullptr;
+  /// Whether `module_` is known to be the same as `fixed_`.
+  bool holdsFixed_ = false;
 };
 
 }  // namespace baton

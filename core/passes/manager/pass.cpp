@@ -78,7 +78,8 @@ Module Pass::runTyped(const Module& module, PassContext& context) const {
     }
   };
   const Module input = lacksTypes(module) ? infer(module) : module;
-  Module result = state_->body(input, context);
+  Module result;
+  context.analyses.whileFixed(input, [&] { result = state_->body(input, context); });
   if (result.sameAs(input)) return result;
   result = infer(result);
   context.analyses.keepOnly(result);
@@ -108,7 +109,7 @@ Pass primFuncPass(PassInfo info, PrimFuncRewrite rewrite) {
 Pass analysisPass(PassInfo info, std::function<void(const Module&, PassContext&)> inspect) {
   return {PassKind::Analysis, std::move(info),
           [inspect = std::move(inspect)](const Module& module, PassContext& context) {
-            inspect(module, context);
+            context.analyses.whileFixed(module, [&] { inspect(module, context); });
             return module;
           }};
 }

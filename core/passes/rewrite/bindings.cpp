@@ -24,9 +24,7 @@ class Rebinder {
       } else if (node.is<Let>()) {
         setValue(node, valueOf(node.as<Let>().body()));
       } else {
-        const Let* next =
-            i + 1 < steps.size() && steps[i + 1].binds ? &steps[i + 1].node->as<Let>() : nullptr;
-        evaluate(node, next && next->value().get() == &node ? next : nullptr);
+        evaluate(node, bindingAfter(steps, i));
       }
     }
     return close(scopes_.outermost());

@@ -60,6 +60,12 @@ std::optional<double> uniformValue(const Expr& expr) {
 
 bool isStaticTensor(const Expr& expr) { return expr->type().isTensor() && expr->type().isStatic(); }
 
+Expr pickedField(const Expr& expr) {
+  const auto* projection = expr->tryAs<Projection>();
+  return projection && projection->tuple()->is<Tuple>() ? projection->tuple()->children()[projection->index]
+                                                        : Expr();
+}
+
 Expr makeScalar(DType dtype, double value) { return makeConstant(Tensor::realScalar(dtype, value)); }
 
 Expr makeReshape(const Expr& data, const Shape& shape) {
@@ -84,6 +90,25 @@ Expr makeCast(const Expr& data, DType dtype) {
   if (value && value->dtype().isComputable() && dtype.isComputable())
     return makeConstant(value->converted(dtype), data->range());
   return makeCall("cast", {data}, {{"dtype", dtype}});
+}
+
+Expr makeConcatenate(Exprs parts, int axis) {
+  const auto isKnown = [](const Expr& part) {
+    return constantValue(part) && constantValue(part)->dtype().isComputable();
+  };
+  if (!std::all_of(parts.begin(), parts.end(), isKnown))
+    return makeCall("concatenate", {makeTuple(std::move(parts))}, {{"axis", axis}});
+  Shape shape = constantValue(parts.at(0))->shape();
+  shape[axis] = 0;
+  for (const Expr& part : parts) shape[axis] += constantValue(part)->shape()[axis];
+  const Tensor whole = Tensor::uninitialized(constantValue(parts[0])->dtype(), shape);
+  int64_t first = 0;
+  for (const Expr& part : parts) {
+    const int64_t count = constantValue(part)->shape()[axis];
+    constantValue(part)->copyInto(whole.sliced(axis, first, count));
+    first += count;
+  }
+  return makeConstant(whole, parts[0]->range());
 }
 
 Expr alongAxis(const Expr& vector, int axis, int rank) {

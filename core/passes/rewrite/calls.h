@@ -23,12 +23,15 @@ bool isConstantValue(const Expr& expr);
 /// The number that every element holds, for a small constant, `zeros`, `ones` or a `full` of a constant.
 std::optional<double> uniformValue(const Expr& expr);
 bool isStaticTensor(const Expr& expr);
+/// `%a` for `(%a, %b).0`; null for anything but a projection of a tuple literal.
+Expr pickedField(const Expr& expr);
 
 Expr makeScalar(DType dtype, double value);
 /// These give the argument itself where there is nothing to do, and a constant for a constant.
 Expr makeReshape(const Expr& data, const Shape& shape);
 Expr makeTranspose(const Expr& data, const Shape& axes);
 Expr makeCast(const Expr& data, DType dtype);
+Expr makeConcatenate(Exprs parts, int axis);
 /// A vector of one value for each position on `axis`, shaped to broadcast against a tensor of this rank.
 Expr alongAxis(const Expr& vector, int axis, int rank);
 /// A call like this one, with other arguments and some attributes replaced.

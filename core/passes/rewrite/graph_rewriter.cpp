@@ -87,8 +87,7 @@ std::optional<PointerSet> unsealedNodes(const std::vector<const ExprNode*>& node
   if (std::none_of(nodes.begin(), nodes.end(), [](const ExprNode* node) { return isSealed(*node); }))
     return std::nullopt;
   PointerSet open;
-  for (const ExprNode* node : postOrder(root, [](const ExprNode& node) { return !isSealed(node); }))
-    open.insert(node);
+  for (const ExprNode* node : postOrder(root, kUnsealed)) open.insert(node);
   return open;
 }
 
@@ -118,7 +117,7 @@ Expr GraphRewriter::rewriteAll(const Expr& root, Step step) {
   const std::optional<PointerSet> open = unsealedNodes(nodes, root);
   survey(nodes, root);
   for (const ExprNode* node : nodes) {
-    if (changed_.contains(node)) continue;
+    if (node->is<Var>() && changed_.contains(node)) continue;
     original_ = node;
     Expr result = rebuild(*node);
     if (hasKnownTypes(*result) && (!open || open->contains(node))) {
@@ -134,8 +133,10 @@ Expr GraphRewriter::rewriteAll(const Expr& root, Step step) {
     }
     if (result == original_) continue;
     // A node that takes the place of its own user loses that use.
-    const uint32_t inherited = uses_.get(node), own = uses_.get(result.get());
-    uses_[result.get()] = inherited + own - (own > 0);
+    if (const uint32_t inherited = uses_.get(node); inherited > 1) {
+      uint32_t& own = uses_[result.get()];
+      own += inherited - (own > 0);
+    }
     changed_[node] = std::move(result);
   }
   Expr result = replacementOf(root);
@@ -151,13 +152,15 @@ void GraphRewriter::survey(const std::vector<const ExprNode*>& nodes, const Expr
   changed_ = {};
   pinned_ = {};
   boundTo_ = {};
-  uses_ = countUses(nodes);
+  uses_ = {};
   for (auto user = nodes.rbegin(); user != nodes.rend(); ++user) {
     const ExprNode& node = **user;
     const Let* let = node.tryAs<Let>();
     if (let && inlinesConstants) boundTo_[let->value().get()].push_back(&let->var());
     const bool passesOn = (isDataflow(node) || let || &node == root.get()) && !pinned_.contains(&node);
-    for (const Expr& child : node.children()) {
+    for (size_t i = 0; i < node.children().size(); ++i) {
+      const Expr& child = node.children()[i];
+      if (child->isShared() && !isBinder(node, i)) ++uses_[child.get()];
       const bool isFree = passesOn && !(let && child == let->value());
       if (!isFree && child->type() && !child->type().isStatic()) pinned_.insert(child.get());
     }

@@ -46,6 +46,7 @@ class GraphRewriter {
   bool mayRefine_ = true;
   bool hasRefined_ = false;
   PointerMap<Expr> changed_;
+  /// May leave out a node that has one user.
   PointerMap<uint32_t> uses_;
   /// Nodes with unknown extents whose type reaches a branch, a variable or a function.
   PointerSet pinned_;
@@ -54,6 +55,8 @@ class GraphRewriter {
 
 /// A function marked `Primitive`, `Composite` or `Compiler`, whose body stands for one operation.
 bool isSealed(const ExprNode& node);
+/// For a walk that stays out of such functions.
+inline constexpr auto kUnsealed = [](const ExprNode& node) { return !isSealed(node); };
 
 struct RewriteRule {
   DFPattern pattern;

@@ -71,8 +71,7 @@ Expr callInPlaceOf(const Expr& result, const Expr& callee, Exprs args) {
 Expr partitionByPattern(const DFPattern& pattern, const Expr& expr, const Attrs& attrs,
                         const DFPattern::Predicate& check) {
   const Expr root = typed(expr);
-  const auto isOpen = [](const ExprNode& node) { return !isSealed(node); };
-  const std::vector<const ExprNode*> nodes = postOrder(root, isOpen);
+  const std::vector<const ExprNode*> nodes = postOrder(root, kUnsealed);
   const PointerMap<uint32_t> uses = countUses(nodes);
   PointerSet taken;
   PointerMap<Outlined> parts;
@@ -100,7 +99,7 @@ Expr partitionByPattern(const DFPattern& pattern, const Expr& expr, const Attrs&
     for (Expr& arg : part->args) arg = after.get(arg.get());
     return after[before.get()] = callInPlaceOf(before, part->function, part->args);
   };
-  return parts.size() == 0 ? root : rewrite(root, step, isOpen);
+  return parts.size() == 0 ? root : rewrite(root, step, kUnsealed);
 }
 
 }  // namespace baton

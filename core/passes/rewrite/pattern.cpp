@@ -190,7 +190,7 @@ DFPattern DFPattern::hasShape(Shape shape) const {
 std::optional<PatternMatch> DFPattern::match(const Expr& expr) const {
   Matcher matcher;
   if (!matcher.match(*this, expr, [] { return true; })) return std::nullopt;
-  return PatternMatch(std::move(matcher.bindings));
+  return PatternMatch(*this, std::move(matcher.bindings));
 }
 
 Expr PatternMatch::operator[](const DFPattern& pattern) const {

@@ -71,7 +71,8 @@ class PatternMatch {
     const DFPattern::Node* pattern;
     Expr expr;
   };
-  explicit PatternMatch(std::vector<Binding> bindings) : bindings_(std::move(bindings)) {}
+  PatternMatch(DFPattern pattern, std::vector<Binding> bindings)
+      : pattern_(std::move(pattern)), bindings_(std::move(bindings)) {}
 
   const Expr& root() const { return bindings_.front().expr; }
   /// Null for a pattern that took no part, such as an alternative that was not chosen.
@@ -83,6 +84,8 @@ class PatternMatch {
   Exprs interior() const;
 
  private:
+  /// Keeps alive the parts that the bindings point to.
+  DFPattern pattern_;
   std::vector<Binding> bindings_;
 };
 

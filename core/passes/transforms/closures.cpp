@@ -25,7 +25,7 @@ class Lifter {
       const Expr lifted = isLiteral ? lift(before->as<Function>(), rebuilt) : Expr();
       return after_[before.get()] = lifted ? lifted : rebuilt;
     };
-    return rewrite(&root_, step, [](const ExprNode& node) { return !isSealed(node); });
+    return rewrite(&root_, step, kUnsealed);
   }
 
  private:

@@ -10,40 +10,75 @@
 namespace baton::passes {
 namespace {
 
+/// A layer, and the constant that is added to its channels, perhaps after a reshape that keeps them last.
+struct Branch {
+  const Call* layer;
+  /// The sum if there is a bias, else the layer.
+  const ExprNode* end;
+  Expr bias;
+};
+
+struct Family {
+  std::vector<Branch> branches;
+  int64_t channels = 0;
+  Expr combined;
+};
+
+/// The node's only reader, for the nodes that have just one.
+PointerMap<const ExprNode*> soleReaders(const std::vector<const ExprNode*>& nodes) {
+  PointerMap<const ExprNode*> readers;
+  for (const ExprNode* node : nodes) {
+    for (const Expr& child : node->children()) {
+      const bool isFirst = readers.insert(child.get());
+      readers[child.get()] = isFirst ? node : nullptr;
+    }
+  }
+  return readers;
+}
+
+Branch denseBranch(const Call& dense, const PointerMap<const ExprNode*>& readers) {
+  const int64_t units = dense.arg(1)->type().shape()[0];
+  const ExprNode *product = &dense, *next = readers.get(product);
+  if (next && asCallOf(next, "reshape") && isStaticTensor(product) && isStaticTensor(next))
+    next = readers.get(product = next);
+  const Call* sum = next ? asCallAmong(next, {"add"}) : nullptr;
+  const Tensor* bias = sum ? constantValue(sum->arg(sum->arg(0).get() == product ? 1 : 0)) : nullptr;
+  const auto endsInUnits = [&](const Shape& shape) { return !shape.empty() && shape.back() == units; };
+  if (!bias || !bias->dtype().isComputable() || sum->type() != product->type() || bias->size() != units ||
+      !endsInUnits(bias->shape()) || !endsInUnits(product->type().shape()))
+    return {&dense, &dense};
+  return {&dense, sum, makeConstant(bias->reshaped({units}))};
+}
+
 class Combiner {
  public:
-  Combiner(std::string_view name, int64_t minBranches)
-      : name_(name), minBranches_(std::max<int64_t>(minBranches, 2)) {}
+  Combiner(std::string_view name, int64_t minBranches, bool constantWeightsOnly)
+      : name_(name),
+        minBranches_(std::max<int64_t>(minBranches, 2)),
+        constantWeightsOnly_(constantWeightsOnly) {}
 
   Expr run(const Function& function, const Module& module, const Scopes& scopes) {
-    // A weight must be at hand wherever the first of the layers stands.
-    PointerSet atHand;
-    for (const Expr& param : function.params()) atHand.insert(param.get());
-    const auto isAtHand = [&](const Expr& node) {
-      return node->is<Constant>() || atHand.contains(node.get());
-    };
-    for (const ExprNode* node :
-         postOrder(&function, [](const ExprNode& inner) { return !isSealed(inner); })) {
-      const Call* layer = asCallAmong(node, {name_});
-      if (layer && isAtHand(layer->arg(1)) && isCombinable(*layer)) addToFamily(*layer, scopes);
-      if (!layer && isPureDataflow(*node) &&
-          std::all_of(node->children().begin(), node->children().end(), isAtHand))
-        atHand.insert(node);
-    }
+    findFamilies(function, scopes);
     GraphRewriter rewriter(&module);
     return rewriter.run(&function, [&](const Expr& node) {
-      Family* family = familyOf_.get(rewriter.original().get());
-      if (!family || family->members.size() < minBranches_) return Expr();
-      if (!family->combined) family->combined = rewriter.adopt(combined(*family, node->as<Call>()));
-      return sliceOf(*family, rewriter.original()->as<Call>());
+      const ExprNode* original = rewriter.original().get();
+      const Member member = members_.get(original);
+      if (!member.family || member.family->branches.size() < minBranches_) return Expr();
+      Expr& whole = member.family->combined;
+      if (!whole) whole = rewriter.adopt(combined(*member.family, node->as<Call>()));
+      if (original != member.branch.end) return Expr();
+      const Expr slice = rewriter.adopt(sliceOf(member));
+      return slice->type() == node->type() || !isStaticTensor(node)
+                 ? slice
+                 : makeReshape(slice, node->type().shape());
     });
   }
 
  private:
-  struct Family {
-    std::vector<const Call*> members;
-    int64_t channels = 0;
-    Expr combined;
+  struct Member {
+    Family* family = nullptr;
+    Branch branch{};
+    int64_t firstChannel = 0;
   };
 
   bool isDense() const { return name_ == "nn.dense"; }
@@ -57,7 +92,7 @@ class Combiner {
   int64_t channelsOf(const Call& layer) const { return layer.arg(1)->type().shape()[weightAxis(layer)]; }
 
   bool isCombinable(const Call& layer) const {
-    if (!isStaticTensor(layer.arg(1))) return false;
+    if (!isStaticTensor(layer.arg(1)) || (constantWeightsOnly_ && !constantValue(layer.arg(1)))) return false;
     if (isDense()) return layer.arg(1)->type().rank() == 2;
     return layer.read().integer("groups") == 1 && layer.read().text("out_layout").empty() &&
            layer.type().rank() == 4 && layer.arg(1)->type().rank() == 4;
@@ -73,59 +108,90 @@ class Combiner {
            Type::tensor(shape, a.arg(1)->type().dtype()) == b.arg(1)->type();
   }
 
-  void addToFamily(const Call& layer, const Scopes& scopes) {
-    std::deque<Family>& families = byInput_[layer.arg(0)];
+  void findFamilies(const Function& function, const Scopes& scopes) {
+    // A weight must be at hand wherever the first of the layers stands.
+    PointerSet atHand;
+    for (const Expr& param : function.params()) atHand.insert(param.get());
+    const auto isAtHand = [&](const Expr& node) {
+      return node->is<Constant>() || atHand.contains(node.get());
+    };
+    const std::vector<const ExprNode*> nodes = postOrder(&function, kUnsealed);
+    const PointerMap<const ExprNode*> readers =
+        isDense() ? soleReaders(nodes) : PointerMap<const ExprNode*>();
+    for (const ExprNode* node : nodes) {
+      const Call* layer = asCallAmong(node, {name_});
+      if (layer && isAtHand(layer->arg(1)) && isCombinable(*layer))
+        addToFamily(isDense() ? denseBranch(*layer, readers) : Branch{layer, layer}, scopes);
+      if (!layer && isPureDataflow(*node) &&
+          std::all_of(node->children().begin(), node->children().end(), isAtHand))
+        atHand.insert(node);
+    }
+  }
+
+  void addToFamily(const Branch& branch, const Scopes& scopes) {
+    const Call& layer = *branch.layer;
+    std::deque<Family>& families = byInput_[{layer.arg(0).get(), &scopes.scopeOf(layer)}];
     const auto found = std::find_if(families.begin(), families.end(), [&](const Family& family) {
-      return &scopes.scopeOf(*family.members[0]) == &scopes.scopeOf(layer) &&
-             areAlike(*family.members[0], layer);
+      return areAlike(*family.branches[0].layer, layer);
     });
     Family& family = found != families.end() ? *found : families.emplace_back();
-    family.members.push_back(&layer);
-    familyOf_[&layer] = &family;
-    firstChannel_[&layer] = std::exchange(family.channels, family.channels + channelsOf(layer));
+    family.branches.push_back(branch);
+    for (const ExprNode* node : {static_cast<const ExprNode*>(&layer), branch.end})
+      members_[node] = {&family, branch, family.channels};
+    family.channels += channelsOf(layer);
   }
 
   Expr combined(const Family& family, const Call& first) const {
     Exprs weights;
-    for (const Call* member : family.members) weights.push_back(member->arg(1));
-    const Expr weight =
-        makeCall("concatenate", {makeTuple(std::move(weights))}, {{"axis", weightAxis(first)}});
-    return remake(first, {first.arg(0), weight}, {{sizeAttr(), family.channels}});
+    for (const Branch& branch : family.branches) weights.push_back(branch.layer->arg(1));
+    Expr layer = remake(first, {first.arg(0), makeConcatenate(std::move(weights), weightAxis(first))},
+                        {{sizeAttr(), family.channels}});
+    const auto hasBias = [](const Branch& branch) { return static_cast<bool>(branch.bias); };
+    if (std::none_of(family.branches.begin(), family.branches.end(), hasBias)) return layer;
+    // Adding -0 changes no bit.
+    const Tensor nothing = Tensor::realScalar(first.type().dtype(), -0.0);
+    Exprs biases;
+    for (const Branch& branch : family.branches)
+      biases.push_back(branch.bias ? branch.bias
+                                   : makeConstant(nothing.broadcastTo({channelsOf(*branch.layer)})));
+    return makeCall("add", {layer, makeConcatenate(std::move(biases), 0)});
   }
 
-  Expr sliceOf(const Family& family, const Call& layer) const {
-    const int64_t begin = firstChannel_.get(&layer);
-    return makeCall("strided_slice", {family.combined},
-                    {{"begin", Shape{begin}},
-                     {"end", Shape{begin + channelsOf(layer)}},
+  Expr sliceOf(const Member& member) const {
+    const Call& layer = *member.branch.layer;
+    return makeCall("strided_slice", {member.family->combined},
+                    {{"begin", Shape{member.firstChannel}},
+                     {"end", Shape{member.firstChannel + channelsOf(layer)}},
                      {"strides", Shape{1}},
                      {"axes", Shape{resultAxis(layer)}}});
   }
 
   std::string_view name_;
   int64_t minBranches_;
-  std::unordered_map<Expr, std::deque<Family>> byInput_;
-  PointerMap<Family*> familyOf_;
-  PointerMap<int64_t> firstChannel_;
+  bool constantWeightsOnly_;
+  std::map<std::pair<const ExprNode*, const EvalScope*>, std::deque<Family>> byInput_;
+  /// For each layer, and for the end of its branch.
+  PointerMap<Member> members_;
 };
 
-Pass combiningPass(PassInfo info, std::string_view name, int minBranches) {
+Pass combiningPass(PassInfo info, std::string_view name, int minBranches, bool constantWeightsOnly) {
   return graphPass(
       std::move(info), [=](const Function& function, const Module& module, PassContext& context) {
         const int64_t least =
             minBranches > 0 ? minBranches : context.option("relay.CombineParallel.min_branches").integer();
-        return Combiner(name, least).run(function, module, context.analyses.of<Scopes>(&function));
+        return Combiner(name, least, constantWeightsOnly)
+            .run(function, module, context.analyses.of<Scopes>(&function));
       });
 }
 
 }  // namespace
 
-Pass combineParallelDense(int minBranches) {
+Pass combineParallelDense(int minBranches, bool constantWeightsOnly) {
   return combiningPass({"CombineParallelDense",
                         4,
                         {},
                         "Merges dense layers that share their input into one, and slices its result."},
-                       "nn.dense", minBranches);
+                       "nn.dense", minBranches, constantWeightsOnly);
 }
 
 Pass combineParallelConv2D(int minBranches) {
@@ -133,7 +199,7 @@ Pass combineParallelConv2D(int minBranches) {
                         4,
                         {},
                         "Merges like convolutions that share their input into one, and slices its result."},
-                       "nn.conv2d", minBranches);
+                       "nn.conv2d", minBranches, false);
 }
 
 }  // namespace baton::passes

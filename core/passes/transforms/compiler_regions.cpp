@@ -16,7 +16,7 @@ bool canBeInside(const Expr& node) {
 }  // namespace
 
 CompilerRegions::CompilerRegions(const Function& function) : function_(function) {
-  for (const ExprNode* node : postOrder(&function, [](const ExprNode& inner) { return !isSealed(inner); })) {
+  for (const ExprNode* node : postOrder(&function, kUnsealed)) {
     if (const Call* end = asCallOf(node, kCompilerEnd)) flood(*end);
   }
   std::vector<CompilerRegion*> joined(seeds_.size());

@@ -75,8 +75,7 @@ class LayoutConverter {
       : layouts_(layouts), rewriter_(rewriter), sinker_(rewriter) {}
 
   Expr step(const Expr& node) {
-    if (const auto* projection = node->tryAs<Projection>(); projection && projection->tuple()->is<Tuple>())
-      return projection->tuple()->children()[projection->index];
+    if (Expr field = pickedField(node)) return field;
     const Call* call = asPlainCall(node);
     if (!call) return {};
     const auto desired = layouts_.find(std::string(call->op->name));

@@ -22,9 +22,10 @@ PointerSet deadLets(const Expr& root, Purity& purity) {
   while (!waiting.empty()) {
     const ExprNode* node = waiting.back();
     waiting.pop_back();
-    if (!live.insert(node)) continue;
-    if (const Let* binding = letOf.get(node)) waiting.push_back(binding->value().get());
-    if (const Let* let = node->tryAs<Let>(); let && purity.canDrop(let->value())) {
+    if (node->isShared() && !live.insert(node)) continue;
+    if (const Let* binding = node->is<Var>() ? letOf.get(node) : nullptr)
+      waiting.push_back(binding->value().get());
+    if (const Let* let = node->tryAs<Let>(); let && (purity.moduleIsPure() || purity.canDrop(let->value()))) {
       letOf[&let->var()] = candidates.emplace_back(let);
       waiting.push_back(let->body().get());
       continue;

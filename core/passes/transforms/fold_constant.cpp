@@ -47,8 +47,7 @@ Expr foldKnownExtents(const Call& call) {
 }  // namespace
 
 Expr ConstantFolder::fold(const Expr& node) {
-  if (const auto* projection = node->tryAs<Projection>(); projection && projection->tuple()->is<Tuple>())
-    return projection->tuple()->children()[projection->index];
+  if (Expr field = pickedField(node)) return field;
   if (const If* branch = node->tryAs<If>(); branch && constantValue(branch->condition()))
     return constantValue(branch->condition())->integer(0) ? branch->thenBranch() : branch->elseBranch();
   return node->is<Call>() ? foldCall(node->as<Call>()) : Expr();

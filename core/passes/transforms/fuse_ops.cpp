@@ -26,13 +26,12 @@ class Fuser {
   Fuser(int64_t maxSize, bool linksParams) : maxSize_(maxSize), linksParams_(linksParams) {}
 
   Expr run(const Function& function, const Scopes& scopes) {
-    const auto isOpen = [](const ExprNode& node) { return !isSealed(node); };
-    const std::vector<const ExprNode*> nodes = postOrder(&function, isOpen);
+    const std::vector<const ExprNode*> nodes = postOrder(&function, kUnsealed);
     for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-      if (!isAtom(**node) && isOpen(**node)) place(**node, scopes);
+      if (!isAtom(**node) && !isSealed(**node)) place(**node, scopes);
     }
     return rewrite(
-        &function, [&](const Expr& before, const Expr& rebuilt) { return wrap(before, rebuilt); }, isOpen);
+        &function, [&](const Expr& before, const Expr& rebuilt) { return wrap(before, rebuilt); }, kUnsealed);
   }
 
  private:

@@ -105,10 +105,8 @@ Expr PartialEvaluator::runScope(const EvalScope& scope, Frame& frame) {
       value = valueOf(scope.steps[i].binds ? let->value() : let->body(), frame);
       if (scope.steps[i].binds) frame.values[&let->var()] = coerced(value, typeOf(let->var(), frame));
     } else {
-      const Let* next = i + 1 < scope.steps.size() && scope.steps[i + 1].binds
-                            ? &scope.steps[i + 1].node->as<Let>()
-                            : nullptr;
-      value = step(node, frame, next && next->value().get() == &node ? &next->var() : nullptr);
+      const Let* owner = bindingAfter(scope.steps, i);
+      value = step(node, frame, owner ? &owner->var() : nullptr);
     }
     frame.values[&node] = std::move(value);
   }

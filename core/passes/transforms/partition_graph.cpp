@@ -11,8 +11,6 @@
 namespace baton::passes {
 namespace {
 
-const auto isOpen = [](const ExprNode& node) { return !isSealed(node); };
-
 /// Numbers the runs of steps that no `let` or change of scope interrupts. Only within one can steps move
 /// freely.
 PointerMap<size_t> stretchesOf(const Scopes& scopes) {
@@ -58,7 +56,7 @@ Expr mergeRegions(const Function& function, const Module& /*module*/, PassContex
   const auto step = [&](const Expr& before, const Expr& rebuilt) {
     return joins.contains(before.get()) ? rebuilt->children()[0]->children()[0] : rebuilt;
   };
-  return rewrite(&function, step, isOpen);
+  return rewrite(&function, step, kUnsealed);
 }
 
 class Partitioner {
@@ -103,7 +101,8 @@ class Partitioner {
       if (!rebuilt->type()) rebuilt->setType(before->type());
       return inputs.contains(before.get()) ? inputs.get(before.get()) : rebuilt;
     };
-    return rewrite(all, step, [&](const ExprNode& node) { return !inputs.contains(&node) && isOpen(node); });
+    return rewrite(all, step,
+                   [&](const ExprNode& node) { return !inputs.contains(&node) && !isSealed(node); });
   }
 
   void extract(const CompilerRegion& region) {

@@ -19,10 +19,8 @@ RewriteRule onCalls(std::vector<std::string> operators, std::function<Expr(const
 }
 
 RewriteRule projectionOfTuple() {
-  const DFPattern tuple = pattern::wildcard().where([](const Expr& node) { return node->is<Tuple>(); });
-  return {pattern::isProjection(tuple), [tuple](const PatternMatch& match, const GraphRewriter&) {
-            return match[tuple]->children()[match.root()->as<Projection>().index];
-          }};
+  return {pattern::isProjection(pattern::wildcard()),
+          [](const PatternMatch& match, const GraphRewriter&) { return pickedField(match.root()); }};
 }
 
 const Call* asCallAmong(const Expr& expr, std::initializer_list<std::string_view> names) {

@@ -41,6 +41,13 @@ Shape movedAxes(Shape axes, const Shape& order) {
   return axes;
 }
 
+/// The letters of a layout in this order.
+std::string permutedLayout(const std::string& layout, const Shape& order) {
+  std::string letters;
+  for (const int64_t axis : order) letters += layout[axis];
+  return letters;
+}
+
 Attrs paddingIn(const Call& call, const Shape& order) {
   std::vector<AttrValue> widths;
   for (const int64_t axis : order) widths.push_back(call.read().attr("pad_width").items()[axis]);
@@ -70,12 +77,6 @@ std::optional<Attrs> attributesIn(const Call& call, const Shape& order) {
 }
 
 }  // namespace
-
-std::string permutedLayout(const std::string& layout, const Shape& order) {
-  std::string letters;
-  for (const int64_t axis : order) letters += layout[axis];
-  return letters;
-}
 
 Expr TransposeSinker::moved(const Expr& value, const Shape& order) {
   Expr& known = moved_[value][order];

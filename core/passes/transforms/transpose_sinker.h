@@ -34,7 +34,4 @@ class TransposeSinker {
   std::unordered_map<Expr, std::map<Shape, Expr>> moved_;
 };
 
-/// The letters of a layout in this order.
-std::string permutedLayout(const std::string& layout, const Shape& order);
-
 }  // namespace baton::passes
