@@ -1,11 +1,8 @@
 #include "cli/compiling.h"
 
-#include <unistd.h>
-
 #include <charconv>
-#include <chrono>
-#include <cstdio>
 
+#include "cli/progress_line.h"
 #include "compiler/driver/bind_weights.h"
 #include "compiler/gpu/accelerators.h"
 #include "project/tensors/tensor_file.h"
@@ -13,41 +10,21 @@
 namespace baton::cli {
 namespace {
 
-/// One line on a terminal, which appears once a step has taken a while and goes when this does.
-class ProgressLine {
- public:
-  ProgressLine() = default;
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine() { clear(); }
-
-  void show(const std::string& step) {
-    if (std::chrono::steady_clock::now() - start_ < std::chrono::milliseconds(300)) return;
-    std::fprintf(stderr, "\r\033[K%s ...", step.c_str());
-    isShown_ = true;
-  }
-
- private:
-  void clear() const {
-    if (isShown_) std::fputs("\r\033[K", stderr);
-  }
-
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  bool isShown_ = false;
-};
-
 int gpuArchOf(const std::string& text) {
-  constexpr int kLeast = 75, kMost = 90;
   const std::string_view digits = std::string_view(text).substr(text.starts_with("sm_") ? 3 : 0);
   int number = 0;
   const char* end = std::from_chars(digits.data(), digits.data() + digits.size(), number).ptr;
-  const std::set<int> known{kLeast, 80, 86, 87, 89, kMost};
+  const std::set<int> known{75, 80, 86, 87, 89, 90};
   if (end == digits.data() + digits.size() && known.contains(number)) return number;
   throw Error("`--gpu-arch` must be sm_75, sm_80, sm_86, sm_87, sm_89 or sm_90, not `{}`", text);
 }
 
 KeyedTensors readTensors(const std::string& path, TensorAlignment alignment = TensorAlignment::Natural) {
   return KeyedTensors(path.empty() ? NamedTensors() : readTensorFile(path, alignment));
+}
+
+[[noreturn]] void refuseLibrary(const std::string& path) {
+  throw Error("`{}` is compiled already, and this needs its source", path);
 }
 
 Executable compileSource(const Arguments& arguments, const Program& program, KeyedTensors& inputs,
@@ -133,10 +110,9 @@ BuildSettings buildSettings(const Arguments& arguments, const std::shared_ptr<co
   options.fastMath = arguments.has("--fast-math");
   if (options.precision == Precision::TensorFloat32 && options.device != Device::Cuda)
     throw Error("`--precision tf32` needs `--target cuda`");
-  if (isatty(STDERR_FILENO))
-    settings.progress = [line = std::make_shared<ProgressLine>()](const std::string& step) {
-      line->show(step);
-    };
+  settings.progress = [line = std::make_shared<ProgressLine>()](const std::string& step) {
+    line->show(step);
+  };
   return settings;
 }
 
@@ -150,6 +126,14 @@ std::string functionName(const Arguments& arguments) {
 }
 
 bool wantsJson(const Arguments& arguments) { return arguments.text("--output-format") == "json"; }
+
+Program loadSource(const Arguments& arguments, const std::string& name) {
+  const std::string path = arguments.text(name);
+  if (path != "-" && isLibrary(path)) refuseLibrary(path);
+  if (path.ends_with(".onnx"))
+    throw Error("`{}` is an ONNX model: convert it with `baton import` first", path);
+  return loadFile(arguments, name);
+}
 
 KeyedTensors readWeights(const Arguments& arguments, const Program& program) {
   std::string path = arguments.text("--params", program.config->params);
@@ -169,13 +153,13 @@ Runnable prepareToRun(const Arguments& arguments, const Instrumentation& instrum
   Runnable runnable;
   KeyedTensors inputs, weights;
   if (const std::string path = arguments.text("FILE"); path != "-" && isLibrary(path)) {
-    if (instrumentation.rewrite) throw Error("`{}` is compiled already, and this needs its source", path);
+    if (instrumentation.rewrite) refuseLibrary(path);
     runnable.executable = Executable::open(path);
     refuseCompilerOptions(arguments, runnable.executable);
     inputs = readTensors(arguments.text("--inputs"));
     weights = readTensors(arguments.text("--params"));
   } else {
-    const Program program = loadFile(arguments);
+    const Program program = loadSource(arguments);
     inputs = readTensors(arguments.text("--inputs", program.config->inputs));
     runnable.executable = compileSource(arguments, program, inputs, instrumentation);
   }

@@ -20,6 +20,9 @@ int threadCount(const Arguments& arguments);
 std::string functionName(const Arguments& arguments);
 bool wantsJson(const Arguments& arguments);
 
+/// As `loadFile`, but says what to do about a library or an ONNX model.
+Program loadSource(const Arguments& arguments, const std::string& name = "FILE");
+
 /// From `--params`, else the configuration, else the file beside the program. Empty if there is none.
 KeyedTensors readWeights(const Arguments& arguments, const Program& program);
 void warnOfUnusedKeys(const KeyedTensors& tensors, std::string_view kind);

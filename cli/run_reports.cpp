@@ -1,10 +1,10 @@
 #include "cli/run_reports.h"
 
-#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "compiler/driver/c_header.h"
 #include "compiler/driver/library.h"
+#include "compiler/inspect/inspection.h"
 
 namespace baton::cli {
 namespace {
@@ -21,27 +21,21 @@ std::string sizeText(int64_t bytes) {
   return kibibytes < 1024 ? strFormat("{:.1f} KiB", kibibytes) : strFormat("{:.1f} MiB", kibibytes / 1024);
 }
 
-struct Summary {
-  double least = INFINITY, most = -INFINITY, mean = 0;
-};
-
-Summary summarize(const Tensor& tensor) {
-  Summary summary;
-  for (int64_t i = 0; i < tensor.size(); ++i) {
-    const double value = tensor.real(i);
-    if (!std::isnan(summary.least) && !(value >= summary.least)) summary.least = value;
-    if (!std::isnan(summary.most) && !(value <= summary.most)) summary.most = value;
-    summary.mean += value / static_cast<double>(tensor.size());
-  }
+ValueSummary summarize(const Tensor& tensor) {
+  ValueSummary summary;
+  summary.add(tensor);
   return summary;
+}
+
+std::string summaryText(const ValueSummary& summary) {
+  if (summary.finite == 0) return describeNonFinite(summary);
+  return strFormat("from {:.6g} to {:.6g}, mean {:.6g}{}", summary.least, summary.greatest, summary.mean(),
+                   summary.nans + summary.infinities > 0 ? ", apart from " + describeNonFinite(summary) : "");
 }
 
 std::string valuesText(const Tensor& tensor) {
   constexpr int64_t kMostWrittenOut = 16;
-  if (tensor.size() > kMostWrittenOut) {
-    const Summary summary = summarize(tensor);
-    return strFormat("from {:.6g} to {:.6g}, mean {:.6g}", summary.least, summary.most, summary.mean);
-  }
+  if (tensor.size() > kMostWrittenOut) return summaryText(summarize(tensor));
   std::vector<std::string> values;
   for (int64_t i = 0; i < tensor.size(); ++i) {
     const DType dtype = tensor.dtype();
@@ -134,12 +128,14 @@ std::string describeResults(std::span<const Tensor> results, const Inputs& input
   for (size_t i = 0; i < results.size(); ++i) {
     const std::string name = strFormat("output_{}", i), type = Type::of(results[i]).str();
     if (asJson) {
-      const Summary summary = summarize(results[i]);
+      const ValueSummary summary = summarize(results[i]);
       outputs.push_back({{"name", name},
                          {"type", type},
                          {"min", summary.least},
-                         {"max", summary.most},
-                         {"mean", summary.mean}});
+                         {"max", summary.greatest},
+                         {"mean", summary.mean()},
+                         {"nan_count", summary.nans},
+                         {"infinity_count", summary.infinities}});
     } else {
       text += strFormat("{}: {} = {}\n", name, type, valuesText(results[i]));
     }

@@ -1,5 +1,5 @@
 # Provides Baton::core (the IR, types, analyses and passes), Baton::project (files and baton.toml),
-# Baton::formatter and Baton::linter.
+# Baton::formatter, Baton::linter and Baton::compiler, which alone needs the LLVM that Baton was built with.
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 find_dependency(ZLIB)

@@ -1,5 +1,5 @@
 # The install rules, and the package that `find_package(Baton)` finds. The component `program` is the command,
-# and `development` is what a project needs to read, check and transform Relay.
+# and `development` is what a project needs to read, check, transform and compile Relay.
 set(CMAKE_INSTALL_DOCDIR share/doc/baton)
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
@@ -23,7 +23,7 @@ baton_install_description(fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Baton)
 set(header_folder ${CMAKE_INSTALL_INCLUDEDIR}/baton)
-foreach(part IN ITEMS core project formatter linter)
+foreach(part IN ITEMS core project formatter linter compiler)
   install(TARGETS baton_${part} EXPORT BatonTargets ARCHIVE COMPONENT development
           INCLUDES DESTINATION ${header_folder})
   install(DIRECTORY ${part} DESTINATION ${header_folder} COMPONENT development
@@ -31,7 +31,7 @@ foreach(part IN ITEMS core project formatter linter)
 endforeach()
 install(FILES compiler/runtime/baton.h compiler/runtime/baton.hpp TYPE INCLUDE COMPONENT development)
 set_target_properties(tree_sitter PROPERTIES OUTPUT_NAME baton_tree_sitter)
-install(TARGETS tree_sitter EXPORT BatonTargets ARCHIVE COMPONENT development)
+install(TARGETS tree_sitter baton_llvm EXPORT BatonTargets ARCHIVE COMPONENT development)
 install(EXPORT BatonTargets NAMESPACE Baton:: DESTINATION ${package_folder} COMPONENT development)
 
 write_basic_package_version_file(BatonConfigVersion.cmake COMPATIBILITY SameMinorVersion)

@@ -139,6 +139,21 @@ void AtomicFile::commit() {
   pending_ = false;
 }
 
+SignalsHeld::SignalsHeld() {
+  sigset_t ending;
+  sigemptyset(&ending);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&ending, signal);
+  pthread_sigmask(SIG_BLOCK, &ending, &before_);
+}
+
+SignalsHeld::~SignalsHeld() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+void commitTogether(AtomicFile& first, AtomicFile& second) {
+  const SignalsHeld held;
+  first.commit();
+  second.commit();
+}
+
 void writeFile(const std::string& path, std::string_view bytes) {
   AtomicFile file(path);
   file.write(bytes);

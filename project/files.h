@@ -1,6 +1,7 @@
 // Reading files, and replacing them so that nobody ever sees half of one. Failures throw `Error`.
 #pragma once
 
+#include <csignal>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -24,6 +25,7 @@ class AtomicFile {
   /// Does not buffer, so write in large pieces.
   void write(std::string_view bytes);
   void write(const void* data, size_t size) { write({static_cast<const char*>(data), size}); }
+  const std::string& path() const { return path_; }
   /// For a linker or a library that wants to write or replace the file by name before `commit`.
   const std::string& temporaryPath() const { return temporary_; }
   void commit();
@@ -36,6 +38,24 @@ class AtomicFile {
   uint32_t mode_ = 0;
   bool pending_ = false;
 };
+
+/// While this lives, the signals that end a program wait, on this thread and on any that it starts.
+class SignalsHeld {
+ public:
+  SignalsHeld();
+  SignalsHeld(const SignalsHeld&) = delete;
+  SignalsHeld& operator=(const SignalsHeld&) = delete;
+  ~SignalsHeld();
+
+  /// The signals that were blocked before.
+  const sigset_t& before() const { return before_; }
+
+ private:
+  sigset_t before_{};
+};
+
+/// For two files that belong together: an interruption leaves both old or both new.
+void commitTogether(AtomicFile& first, AtomicFile& second);
 
 void writeFile(const std::string& path, std::string_view bytes);
 

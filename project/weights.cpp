@@ -50,17 +50,9 @@ Keys namesBeforePrinting(const std::string& name, const Names& variables, const 
   return keys;
 }
 
-}  // namespace
-
-std::string weightsBeside(const std::string& sourcePath) {
-  const std::filesystem::path path = std::filesystem::path(sourcePath).replace_extension(".safetensors");
-  std::error_code ignored;
-  return std::filesystem::is_regular_file(path, ignored) ? path.string() : "";
-}
-
-std::vector<Keys> parameterKeys(const Module& module, const BaseFunction& function) {
+std::vector<Keys> keysAmong(const Module& module, const BaseFunction& function, const Names& variables) {
   const std::vector<std::string> names = parameterNames(function);
-  const Names own(names.begin(), names.end()), variables = variableNames(module);
+  const Names own(names.begin(), names.end());
   Names taken = own;
   std::vector<Keys> all;
   for (size_t i = 0; i < names.size(); ++i) {
@@ -73,6 +65,25 @@ std::vector<Keys> parameterKeys(const Module& module, const BaseFunction& functi
     }
     if (!origin.empty() && taken.insert(origin).second) keys.insert(keys.begin() + 1, origin);
   }
+  return all;
+}
+
+}  // namespace
+
+std::string weightsBeside(const std::string& sourcePath) {
+  const std::filesystem::path path = std::filesystem::path(sourcePath).replace_extension(".safetensors");
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path, ignored) ? path.string() : "";
+}
+
+std::vector<Keys> parameterKeys(const Module& module, const BaseFunction& function) {
+  return keysAmong(module, function, variableNames(module));
+}
+
+std::vector<std::vector<Keys>> parameterKeys(const Module& module, std::span<const Symbol> globals) {
+  const Names variables = variableNames(module);
+  std::vector<std::vector<Keys>> all;
+  for (const Symbol name : globals) all.push_back(keysAmong(module, *module.find(name), variables));
   return all;
 }
 

@@ -18,6 +18,8 @@ using Keys = std::vector<std::string>;
 /// For each parameter: its name, its `span=` name, and its name before TVM's printer changed it. No key
 /// stands for a parameter if it is another's own name.
 std::vector<Keys> parameterKeys(const Module& module, const BaseFunction& function);
+/// The same for each of several globals, in one walk of the module.
+std::vector<std::vector<Keys>> parameterKeys(const Module& module, std::span<const Symbol> globals);
 
 /// The keys of each tensor within a value of this type, depth first: `NAME.0`, `NAME.1.0`.
 std::vector<Keys> fieldKeys(const Keys& keys, Type type);

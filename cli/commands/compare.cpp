@@ -86,7 +86,7 @@ ComparedProgram prepare(const Arguments& arguments, const Program& program) {
 int compare(const Arguments& arguments) {
   const Arguments second = forSecondProgram(arguments);
   const std::optional<double> limit = tolerance(arguments);
-  const Program a = loadFile(arguments), b = arguments.has("OTHER") ? loadFile(arguments, "OTHER") : a;
+  const Program a = loadSource(arguments), b = arguments.has("OTHER") ? loadSource(arguments, "OTHER") : a;
   Comparison comparison(prepare(arguments, a), prepare(second, b), threadCount(arguments));
   for (const std::string& path :
        arguments.has("--inputs") ? arguments.all("--inputs") : std::vector{a.config->inputs}) {

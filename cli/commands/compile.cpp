@@ -39,22 +39,23 @@ Module withWeights(const Arguments& arguments, const Program& program) {
 }
 
 int compile(const Arguments& arguments) {
-  const Program program = loadFile(arguments);
+  const Program program = loadSource(arguments);
   BuildSettings settings = buildSettings(arguments, program.config);
   if (arguments.has("--function")) settings.functions = {functionName(arguments)};
   if (arguments.has("--emit")) {
     const Stage stage = chooseStage(arguments, settings.options);
     const std::string text = emitStage(withWeights(arguments, program), settings, stage);
-    settings.progress = nullptr;
-    arguments.has("--output") ? writeFile(outputPath(arguments), text) : writeStandardOutput(text);
+    arguments.text("--output", "-") == "-" ? writeStandardOutput(text)
+                                           : writeFile(outputPath(arguments), text);
     return kSuccess;
   }
   const std::string path = outputPath(arguments);
+  requireLibraryPath(path, settings.link);
   settings.symbolPrefix = libraryName(path);
   const Artifact artifact = compileModule(withWeights(arguments, program), settings);
-  if (settings.progress) settings.progress("linking");
+  settings.progress("linking");
   writeLibrary(artifact, path);
-  settings.progress = nullptr;
+  settings.progress("");
   writeStandardOutput(describeLibrary(artifact.program.header(), path, wantsJson(arguments)));
   return kSuccess;
 }

@@ -1,10 +1,11 @@
+// `baton import`: converts an ONNX model to Relay text and weights.
 #include "compiler/import/import.h"
 
 #include <cstdio>
 #include <filesystem>
 
 #include "cli/command.h"
-#include "core/support/error.h"
+#include "cli/progress_line.h"
 
 namespace baton::cli::commands {
 namespace {
@@ -13,13 +14,14 @@ int run(const Arguments& arguments) {
   const std::string path = arguments.text("MODEL");
   const std::string output =
       arguments.text("--output", std::filesystem::path(path).replace_extension(".relay").string());
-  if (std::error_code fault; std::filesystem::equivalent(path, output, fault)) {
-    throw Error("`{}` is the model itself; name another output", output);
-  }
   ImportOptions options;
   for (const std::string& shape : arguments.all("--shape")) options.addShape(shape);
   try {
-    saveImported(importOnnx(path, options), output);
+    ProgressLine progress;
+    progress.show("converting");
+    const ImportedModel model = importOnnx(path, options);
+    progress.show("writing the weights");
+    saveImported(model, output);
   } catch (const UnsupportedModel& error) {
     std::fprintf(stderr, "error: %s\n", error.what());
     return kFindings;

@@ -6,7 +6,7 @@
 
 namespace baton::codegen {
 
-void writeArchive(const std::string& path, std::span<const ArchiveMember> members) {
+void writeArchive(std::span<const ArchiveMember> members, FunctionRef<void(std::string_view)> sink) {
   const auto require = [](llvm::Error failure) {
     if (failure) throw Error("cannot write the static library: {}", llvm::toString(std::move(failure)));
   };
@@ -17,9 +17,11 @@ void writeArchive(const std::string& path, std::span<const ArchiveMember> member
     require(file.takeError());
     opened.emplace_back(std::move(*file)).MemberName = member.name;
   }
-  require(llvm::writeArchive(path, opened, llvm::SymtabWritingMode::NormalSymtab,
-                             llvm::object::Archive::K_GNU,
-                             /*Deterministic=*/true, /*Thin=*/false));
+  llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> archive =
+      llvm::writeArchiveToBuffer(opened, llvm::SymtabWritingMode::NormalSymtab, llvm::object::Archive::K_GNU,
+                                 /*Deterministic=*/true, /*Thin=*/false);
+  require(archive.takeError());
+  sink((*archive)->getBuffer());
 }
 
 }  // namespace baton::codegen

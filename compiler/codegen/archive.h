@@ -3,6 +3,9 @@
 
 #include <span>
 #include <string>
+#include <string_view>
+
+#include "core/support/function_ref.h"
 
 namespace baton::codegen {
 
@@ -12,7 +15,8 @@ struct ArchiveMember {
   std::string path;
 };
 
-/// Throws `Error`.
-void writeArchive(const std::string& path, std::span<const ArchiveMember> members);
+/// Hands over the library's bytes, since LLVM would end the program if it failed to write them. Throws
+/// `Error`.
+void writeArchive(std::span<const ArchiveMember> members, FunctionRef<void(std::string_view)> sink);
 
 }  // namespace baton::codegen

@@ -3,6 +3,7 @@
 #include <llvm/IR/Module.h>
 
 #include "compiler/codegen/emitter.h"
+#include "compiler/runtime/heap.h"
 #include "compiler/runtime/kernel_abi.h"
 #include "core/loop/expand_reductions.h"
 #include "core/loop/walk.h"
@@ -18,7 +19,6 @@ namespace {
 
 /// Larger buffers go to scratch memory, since callers' stacks may be small.
 constexpr int64_t kMostStackBytes = 32 << 10;
-constexpr int64_t kMostScratchBytes = int64_t{1} << 46;
 /// LLVM's time grows with the square of a basic block's length.
 constexpr size_t kMostStatementsInARow = 64;
 
@@ -172,7 +172,7 @@ class CpuEmitter final : public Emitter {
                   unit = buffer.dtype().bytes();
     if (buffer.scope() != loop::Scope::Global && count <= kMostStackBytes / unit)
       return Emitter::allocate(buffer);
-    if (count <= (kMostScratchBytes - scratchBytes_) / unit) {
+    if (count <= (kBatonMostBytes - scratchBytes_) / unit) {
       const int64_t offset = std::exchange(scratchBytes_, scratchBytes_ + (count * unit + 63) / 64 * 64);
       return ir_.CreateConstGEP1_64(ir_.getInt8Ty(), scratch_, offset);
     }

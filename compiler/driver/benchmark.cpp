@@ -74,23 +74,23 @@ std::vector<double> Benchmark::time(int64_t runs) {
 
 std::vector<KernelTime> Benchmark::profile(int64_t runs) {
   const BatonProgram* program = &caller_.executable().program();
-  std::vector<int64_t> nanoseconds(program->sites.count);
+  std::vector<BatonSiteTime> spent(program->sites.count);
   const auto stop = [](BatonContext* context) { baton_set_profile(context, nullptr); };
   const std::unique_ptr<BatonContext, decltype(stop)> profiling(caller_.context(), stop);
-  baton_set_profile(caller_.context(), nanoseconds.data());
+  baton_set_profile(caller_.context(), spent.data());
   const auto calls = static_cast<double>(time(runs).size());
 
   std::vector<KernelTime> kernels;
-  for (size_t i = 0; i < nanoseconds.size(); ++i) {
-    if (nanoseconds[i] == 0) continue;
+  for (size_t i = 0; i < spent.size(); ++i) {
+    if (spent[i].runs == 0) continue;
     const BatonSite& site = BATON_ITEMS(BatonSite, program, program->sites)[i];
     const BatonKernel& kernel = BATON_ITEMS(BatonKernel, program, program->kernels)[site.kernel];
     const uint32_t* lines = BATON_ITEMS(uint32_t, program, site.lines);
     kernels.push_back({BATON_TEXT(program, kernel.name),
                        {lines, lines + site.lines.count},
                        kernel.device_id >= 0,
-                       static_cast<double>(nanoseconds[i]) / 1e6 / calls,
-                       kernel.operations});
+                       static_cast<double>(spent[i].nanoseconds) / 1e6 / calls,
+                       kernel.operations * static_cast<double>(spent[i].runs) / calls});
   }
   return kernels;
 }

@@ -11,7 +11,7 @@ struct KernelTime {
   bool onDevice = false;
   /// In one call of the function, on average.
   double milliseconds = 0;
-  /// In one run of the kernel; 0 if unknown.
+  /// Likewise; 0 if unknown.
   double operations = 0;
 };
 

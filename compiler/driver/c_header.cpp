@@ -65,17 +65,17 @@ class Wrapper {
 };
 
 std::string describeFunction(const BatonProgram& program, const BatonEntry& entry, size_t number,
-                             const std::string& name) {
+                             const std::string& name, const std::string& numberName) {
   Wrapper wrapper(program);
   const std::string inputs = wrapper.add(entry.inputs, "inputs", true),
                     outputs = wrapper.add(entry.outputs, "outputs", false);
   const std::string heading =
-      strFormat("\n/// Function {}.\n{}enum {{ {}_number = {} }};\n", number, wrapper.comment, name, number);
+      strFormat("\n/// Function {}.\n{}enum {{ {} = {} }};\n", number, wrapper.comment, numberName, number);
   if (!wrapper.isStatic || entry.variable_outputs) return heading;
   return strFormat(
       "{}static inline BatonStatus {}(BatonContext* context, {}BatonError* error) {{\n"
-      "{}  return baton_call(context, {}_number, {}, {}, error);\n}}\n",
-      heading, name, wrapper.params, wrapper.body, name, inputs, outputs);
+      "{}  return baton_call(context, {}, {}, {}, error);\n}}\n",
+      heading, name, wrapper.params, wrapper.body, numberName, inputs, outputs);
 }
 
 int64_t heapBytesOf(const BatonProgram& program, const BatonTensorType& described) {
@@ -119,24 +119,33 @@ int64_t fixedMemoryBytes(const BatonProgram& program) {
 
 std::string cHeader(const BatonProgram& program, const std::string& name) {
   std::string text = strFormat(
-      "// Written by Baton. The library's own declarations are at the end.\n{}\n"
-      "#if defined(__cplusplus) && __cplusplus >= 201703L && defined(__cpp_exceptions)\n{}#endif\n\n"
-      "#ifndef BATON_LIBRARY_{}\n#define BATON_LIBRARY_{}\n\n"
-      "#ifdef __cplusplus\nextern \"C\" const BatonModule {}_module;\n#else\nextern const BatonModule "
-      "{}_module;\n#endif\n\n"
-      "/// Enough for `baton_open_in`, unless the program has control flow or dynamic shapes.\n"
-      "#define {}_memory_bytes ((size_t){})\n"
-      "/// What to add to that if the results are left to the context.\n#define {}_result_bytes "
-      "((size_t){})\n",
-      *embeddedFile("baton.h"), *embeddedFile("baton.hpp"), name, name, name, name, name,
-      fixedMemoryBytes(program), name, planOutputBytes(program, true));
+      R"({0} The library's own declarations are at the end.
+{1}
+#if defined(__cplusplus) && __cplusplus >= 201703L && defined(__cpp_exceptions)
+{2}#endif
+
+#ifndef BATON_LIBRARY_{3}
+#define BATON_LIBRARY_{3}
+
+#ifdef __cplusplus
+extern "C" const BatonModule {3}_module;
+#else
+extern const BatonModule {3}_module;
+#endif
+
+/// Enough for `baton_open_in`, unless the program has control flow or dynamic shapes.
+#define {3}_memory_bytes ((size_t){4})
+/// What to add to that if the results are left to the context.
+#define {3}_result_bytes ((size_t){5})
+)",
+      kHeaderStart, *embeddedFile("baton.h"), *embeddedFile("baton.hpp"), name, fixedMemoryBytes(program),
+      planOutputBytes(program, true));
   Identifiers names;
   for (const char* taken : {"_module", "_memory_bytes", "_result_bytes"}) names.fresh(name + taken);
   const std::span<const BatonEntry> entries = itemsOf<BatonEntry>(program, program.entries);
   for (size_t i = 0; i < entries.size(); ++i) {
     const std::string function = names.fresh(name + "_" + BATON_TEXT(&program, entries[i].name));
-    names.fresh(function + "_number");
-    text += describeFunction(program, entries[i], i, function);
+    text += describeFunction(program, entries[i], i, function, names.fresh(function + "_number"));
   }
   return text + "\n#endif\n";
 }

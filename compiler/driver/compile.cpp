@@ -9,17 +9,33 @@
 namespace baton {
 namespace {
 
+std::vector<EntryPoint> describeEntryPoints(const Module& module, std::span<const Symbol> names) {
+  std::vector<EntryPoint> entries;
+  for (const std::vector<Keys>& params : parameterKeys(module, names)) {
+    EntryPoint& entry = entries.emplace_back(EntryPoint{names[entries.size()]});
+    const std::span<const Type> types = module.find(entry.name)->type().params();
+    for (size_t i = 0; i < params.size(); ++i) {
+      for (Keys& field : fieldKeys(params[i], types[i])) entry.inputKeys.push_back(std::move(field));
+    }
+  }
+  return entries;
+}
+
 /// Takes a module through the stages in order.
 class Build {
  public:
   Build(Module source, const BuildSettings& settings) : settings_(settings), options_(settings.options) {
     if (options_.cpu.triple.empty()) options_.cpu = codegen::resolveCpu();
     roots_ = chooseEntryPoints(source, settings.functions);
-    for (const Symbol name : roots_) entries_.push_back({name, inputKeysOf(source, *source.find(name))});
+    entries_ = describeEntryPoints(source, roots_);
     report("optimising");
     module =
         optimizeGraph(prepareToCompile(std::move(source), roots_, settings.config.get()), options_, roots_);
   }
+
+  Build(const Build&) = delete;
+  Build& operator=(const Build&) = delete;
+  ~Build() { report(""); }
 
   void lower() {
     report("scheduling kernels");
@@ -32,6 +48,7 @@ class Build {
   }
 
   std::vector<std::string> generate(KernelTable& kernels, codegen::CodeForm form) const {
+    report("generating kernels");
     return kernels.compile(options_.cpu, form, [&](size_t done, size_t total) {
       report(strFormat("generating kernel {} of {}", done, total));
     });
@@ -56,16 +73,6 @@ class Build {
   std::shared_ptr<Accelerator> accelerator;
 
  private:
-  static std::vector<Keys> inputKeysOf(const Module& source, const BaseFunction& function) {
-    const std::vector<Keys> params = parameterKeys(source, function);
-    std::vector<Keys> inputs;
-    for (size_t i = 0; i < params.size(); ++i) {
-      for (Keys& field : fieldKeys(params[i], function.type().params()[i]))
-        inputs.push_back(std::move(field));
-    }
-    return inputs;
-  }
-
   void report(const std::string& step) const {
     if (settings_.progress) settings_.progress(step);
   }

@@ -22,7 +22,7 @@ struct BuildSettings {
   std::vector<std::string> link;
   /// Starts the names of the kernels, which must differ between static libraries that are linked together.
   std::string symbolPrefix = "baton";
-  /// Hears what is being done, from one thread at a time.
+  /// Hears what is being done, from one thread at a time, and an empty text when that is over.
   std::function<void(const std::string&)> progress;
 };
 

@@ -9,10 +9,13 @@
 #include <fstream>
 
 #include "compiler/codegen/jit.h"
+#include "compiler/driver/module_object.h"
 #include "compiler/runtime/inspect.h"
 
 namespace baton {
 namespace {
+
+constexpr std::string_view kArchiveMagic = "!<arch>\n";
 
 /// A module in memory, with all that it points to.
 struct LoadedModule : BatonModule {
@@ -34,7 +37,31 @@ std::string loaderName(const std::string& path) {
   return name + file.filename().string();
 }
 
+std::string leadingBytes(const std::string& path) {
+  std::string start(8, '\0');
+  std::error_code ignored;
+  if (std::filesystem::is_regular_file(path, ignored))
+    std::ifstream(path, std::ios::binary).read(start.data(), 8);
+  return start;
+}
+
+/// Refuses what the loader would crash on, or would call missing.
+void requireLoadable(const std::string& path) {
+  if (leadingBytes(path) == kArchiveMagic)
+    throw Error("`{}` is a static library, which only a linker can use", path);
+  if (!leadingBytes(path).starts_with(ELFMAG)) return;
+  Elf64_Ehdr header{};
+  std::ifstream(path, std::ios::binary).read(reinterpret_cast<char*>(&header), sizeof header);
+  // A linker writes the section table last.
+  if (std::filesystem::file_size(path) <
+      std::max(sizeof header, header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr)))
+    throw Error("`{}` is cut short", path);
+  if (header.e_machine != elfMachineOf(codegen::resolveCpu()))
+    throw Error("`{}` is for another kind of processor than this machine's", path);
+}
+
 std::shared_ptr<void> openSharedLibrary(const std::string& path) {
+  requireLoadable(path);
   void* handle = dlopen(loaderName(path).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!handle) throw Error("cannot load `{}`: {}", path, dlerror());
   return {handle, dlclose};
@@ -48,30 +75,6 @@ BatonExternFunction findExtern(const std::string& symbol, const ExternFunctions&
       return reinterpret_cast<BatonExternFunction>(address);
   }
   throw Error("the C function `{}` is in none of the libraries given by `--link`", symbol);
-}
-
-Tensor copyOf(const DLTensor& result) {
-  Tensor copy = Tensor::uninitialized(fromDlpack(result.dtype), {result.shape, result.shape + result.ndim});
-  std::copy_n(static_cast<const std::byte*>(result.data), copy.bytes(), copy.mutableData());
-  return copy;
-}
-
-std::string leadingBytes(const std::string& path) {
-  std::string start(8, '\0');
-  std::error_code ignored;
-  if (std::filesystem::is_regular_file(path, ignored))
-    std::ifstream(path, std::ios::binary).read(start.data(), 8);
-  return start;
-}
-
-/// The loader would map what is missing, and crash on touching it. A linker writes the section table last.
-bool isCutShort(const std::string& path) {
-  Elf64_Ehdr header{};
-  std::ifstream(path, std::ios::binary).read(reinterpret_cast<char*>(&header), sizeof header);
-  std::error_code missing;
-  const uintmax_t size = std::filesystem::file_size(path, missing);
-  return !missing && std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
-         size < header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr);
 }
 
 }  // namespace
@@ -101,9 +104,6 @@ Executable Executable::load(std::shared_ptr<Artifact> artifact, std::shared_ptr<
 }
 
 Executable Executable::open(const std::string& path) {
-  if (leadingBytes(path) == "!<arch>\n")
-    throw Error("`{}` is a static library, which only a linker can use", path);
-  if (isCutShort(path)) throw Error("`{}` is cut short", path);
   const std::shared_ptr<void> library = openSharedLibrary(path);
   const auto* module = static_cast<const BatonModule*>(dlsym(library.get(), "baton_module"));
   if (!module) throw Error("`{}` is not a library that Baton wrote", path);
@@ -116,7 +116,7 @@ Executable Executable::open(const std::string& path) {
 
 bool isLibrary(const std::string& path) {
   const std::string start = leadingBytes(path);
-  return start.starts_with(ELFMAG) || start == "!<arch>\n";
+  return start.starts_with(ELFMAG) || start == kArchiveMagic;
 }
 
 std::vector<std::string> Executable::functionNames() const {
@@ -162,6 +162,18 @@ DLTensor toDlpack(const Tensor& tensor) {
           .strides = const_cast<int64_t*>(tensor.strides().data())};
 }
 
+Tensor viewOf(const DLTensor& tensor) {
+  const std::shared_ptr<const void> borrowed(std::shared_ptr<const void>(),
+                                             static_cast<const char*>(tensor.data) + tensor.byte_offset);
+  return {fromDlpack(tensor.dtype), Shape(tensor.shape, tensor.shape + tensor.ndim), borrowed};
+}
+
+Tensor keptCopy(const Tensor& view) {
+  Tensor copy = Tensor::uninitialized(view.dtype(), view.shape());
+  view.copyInto(copy);
+  return copy;
+}
+
 OutputMemory::OutputMemory(const Signature& function)
     : tensors(function.outputs.size()), views(function.outputs.size()) {
   for (size_t i = 0; i < tensors.size(); ++i) {
@@ -199,7 +211,7 @@ std::vector<Tensor> Caller::call(const Signature& function, std::span<const DLTe
   const DLTensor* results = baton_results(context(), &count);
   outputs.tensors.resize(count);
   for (int32_t i = 0; i < count; ++i) {
-    if (outputs.tensors[i].dtype().isVoid()) outputs.tensors[i] = copyOf(results[i]);
+    if (outputs.tensors[i].dtype().isVoid()) outputs.tensors[i] = keptCopy(viewOf(results[i]));
   }
   return std::move(outputs.tensors);
 }

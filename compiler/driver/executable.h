@@ -57,6 +57,10 @@ bool isLibrary(const std::string& path);
 
 /// Views the tensor, which must outlive the result.
 DLTensor toDlpack(const Tensor& tensor);
+/// The reverse, for a row-major tensor on the host.
+Tensor viewOf(const DLTensor& tensor);
+/// A copy that outlives the memory that the view borrows.
+Tensor keptCopy(const Tensor& view);
 
 /// A context of the runtime.
 class Caller {

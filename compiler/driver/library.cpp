@@ -13,6 +13,8 @@
 namespace baton {
 namespace {
 
+namespace fs = std::filesystem;
+
 std::string_view runtimeObject(const std::string& name, const CpuTarget& cpu) {
   const std::string architecture = codegen::architectureOf(cpu);
   const std::optional<std::string_view> object = embeddedFile(strFormat("{}-{}.o", name, architecture));
@@ -36,41 +38,70 @@ std::deque<MemoryFile> objectsOf(const Artifact& artifact, const std::string& na
   return objects;
 }
 
+void writeStatic(AtomicFile& library, const std::deque<MemoryFile>& objects, const std::string& name) {
+  std::vector<codegen::ArchiveMember> members;
+  for (const MemoryFile& object : objects)
+    members.push_back({strFormat("{}_{}.o", name, members.size()), object.path()});
+  codegen::writeArchive(members, [&](std::string_view bytes) { library.write(bytes); });
+}
+
+void writeShared(AtomicFile& library, const std::deque<MemoryFile>& objects, const Artifact& artifact) {
+  std::vector<std::string> paths;
+  uintmax_t bytes = 0;
+  for (const MemoryFile& object : objects) bytes += fs::file_size(paths.emplace_back(object.path()));
+  try {
+    linkSharedLibrary(library.temporaryPath(), paths, artifact.link, artifact.cpu);
+  } catch (const Error&) {
+    // A linker that maps its output crashes when the disk is full, and does not say why.
+    std::error_code unknown;
+    if (fs::space(fs::absolute(library.temporaryPath()).parent_path(), unknown).available >= bytes) throw;
+    throw Error("cannot write `{}`: {}", library.path(), std::generic_category().message(ENOSPC));
+  }
+}
+
 }  // namespace
 
+void requireLibraryPath(const std::string& path, std::span<const std::string> linked) {
+  const std::string header = headerPathOf(path);
+  if (header == path || path.ends_with(".o") || path.empty() || path == "-")
+    throw Error("cannot write a library to `{}`: end the name in `.so` or `.a`", path);
+  std::error_code ignored;
+  const bool exists = fs::exists(path, ignored);
+  if (exists && !fs::is_regular_file(path))
+    throw Error("cannot write a library to `{}`: it is not a file", path);
+  for (const std::string& library : linked) {
+    if (fs::equivalent(library, path, ignored))
+      throw Error("`{}` is a library to link; name another output", path);
+  }
+  if (!exists && fs::is_regular_file(header, ignored) && !readFile(header).starts_with(kHeaderStart))
+    throw Error("the header would replace `{}`, which Baton did not write; move it, or name another output",
+                header);
+}
+
 std::string libraryName(const std::string& path) {
-  const std::string stem = std::filesystem::path(path).stem().string();
+  const std::string stem = fs::path(path).stem().string();
   const std::string name = cIdentifier(stem.size() > 3 && stem.starts_with("lib") ? stem.substr(3) : stem);
   return name == "baton" ? "baton_program" : name;
 }
 
 std::string headerPathOf(const std::string& libraryPath) {
-  return std::filesystem::path(libraryPath).replace_extension(".h").string();
+  return fs::path(libraryPath).replace_extension(".h").string();
 }
 
 void writeLibrary(const Artifact& artifact, const std::string& path) {
   const bool isStatic = path.ends_with(".a");
   if (isStatic && artifact.accelerator) throw Error("a static library cannot use a GPU: write a shared one");
-  if (headerPathOf(path) == path)
-    throw Error("`{}` is where the library's header goes: end the name in `.so` or `.a`", path);
-  if (std::filesystem::exists(path) && !std::filesystem::is_regular_file(path))
-    throw Error("cannot write a library to `{}`: it is not a file", path);
+  requireLibraryPath(path, artifact.link);
   AtomicFile library(path, /*executable=*/!isStatic), header(headerPathOf(path));
   const std::string name = libraryName(path);
+  header.write(cHeader(artifact.program.header(), name));
   const std::deque<MemoryFile> objects = objectsOf(artifact, name, isStatic);
   if (isStatic) {
-    std::vector<codegen::ArchiveMember> members;
-    for (const MemoryFile& object : objects)
-      members.push_back({strFormat("{}_{}.o", name, members.size()), object.path()});
-    codegen::writeArchive(library.temporaryPath(), members);
+    writeStatic(library, objects, name);
   } else {
-    std::vector<std::string> paths;
-    for (const MemoryFile& object : objects) paths.push_back(object.path());
-    linkSharedLibrary(library.temporaryPath(), paths, artifact.link, artifact.cpu);
+    writeShared(library, objects, artifact);
   }
-  header.write(cHeader(artifact.program.header(), name));
-  library.commit();
-  header.commit();
+  commitTogether(library, header);
 }
 
 }  // namespace baton

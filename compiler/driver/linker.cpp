@@ -50,6 +50,12 @@ Words findCompiler(const CpuTarget& cpu) {
 
 void runProcess(Words words) {
   const MemoryFile log;
+  // A linker that outlived Baton would leave its output behind. Ctrl-C reaches it too, and so ends the wait.
+  const SignalsHeld held;
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  posix_spawnattr_setsigmask(&attributes, &held.before());
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, log.descriptor(), STDOUT_FILENO);
@@ -58,8 +64,9 @@ void runProcess(Words words) {
   for (std::string& word : words) arguments.push_back(word.data());
   arguments.push_back(nullptr);
   pid_t child = 0;
-  const int failure = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  const int failure = posix_spawnp(&child, arguments[0], &actions, &attributes, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
+  posix_spawnattr_destroy(&attributes);
   if (failure) throw Error("cannot start `{}`: {}", words[0], systemMessage(failure));
   int status = 0;
   while (waitpid(child, &status, 0) < 0) {
@@ -69,6 +76,18 @@ void runProcess(Words words) {
   std::string said = readFile(log.path());
   said.erase(said.find_last_not_of('\n') + 1);
   throw Error("`{}` could not link the library:\n{}", words[0], said);
+}
+
+/// A shared library is recorded by its name alone, so that it can move along with the output.
+void addLibrary(Words& words, const std::string& library) {
+  if (!fs::is_regular_file(library)) throw Error("cannot link `{}`: there is no such file", library);
+  const fs::path path = fs::absolute(library);
+  if (path.extension() == ".a" || path.extension() == ".o") return words.push_back(path.string());
+  const std::string folder = fs::canonical(path.parent_path()).string();
+  words.insert(words.end(), {"-L" + folder, "-l:" + path.filename().string(), "-Wl,-rpath,$ORIGIN"});
+  // The loader would read these as another folder, or as a variable.
+  if (folder.find_first_of(":$") == std::string::npos)
+    words.insert(words.end(), {"-Xlinker", "-rpath", "-Xlinker", folder});
 }
 
 }  // namespace
@@ -98,14 +117,7 @@ void linkSharedLibrary(const std::string& output, std::span<const std::string> o
                {"-shared", "-o", fs::absolute(output).string(),
                 "-Wl,--no-undefined,--gc-sections,--as-needed,--build-id=none,-Bsymbolic-functions"});
   words.insert(words.end(), objects.begin(), objects.end());
-  for (const std::string& library : libraries) {
-    if (!fs::is_regular_file(library)) throw Error("cannot link `{}`: there is no such file", library);
-    const fs::path path = fs::absolute(library).lexically_normal();
-    words.insert(words.end(), {"-L" + path.parent_path().string(), "-l:" + path.filename().string()});
-    if (path.extension() == ".a" || path.extension() == ".o") continue;
-    words.insert(words.end(),
-                 {"-Wl,-rpath,$ORIGIN", "-Xlinker", "-rpath", "-Xlinker", path.parent_path().string()});
-  }
+  for (const std::string& library : libraries) addLibrary(words, library);
   words.insert(words.end(), {"-lm", "-ldl", "-pthread"});
   runProcess(std::move(words));
 }

@@ -32,7 +32,7 @@ std::string_view bytesOf(const std::vector<T>& items) {
 class ModuleObject {
  public:
   ModuleObject(const Artifact& artifact, std::span<const std::string> names)
-      : artifact_(artifact), isX86_(codegen::architectureOf(artifact.cpu) == "x86_64") {
+      : artifact_(artifact), isX86_(elfMachineOf(artifact.cpu) == EM_X86_64) {
     // A section's own symbol has the section's number.
     for (uint16_t section = kProgram; section < kSectionCount; ++section)
       symbols_.push_back({.st_info = ELF64_ST_INFO(STB_LOCAL, STT_SECTION), .st_shndx = section});
@@ -49,7 +49,7 @@ class ModuleObject {
     const std::array<Elf64_Shdr, kSectionCount> sections = layOutSections();
     Elf64_Ehdr header{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
                       .e_type = ET_REL,
-                      .e_machine = static_cast<uint16_t>(isX86_ ? EM_X86_64 : EM_AARCH64),
+                      .e_machine = elfMachineOf(artifact_.cpu),
                       .e_version = EV_CURRENT,
                       .e_shoff = sizeof(Elf64_Ehdr),
                       .e_ehsize = sizeof(Elf64_Ehdr),
@@ -155,6 +155,10 @@ class ModuleObject {
 };
 
 }  // namespace
+
+uint16_t elfMachineOf(const CpuTarget& cpu) {
+  return codegen::architectureOf(cpu) == "x86_64" ? EM_X86_64 : EM_AARCH64;
+}
 
 void writeModuleObject(const Artifact& artifact, std::span<const std::string> names,
                        FunctionRef<void(const void*, size_t)> sink) {

@@ -6,6 +6,8 @@
 
 namespace baton {
 
+uint16_t elfMachineOf(const CpuTarget& cpu);
+
 /// Defines the module under each of the names, and hands over the object's bytes in order.
 void writeModuleObject(const Artifact& artifact, std::span<const std::string> names,
                        FunctionRef<void(const void*, size_t)> sink);

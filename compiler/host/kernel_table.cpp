@@ -4,35 +4,18 @@
 #include <numeric>
 
 #include "core/analysis/call_graph.h"
+#include "core/analysis/cost.h"
 #include "core/loop/walk.h"
 
 namespace baton {
 namespace {
 
-/// An integer dot product counts one multiplication and one addition for each pair of operands' lanes.
-double operationsIn(const loop::Scalar& value) {
-  double count = 0;
-  loop::forEachNode(value, [&](const loop::Scalar& part) {
-    const loop::Opcode op = part.op();
-    if (op == loop::Opcode::Fma && part.dtype().element() != kInt64) count += 2 * part.lanes();
-    if (op >= loop::Opcode::Add && op <= loop::Opcode::Mul && part.dtype().isFloat()) count += part.lanes();
-    if (op == loop::Opcode::Intrinsic && part.operands().size() == 3 &&
-        part.operand(2).lanes() > part.lanes())
-      count += 2 * part.operand(2).lanes();
-  });
-  return count;
-}
-
-/// Of a branch's two sides the larger counts, and a loop whose extent varies counts for nothing.
-double operationsIn(const loop::Block& block) {
-  double count = 0;
-  for (const loop::Stmt& stmt : block) {
-    const double rounds =
-        stmt.kind == loop::Stmt::Kind::For ? static_cast<double>(stmt.value.known().value_or(0)) : 1;
-    count +=
-        operationsIn(stmt.value) + rounds * std::max(operationsIn(stmt.body), operationsIn(stmt.otherwise));
-  }
-  return count;
+/// Lowering states a kernel's operations before it is scheduled. They are 0 if they depend on the arguments.
+double operationsOf(const PrimFunc& function) {
+  if (!function.type().isStatic()) return 0;
+  if (const AttrValue* stated = function.attrs.find("operations")) return stated->real();
+  const Cost cost = costOf(*function.kernel);
+  return cost.isExact ? cost.operations : 0;
 }
 
 BatonList describeChecks(ProgramWriter& writer, const std::vector<KernelCheck>& checks) {
@@ -90,10 +73,9 @@ BatonKernel describeKernel(ProgramWriter& writer, const KernelInfo& info) {
     described.params = writer.list(describeSignature(writer, info.params));
     described.results = writer.list(describeSignature(writer, info.results));
   } else {
-    const loop::Kernel& kernel = *info.function->as<PrimFunc>().kernel;
-    describeLoops(writer, info.hostCode() ? *info.hostCode() : kernel, described);
-    const AttrValue* stated = info.function->attrs.find("operations");
-    described.operations = stated ? stated->real() : operationsIn(kernel.body);
+    const PrimFunc& function = info.function->as<PrimFunc>();
+    describeLoops(writer, info.hostCode() ? *info.hostCode() : *function.kernel, described);
+    described.operations = operationsOf(function);
   }
   if (info.device) {
     described.device_checks = describeChecks(writer, info.device->checks);

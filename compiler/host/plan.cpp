@@ -4,16 +4,17 @@
 
 #include "compiler/host/arena.h"
 #include "compiler/host/code.h"
+#include "compiler/runtime/heap.h"
 
 namespace baton::host {
 namespace {
 
-constexpr int64_t kMostBytes = int64_t{1} << 46;
 constexpr int64_t kHostAlignment = 64, kDeviceAlignment = 256;
 
-/// Saturates above `kMostBytes`.
+/// Saturates above `kBatonMostBytes`.
 int64_t bytesOf(Type tensor) {
-  return std::min(elementCount(tensor.shape()).value_or(INT64_MAX), kMostBytes + 1) * tensor.dtype().bytes();
+  return std::min(elementCount(tensor.shape()).value_or(INT64_MAX), kBatonMostBytes + 1) *
+         tensor.dtype().bytes();
 }
 
 bool holdsOnlyTensors(Type type) {
@@ -204,7 +205,7 @@ class Planner {
         Storage& storage = storages_[number];
         if (operands.size() >= step.paramCount && storage.operand.base == kBatonWorkspaceBase)
           storage.operand.offset = arena.take(storage.bytes);
-        if (arena.size() > kMostBytes) refuseAsTooLarge(step.site);
+        if (arena.size() > kBatonMostBytes) refuseAsTooLarge(step.site);
         operands.push_back(storage.operand);
       }
       for (const size_t number : step.operands) {

@@ -2,15 +2,12 @@
 
 #include <algorithm>
 #include <charconv>
-#include <filesystem>
 
 #include "compiler/import/graph.h"
 #include "core/syntax/lexical.h"
 #include "core/text/printer.h"
 #include "core/types/limits.h"
 #include "formatter/formatter.h"
-#include "project/files.h"
-#include "project/tensors/tensor_file.h"
 
 namespace baton {
 namespace {
@@ -164,7 +161,7 @@ ImportedModel importOnnx(const onnx::Model& model, const ImportOptions& options)
     const onnx::Values outputs = convertGraph(emitter, model, declareInputs(emitter, model.graph, options));
     if (outputs.empty()) throw Refusal("the model has no outputs");
     auto [module, weights] = emitter.finish(outputs.size() == 1 ? outputs[0] : emitter.tuple(outputs));
-    return {formatText(printModule(module)), std::move(weights)};
+    return {formatText(printModule(module)), std::move(weights), model.files};
   } catch (const Refusal& refusal) {
     throw UnsupportedModel("{}", refusal.what());
   }
@@ -179,15 +176,6 @@ ImportedModel importOnnx(const std::string& path, const ImportOptions& options) 
   } catch (const Error& error) {
     throw Error("cannot import `{}`: {}", path, error.what());
   }
-}
-
-void saveImported(const ImportedModel& model, const std::string& path) {
-  const std::string weightsPath = std::filesystem::path(path).replace_extension(".safetensors").string();
-  if (weightsPath == path) throw Error("`{}` is where the weights go; name the text `.relay`", path);
-  AtomicFile text(path);
-  text.write(model.text);
-  writeTensorFile(weightsPath, model.weights);
-  text.commit();
 }
 
 }  // namespace baton

@@ -34,6 +34,8 @@ struct ImportedModel {
   std::string text;
   /// By the name of the parameter.
   NamedTensors weights;
+  /// The files that it was read from.
+  std::vector<std::string> sources;
 };
 
 /// Throws `Error` for a file that is damaged or an option that does not fit it, or else `UnsupportedModel`.
@@ -41,7 +43,7 @@ ImportedModel importOnnx(const std::string& path, const ImportOptions& options =
 ImportedModel importOnnx(const onnx::Model& model, const ImportOptions& options = {});
 
 /// Writes the text to `path`, and the weights beside it with the extension `.safetensors`. A failure leaves
-/// both files as they were.
+/// both files as they were. Throws `Error` rather than replace a source, or weights that came from elsewhere.
 void saveImported(const ImportedModel& model, const std::string& path);
 
 }  // namespace baton

@@ -78,6 +78,7 @@ class Decoder {
       if (message.field() == kFunction) addFunction(message.message(), model);
     }
     if (!hasVersion || !hasGraph) throw Error("it is not an ONNX model: it holds no graph");
+    model.files = tensors_.paths();
     return model;
   }
 
@@ -205,7 +206,10 @@ Model parseModel(std::string_view bytes, std::shared_ptr<const void> owner, cons
 Model readModel(const std::string& path) {
   const ByteReader file = mapFile(path);
   try {
-    return parseModel(file.rest(), file.shared(), std::filesystem::absolute(path).parent_path().string());
+    Model model =
+        parseModel(file.rest(), file.shared(), std::filesystem::absolute(path).parent_path().string());
+    model.files.push_back(path);
+    return model;
   } catch (const Error& error) {
     throw Error("cannot import `{}`: {}", path, error.what());
   }

@@ -95,6 +95,8 @@ struct Model {
   int64_t opset = 0;
   /// By operator and overload, as nodes name them.
   std::map<std::pair<std::string, std::string>, LocalFunction> functions;
+  /// The files that it was read from: its own, and those of its external data.
+  std::vector<std::string> files;
 };
 
 /// Tensors are views of the mapped files. Throws `Error`, naming the file and the cause.

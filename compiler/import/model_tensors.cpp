@@ -147,7 +147,7 @@ ByteReader TensorDecoder::externalBytes(const std::map<std::string, std::string>
       throw Error("its external data `{}` is outside the model's folder", location);
     }
     if (!fs::is_regular_file(path, fault)) throw Error("its external data `{}` is missing", path.string());
-    files_.emplace(location, mapFile(path.string()));
+    files_.emplace(location, mapFile(paths_.emplace_back(path.string())));
   }
   try {
     ByteReader bytes =

@@ -44,6 +44,8 @@ class TensorDecoder {
 
   StoredTensor dense(Message message);
   StoredTensor sparse(Message message);
+  /// Of the external data so far.
+  const std::vector<std::string>& paths() const { return paths_; }
 
  private:
   struct Fields;
@@ -53,6 +55,7 @@ class TensorDecoder {
   std::shared_ptr<const void> owner_;
   std::string folder_;
   std::map<std::string, ByteReader> files_;
+  std::vector<std::string> paths_;
 };
 
 }  // namespace baton::onnx

@@ -53,7 +53,6 @@ void Comparison::Side::build(const std::vector<size_t>& watched, int threads) {
     };
     plain = open(program.module);
     signature = plain->executable().signature("main");
-
     probed = open(withProbes(program.module, graph.sites, watched));
   });
 }

@@ -26,17 +26,17 @@ Decoded decode(const Tensor& value, const std::optional<Encoding>& encoding) {
                           ? elementCount(std::span(value.shape()).subspan(used.axis + 1)).value_or(1)
                           : value.size();
   Decoded decoded;
-  std::vector<double> reals = value.reals();
+  const auto reals = std::make_shared<std::vector<double>>(value.reals());
   for (int64_t start = 0; start < value.size(); start += run) {
     const size_t channel = start / run;
     const double scale = used.scales[channel % used.scales.size()],
                  zero = used.zeros[channel % used.zeros.size()];
-    for (double& element : std::span(reals).subspan(start, run)) {
+    for (double& element : std::span(*reals).subspan(start, run)) {
       if (saturates && (element <= least || element >= greatest) && element != zero) ++decoded.saturated;
       element = scale * (element - zero);
     }
   }
-  decoded.reals = Tensor::ofReals(kFloat64, value.shape(), reals);
+  decoded.reals = Tensor(kFloat64, value.shape(), std::shared_ptr<const void>(reals, reals->data()));
   return decoded;
 }
 

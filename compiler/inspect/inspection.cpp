@@ -10,13 +10,6 @@
 namespace baton {
 namespace {
 
-std::string describeNonFinite(const ValueSummary& summary) {
-  const std::string nans = counted(summary.nans, "NaN");
-  const std::string infinities =
-      strFormat("{} {}", summary.infinities, summary.infinities == 1 ? "infinity" : "infinities");
-  return summary.infinities == 0 ? nans : summary.nans == 0 ? infinities : nans + " and " + infinities;
-}
-
 Shape firstNonFinite(const Tensor& value) {
   int64_t position = 0;
   while (std::isfinite(value.real(position))) ++position;
@@ -29,6 +22,13 @@ Shape firstNonFinite(const Tensor& value) {
 }
 
 }  // namespace
+
+std::string describeNonFinite(const ValueSummary& summary) {
+  const std::string nans = counted(summary.nans, "NaN");
+  const std::string infinities =
+      strFormat("{} {}", summary.infinities, summary.infinities == 1 ? "infinity" : "infinities");
+  return summary.infinities == 0 ? nans : summary.nans == 0 ? infinities : nans + " and " + infinities;
+}
 
 Inspection::Inspection(const Module& module, InspectOptions options)
     : options_(std::move(options)),

@@ -20,6 +20,9 @@ struct InspectOptions {
   bool any() const { return dump || checkNan || summarize; }
 };
 
+/// "2 NaNs and 1 infinity".
+std::string describeNonFinite(const ValueSummary& summary);
+
 class Inspection {
  public:
   /// The module is typed, and has its weights bound. Throws `Error` if `only` names no binding.

@@ -93,13 +93,6 @@ struct Observation {
 /// An ExternFunc gets no pointer of the caller's own.
 thread_local Observation* currentObservation = nullptr;
 
-Tensor viewOf(const DLTensor& tensor) {
-  const std::shared_ptr<const void> borrowed(std::shared_ptr<const void>(),
-                                             static_cast<const char*>(tensor.data) + tensor.byte_offset);
-  return {DType{tensor.dtype.code, tensor.dtype.bits}, Shape(tensor.shape, tensor.shape + tensor.ndim),
-          borrowed};
-}
-
 const char* passThrough(const DLTensor* inputs, int32_t /*inputCount*/, DLTensor* outputs,
                         int32_t /*outputCount*/) {
   Observation* observation = currentObservation;
@@ -160,12 +153,6 @@ void observing(Observer observer, FunctionRef<void()> run) {
   }
   currentObservation = outer;
   if (observation.failure) std::rethrow_exception(observation.failure);
-}
-
-Tensor keptCopy(const Tensor& value) {
-  Tensor copy = Tensor::uninitialized(value.dtype(), value.shape());
-  value.copyInto(copy);
-  return copy;
 }
 
 }  // namespace baton

@@ -43,7 +43,4 @@ using Observer = FunctionRef<void(size_t site, const Tensor& value)>;
 /// program, and is thrown on from here.
 void observing(Observer observer, FunctionRef<void()> run);
 
-/// A copy that outlives the observer's call.
-Tensor keptCopy(const Tensor& value);
-
 }  // namespace baton

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "compiler/runtime/context.h"
-#include "compiler/runtime/inspect.h"
 
 static bool same_dtype(DLDataType a, DLDataType b) {
   return a.code == b.code && a.bits == b.bits && a.lanes == b.lanes;

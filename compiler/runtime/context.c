@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "compiler/runtime/inspect.h"
 #include "compiler/runtime/system.h"
 
 enum { kMostThreads = 1024 };
@@ -118,7 +117,7 @@ void baton_close(BatonContext* context) {
   baton_unreserve(context, context->reserved_bytes);
 }
 
-void baton_set_profile(BatonContext* context, int64_t* nanoseconds) { context->profile = nanoseconds; }
+void baton_set_profile(BatonContext* context, BatonSiteTime* sites) { context->profile = sites; }
 
 const BatonEntry* baton_entry(const BatonModule* module, int32_t function) {
   if (module->version != kBatonFormatVersion || (uint32_t)function >= module->program->entries.count)

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "compiler/runtime/heap.h"
+#include "compiler/runtime/inspect.h"
 #include "compiler/runtime/kernel_abi.h"
 #include "compiler/runtime/pool.h"
 #include "compiler/runtime/program.h"
@@ -92,8 +93,8 @@ struct BatonContext {
   DLTensor* results;
   int32_t result_count;
   int32_t result_capacity;
-  /// Null, or the nanoseconds spent at each site.
-  int64_t* profile;
+  /// Null, or the time spent at each site.
+  BatonSiteTime* profile;
   BatonError error;
 };
 

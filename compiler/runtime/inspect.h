@@ -13,8 +13,13 @@ const BatonEntry* baton_entry(const BatonModule* module, int32_t function);
 /// The memory that a context needs apart from its heap.
 size_t baton_context_bytes(const BatonProgram* program, int32_t threads);
 
-/// Adds the time that calls spend at each of the program's sites to the array; null ends that.
-void baton_set_profile(BatonContext* context, int64_t* nanoseconds);
+typedef struct BatonSiteTime {
+  int64_t nanoseconds;
+  int64_t runs;
+} BatonSiteTime;
+
+/// Adds what calls spend at each of the program's sites to the array; null ends that.
+void baton_set_profile(BatonContext* context, BatonSiteTime* sites);
 
 /// Points a row-major tensor at a copy of itself on the context's device, which lasts as long as the context.
 /// Does nothing without a device. Gives 0 on failure.

@@ -54,7 +54,9 @@ void baton_install_services(BatonContext* context) {
 }
 
 void baton_record_time(BatonContext* context, const BatonSite* site, int64_t began) {
-  context->profile[site - baton_site(context, 0)] += baton_nanoseconds() - began;
+  BatonSiteTime* spent = &context->profile[site - baton_site(context, 0)];
+  spent->nanoseconds += baton_nanoseconds() - began;
+  ++spent->runs;
 }
 
 /// Calls the kernel's function on the context's operands and extents.

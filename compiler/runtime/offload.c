@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "compiler/runtime/context.h"
-#include "compiler/runtime/inspect.h"
 #include "compiler/runtime/system.h"
 
 bool baton_device_did(BatonContext* context, int status) {

@@ -63,6 +63,8 @@ struct BatonPool {
   _Atomic bool stopping;
   int32_t threads;
   int32_t started;
+  /// The process that has the workers. The child of a fork has none, and its caller does all the work.
+  pid_t process;
   void* memory;
   Share shares[];
 };
@@ -188,6 +190,7 @@ BatonPool* baton_start_pool(int32_t threads, char* scratch, size_t scratch_bytes
   BatonPool* pool = (BatonPool*)(memory + -(uintptr_t)memory % _Alignof(BatonPool));
   pool->memory = memory;
   pool->threads = threads;
+  pool->process = getpid();
   for (int32_t i = 0; i < threads; ++i) {
     pool->shares[i].pool = pool;
     pool->shares[i].scratch = scratch + i * scratch_bytes;
@@ -202,7 +205,8 @@ void baton_stop_pool(BatonPool* pool) {
   if (!pool) return;
   atomic_store(&pool->stopping, true);
   wake_workers(pool);
-  for (int32_t i = 1; i < pool->started; ++i) pthread_join(pool->shares[i].thread, NULL);
+  const int32_t running = getpid() == pool->process ? pool->started : 1;
+  for (int32_t i = 1; i < running; ++i) pthread_join(pool->shares[i].thread, NULL);
   baton_unreserve(pool->memory, pool_bytes(pool->threads));
 }
 

@@ -90,10 +90,14 @@ NamedTensors parseTensorFile(const std::string& path, std::string_view bytes,
   }
 }
 
-void writeTensorFile(const std::string& path, const NamedTensors& tensors) {
-  const FileParts contents = encode(path, tensors);
-  AtomicFile file(path);
+void writeTensors(AtomicFile& file, const NamedTensors& tensors) {
+  const FileParts contents = encode(file.path(), tensors);
   for (const std::string_view part : contents.parts()) file.write(part);
+}
+
+void writeTensorFile(const std::string& path, const NamedTensors& tensors) {
+  AtomicFile file(path);
+  writeTensors(file, tensors);
   file.commit();
 }
 

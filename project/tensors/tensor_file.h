@@ -10,6 +10,8 @@
 
 namespace baton {
 
+class AtomicFile;
+
 /// The file's bytes, mapped. What cannot be mapped, such as a pipe, is read. Throws `Error`.
 ByteReader mapFile(const std::string& path);
 
@@ -34,5 +36,7 @@ NamedTensors parseTensorFile(const std::string& path, std::string_view bytes,
 /// Replaces the file atomically: `.safetensors` if the path ends so, `.npy` likewise (for one tensor), else
 /// `.npz`. NumPy's formats get bfloat16 as float32. Throws `Error`.
 void writeTensorFile(const std::string& path, const NamedTensors& tensors);
+/// The same, but leaves the commit to the caller.
+void writeTensors(AtomicFile& file, const NamedTensors& tensors);
 
 }  // namespace baton

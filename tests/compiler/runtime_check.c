@@ -60,6 +60,24 @@ static void check_fork(void) {
   REQUIRE(waitpid(child, &status, 0) == child && status == 0);
 }
 
+// Without a memory plan, a size that has been seen must still need no new memory.
+static void check_open_extents(void) {
+  enum { kMost = 100000 };
+  static int32_t elements[kMost];
+  for (int i = 0; i < kMost; ++i) elements[i] = 3;
+  BatonContext* context = baton_open(&other_module, 1, NULL);
+  for (int round = 0; round < 2; ++round) {
+    allocations = 0;
+    for (int64_t length = 1; length <= kMost; length *= 10) {
+      DLTensor input = {elements, {kDLCPU, 0}, 1, {kDLInt, 32, 1}, &length, NULL, 0}, output = {0};
+      REQUIRE(baton_call(context, 0, &input, 1, &output, 1, NULL) == kBatonOk);
+      REQUIRE(((int32_t*)output.data)[length - 1] == 4);
+    }
+    REQUIRE((allocations > 0) == (round == 0));
+  }
+  baton_close(context);
+}
+
 static void check_packed_calls(BatonContext* context) {
   const int32_t function = baton_find(&other_module, "main");
   int32_t elements[] = {6, -1, 4, -1, 0};
@@ -82,6 +100,7 @@ static void check_packed_calls(BatonContext* context) {
 int main(void) {
   check_threads();
   check_fork();
+  check_open_extents();
   BatonContext* context = baton_open(&other_module, 0, NULL);
   check_packed_calls(context);
   baton_close(context);

@@ -1,7 +1,9 @@
 """The programs in examples/ that call compiled code, or are called by it."""
 
 import numpy as np
+import onnx
 import pytest
+from onnx_models import model_of
 
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic", "-I."]
 
@@ -68,3 +70,33 @@ def test_vendor_operator_and_offloaded_function(baton):
     x = np.array([[-3, -0.5, 0.5, 2], [4, 7, 8, 100]], "float32")
     got = run_example(baton, example(baton, "vendor/model.relay"), {"x": x})
     np.testing.assert_array_equal(got, [[0, 0, 0, 1], [3, 6, 6, 6]])
+
+
+def test_the_installed_compiler_library_imports_and_runs(baton, shell):
+    baton.write(
+        "app/CMakeLists.txt",
+        """cmake_minimum_required(VERSION 3.25)
+        project(App CXX)
+        find_package(Baton REQUIRED)
+        add_executable(app app.cpp)
+        target_link_libraries(app PRIVATE Baton::compiler)""",
+    )
+    baton.write(
+        "app/app.cpp",
+        """#include "compiler/driver/executable.h"
+        #include "compiler/import/import.h"
+        #include "project/load.h"
+        using namespace baton;
+        int main() {
+          saveImported(importOnnx("m.onnx"), "m.relay");
+          const Module module = loadProgram(readSource("m.relay")).module;
+          const Executable code = Executable::load(std::make_shared<Artifact>(compileModule(module, {})));
+          const std::vector inputs{Tensor::realScalar(kFloat32, 9)};
+          return Caller(code).call(code.signature("main"), inputs)[0].real(0) != 3;
+        }""",
+    )
+    onnx.save(model_of("g (float x) => (float y) { y = Sqrt (x) }"), baton.folder / "m.onnx")
+    shell("cmake", "--install", baton.path.parent, "--prefix", "prefix", "--component", "development")
+    shell("cmake", "-S", "app", "-B", "out", f"-DCMAKE_PREFIX_PATH={baton.folder / 'prefix'}")
+    shell("cmake", "--build", "out")
+    shell("out/app")

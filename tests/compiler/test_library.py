@@ -117,10 +117,24 @@ def test_the_c_interface(baton, shell):
 def test_names_stay_out_of_the_header_s_code(baton, shell):
     baton.write(
         "p.relay",
-        "def @module(%int: int8, %a.b: int8, %a/b: int8, %context: int8) { %int + %a.b + %a/b + %context }",
+        "def @module(%int: int8, %a.b: int8, %a/b: int8, %context: int8) { %int + %a.b + %a/b + %context }\n"
+        "def @f_number(%x: int8) { %x }\ndef @f(%x: int8) { %x }\n"
+        r'def @"*/\n#error \\"(%"\n#error \\": int8) { %"\n#error \\" }',
     )
     baton("compile", "p.relay", "-o", "9 *lives.a")
     shell("cc", "-Wall", "-Werror", "-fsyntax-only", baton.write("use.c", '#include "9 *lives.h"\n'))
+
+
+@pytest.mark.parametrize("stage", ["opencl", "ptx", "asm"])
+def test_names_stay_out_of_generated_code(baton, stage):
+    text = """prim def @NAME(%x: Tensor[(64), float32]) {
+      buffer %y: float32[64];
+      for %i in parallel(64) { %y[%i] = 2f * %x[%i]; }
+      return %y;
+    }
+    def @main(%NAME: Tensor[(64), float32]) { exp(@NAME(%NAME)) }"""
+    baton.write("p.relay", text.replace("NAME", r'"*/\n#error"'))
+    assert "#error" not in baton("compile", "p.relay", "--emit", stage).stdout
 
 
 def test_a_failed_link_leaves_the_old_library(baton, net):
@@ -138,6 +152,11 @@ def test_refuses_files_that_are_no_library_of_its_own(baton, shell, net):
     baton("compile", "net.relay")
     baton.write("cut.so", (baton.folder / "net.so").read_bytes()[:9000])
     assert "cut short" in baton("run", "cut.so", expect=2).stderr
+    library = bytearray((baton.folder / "net.so").read_bytes())
+    library[18] = 243  # The header's machine becomes RISC-V.
+    assert "another kind of processor" in baton("run", baton.write("far.so", library), expect=2).stderr
+    assert "needs its source" in baton("compare", "net.relay", "net.so", expect=2).stderr
+    assert "`baton import`" in baton("run", baton.write("net.onnx", b"\x08\xfc"), expect=2).stderr
     assert "the program itself" in baton("compile", "net.relay", "-o", "net.relay", expect=2).stderr
 
 
@@ -148,6 +167,33 @@ def test_bench_profiles_kernels_by_source_line(baton, net):
     assert 0 < report["min_ms"] <= report["median_ms"] <= report["max_ms"]
     assert {line for kernel in report["kernels"] for line in kernel["lines"]} == {2, 3}
     assert max(kernel["operations"] for kernel in report["kernels"]) > 0
+
+
+@pytest.mark.parametrize(("extent", "operations"), [("64", 5 * 64), ("?", 0)])
+def test_a_profile_counts_each_round_and_guesses_no_extent(baton, extent, operations):
+    vector = f"Tensor[({extent}), float32]"
+    baton.write(
+        "p.relay",
+        f"""prim def @twice(%x: {vector.replace("?", "n")}) {{
+          buffer %y: float32[{extent.replace("?", "%n")}];
+          for %i in parallel({extent.replace("?", "%n")}) {{ %y[%i] = 2f * %x[%i]; }}
+          return %y;
+        }}
+        def @loop(%x: {vector}, %n: int32) -> {vector} {{ if (%n == 0) {{ %x }} else {{ @loop(@twice(%x), %n - 1) }} }}
+        def @main(%x: {vector}) {{ @loop(%x, 5) }}""",
+    )
+    done = baton("bench", "p.relay", "--random-inputs", "--runs", 2, "--profile", "--output-format", "json")
+    kernels = json.loads(done.stdout)["kernels"]
+    assert [kernel["operations"] for kernel in kernels if kernel["name"] == "twice"] == [operations]
+
+
+def test_a_large_result_is_summed_up_apart_from_its_nans(baton):
+    baton.write("p.relay", "def @main(%x: Tensor[(20), float32]) { %x }")
+    np.savez(baton.folder / "x.npz", x=np.array([np.nan, -np.inf, *range(18)], "float32"))
+    words = ["run", "p.relay", "--inputs", "x.npz"]
+    assert "from 0 to 17, mean 8.5, apart from 1 NaN and 1 infinity" in baton(*words).stdout
+    (output,) = json.loads(baton(*words, "--output-format", "json").stdout)["outputs"]
+    assert (output["max"], output["nan_count"], output["infinity_count"]) == (17, 1, 1)
 
 
 def test_errors_as_json(baton):

@@ -154,14 +154,17 @@ def test_external_data_that_is_short_or_missing(baton):
     assert files(baton) == ["model.onnx"]
 
 
-@pytest.mark.parametrize("way", ["relative", "absolute", "link"])
-def test_external_data_outside_the_folder(baton, way):
+@pytest.mark.parametrize("location", ["../w.bin", "{}/w.bin", "link", "up/w.bin", "none/../../w.bin"])
+def test_external_data_outside_the_folder(baton, location):
     save_with_external_data(baton, floats(300))
-    model = relocate_data(
-        baton, {"relative": "../w.bin", "absolute": str(baton.folder / "w.bin"), "link": "link"}[way]
-    )
+    location = location.format(baton.folder)
+    model = relocate_data(baton, location)
     (model.parent / "link").symlink_to("../w.bin")
-    assert "is outside the model's folder" in baton("import", model, expect=2).stderr
+    (model.parent / "up").symlink_to("..")
+    assert (
+        f"tensor `w`: its external data `{location}` is outside the model's folder"
+        in baton("import", model, expect=2).stderr
+    )
 
 
 def test_damaged_and_foreign_files_leave_the_old_output(baton):
@@ -184,6 +187,25 @@ def test_damaged_and_foreign_files_leave_the_old_output(baton):
 
 def test_the_model_is_never_overwritten(baton):
     assert "is the model itself" in import_model(baton, model_of(OPEN), "-o", "model.onnx", expect=2).stderr
+
+
+def test_weights_from_elsewhere_are_never_overwritten(baton):
+    model = model_of(WEIGHTED, w=floats(300))
+    baton.write("model.safetensors", "a framework's own")
+    assert "would replace `model.safetensors`" in import_model(baton, model, expect=2).stderr
+    assert files(baton) == ["model.onnx", "model.safetensors"]
+    (baton.folder / "model.safetensors").unlink()
+    import_model(baton, model)
+    (baton.folder / "model.relay").unlink()
+    import_model(baton, model)
+
+
+def test_external_data_is_never_overwritten(baton):
+    save_with_external_data(baton, floats(300))
+    model = relocate_data(baton, "model.safetensors")
+    (baton.folder / "w.bin").rename(model.with_suffix(".safetensors"))
+    model.with_suffix(".relay").write_text("old")
+    assert "or its external data" in baton("import", model, expect=2).stderr
 
 
 def test_a_dimension_that_inputs_share_is_checked(baton):

@@ -44,7 +44,6 @@ const std::map<std::string, std::string_view, std::less<>>& renamed() {
       {"Sin", "sin"},
       {"Sinh", "sinh"},
       {"Sqrt", "sqrt"},
-
       {"Tan", "tan"},
       {"Where", "where"},
       {"Xor", "logical_xor"}};
