@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/support/error.h"
+#include "tests/fuzz/number_mutator.h"
 #include "tests/fuzz/targets.h"
 
 namespace baton::fuzz {
@@ -26,6 +27,18 @@ Target chosenTarget() {
 
 }  // namespace
 }  // namespace baton::fuzz
+
+extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t room);
+
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t room, unsigned seed) {
+  static const bool isForCompiler = baton::fuzz::chosenTarget() == baton::fuzz::compileText;
+  std::minstd_rand random(seed);
+  const std::string_view text(reinterpret_cast<const char*>(data), size);
+  const bool changesNumber = random() % 8 < (isForCompiler ? 7 : 1);
+  const auto changed = changesNumber ? baton::fuzz::withOtherNumber(text, random) : std::nullopt;
+  if (!changed || changed->size() > room) return LLVMFuzzerMutate(data, size, room);
+  return changed->copy(reinterpret_cast<char*>(data), room);
+}
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static const auto target = baton::fuzz::chosenTarget();

@@ -48,7 +48,8 @@ class Build:
         resource.setrlimit(resource.RLIMIT_STACK, (STACK_BYTES, resource.getrlimit(resource.RLIMIT_STACK)[1]))
 
     def passes_tests(self, selection: list[str]) -> bool:
-        environment = {**ENVIRONMENT, "BATON": str(self.folder / "baton")}
+        # One test links a program of its own against the libraries.
+        environment = {**ENVIRONMENT, "BATON": str(self.folder / "baton"), "CXXFLAGS": self.flags}
         commands = [
             ["ctest", "--test-dir", str(self.folder), "--output-on-failure"],
             [sys.executable, "-m", "pytest", f"--basetemp={self.test_files}", *selection],
