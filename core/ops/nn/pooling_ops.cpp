@@ -29,12 +29,42 @@ Scalar windowMaximum(const Pooling& pool, const Buffer& data, const Index& at) {
                 [&](const Index& r) { return pool.tap(data, at, r, lowestFinite(data.dtype())); });
 }
 
+/// Whether so many windows share each element along a spatial axis that it pays to fold that axis by itself.
+bool overlapsMuch(const Pooling& pool, int i) {
+  constexpr int64_t kMuch = 4;
+  const int64_t windows = pool.out[pool.axes[i]].known().value_or(kMuch);
+  const Index later(pool.taps.begin() + i + 1, pool.taps.end());
+  return std::min(windows, pool.taps[i].integer() / pool.window.axes[i].stride) >= kMuch &&
+         product(later).integer() >= kMuch;
+}
+
+/// Gives the pooling along one spatial axis alone, and leaves in `rest` the one that must follow it.
+Pooling splitOff(Pooling& rest, int i) {
+  const int axis = rest.axes[i];
+  Pooling first{{{rest.window.axes[i]}}, {axis}, {rest.taps[i]}, rest.data, rest.data};
+  first.out[axis] = rest.data[axis] = rest.out[axis];
+  rest.window.axes[i] = {};
+  rest.taps[i] = 1;
+  return first;
+}
+
 void lowerSliding(Lowering& k, bool averages) {
-  const Pooling pool = Pooling::check(k);
+  const Pooling whole = Pooling::check(k);
+  Buffer data = k.arg(0);
+  const DType totalType = averagingType(data.dtype());
+  const auto fold = [&](const Pooling& pool, const Index& at) {
+    if (!averages) return windowMaximum(pool, data, at);
+    return sum(pool.taps, [&](const Index& r) { return cast(totalType, pool.tap(data, at, r, 0)); });
+  };
+  Pooling rest = whole;
+  for (int i = 0; i < whole.window.rank(); ++i) {
+    if (!overlapsMuch(rest, i)) continue;
+    const Pooling first = splitOff(rest, i);
+    data = k.compute(first.out, [&](const Index& at) { return fold(first, at); }, "folded");
+  }
   k.define([&](const Index& at) {
-    if (!averages) return windowMaximum(pool, k.arg(0), at);
-    return average(pool.taps, pool.divisor(at, k.flag("count_include_pad")),
-                   [&](const Index& r) { return pool.tap(k.arg(0), at, r, 0); });
+    if (!averages) return fold(rest, at);
+    return fold(rest, at) / cast(totalType, whole.divisor(at, k.flag("count_include_pad")));
   });
 }
 
