@@ -231,6 +231,17 @@ Value* Emitter::division(Opcode op, bool isSigned, Value* a, Value* b) {
     return wantsQuotient ? quotient : ir_.CreateSub(a, ir_.CreateMul(quotient, b));
   };
   llvm::Type* type = a->getType();
+  const auto divide = [&](Value* divisor) {
+    if (!type->isVectorTy() || type->getScalarSizeInBits() > 32)
+      return isSigned ? ir_.CreateSDiv(a, divisor) : ir_.CreateUDiv(a, divisor);
+    // Vectors of integers have no division, and one of floats of twice the width truncates to the same.
+    llvm::Type* real =
+        type->getWithNewType(type->getScalarSizeInBits() > 16 ? ir_.getDoubleTy() : ir_.getFloatTy());
+    if (isSigned)
+      return ir_.CreateFPToSI(ir_.CreateFDiv(ir_.CreateSIToFP(a, real), ir_.CreateSIToFP(divisor, real)),
+                              type);
+    return ir_.CreateFPToUI(ir_.CreateFDiv(ir_.CreateUIToFP(a, real), ir_.CreateUIToFP(divisor, real)), type);
+  };
   const llvm::APInt* known = nullptr;
   if (pattern::match(b, pattern::m_APInt(known)) && known->isStrictlyPositive()) {
     if (!floors) return finish(isSigned ? ir_.CreateSDiv(a, b) : ir_.CreateUDiv(a, b));
@@ -243,9 +254,9 @@ Value* Emitter::division(Opcode op, bool isSigned, Value* a, Value* b) {
   // The hardware traps on a divisor of 0, and on the lowest value over -1.
   Value *zero = llvm::Constant::getNullValue(type), *one = llvm::ConstantInt::get(type, 1);
   Value *byZero = ir_.CreateIsNull(b), *divisor = ir_.CreateSelect(byZero, one, b);
-  if (!isSigned) return ir_.CreateSelect(byZero, zero, finish(ir_.CreateUDiv(a, divisor)));
+  if (!isSigned) return ir_.CreateSelect(byZero, zero, finish(divide(divisor)));
   Value* byMinusOne = ir_.CreateICmpEQ(b, llvm::Constant::getAllOnesValue(type));
-  Value* quotient = ir_.CreateSDiv(a, ir_.CreateSelect(byMinusOne, one, divisor));
+  Value* quotient = divide(ir_.CreateSelect(byMinusOne, one, divisor));
   quotient = ir_.CreateSelect(byMinusOne, ir_.CreateNeg(a), quotient);
   if (floors) {
     Value* isInexact = ir_.CreateICmpNE(ir_.CreateMul(quotient, b), a);

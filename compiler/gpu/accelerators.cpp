@@ -7,6 +7,7 @@
 #include "compiler/gpu/code/opencl_source.h"
 #include "compiler/gpu/runtime/drivers.h"
 #include "compiler/gpu/target.h"
+#include "compiler/schedule/nest.h"
 #include "core/support/error.h"
 
 namespace baton {
@@ -41,7 +42,7 @@ class Layout {
       constexpr int64_t kAlignment = 256;
       sources_[buffer.node()] = {kBatonAddressArgument, addresses, described.scratchBytes};
       described.scratchBytes +=
-          (buffer.size().integer() * buffer.dtype().bytes() + kAlignment - 1) / kAlignment * kAlignment;
+          schedule::ceilingOf(buffer.size().integer() * buffer.dtype().bytes(), kAlignment) * kAlignment;
     }
     const auto isSettled = [](const Stmt& stmt) {
       return isStatic(stmt) && stmt.kind != Stmt::Kind::Evaluate && stmt.kind != Stmt::Kind::Let;

@@ -132,10 +132,21 @@ Index loadsOf(const Scalar& value) {
   return loads;
 }
 
+bool anyMentions(const Index& values, const Scalar& var) {
+  return std::any_of(values.begin(), values.end(), [&](const Scalar& value) { return mentions(value, var); });
+}
+
 bool dependsOnSum(const Scalar& value, const Scalar& outer, const Scalar& step, const Scalar& inner,
                   loop::Simplifier& simplifier) {
   return same(simplifier(loop::substitute(value, Index{outer, inner}, Index{0, outer * step + inner})),
               simplifier(value));
+}
+
+RowSpace RowSpace::of(const Nest& nest) {
+  RowSpace space{.reductions = outerReductions(nest.value)};
+  for (const Axis& axis : nest.axes)
+    (anyMentions(space.reductions, axis.var) ? space.rows : space.columns).push_back(axis);
+  return space;
 }
 
 Nest makeNest(const loop::Map& map, loop::Simplifier& simplifier) {

@@ -21,6 +21,8 @@ struct Axis {
 };
 using Axes = std::vector<Axis>;
 
+inline int64_t ceilingOf(int64_t dividend, int64_t divisor) { return (dividend + divisor - 1) / divisor; }
+
 Index varsOf(const Axes& axes);
 Index extentsOf(const Axes& axes);
 /// The axes of a `Reduce`.
@@ -30,6 +32,7 @@ Axes axesOf(const loop::Map& map);
 int64_t estimate(const Scalar& extent);
 /// The distinct loads in a value.
 Index loadsOf(const Scalar& value);
+bool anyMentions(const Index& values, const Scalar& var);
 /// A simplified load's row-major position.
 inline const Scalar& positionOf(const Scalar& load) { return load.operand(0); }
 
@@ -40,6 +43,15 @@ struct Nest {
   Scalar position;
   Scalar value;
   Scalar predicate;
+};
+
+/// A nest's axes, divided into those that its reductions use and those that only use their results.
+struct RowSpace {
+  Axes rows, columns;
+  /// Each after those that it holds.
+  Index reductions;
+
+  static RowSpace of(const Nest& nest);
 };
 
 /// Splits each axis that is divided by a constant, as reshapes and grouped convolutions do, and joins

@@ -66,7 +66,8 @@ Index outerReductions(const Scalar& value) {
 
 Scalar accumulated(Opcode combiner, const Scalar& total, const Scalar& term) {
   const bool fuses = combiner == Opcode::Add && term.op() == Opcode::Mul;
-  return fuses ? fma(term.operand(0), term.operand(1), total) : binary(combiner, total, term);
+  // A minimum or maximum tests its first operand for NaN, and that test need not wait for the total.
+  return fuses ? fma(term.operand(0), term.operand(1), total) : binary(combiner, term, total);
 }
 
 Index reduceAxes(const Scalar& reduction) { return everyOtherOperand(reduction, 1); }

@@ -50,6 +50,8 @@ PROGRAMS = {
         conv("?2,24,9,9", "48,1,3,3", "groups=24, padding=[1, 1]"),
         "nn.max_pool2d({1,20,33,35}, pool_size=[3, 3], strides=[2, 2], padding=[1, 1])",
         "nn.max_pool2d({1,70,12,12:int8}, pool_size=[2, 2], strides=[2, 2])",
+        "nn.max_pool2d({1,6,20,20}, pool_size=[5, 5], padding=[2, 2])",
+        "nn.max_pool2d({1,3,19,23}, pool_size=[9, 7], dilation=[1, 2], padding=[4, 3], ceil_mode=True)",
         "nn.avg_pool2d({1,5,19,40}, pool_size=[3, 3], padding=[1, 1])",
         "nn.adaptive_avg_pool2d({1,18,13,17}, output_size=[5, 6])",
         "nn.global_avg_pool2d({2,100,7,7})",
@@ -92,6 +94,13 @@ PROGRAMS = {
         "max({7,9,100}, axis=[0, 2])",
         "mean({50000})",
         "argmax({20,90}, axis=[1])",
+        "nn.softmax({3,?19,?49})",
+        "nn.softmax({5,17,9:float16} * {9:float16})",
+        "nn.softmax({2,3000:float64})",
+        "max({35,200:int8}, axis=[1])",
+        "min({?21,80}, axis=[1])",
+        "any({18,70} > 2f, axis=[1])",
+        "sum({33,?12:int64}, axis=[1])",
     ],
     "copies": [
         "transpose({45,70}) + {70,45}",
@@ -175,7 +184,10 @@ def test_recurrent_steps_are_batched(baton):
     )
 
 
-@pytest.mark.parametrize("name", ["exp", "log", "tanh", "erf"])
+FUNCTIONS = "exp log log2 log10 erf sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh".split()
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
 def test_polynomials_are_within_five_units_in_the_last_place(baton, name):
     special = np.float32([0, -0.0, np.inf, -np.inf, np.nan, 1, -1, 88.7, 88.8, -103.9, -104.5])
     x = np.concatenate([np.arange(0, 1 << 32, 9973, dtype=np.uint32).view(np.float32), special])
@@ -186,3 +198,28 @@ def test_polynomials_are_within_five_units_in_the_last_place(baton, name):
     finite = np.isfinite(rounded)
     np.testing.assert_array_equal(got[~finite], rounded[~finite])
     assert (np.abs(got[finite] - exact[finite]) / np.spacing(np.abs(rounded[finite]))).max() <= 5
+
+
+def test_powers_match_libm(baton):
+    special = np.float32([0, -0.0, 1, -1, 2, -2, 3, -3, 0.5, -0.5, 10, 1e-40, 1e30, np.inf, -np.inf, np.nan])
+    random = np.random.default_rng(0)
+    x = np.concatenate([np.repeat(special, special.size), np.exp(random.normal(0, 4, 5000), dtype="float32")])
+    y = np.concatenate([np.tile(special, special.size), random.normal(0, 6, 5000).astype("float32")])
+    tensor = f"Tensor[({x.size}), float32]"
+    (got,) = baton.run(f"def @main(%x: {tensor}, %y: {tensor}) {{ power(%x, %y) }}", {"x": x, "y": y})
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(got, np.power(x.astype("float64"), y).astype("float32"))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "uint16", "int32", "uint32"])
+def test_vectors_of_integers_divide_exactly(baton, dtype):
+    limits = np.iinfo(dtype)
+    edges = np.array([limits.min, limits.min + 1, limits.max - 1, limits.max, 0, 1, 2, 3, -1, -3]).astype(
+        dtype
+    )
+    divisors = edges[edges != 0]
+    x, y = np.repeat(edges, divisors.size), np.tile(divisors, edges.size)
+    tensor = f"Tensor[({x.size}), {dtype}]"
+    body = "(divide(%x, %y), mod(%x, %y), floor_divide(%x, %y), floor_mod(%x, %y))"
+    program = f"def @main(%x: {tensor}, %y: {tensor}) {{ {body} }}"
+    np.testing.assert_array_equal(*(baton.run(program, {"x": x, "y": y}, level) for level in ("-O3", "-O0")))

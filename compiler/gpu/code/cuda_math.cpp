@@ -3,9 +3,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "compiler/gpu/code/elementary.h"
 #include "compiler/gpu/primitives.h"
-#include "compiler/schedule/vector_math.h"
+#include "compiler/schedule/math/expand.h"
+#include "compiler/schedule/math/float32.h"
 #include "core/loop/walk.h"
 
 namespace baton::gpu {
@@ -35,8 +35,9 @@ Scalar forFloat16(const Scalar& value) {
     case Opcode::Exp:
       return call(Primitive::ApproximateExp2, kFloat32, {x * std::numbers::log2e});
     case Opcode::Erf:
+      return withQuickQuotients(schedule::float32::roughErrorFunction(x), x);
     case Opcode::Tanh:
-      return withQuickQuotients(schedule::expandMath(unary(value.op(), x)), x);
+      return withQuickQuotients(schedule::float32::hyperbolicTangent(x), x);
     case Opcode::Div:
       // Whole quotients stay exact, since they are rounded back to float16.
       return quickQuotient(x, cast(kFloat32, value.operand(1)));
@@ -61,9 +62,8 @@ Scalar expand(const Scalar& /*before*/, const Scalar& value) {
   }
   if (op == Opcode::Exp && value.dtype() == kFloat32) return exponential(value.operand(0));
   if (op < Opcode::Exp && op != Opcode::Pow && op != Opcode::Rem) return value;
-  if (Scalar common = schedule::expandMath(value); common.node() != value.node()) return common;
-  const Scalar a = cast(kFloat64, value.operands().front()), b = cast(kFloat64, value.operands().back());
-  return cast(value.dtype(), elementaryFunction(op, a, b));
+  const bool needsFloat64 = op == Opcode::Rem || value.dtype() == kFloat64;
+  return needsFloat64 ? schedule::expandInFloat64(value) : schedule::expandMath(value);
 }
 
 }  // namespace

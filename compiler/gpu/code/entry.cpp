@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "compiler/gpu/code/narrow.h"
-#include "core/loop/expand_reductions.h"
-#include "core/loop/walk.h"
+#include "compiler/schedule/nest.h"
 
 namespace baton::gpu {
 namespace {
@@ -87,7 +86,7 @@ void placeSharedBuffers(const Block& block, int64_t offset, Entry& entry) {
   for (const Stmt& stmt : block) {
     if (stmt.kind == Stmt::Kind::Allocate && stmt.buffer.scope() == Scope::Shared) {
       constexpr int64_t kAlignment = 128;
-      offset = (offset + kAlignment - 1) / kAlignment * kAlignment;
+      offset = schedule::ceilingOf(offset, kAlignment) * kAlignment;
       entry.sharedOffsets[stmt.buffer.node()] = offset;
       offset += stmt.buffer.size().integer() * stmt.buffer.dtype().bytes();
       entry.sharedBytes = std::max(entry.sharedBytes, offset);

@@ -159,7 +159,7 @@ bool scheduleAttention(Grid& grid, const loop::Kernel& kernel) {
   if (std::count_if(kernel.body.begin(), kernel.body.end(), isNest) != 3 || kernel.results.size() != 1)
     return false;
   std::vector<Nest> nests = nestsOf(grid, kernel);
-  if (nests.empty() || nests[2].target != kernel.results[0] || !RowSpace::of(nests[1]).suitsTeams(grid))
+  if (nests.empty() || nests[2].target != kernel.results[0] || !suitsTeams(grid, RowSpace::of(nests[1])))
     return false;
   std::optional<MatrixProduct> first = findMatrixProduct(grid, nests[0]);
   std::optional<MatrixProduct> second = first ? findMatrixProduct(grid, nests[2]) : std::nullopt;

@@ -58,8 +58,6 @@ bool Grid::runsAlong(const Scalar& value, const Axis& axis) {
                      [&](const Scalar& load) { return simplifier.stride(positionOf(load), axis.var).is(1); });
 }
 
-int64_t ceilingOf(int64_t dividend, int64_t divisor) { return (dividend + divisor - 1) / divisor; }
-
 int vectorLanes(DType dtype) { return static_cast<int>(kVectorBytes / dtype.element().bytes()); }
 
 Scalar flatten(const Axes& axes) {

@@ -10,12 +10,14 @@ namespace baton::gpu {
 using schedule::Axes;
 using schedule::axesOf;
 using schedule::Axis;
+using schedule::ceilingOf;
 using schedule::estimate;
 using schedule::extentsOf;
 using schedule::loadsOf;
 using schedule::makeNest;
 using schedule::Nest;
 using schedule::positionOf;
+using schedule::RowSpace;
 using schedule::varsOf;
 
 /// The most neighbouring elements that a thread computes for the sake of wide accesses.
@@ -57,8 +59,6 @@ struct Grid {
   /// Whether a load in the value moves to the next element when the axis moves by 1.
   bool runsAlong(const Scalar& value, const Axis& axis);
 };
-
-int64_t ceilingOf(int64_t dividend, int64_t divisor);
 
 /// The elements of that type in the widest load.
 int vectorLanes(DType dtype);

@@ -73,11 +73,6 @@ Write writeAt(const Nest& nest, const Point& point, const Scalar& valid) {
   return {point(nest.position), point(nest.value), point(nest.predicate) && valid};
 }
 
-Scalar accumulate(Opcode combiner, const Scalar& total, const Scalar& term) {
-  const bool fuses = combiner == Opcode::Add && term.op() == Opcode::Mul;
-  return fuses ? fma(term.operand(0), term.operand(1), total) : binary(combiner, total, term);
-}
-
 void Lanes::define(const Scalar& expression, const Scalar& result) {
   if (const Scalar key = grid_.simplifier(expression); key.node()) known_[key.node()] = result;
 }
@@ -137,7 +132,7 @@ void Lanes::reduceTogether(const Index& reductions) {
     terms = evaluate(terms);
     for (size_t i = 0; i < terms.size(); ++i) {
       const size_t lane = i % totals.size();
-      builder.set(totals[lane], accumulate(reductions[lane].node()->combiner, totals[lane](), terms[i]));
+      builder.set(totals[lane], accumulated(reductions[lane].node()->combiner, totals[lane](), terms[i]));
     }
   };
   Index first(axes.size());

@@ -46,7 +46,4 @@ class Lanes {
   PointerMap<std::pair<Scalar, int>> widened_;
 };
 
-/// Folds one more term into a reduction's total.
-Scalar accumulate(Opcode combiner, const Scalar& total, const Scalar& term);
-
 }  // namespace baton::gpu

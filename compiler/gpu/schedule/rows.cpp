@@ -38,7 +38,7 @@ class RowTeam {
         terms.push_back(Point().at(axes, position)(reduction.operand(0)));
       terms = lanes_.evaluate(terms);
       for (size_t i = 0; i < terms.size(); ++i)
-        grid_.builder.set(total, select(run.valid[i], accumulate(combiner, total(), terms[i]), total()));
+        grid_.builder.set(total, select(run.valid[i], accumulated(combiner, total(), terms[i]), total()));
     });
     lanes_.define(reduction, combine(combiner, grid_.builder.let(total())));
   }
@@ -185,24 +185,14 @@ void reduceInPieces(Grid& grid, const Nest& nest, const RowSpace& space, int64_t
 
 }  // namespace
 
-RowSpace RowSpace::of(const Nest& nest) {
-  RowSpace space{.reductions = outerReductions(nest.value)};
-  for (const Axis& axis : nest.axes) {
-    const auto isUser = [&](const Scalar& reduction) { return mentions(reduction, axis.var); };
-    (std::any_of(space.reductions.begin(), space.reductions.end(), isUser) ? space.rows : space.columns)
-        .push_back(axis);
-  }
-  return space;
-}
-
-bool RowSpace::suitsTeams(Grid& grid) const {
+bool suitsTeams(Grid& grid, const RowSpace& space) {
   const auto isBox = [&](const Scalar& reduction) {
     const Scalar size = product(reduceExtents(reduction));
     const Index axes = reduceAxes(reduction);
     return !containsOp(size, Opcode::Load) && grid.simplifier.bounds(size).low >= 0 && !size.is(0) &&
            std::none_of(axes.begin(), axes.end(), [&](const Scalar& axis) { return mentions(size, axis); });
   };
-  return !reductions.empty() && std::all_of(reductions.begin(), reductions.end(), isBox);
+  return !space.reductions.empty() && std::ranges::all_of(space.reductions, isBox);
 }
 
 void computeRow(Grid& grid, const Nest& nest, const RowSpace& space, const Teams& teams, const Scalar& thread,
@@ -215,7 +205,7 @@ void computeRow(Grid& grid, const Nest& nest, const RowSpace& space, const Teams
 bool scheduleRows(Grid& grid, const Nest& nest) {
   constexpr int64_t kShortestShared = 32, kShortestPiece = 32;
   const RowSpace space = RowSpace::of(nest);
-  if (!space.suitsTeams(grid)) return false;
+  if (!suitsTeams(grid, space)) return false;
   const Teams teams = chooseTeams(grid, nest, space);
   const Scalar length = grid.sizeOf(longestAxes(grid, space)), rows = grid.sizeOf(space.rows);
   if (space.columns.empty() && (estimate(length) < kShortestShared || (teams.size == 1 && !teams.adjacent)))

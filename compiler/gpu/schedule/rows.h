@@ -6,16 +6,8 @@
 
 namespace baton::gpu {
 
-/// A nest's axes, divided into those that its reductions use and those that only use their results.
-struct RowSpace {
-  Axes rows, columns;
-  /// Each after those that it holds.
-  Index reductions;
-
-  static RowSpace of(const Nest& nest);
-  /// Whether there are reductions, and each is over a box: its extents read no memory and none of its axes.
-  bool suitsTeams(Grid& grid) const;
-};
+/// Whether there are reductions, and each is over a box: its extents read no memory and none of its axes.
+bool suitsTeams(Grid& grid, const RowSpace& space);
 
 /// How a block's threads form teams.
 struct Teams {

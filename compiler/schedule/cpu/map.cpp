@@ -5,25 +5,11 @@
 #include <set>
 
 #include "compiler/schedule/constants.h"
+#include "compiler/schedule/cpu/rows.h"
 #include "compiler/schedule/cpu/tile.h"
 
 namespace baton::schedule {
 namespace {
-
-/// Roughly the cycles that one vector of the value takes.
-double cyclesOf(const Scalar& value) {
-  double cycles = 1;
-  forEachNode(value, [&](const Scalar& part) {
-    if (part.op() == Opcode::Reduce)
-      cycles += cyclesOf(part.operand(0)) * static_cast<double>(estimate(product(reduceExtents(part))));
-    if (part.dtype() != kInt64) cycles += part.op() >= Opcode::Sqrt || part.op() == Opcode::Pow ? 8 : 0.5;
-  });
-  return cycles;
-}
-
-bool anyMentions(const Index& values, const Scalar& var) {
-  return std::any_of(values.begin(), values.end(), [&](const Scalar& value) { return mentions(value, var); });
-}
 
 /// Whether the length of some reduction changes along the axis, so that its points cannot share loops.
 bool changesAnExtent(const Scalar& value, const Scalar& var) {
@@ -73,10 +59,10 @@ class TiledNest {
  public:
   TiledNest(Emitter& emitter, const Nest& nest, bool vectorized)
       : emitter_(emitter), simplifier_(emitter.simplifier), nest_(nest) {
-    const Index reductions = outerReductions(nest.value);
-    for (const Axis& axis : nest.axes) {
-      (reductions.empty() || anyMentions(reductions, axis.var) ? outer_ : repeated_).push_back(axis);
-    }
+    const RowSpace space = RowSpace::of(nest);
+    const Index& reductions = space.reductions;
+    outer_ = reductions.empty() ? nest.axes : space.rows;
+    if (!reductions.empty()) repeated_ = space.columns;
     if (!vectorized) return;
     columns_.axis = outer_.back();
     outer_.pop_back();
@@ -84,7 +70,7 @@ class TiledNest {
     if (reductions.empty() ? planTranspose() : planWindow(reductions)) return;
     // Several vectors give a reduction independent chains; a light body repays its loop less.
     const int64_t wanted = !reductions.empty() ? 4 : cyclesOf(nest.value) < 4 ? 2 : 1;
-    const int64_t vectors = (estimate(columns_.axis.extent) + lanes_ - 1) / lanes_;
+    const int64_t vectors = ceilingOf(estimate(columns_.axis.extent), lanes_);
     columns_.size = lanes_ * std::min(wanted, vectors);
     columns_.peels = hasEdges(nest.value, columns_.axis.var);
   }
@@ -147,17 +133,17 @@ class TiledNest {
       return false;
     const Axis row = outer_.back();
     const Scalar& reduction = reductions.back();
-    const Axis tap = axesOf(reduction).back();
-    const Index loads = loadsOf(reduction);
-    const bool slides = std::any_of(loads.begin(), loads.end(), [&](const Scalar& load) {
-      const Scalar step = simplifier_.stride(positionOf(load), row.var),
-                   reach = simplifier_.stride(positionOf(load), tap.var);
-      return step.isConstant() && reach.isConstant() && step.integer() > 0 && reach.integer() > 0 &&
-             step.integer() < reach.integer() * estimate(tap.extent);
-    });
+    bool slides = false;
+    for (const Scalar& load : loadsOf(reduction)) {
+      const int64_t step = simplifier_.stride(positionOf(load), row.var).known().value_or(0);
+      for (const Axis& tap : axesOf(reduction)) {
+        const int64_t reach = simplifier_.stride(positionOf(load), tap.var).known().value_or(0);
+        slides |= step > 0 && step < reach * estimate(tap.extent);
+      }
+    }
     if (!slides) return false;
     const int64_t extent = row.extent.integer(), most = emitter_.cpu.vectorRegisters / 4;
-    int64_t size = (extent + (extent + most - 1) / most - 1) / ((extent + most - 1) / most);
+    int64_t size = ceilingOf(extent, ceilingOf(extent, most));
     for (int64_t even = most; even > most / 2 && extent % size != 0; --even)
       size = extent % even == 0 ? even : size;
     takeAsRows(outer_.size() - 1, size);
@@ -177,7 +163,7 @@ class TiledNest {
           simplifier_(first + cut.size <= extent), [&] { body(first, cut.size); },
           [&] { body(first, extent - first); });
     }
-    const int64_t length = extent.integer(), tiles = (length + cut.size - 1) / cut.size;
+    const int64_t length = extent.integer(), tiles = ceilingOf(length, cut.size);
     std::set<int64_t> ends{length / cut.size, tiles};
     if (cut.peels) ends.insert({1, tiles - 1});
     int64_t begin = 0;
@@ -236,26 +222,6 @@ class TiledNest {
   Index transposed_;
 };
 
-/// Computes a row's reductions as scalars, and then the row.
-void scheduleRows(Emitter& emitter, const Nest& nest, const Index& reductions) {
-  Axes outer, inner;
-  for (const Axis& axis : nest.axes) (anyMentions(reductions, axis.var) ? outer : inner).push_back(axis);
-  const double work =
-      (cyclesOf(nest.value) + 4.0 * static_cast<double>(estimate(product(extentsOf(inner))))) /
-      emitter.lanesFor(kFloat32);
-  emitter.spread(extentsOf(outer), work, [&](const Index& at) {
-    loop::Rewriter place;
-    for (size_t i = 0; i < at.size(); ++i) place.replace(outer[i].var, at[i]);
-    for (const Scalar& reduction : reductions) {
-      const Scalar placed = emitter.simplifier(place(reduction));
-      place.replace(reduction, placed.op() == Opcode::Reduce ? reduceAcrossLanes(emitter, placed) : placed);
-    }
-    const Index parts = emitter.simplifier(place(Index{nest.position, nest.value, nest.predicate}));
-    const Nest row{inner, nest.target, parts[0], parts[1], parts[2]};
-    TiledNest(emitter, row, vectorizesLastAxis(row, emitter.simplifier)).emit();
-  });
-}
-
 }  // namespace
 
 void scheduleMap(Emitter& emitter, Nest nest) {
@@ -263,7 +229,7 @@ void scheduleMap(Emitter& emitter, Nest nest) {
   if (vectorized) nest.value = packConstantsAlong(nest.value, nest.axes, emitter.simplifier);
   const Index reductions = outerReductions(nest.value);
   if (!reductions.empty() && (!vectorized || !anyMentions(reductions, nest.axes.back().var))) {
-    return scheduleRows(emitter, nest, reductions);
+    return scheduleRows(emitter, nest);
   }
   TiledNest(emitter, nest, vectorized).emit();
 }

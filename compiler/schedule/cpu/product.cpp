@@ -8,8 +8,6 @@ namespace {
 
 constexpr int64_t kCacheLine = 64;
 
-int64_t divideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
-
 /// The cycles for one step of a tile on a core that starts two multiply-adds and two loads in each.
 double stepCycles(int64_t rows, int64_t vectors, int vectorBytes) {
   constexpr double kLatency = 4, kBytesFromL2 = 32, kCostOfLoad = 0.12, kCostOfLoop = 0.3;
@@ -99,7 +97,7 @@ class ProductEmitter {
     for (int64_t left = steps_.integer(); left > most;) {
       DepthLoop& outer = loops_.front();
       const int64_t extent = outer.extent.integer();
-      int64_t parts = std::min(divideUp(left, most), extent);
+      int64_t parts = std::min(ceilingOf(left, most), extent);
       while (extent % parts != 0) ++parts;
       if (left / parts < most / 4) break;
       blocks_.push_back({parts, outer.stride * (extent / parts)});
@@ -112,7 +110,7 @@ class ProductEmitter {
   /// A chunk of rows meets every panel before the next chunk does. With one chunk the threads share out the
   /// panels, and each weight is read once; with many they share out the rows.
   void planChunks() {
-    const int64_t rows = typicalRows(p_.rows), tiles = divideUp(rows, tile_.rows), l2 = emitter_.cpu.l2Bytes;
+    const int64_t rows = typicalRows(p_.rows), tiles = ceilingOf(rows, tile_.rows), l2 = emitter_.cpu.l2Bytes;
     const int64_t rightBytes = estimate(steps_) * stepBytes() * estimate(panels_);
     const int64_t tileBytes =
         std::max<int64_t>(1, estimate(steps_) * p_.dot.group * p_.dot.left.bytes() * tile_.rows);
@@ -121,9 +119,9 @@ class ProductEmitter {
     if (rightBytes > tiles * tileBytes + outputBytes && estimate(panels_ * p_.batches) >= 2)
       wanted = blocks_.empty() ? 128 : 48;
     if (rightBytes * estimate(p_.batches) <= emitter_.cpu.l1Bytes / 2 && blocks_.empty()) wanted = 1;
-    int64_t chunks = divideUp(tiles, wanted);
+    int64_t chunks = ceilingOf(tiles, wanted);
     if (!emitter_.isSerial() && chunks > 1 && chunks % 2 == 1 && wanted > 1) ++chunks;
-    chunkTiles_ = divideUp(tiles, chunks);
+    chunkTiles_ = ceilingOf(tiles, chunks);
     if (!tiles_.isConstant() && chunks == 1)
       chunkTiles_ = std::max<int64_t>(chunkTiles_, std::min<int64_t>(2 * tiles, 24));
     prefetches_ = p_.right.contents() &&
@@ -248,7 +246,7 @@ class ProductEmitter {
                 int64_t unrolled) {
     constexpr int64_t kBytesAhead = 4096;
     const int64_t elementBytes = p_.dot.right.bytes(),
-                  share = divideUp(stepElements_ * unrolled, chunkTiles_);
+                  share = ceilingOf(stepElements_ * unrolled, chunkTiles_);
     const Scalar ahead = chunkTiles_ == 1 ? kBytesAhead / elementBytes : blockSteps * stepElements_;
     const Scalar first = blockStart + ahead + (task.tileInChunk * (blockSteps / unrolled) + round) * share;
     for (int64_t offset = 0; offset < share; offset += kCacheLine / elementBytes) {
@@ -283,7 +281,7 @@ RegisterTile chooseRegisterTile(const Emitter& emitter, const Dot& dot, const Sc
   // More rows than this run out of address registers, and collide in the first-level cache.
   constexpr int kMostRows = 8, kMostVectors = 8;
   const int lanes = emitter.lanesFor(dot.sum), spare = dot.addsAfter ? 2 : 1;
-  const int64_t m = typicalRows(rows), vectorsInRow = divideUp(estimate(columns), lanes);
+  const int64_t m = typicalRows(rows), vectorsInRow = ceilingOf(estimate(columns), lanes);
   RegisterTile best{.cycles = HUGE_VAL};
   for (int vectors = 1; vectors <= kMostVectors; ++vectors) {
     for (int height = 1; height <= std::min<int64_t>(kMostRows, m); ++height) {
@@ -292,7 +290,7 @@ RegisterTile chooseRegisterTile(const Emitter& emitter, const Dot& dot, const Sc
         return count ? stepCycles(count, vectors, emitter.cpu.vectorBytes) : 0;
       };
       const int64_t wholeTiles = m / height;
-      const double total = static_cast<double>(divideUp(vectorsInRow, vectors)) *
+      const double total = static_cast<double>(ceilingOf(vectorsInRow, vectors)) *
                            (static_cast<double>(wholeTiles) * cycles(height) + cycles(m % height));
       if (total < best.cycles) best = {height, vectors, lanes, total};
     }

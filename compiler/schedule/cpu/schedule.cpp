@@ -3,7 +3,7 @@
 #include "compiler/schedule/cpu/bands.h"
 #include "compiler/schedule/cpu/contract.h"
 #include "compiler/schedule/cpu/map.h"
-#include "compiler/schedule/vector_math.h"
+#include "compiler/schedule/math/expand.h"
 
 namespace baton::schedule {
 namespace {
@@ -75,7 +75,8 @@ void scheduleForCpu(LoweredGraph& graph, const CompileOptions& options) {
 void finishForCpu(loop::Kernel& kernel) {
   loop::Simplifier simplifier;
   simplifier.bindExtents(kernel);
-  kernel.body = expandMath(simplifier(loop::expandReductions(kernel.body)));
+  loop::Rewriter expand([](const Scalar& /*before*/, const Scalar& part) { return expandMath(part); });
+  kernel.body = expand(simplifier(loop::expandReductions(kernel.body)));
 }
 
 }  // namespace baton::schedule

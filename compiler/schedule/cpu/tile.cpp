@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 namespace baton::schedule {
 
@@ -135,67 +134,14 @@ bool isContiguousAlong(const Scalar& value, const Scalar& axis, loop::Simplifier
   return moves;
 }
 
-std::optional<size_t> contiguousAxisOf(const Scalar& reduction, loop::Simplifier& simplifier) {
-  constexpr int64_t kShortest = 8;
-  const Axes axes = axesOf(reduction);
-  for (size_t i = axes.size(); i-- > 0;) {
-    bool boundsAnother = false;
-    forEachNode(reduction, [&](const Scalar& part) {
-      if (part.op() != Opcode::Reduce) return;
-      for (const Axis& axis : axesOf(part)) {
-        boundsAnother |= mentions(axis.extent, axes[i].var) ||
-                         (part.node() == reduction.node() && !axis.extent.isConstant() && axes.size() > 1 &&
-                          mentions(axes[i].extent, axis.var));
-      }
-    });
-    if (!boundsAnother && estimate(axes[i].extent) >= kShortest &&
-        isContiguousAlong(reduction.operand(0), axes[i].var, simplifier))
-      return i;
-  }
-  return std::nullopt;
-}
-
-Scalar reduceAcrossLanes(Emitter& emitter, const Scalar& reduction) {
-  const std::optional<size_t> chosen = contiguousAxisOf(reduction, emitter.simplifier);
-  if (!chosen) {
-    Tile tile(emitter, 1);
-    tile.addPoint({}, {});
-    return tile.evaluate(reduction).front();
-  }
-  Axes others = axesOf(reduction);
-  const Axis axis = others[*chosen];
-  others.erase(others.begin() + static_cast<int64_t>(*chosen));
-  const Opcode combiner = reduction.node()->combiner;
-  const int lanes = lanesForValue(emitter, reduction.operand(0), axis.extent);
-  Scalar total = identityOf(combiner, reduction.dtype().withLanes(lanes));
-
-  // Folds `steps` runs of `vectors` vectors each, which keeps that many chains of additions in flight.
-  const auto foldRuns = [&](const Scalar& start, const Scalar& steps, int vectors, bool masked) {
-    if (steps.is(0)) return;
-    const Scalar offset = Scalar::var("offset"), step = Scalar::var("r"),
-                 at = start + step * (vectors * lanes) + offset;
-    Scalar term = substitute(reduction.operand(0), Index{axis.var}, Index{at});
-    if (masked) term = when(at < axis.extent, term, identityOf(combiner, reduction.dtype()));
-    Index operands{term};
-    for (const Axis& other : others) operands.insert(operands.end(), {other.var, other.extent});
-    operands.insert(operands.end(), {step, steps});
-    Tile tile(emitter, lanes);
-    for (int i = 0; i < vectors; ++i) tile.addPoint({offset}, {tile.lane() + i * lanes});
-    for (const Scalar& part : tile.evaluate(withOperands(reduction, operands)))
-      total = total.isConstant() ? part : binary(combiner, total, part);
-  };
-  constexpr int kChains = 4;
-  const Scalar runs = emitter.simplifier(axis.extent / (kChains * lanes)), done = runs * (kChains * lanes);
-  foldRuns(0, runs, kChains, false);
-  foldRuns(done, ceilDiv(axis.extent - done, lanes), 1, !(axis.extent % lanes).is(0));
-  // Halving by hand is several times faster than LLVM's own reduction that keeps NaNs.
-  while (total.lanes() > 1 && !total.isConstant()) {
-    std::vector<int> low(total.lanes() / 2), high(low.size());
-    std::iota(low.begin(), low.end(), 0);
-    std::iota(high.begin(), high.end(), static_cast<int>(low.size()));
-    total = binary(combiner, loop::shuffle({total}, low), loop::shuffle({total}, high));
-  }
-  return emitter.let(horizontal(combiner, total), "total");
+double cyclesOf(const Scalar& value) {
+  double cycles = 1;
+  forEachNode(value, [&](const Scalar& part) {
+    if (part.op() == Opcode::Reduce)
+      cycles += cyclesOf(part.operand(0)) * static_cast<double>(estimate(product(reduceExtents(part))));
+    if (part.dtype() != kInt64) cycles += part.op() >= Opcode::Sqrt || part.op() == Opcode::Pow ? 8 : 0.5;
+  });
+  return cycles;
 }
 
 }  // namespace baton::schedule

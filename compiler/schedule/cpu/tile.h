@@ -49,10 +49,7 @@ int lanesForValue(const Emitter& emitter, const Scalar& value, const Scalar& ext
 /// Whether each load in the value stays put or moves by one element along the axis, and some load moves.
 bool isContiguousAlong(const Scalar& value, const Scalar& axis, loop::Simplifier& simplifier);
 
-/// The axis of a reduction that is worth running along the lanes of a vector, if any is.
-std::optional<size_t> contiguousAxisOf(const Scalar& reduction, loop::Simplifier& simplifier);
-
-/// Computes one scalar reduction, on vectors along one of its own axes where that is possible.
-Scalar reduceAcrossLanes(Emitter& emitter, const Scalar& reduction);
+/// Roughly the cycles that one vector of the value takes.
+double cyclesOf(const Scalar& value);
 
 }  // namespace baton::schedule

@@ -149,7 +149,7 @@ class Winograd {
     if (count * tileBytes <= std::max(weightBytes, l2 / 2)) return 0;
     const int64_t least = weightBytes < l2 * 3 / 4 ? 10 : 24;
     int64_t best = least;
-    const auto waste = [&](int64_t size) { return (count + 2 * size - 1) / (2 * size) * 2 * size; };
+    const auto waste = [&](int64_t size) { return ceilingOf(count, 2 * size) * 2 * size; };
     for (int64_t size = least; size <= 2 * least; ++size) best = waste(size) <= waste(best) ? size : best;
     return best;
   }

@@ -1,16 +1,13 @@
-#include "compiler/schedule/vector_math.h"
+#include "compiler/schedule/math/float32.h"
 
+#include <cmath>
 #include <limits>
 #include <numbers>
 
-#include "core/loop/arithmetic.h"
-#include "core/loop/walk.h"
+#include "compiler/schedule/math/signs.h"
 
-namespace baton::schedule {
+namespace baton::schedule::float32 {
 namespace {
-
-using loop::Opcode;
-using loop::Scalar;
 
 // All coefficients are minimax fits of the relative error, lowest power first.
 Scalar polynomial(const Scalar& x, std::initializer_list<double> coefficients) {
@@ -24,7 +21,7 @@ Scalar polynomial(const Scalar& x, std::initializer_list<double> coefficients) {
 constexpr double kLn2High = 0.693359375, kLn2Low = std::numbers::ln2 - kLn2High;
 
 /// `isModerate` promises that the result is a normal float.
-Scalar expOf(const Scalar& value, bool isModerate = false) {
+Scalar expOf(const Scalar& value, bool isModerate) {
   constexpr double kShifter = 0x1.8p23;
   const Scalar x = isModerate ? value : clamp(value, -104.0, 89.0);
   // Adding the shifter rounds to a whole number, which its low bits then hold.
@@ -38,7 +35,37 @@ Scalar expOf(const Scalar& value, bool isModerate = false) {
   return near * bitcast(kFloat32, half << 23) * bitcast(kFloat32, (biased - half) << 23);
 }
 
-Scalar logOf(const Scalar& x) {
+/// An odd function that levels off at 1, as `x P(x^2) / Q(x^2)` up to `limit`, where it rounds to 1.
+Scalar sigmoidal(const Scalar& value, double limit, std::initializer_list<double> p,
+                 std::initializer_list<double> q) {
+  const Scalar x = clamp(value, -limit, limit), z = x * x;
+  return clamp(x * polynomial(z, p) / polynomial(z, q), -1.0, 1.0);
+}
+
+/// The value of `count` bits of 2 / pi, after the first `skipped`.
+double partOfTwoOverPi(int skipped, int count) {
+  constexpr uint64_t kWords[] = {0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041,
+                                 0xfe5163abdebbc561};
+  double part = 0;
+  for (int bit = skipped; bit < skipped + count; ++bit)
+    part += std::ldexp(static_cast<double>(kWords[bit / 64] >> (63 - bit % 64) & 1), -1 - bit);
+  return part;
+}
+
+/// The same bits, less those at the front whose product with x is a whole number of turns.
+Scalar partOfTwoOverPi(const Scalar& x, int skipped, int count) {
+  Scalar part = partOfTwoOverPi(skipped, count);
+  // From 2^e on, x is a multiple of 2^(e - 23). Every product stays below 2^51.
+  for (const int exponent : {50, 76, 102})
+    part = select(abs(x) >= std::ldexp(1.0, exponent), partOfTwoOverPi(exponent - 25 + skipped, count), part);
+  return part;
+}
+
+}  // namespace
+
+Scalar exponential(const Scalar& x) { return expOf(x, false); }
+
+Scalar logarithm(const Scalar& x) {
   constexpr int32_t kSqrtHalfBits = 0x3F3504F3;
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const Scalar isSubnormal = x < 0x1p-126;
@@ -54,26 +81,44 @@ Scalar logOf(const Scalar& x) {
   return select(x > 0.0 && x < kInfinity, regular, special);
 }
 
-/// An odd function that levels off at 1, as `x P(x^2) / Q(x^2)` up to `limit`, where it rounds to 1.
-Scalar sigmoidal(const Scalar& value, double limit, std::initializer_list<double> p,
-                 std::initializer_list<double> q) {
-  const Scalar x = clamp(value, -limit, limit), z = x * x;
-  return clamp(x * polynomial(z, p) / polynomial(z, q), -1.0, 1.0);
+Scalar sine(const Scalar& x, int quarters) {
+  constexpr double kShifter = 0x1.8p52;
+  // The first two products are exact in float64, so even the largest angle keeps all its digits.
+  const auto product = [&](int skipped, int count) {
+    return cast(kFloat64, x) * partOfTwoOverPi(x, skipped, count);
+  };
+  const Scalar high = product(0, 29), nearHigh = high + kShifter;
+  const Scalar middle = high - (nearHigh - kShifter) + product(29, 28), nearest = middle + nearHigh;
+  const Scalar rest = middle - (nearest - nearHigh) + product(57, 52);
+  const Scalar angle = cast(kFloat32, rest * (std::numbers::pi / 2)), z = angle * angle;
+  const Scalar quadrant = cast(kInt32, bitcast(kInt64, nearest)) + quarters;
+  const Scalar magnitude =
+      select(quadrant & 1, polynomial(z, {1, -0.499999996, 0.0416666063, -0.00138862586, 2.4345469e-05}),
+             angle * polynomial(z, {1, -0.16666651, 0.0083319395, -0.000194859765}));
+  return select(quadrant & 2, -magnitude, magnitude);
 }
 
-Scalar tanhOf(const Scalar& x) {
+Scalar arctangent(const Scalar& x) {
+  const Scalar isSteep = abs(x) > 1.0, t = select(isSteep, 1.0 / abs(x), abs(x)), z = t * t;
+  const Scalar angle = fma(t * z,
+                           polynomial(z, {-0.333331527, 0.199937728, -0.142110552, 0.106660043, -0.075522136,
+                                          0.0432118528, -0.0163679232, 0.00292069104}),
+                           t);
+  return withSignOf(x, select(isSteep, std::numbers::pi / 2 - angle, angle));
+}
+
+Scalar hyperbolicTangent(const Scalar& x) {
   return sigmoidal(x, 9.5, {1, 0.133797191, 0.00349403592, 2.05835015e-05, 1.33190957e-08},
                    {1, 0.467130344, 0.0258710785, 0.000328309497, 7.76203008e-07});
 }
 
-Scalar erfOf(const Scalar& x) {
+Scalar roughErrorFunction(const Scalar& x) {
   return sigmoidal(x, 4.2,
                    {1.12837915, 0.190407049, 0.0527488027, 0.00376564262, 0.000284883414, 2.05008422e-06},
                    {1, 0.502076594, 0.114109355, 0.0149692679, 0.00116254194, 3.80917195e-05});
 }
 
-/// Right to the last place near -1, where GELU's `1 + erf` cancels all the others.
-Scalar carefulErfOf(const Scalar& x) {
+Scalar errorFunction(const Scalar& x) {
   const Scalar t = min(abs(x), 4.0);
   const Scalar small = fma(x,
                            polynomial(x * x, {0.12837915, -0.376124965, 0.112818461, -0.0267677229,
@@ -85,49 +130,4 @@ Scalar carefulErfOf(const Scalar& x) {
   return select(t > 0.92, select(x < 0.0, -large, large), small);
 }
 
-Scalar powerOf(const Scalar& x, const Scalar& exponent) {
-  if (exponent.is(1)) return x;
-  if (exponent.is(2)) return x * x;
-  if (exponent.is(3)) return x * x * x;
-  if (exponent.is(4)) return (x * x) * (x * x);
-  if (exponent.is(-1)) return 1.0 / x;
-  return {};
-}
-
-}  // namespace
-
-Scalar expandMath(const Scalar& value) {
-  const DType dtype = value.dtype();
-  if (!dtype.isFloat() || dtype.bits > 32 || value.operands().empty()) return value;
-  const auto x = [&] { return cast(kFloat32, value.operand(0)); };
-  Scalar result;
-  switch (value.op()) {
-    case Opcode::Exp:
-      result = expOf(x());
-      break;
-    case Opcode::Log:
-      result = logOf(x());
-      break;
-    case Opcode::Tanh:
-      result = tanhOf(x());
-      break;
-    case Opcode::Erf:
-      result = erfOf(x());
-      break;
-    case Opcode::Pow:
-      result = powerOf(x(), value.operand(1));
-      break;
-    default:
-      break;
-  }
-  return result.isNull() ? value : cast(dtype, result);
-}
-
-loop::Block expandMath(const loop::Block& block) {
-  return loop::Rewriter([](const Scalar& /*before*/, const Scalar& part) {
-    return part.op() == Opcode::Erf && part.dtype().element() == kFloat32 ? carefulErfOf(part.operand(0))
-                                                                          : expandMath(part);
-  })(block);
-}
-
-}  // namespace baton::schedule
+}  // namespace baton::schedule::float32

@@ -1,0 +1,226 @@
+#include "compiler/schedule/cpu/rows.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "compiler/schedule/cpu/map.h"
+#include "compiler/schedule/cpu/tile.h"
+
+namespace baton::schedule {
+namespace {
+
+/// Gives a vector whose lanes are yet to be folded together.
+Scalar partialTotals(Emitter& emitter, const Scalar& reduction) {
+  const std::optional<size_t> chosen = contiguousAxisOf(reduction, emitter.simplifier);
+  if (!chosen) {
+    Tile tile(emitter, 1);
+    tile.addPoint({}, {});
+    return tile.evaluate(reduction).front();
+  }
+  Axes others = axesOf(reduction);
+  const Axis axis = others[*chosen];
+  others.erase(others.begin() + static_cast<int64_t>(*chosen));
+  const Opcode combiner = reduction.node()->combiner;
+  const int lanes = lanesForValue(emitter, reduction.operand(0), axis.extent);
+  Scalar total = identityOf(combiner, reduction.dtype().withLanes(lanes));
+
+  // Folds `steps` runs of `vectors` vectors each, which keeps that many chains of additions in flight.
+  const auto foldRuns = [&](const Scalar& start, const Scalar& steps, int vectors, bool masked) {
+    if (steps.is(0)) return;
+    const Scalar offset = Scalar::var("offset"), step = Scalar::var("r"),
+                 at = start + step * (vectors * lanes) + offset;
+    Scalar term = substitute(reduction.operand(0), Index{axis.var}, Index{at});
+    if (masked) term = when(at < axis.extent, term, identityOf(combiner, reduction.dtype()));
+    Index operands{term};
+    for (const Axis& other : others) operands.insert(operands.end(), {other.var, other.extent});
+    operands.insert(operands.end(), {step, steps});
+    Tile tile(emitter, lanes);
+    for (int i = 0; i < vectors; ++i) tile.addPoint({offset}, {tile.lane() + i * lanes});
+    for (const Scalar& part : tile.evaluate(withOperands(reduction, operands)))
+      total = total.isConstant() ? part : binary(combiner, total, part);
+  };
+  constexpr int kChains = 4;
+  const Scalar runs = emitter.simplifier(axis.extent / (kChains * lanes)), done = runs * (kChains * lanes);
+  foldRuns(0, runs, kChains, false);
+  foldRuns(done, ceilDiv(axis.extent - done, lanes), 1, !(axis.extent % lanes).is(0));
+  return total;
+}
+
+/// Folds the lanes of each of a power of two vectors. The totals come in order, in as few vectors as hold
+/// them.
+Index foldLanes(Opcode combiner, Index vectors) {
+  for (int width = vectors.front().lanes(); width > 1; width /= 2) {
+    const size_t together = std::min<size_t>(vectors.size(), 2);
+    std::vector<int> even(together * vectors.front().lanes() / 2), odd(even.size());
+    for (int i = 0; i < std::ssize(even); ++i) odd[i] = (even[i] = 2 * i) + 1;
+    Index folded;
+    for (auto first = vectors.begin(); first != vectors.end(); first += together) {
+      const Index sources(first, first + together);
+      folded.push_back(binary(combiner, loop::shuffle(sources, even), loop::shuffle(sources, odd)));
+    }
+    vectors = std::move(folded);
+  }
+  return vectors;
+}
+
+/// Rows go through each step in groups. Their lanes are then folded together, and no row waits for its own
+/// total, which would take longer than a short row's work.
+class RowGroups {
+ public:
+  RowGroups(Emitter& emitter, const Nest& nest, const RowSpace& space)
+      : emitter_(emitter),
+        simplifier_(emitter.simplifier),
+        nest_(nest),
+        reductions_(space.reductions),
+        outer_(space.rows),
+        inner_(space.columns) {
+    if (outer_.empty()) return;
+    rows_ = outer_.back();
+    outer_.pop_back();
+    size_ = groupSize();
+  }
+
+  void emit() {
+    const double work =
+        (cyclesOf(nest_.value) + 4.0 * static_cast<double>(estimate(product(extentsOf(inner_))))) /
+        emitter_.lanesFor(kFloat32);
+    Index extents = extentsOf(outer_);
+    extents.push_back(simplifier_(ceilDiv(rows_.extent, size_)));
+    emitter_.spread(extents, work * static_cast<double>(size_), [&](const Index& at) {
+      at_ = at;
+      const bool isWhole = simplifier_(rows_.extent % size_).is(0);
+      count_ = isWhole ? size_ : emitter_.bounded(min(rows_.extent - at.back() * size_, size_), size_ + 1);
+      for (const Scalar& reduction : reductions_) {
+        keepCostlyPart(reduction);
+        computeTotals(reduction);
+      }
+      storeRows(
+          nest_.target, [&](const Scalar& /*row*/) { return nest_.position; }, nest_.value, nest_.predicate);
+    });
+  }
+
+ private:
+  /// A part of the nest's value that a buffer holds for each row of the group, or for each `column` of each.
+  struct Stored {
+    Scalar part;
+    Buffer buffer;
+    Scalar column;
+  };
+
+  /// A group stays in the first-level cache from one step to the next.
+  int64_t groupSize() const {
+    constexpr int64_t kMostRows = 16, kUnknownLength = 256;
+    int64_t length = product(extentsOf(inner_)).known().value_or(kUnknownLength);
+    for (const Scalar& reduction : reductions_)
+      length = std::max(length, product(reduceExtents(reduction)).known().value_or(kUnknownLength));
+    const int64_t fitting = emitter_.cpu.l1Bytes / 4 / kFloat32.bytes() / std::max<int64_t>(length, 1);
+    return std::bit_floor<uint64_t>(
+        std::clamp<int64_t>(std::min(fitting, estimate(rows_.extent)), 1, kMostRows));
+  }
+
+  Index inRow(const Scalar& row, const Index& values) {
+    loop::Rewriter place;
+    for (size_t i = 0; i < outer_.size(); ++i) place.replace(outer_[i].var, at_[i]);
+    if (rows_.var.node()) place.replace(rows_.var, at_.back() * size_ + row);
+    for (const auto& [part, buffer, column] : stored_) place.replace(part, buffer(row, column));
+    return simplifier_(place(values));
+  }
+
+  void storeRows(const Buffer& target, FunctionRef<Scalar(const Scalar&)> position, const Scalar& value,
+                 const Scalar& predicate) {
+    Axes axes = inner_;
+    const Scalar row = count_.is(1) ? 0 : simplifier_.freshVar("row", count_);
+    if (row.node()) axes.insert(axes.begin(), {row, count_});
+    const Index parts = inRow(row, {position(row), value, predicate});
+    scheduleMap(emitter_, {axes, target, parts[0], parts[1], parts[2]});
+  }
+
+  /// Stores what both the reduction and the result would compute, such as softmax's exponentials.
+  void keepCostlyPart(const Scalar& reduction) {
+    const Axes axes = axesOf(reduction);
+    if (inner_.size() != 1 || axes.size() != 1 || !same(axes[0].extent, inner_[0].extent)) return;
+    const Axis& column = inner_[0];
+    if (estimate(column.extent) * kFloat32.bytes() > emitter_.cpu.l2Bytes / 2) return;
+    Scalar inTerm, inResult;
+    forEachNode(reduction.operand(0), [&](const Scalar& part) {
+      if (part.op() < Opcode::Exp || !mentions(part, axes[0].var)) return;
+      const Scalar twin = simplifier_(substitute(part, Index{axes[0].var}, Index{column.var}));
+      if (twin.node() && mentions(nest_.value, twin)) {
+        inTerm = part;
+        inResult = twin;
+      }
+    });
+    if (inTerm.isNull()) return;
+    const int lanes = emitter_.lanesFor(inTerm.dtype());
+    const Buffer kept = emitter_.allocate({size_, simplifier_(ceilDiv(column.extent, lanes) * lanes)},
+                                          inTerm.dtype(), "kept");
+    storeRows(kept, [&](const Scalar& row) { return kept.position({row, column.var}); }, inResult, true);
+    stored_.push_back({inTerm, kept, axes[0].var});
+    stored_.push_back({inResult, kept, column.var});
+  }
+
+  void computeTotals(const Scalar& reduction) {
+    Buffer partial;
+    int lanes = 1;
+    // The body runs first, since only it can tell how wide the partial totals are.
+    loop::Block rounds = emitter_.capture([&] {
+      emitter_.count(count_, [&](const Scalar& row) {
+        const Scalar placed = inRow(row, {reduction}).front();
+        const Scalar vector = placed.op() == Opcode::Reduce ? partialTotals(emitter_, placed) : placed;
+        lanes = vector.lanes();
+        partial = Buffer("partial", reduction.dtype(), {size_, lanes}, loop::Scope::Local);
+        emitter_.store(partial, {row, 0}, vector);
+      });
+    });
+    emitter_.append({.kind = loop::Stmt::Kind::Allocate, .buffer = partial});
+    for (loop::Stmt& stmt : rounds) emitter_.append(std::move(stmt));
+    Index vectors;
+    for (int64_t row = 0; row < size_; ++row) vectors.push_back(partial.load({row, 0}, lanes, true));
+    const Buffer totals = emitter_.allocate({size_, 1}, reduction.dtype(), "totals", loop::Scope::Local);
+    int64_t row = 0;
+    for (const Scalar& folded : foldLanes(reduction.node()->combiner, vectors)) {
+      emitter_.store(totals, {row, 0}, folded);
+      row += folded.lanes();
+    }
+    stored_.push_back({reduction, totals, 0});
+  }
+
+  Emitter& emitter_;
+  loop::Simplifier& simplifier_;
+  const Nest& nest_;
+  const Index reductions_;
+  /// The reductions depend on `outer_` and `rows_`, and not on `inner_`.
+  Axes outer_, inner_;
+  Axis rows_{{}, 1};
+  int64_t size_ = 1;
+  /// The group: its place along the outer axes and then the rows, and how many rows it has.
+  Index at_;
+  Scalar count_;
+  std::vector<Stored> stored_;
+};
+
+}  // namespace
+
+std::optional<size_t> contiguousAxisOf(const Scalar& reduction, loop::Simplifier& simplifier) {
+  constexpr int64_t kShortest = 8;
+  const Axes axes = axesOf(reduction);
+  for (size_t i = axes.size(); i-- > 0;) {
+    bool boundsAnother = false;
+    forEachNode(reduction, [&](const Scalar& part) {
+      if (part.op() != Opcode::Reduce) return;
+      for (const Axis& axis : axesOf(part)) {
+        boundsAnother |= mentions(axis.extent, axes[i].var) ||
+                         (part.node() == reduction.node() && !axis.extent.isConstant() && axes.size() > 1 &&
+                          mentions(axes[i].extent, axis.var));
+      }
+    });
+    if (!boundsAnother && estimate(axes[i].extent) >= kShortest &&
+        isContiguousAlong(reduction.operand(0), axes[i].var, simplifier))
+      return i;
+  }
+  return std::nullopt;
+}
+
+void scheduleRows(Emitter& emitter, const Nest& nest) { RowGroups(emitter, nest, RowSpace::of(nest)).emit(); }
+
+}  // namespace baton::schedule

@@ -1,0 +1,14 @@
+// Reductions that run along the lanes of vectors, as those over a tensor's last axis do.
+#pragma once
+
+#include "compiler/schedule/cpu/emitter.h"
+
+namespace baton::schedule {
+
+/// The axis of a reduction that is worth running along the lanes of a vector, if any is.
+std::optional<size_t> contiguousAxisOf(const Scalar& reduction, loop::Simplifier& simplifier);
+
+/// Computes the reductions of a few rows, one reduction after another, and then the rows themselves.
+void scheduleRows(Emitter& emitter, const Nest& nest);
+
+}  // namespace baton::schedule
