@@ -28,6 +28,29 @@ void printFailure(const std::string& code, const std::string& message,
   printDiagnostics({{.code = code, .message = message}}, file);
 }
 
+/// A report without a file stands for one that could not be read.
+std::string summaryOf(std::span<const FileReport> reports) {
+  std::vector<std::string> totals;
+  for (const Severity severity : {Severity::Error, Severity::Warning, Severity::Info}) {
+    int64_t count = 0;
+    for (const FileReport& report : reports) {
+      count += std::count_if(report.diagnostics.begin(), report.diagnostics.end(),
+                             [&](const Diagnostic& diagnostic) { return diagnostic.severity == severity; });
+    }
+    if (count > 0)
+      totals.push_back(counted(count, severity == Severity::Info ? "note" : severityName(severity)));
+  }
+  const auto failed =
+      std::count_if(reports.begin(), reports.end(), [](const FileReport& report) { return !report.file; });
+  const int64_t checked = std::ssize(reports) - failed;
+  std::vector<std::string> parts;
+  if (checked > 0 || failed == 0)
+    parts.push_back(
+        strFormat("{} in {}", totals.empty() ? "no problems" : join(totals), counted(checked, "file")));
+  if (failed > 0) parts.push_back(strFormat("{} could not be checked", counted(failed, "file")));
+  return join(parts, "; ") + '\n';
+}
+
 }  // namespace
 
 std::vector<Option> fileOptions(std::vector<Option> more) {
@@ -95,22 +118,7 @@ ReportFormat reportFormat(const Arguments& arguments) {
 void printReports(std::span<const FileReport> reports, ReportFormat format, std::FILE* stream) {
   std::fputs(renderReports(reports, format, wantsColor(fileno(stream))).c_str(), stream);
   std::fflush(stream);
-  if (format != ReportFormat::Text) return;
-  std::vector<std::string> totals;
-  for (const Severity severity : {Severity::Error, Severity::Warning, Severity::Info}) {
-    int64_t count = 0;
-    for (const FileReport& report : reports) {
-      count += std::count_if(report.diagnostics.begin(), report.diagnostics.end(),
-                             [&](const Diagnostic& diagnostic) { return diagnostic.severity == severity; });
-    }
-    if (count > 0)
-      totals.push_back(counted(count, severity == Severity::Info ? "note" : severityName(severity)));
-  }
-  const auto checked = std::count_if(reports.begin(), reports.end(),
-                                     [](const FileReport& report) { return report.file != nullptr; });
-  std::fputs(strFormat("{} in {}\n", totals.empty() ? "no problems" : join(totals), counted(checked, "file"))
-                 .c_str(),
-             stderr);
+  if (format == ReportFormat::Text) std::fputs(summaryOf(reports).c_str(), stderr);
 }
 
 int reportCurrentException(const std::shared_ptr<const SourceFile>& file) {

@@ -143,7 +143,7 @@ std::vector<SyntaxNode> LintContext::syntaxNodes(SyntaxKind kind) const {
 }
 
 Finding LintContext::add(SourceRange range, std::string message) {
-  if (suppressions.suppress(*rule_->rule, range.begin)) return {nullptr, editor};
+  if (isSuppressed(range)) return {nullptr, editor};
   findings_.push_back({rule_->severity, std::string(rule_->rule->name), std::move(message), range});
   return {&findings_.back(), editor};
 }

@@ -90,6 +90,9 @@ class LintContext {
     return add(range, strFormat(pattern, arguments...));
   }
 
+  /// Whether a comment would hide this rule's finding there.
+  bool isSuppressed(SourceRange range) { return suppressions.suppress(*rule_->rule, range.begin); }
+
   const SelectedRule& rule() const { return *rule_; }
   /// Runs a rule, and gives what it found.
   Diagnostics run(const SelectedRule& rule);

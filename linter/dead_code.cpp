@@ -1,8 +1,47 @@
 #include "linter/dead_code.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "core/analysis/purity.h"
 
 namespace baton {
+namespace {
+
+struct Unused {
+  uint32_t position;
+  SourceRange name;
+  /// An effect within a value is never run, but the text is the only trace that it was meant.
+  bool isSafe;
+  TextEdits erasure;
+};
+
+bool canDrop(LintContext& ctx, const NameIndex::Definition& binding) {
+  const Expr value = boundValue(ctx, binding);
+  return value && ctx.analysis<Purity>().canDrop(value);
+}
+
+TextEdits erase(LintContext& ctx, std::vector<uint32_t> positions) {
+  return ctx.editor.eraseDefinitions(std::move(positions),
+                                     [&](const NameIndex::Definition& used) { return canDrop(ctx, used); });
+}
+
+/// No edits unless that deletes more than the separate fixes do, which leave what their bindings share. Those
+/// would take a round of fixing for each step of a dead recurrence.
+TextEdits eraseTogether(LintContext& ctx, const std::vector<Unused>& all) {
+  std::vector<uint32_t> positions;
+  size_t separately = 0;
+  for (const Unused& unused : all) {
+    const auto losesComment = [&](const TextEdit& edit) { return ctx.editor.losesComment(edit); };
+    if (!unused.isSafe || std::any_of(unused.erasure.begin(), unused.erasure.end(), losesComment)) continue;
+    positions.push_back(unused.position);
+    separately += unused.erasure.size();
+  }
+  TextEdits edits = erase(ctx, std::move(positions));
+  return edits.size() > separately ? edits : TextEdits();
+}
+
+}  // namespace
 
 Expr boundValue(const LintContext& ctx, const NameIndex::Definition& binding) {
   if (binding.kind == NameKind::Graph) return binding.node;
@@ -16,11 +55,21 @@ bool hasOwnEffect(LintContext& ctx, const Expr& value) {
   return value->is<Let>() ? !purity.canDrop(value) : purity.ownEffects(*value).writes;
 }
 
-TextEdits eraseDeadBinding(LintContext& ctx, uint32_t definition) {
-  return ctx.editor.eraseBinding(definition, [&](const NameIndex::Definition& binding) {
-    const Expr value = boundValue(ctx, binding);
-    return value && ctx.analysis<Purity>().canDrop(value);
-  });
+void reportUnusedBindings(LintContext& ctx, std::span<const uint32_t> positions) {
+  std::vector<Unused> all;
+  for (const uint32_t position : positions) {
+    const NameIndex::Definition& binding = ctx.definition(position);
+    if (!ctx.isSuppressed(binding.range))
+      all.push_back({position, binding.range, canDrop(ctx, binding), erase(ctx, {position})});
+  }
+  std::sort(all.begin(), all.end(), [](const Unused& a, const Unused& b) { return a.name < b.name; });
+  // Fixes are chosen in the order of the text, so the first finding carries this one.
+  TextEdits together = eraseTogether(ctx, all);
+  for (Unused& unused : all) {
+    ctx.report(unused.name, "`{}` is never used", ctx.text(unused.name))
+        .fix("remove all unused bindings", std::exchange(together, {}), Safety::Safe)
+        .fix("remove the binding", std::move(unused.erasure), unused.isSafe ? Safety::Safe : Safety::Unsafe);
+  }
 }
 
 }  // namespace baton

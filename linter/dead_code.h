@@ -11,7 +11,7 @@ Expr boundValue(const LintContext& ctx, const NameIndex::Definition& binding);
 /// Whether evaluating the value, apart from its operands, writes a reference or calls something that may.
 bool hasOwnEffect(LintContext& ctx, const Expr& value);
 
-/// Deletes the binding, and those without effects that only it used.
-TextEdits eraseDeadBinding(LintContext& ctx, uint32_t definition);
+/// Reports the bindings, which nothing uses. Each fix also deletes those without effects that only it used.
+void reportUnusedBindings(LintContext& ctx, std::span<const uint32_t> positions);
 
 }  // namespace baton

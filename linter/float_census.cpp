@@ -2,7 +2,6 @@
 
 #include <cstring>
 #include <filesystem>
-#include <utility>
 
 #include "core/support/error.h"
 #include "project/tensors/tensor_file.h"
@@ -35,16 +34,16 @@ FloatCensus count(const Tensor& tensor) {
 
 }  // namespace
 
-FloatCensus censusOf(const Tensor& tensor) {
-  thread_local std::map<std::weak_ptr<const void>, std::pair<const void*, FloatCensus>, std::owner_less<>>
-      known;
-  constexpr int64_t kFewElements = 256;
-  constexpr size_t kMostKept = 100'000;
-  if (tensor.size() < kFewElements) return count(tensor);
-  if (known.size() > kMostKept) known.clear();
-  auto& [data, census] = known[tensor.storage()];
-  if (std::exchange(data, tensor.data()) != tensor.data()) census = count(tensor);
-  return census;
+FloatCensus censusOf(const std::shared_ptr<const ConstantData>& constant) {
+  thread_local std::map<std::weak_ptr<const ConstantData>, FloatCensus, std::owner_less<>> known;
+  thread_local size_t sizeAfterSweep = 0;
+  if (const auto found = known.find(constant); found != known.end()) return found->second;
+  if (known.size() > 2 * sizeAfterSweep) {
+    std::erase_if(known, [](const auto& entry) { return entry.first.expired(); });
+    sizeAfterSweep = known.size();
+  }
+  const FloatCensus census = count(constant->valueInPassing());
+  return known[constant] = census;
 }
 
 std::map<std::string, FloatCensus> nonFiniteTensorsIn(const std::string& path) {

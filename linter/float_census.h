@@ -3,9 +3,10 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 
-#include "core/ir/tensor.h"
+#include "core/ir/constant_data.h"
 
 namespace baton {
 
@@ -17,7 +18,8 @@ struct FloatCensus {
   bool allFinite() const { return nans + positiveInfinities + negativeInfinities == 0; }
 };
 
-FloatCensus censusOf(const Tensor& tensor);
+/// The constant must have a value. One that is stored does not stay decoded.
+FloatCensus censusOf(const std::shared_ptr<const ConstantData>& constant);
 
 /// By key. Empty if the file is missing or damaged, which is for the commands that need it to report.
 std::map<std::string, FloatCensus> nonFiniteTensorsIn(const std::string& path);

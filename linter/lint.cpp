@@ -10,8 +10,7 @@ namespace {
 
 /// Up to this many findings of one rule are shown one by one.
 constexpr size_t kMostRepeats = 5;
-/// Near the type checker's limit on diagnostics, calls that it gave up on can no longer be told from sound
-/// ones.
+/// Near the type checker's limit on diagnostics, calls that it gave up on look like sound ones.
 constexpr size_t kMostFaults = 900;
 
 Diagnostic grouped(const Diagnostics& findings) {

@@ -10,10 +10,6 @@ namespace {
 
 constexpr std::string_view kBlanks = " \t\r\n";
 
-bool encloses(SourceRange outer, SourceRange inner) {
-  return outer.begin <= inner.begin && inner.end <= outer.end;
-}
-
 uint32_t skipAhead(std::string_view text, size_t at, std::string_view blanks) {
   return std::min(text.size(), text.find_first_not_of(blanks, at));
 }
@@ -24,8 +20,16 @@ uint32_t skipBack(std::string_view text, size_t at, std::string_view blanks) {
 
 }  // namespace
 
-SourceRange SourceEditor::withAnnotation(SourceRange range) const {
-  const SourceRange comment = annotationAfter(syntax_.text(), range.end).comment;
+std::span<const NameIndex::Use> usesWithin(const NameIndex& names, SourceRange range) {
+  const auto firstFrom = [&](uint32_t offset) {
+    return std::partition_point(names.uses.begin(), names.uses.end(),
+                                [&](const NameIndex::Use& use) { return use.range.begin < offset; });
+  };
+  return {firstFrom(range.begin), firstFrom(range.end)};
+}
+
+SourceRange withAnnotation(const SyntaxTree& syntax, SourceRange range) {
+  const SourceRange comment = annotationAfter(syntax.text(), range.end).comment;
   return {range.begin, std::max(range.end, comment.end)};
 }
 
@@ -64,42 +68,31 @@ TextEdit SourceEditor::eraseItem(SourceRange item) const {
   return text.substr(0, previous).ends_with(',') ? TextEdit{{previous - 1, item.end}, ""} : erase(item);
 }
 
-std::span<const NameIndex::Use> SourceEditor::usesWithin(SourceRange range) const {
-  const std::vector<NameIndex::Use>& uses = program_.names.uses;
-  const auto firstFrom = [&](uint32_t offset) {
-    return std::partition_point(uses.begin(), uses.end(),
-                                [&](const NameIndex::Use& use) { return use.range.begin < offset; });
-  };
-  return {firstFrom(range.begin), firstFrom(range.end)};
-}
-
 /// A `%N` ignores braces, so one that is bound within the statement may be used after it.
 bool SourceEditor::leaksBindings(SourceRange statement) const {
   const SyntaxNode node = syntax_.nodeWithRange(statement);
   if (!node) return true;
   std::unordered_map<uint32_t, uint32_t> usesInside;
-  for (const NameIndex::Use& use : usesWithin(statement)) ++usesInside[use.definition];
+  for (const NameIndex::Use& use : usesWithin(program_.names, statement)) ++usesInside[use.definition];
   return std::any_of(usesInside.begin(), usesInside.end(), [&](const auto& entry) {
     const NameIndex::Definition& definition = program_.names.definitions[entry.first];
     return encloses(statement, definition.range) && definition.useCount > entry.second;
   });
 }
 
-TextEdits SourceEditor::eraseBinding(uint32_t definition,
-                                     FunctionRef<bool(const NameIndex::Definition&)> canGo) {
+TextEdits SourceEditor::eraseDefinitions(std::vector<uint32_t> pending,
+                                         FunctionRef<bool(const NameIndex::Definition&)> canGo) const {
   const std::vector<NameIndex::Definition>& definitions = program_.names.definitions;
   std::vector<SourceRange> statements;
   std::unordered_map<uint32_t, uint32_t> usesErased;
-  for (std::vector<uint32_t> pending{definition}; !pending.empty();) {
+  while (!pending.empty()) {
     const SourceRange statement = definitions[pending.back()].declaration;
     pending.pop_back();
     if (leaksBindings(statement)) continue;
     statements.push_back(statement);
-    for (const NameIndex::Use& use : usesWithin(statement)) {
+    for (const NameIndex::Use& use : usesWithin(program_.names, statement)) {
       const NameIndex::Definition& used = definitions[use.definition];
-      const bool isBinding = used.kind == NameKind::Graph || used.kind == NameKind::Let;
-      if (isBinding && !encloses(statement, used.range) && ++usesErased[use.definition] == used.useCount &&
-          canGo(used))
+      if (!encloses(statement, used.range) && ++usesErased[use.definition] == used.useCount && canGo(used))
         pending.push_back(use.definition);
     }
   }
@@ -122,10 +115,11 @@ bool SourceEditor::isEverShadowed(SourceRange use) {
       if (definition.previous != NameIndex::kNoDefinition) shadowed_[definition.previous] = true;
     }
   }
-  const std::span<const NameIndex::Use> uses = usesWithin(use);
+  const std::span<const NameIndex::Use> uses = usesWithin(program_.names, use);
   return uses.empty() || shadowed_[uses.front().definition];
 }
 
+/// Text that stands for the first argument of `inner` at the place of `outer`.
 std::optional<std::string> SourceEditor::operandText(const Call& inner, const ExprNode& outer) {
   const SyntaxNode call = syntaxOf(inner);
   if (!call.is(SyntaxKind::Call) || inner.args().empty()) return std::nullopt;

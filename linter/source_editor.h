@@ -13,6 +13,16 @@ namespace baton {
 
 using TextEdits = std::vector<TextEdit>;
 
+inline bool encloses(SourceRange outer, SourceRange inner) {
+  return outer.begin <= inner.begin && inner.end <= outer.end;
+}
+
+/// The uses that start within the range.
+std::span<const NameIndex::Use> usesWithin(const NameIndex& names, SourceRange range);
+
+/// The range, with the `ty=` comment that follows it.
+SourceRange withAnnotation(const SyntaxTree& syntax, SourceRange range);
+
 inline TextEdit insertion(uint32_t offset, std::string text) { return {{offset, offset}, std::move(text)}; }
 inline TextEdits wrapping(SourceRange range, std::string before, std::string after) {
   return {insertion(range.begin, std::move(before)), insertion(range.end, std::move(after))};
@@ -24,8 +34,7 @@ class SourceEditor {
   explicit SourceEditor(const Program& program) : program_(program), syntax_(*program.syntax) {}
 
   SyntaxNode syntaxOf(const ExprNode& node) const { return syntax_.nodeWithRange(node.range()); }
-  /// The range, with the `ty=` comment that follows it.
-  SourceRange withAnnotation(SourceRange range) const;
+  SourceRange withAnnotation(SourceRange range) const { return baton::withAnnotation(syntax_, range); }
   /// Whether an edit takes away a comment other than a `ty=` or `span=` one.
   bool losesComment(const TextEdit& edit) const;
   std::string_view lineEnding() const;
@@ -34,12 +43,12 @@ class SourceEditor {
   TextEdit erase(SourceRange range) const;
   /// Deletes an item of a list together with one of its commas.
   TextEdit eraseItem(SourceRange item) const;
-  /// Deletes a `let` or `%N` statement, and those that only it used, for as long as `canGo` allows.
-  TextEdits eraseBinding(uint32_t definition, FunctionRef<bool(const NameIndex::Definition&)> canGo);
+  /// Deletes these bindings or functions, and those that only they used, for as long as `canGo` allows.
+  TextEdits eraseDefinitions(std::vector<uint32_t> pending,
+                             FunctionRef<bool(const NameIndex::Definition&)> canGo) const;
 
-  /// Text that stands for the first argument of `inner` at the place of `outer`, which may be the same call.
-  std::optional<std::string> operandText(const Call& inner, const ExprNode& outer);
-  /// Replaces `outer` by that text, between `before` and `after`.
+  /// Replaces `outer` by the first argument of `inner`, which may be the same call, between `before` and
+  /// `after`.
   TextEdits bypass(const ExprNode& outer, const Call& inner, const std::string& before = "",
                    const std::string& after = "");
 
@@ -53,7 +62,7 @@ class SourceEditor {
   std::string freshGraphToken();
 
  private:
-  std::span<const NameIndex::Use> usesWithin(SourceRange range) const;
+  std::optional<std::string> operandText(const Call& inner, const ExprNode& outer);
   bool leaksBindings(SourceRange statement) const;
   const std::vector<SourceRange>& usesOf(uint32_t definition);
   bool isEverShadowed(SourceRange use);

@@ -1,3 +1,4 @@
+// `baton graph`: writes the graph view as one page.
 #include "cli/sources.h"
 #include "lsp/graph/graph_page.h"
 #include "project/files.h"
@@ -15,9 +16,9 @@ int writeGraph(const Arguments& arguments) {
 
 Command graph_command() {
   return {.name = "graph",
-          .summary = "Draw a program's data flow as one HTML page",
+          .summary = "Draw a program's data flow as one HTML page.",
           .options = fileOptions({{.names = "-o,--output",
-                                   .help = "Where to write the page; standard output by default",
+                                   .help = "Where to write the page; standard output by default.",
                                    .value = "FILE"}}),
           .run = writeGraph};
 }

@@ -1,3 +1,4 @@
+// `baton lsp`: the language server.
 #include <unistd.h>
 
 #include "baton_version.h"
@@ -19,9 +20,9 @@ int runServer(const Arguments& /*arguments*/) {
 
 Command lsp_command() {
   return {.name = "lsp",
-          .summary = "Run the language server on standard input and output",
+          .summary = "Run the language server on standard input and output.",
           .options = {{.names = "--stdio",
-                       .help = "Accepted because some editors pass it; it is the only transport"}},
+                       .help = "Accepted because some editors pass it; it is the only transport."}},
           .run = runServer};
 }
 

@@ -1,3 +1,4 @@
+// `baton operators`: lists and describes the operators.
 #include "cli/command.h"
 #include "core/ops/manual.h"
 #include "project/config.h"
@@ -28,11 +29,11 @@ int run(const Arguments& arguments) {
 Command operators_command() {
   return {
       .name = "operators",
-      .summary = "List the operators, or describe one",
-      .options = {{.names = "NAME", .help = "The operator to describe"},
-                  {.names = "--markdown", .help = "Write the list as Markdown tables"},
+      .summary = "List the operators, or describe one.",
+      .options = {{.names = "NAME", .help = "The operator to describe."},
+                  {.names = "--markdown", .help = "Write the list as Markdown tables."},
                   {.names = "--config",
-                   .help = "The baton.toml whose declared operators to include",
+                   .help = "The baton.toml whose declared operators to include.",
                    .value = "FILE"}},
       .run = run,
   };

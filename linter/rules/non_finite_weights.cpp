@@ -22,10 +22,9 @@ using Suspects = std::vector<std::pair<const ExprNode*, FloatCensus>>;
 
 void addConstants(const LintContext& ctx, Suspects& suspects) {
   for (const ExprNode* node : ctx.graph.ofKind(ExprKind::Constant)) {
-    const Tensor* value =
-        node->type().rank() > 0 && node->type().dtype().isFloat() ? ctx.constant(node) : nullptr;
-    if (const FloatCensus census = value ? censusOf(*value) : FloatCensus(); !census.allFinite())
-      suspects.emplace_back(node, census);
+    const std::shared_ptr<const ConstantData>& data = node->as<Constant>().data;
+    if (node->type().rank() == 0 || !node->type().dtype().isFloat() || !data->hasValue()) continue;
+    if (const FloatCensus census = censusOf(data); !census.allFinite()) suspects.emplace_back(node, census);
   }
 }
 
@@ -44,7 +43,7 @@ void addWeights(const LintContext& ctx, Suspects& suspects) {
   const std::vector<Keys> keys = parameterKeys(module, *main);
   for (size_t i = 0; i < keys.size(); ++i) consider(main->param(i), keys[i]);
   for (const ExprNode* node : ctx.graph.ofKind(ExprKind::Constant)) {
-    if (!node->as<Constant>().value()) consider(*node, constantKeys(module, node->as<Constant>()));
+    if (!node->as<Constant>().data->hasValue()) consider(*node, constantKeys(module, node->as<Constant>()));
   }
 }
 

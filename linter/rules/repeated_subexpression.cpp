@@ -7,28 +7,51 @@
 namespace baton::rules {
 namespace {
 
-/// Each literal is a node of its own, so scalars are compared by value.
-const Tensor* scalarIn(const LintContext& ctx, const Expr& arg) {
-  return arg->type().rank() == 0 ? ctx.constant(arg) : nullptr;
-}
+/// Tells calls apart by their values, so that what is computed from a repeat is a repeat too.
+class CallTable {
+ public:
+  explicit CallTable(const LintContext& ctx) : ctx_(ctx) {}
 
-size_t hashOf(const LintContext& ctx, const Call& call) {
-  size_t hash = hashCombine(std::hash<const void*>()(call.op), call.attrs.hash());
-  for (const Expr& arg : call.args()) {
-    const Tensor* scalar = scalarIn(ctx, arg);
-    hash = hashCombine(hash, scalar ? std::hash<double>()(scalar->real(0)) : std::hash<Expr>()(arg));
+  /// The earlier call that gives the same value, or null. A call's arguments must come before it.
+  const Call* add(const Call& call) {
+    const auto [first, isNew] = firsts_.try_emplace(hashOf(call), &call);
+    return !isNew && areAlike(call, *first->second) ? originals_[&call] = first->second : nullptr;
   }
-  return hash;
-}
 
-bool areAlike(const LintContext& ctx, const Call& a, const Call& b) {
-  const auto sameValue = [&](const Expr& x, const Expr& y) {
-    return x == y ||
-           (scalarIn(ctx, x) && scalarIn(ctx, y) && scalarIn(ctx, x)->sameContents(*scalarIn(ctx, y)));
-  };
-  return a.op == b.op && a.attrs == b.attrs &&
-         std::equal(a.args().begin(), a.args().end(), b.args().begin(), b.args().end(), sameValue);
-}
+ private:
+  /// Each literal is a node of its own, so scalars are compared by value.
+  const Tensor* scalarIn(const Expr& arg) const {
+    return arg->type().rank() == 0 ? ctx_.constant(arg) : nullptr;
+  }
+
+  const ExprNode* originalOf(const Expr& arg) const {
+    const Call* original = originals_.get(arg.get());
+    return original ? original : arg.get();
+  }
+
+  size_t hashOf(const Call& call) const {
+    size_t hash = hashCombine(std::hash<const void*>()(call.op), call.attrs.hash());
+    for (const Expr& arg : call.args()) {
+      const Tensor* scalar = scalarIn(arg);
+      hash = hashCombine(
+          hash, scalar ? std::hash<double>()(scalar->real(0)) : std::hash<const void*>()(originalOf(arg)));
+    }
+    return hash;
+  }
+
+  bool areAlike(const Call& a, const Call& b) const {
+    const auto sameValue = [&](const Expr& x, const Expr& y) {
+      return originalOf(x) == originalOf(y) ||
+             (scalarIn(x) && scalarIn(y) && scalarIn(x)->sameContents(*scalarIn(y)));
+    };
+    return a.op == b.op && a.attrs == b.attrs &&
+           std::equal(a.args().begin(), a.args().end(), b.args().begin(), b.args().end(), sameValue);
+  }
+
+  const LintContext& ctx_;
+  std::unordered_map<size_t, const Call*> firsts_;
+  PointerMap<const Call*> originals_;
+};
 
 void reportRepeat(LintContext& ctx, const Call& repeat, const Call& first) {
   Finding finding = ctx.report(ctx.head(repeat), "this `{}` repeats an earlier call", repeat.op->name);
@@ -47,10 +70,9 @@ void checkScope(LintContext& ctx, const EvalScope& scope) {
   }
   std::sort(calls.begin(), calls.end(),
             [](const Call* a, const Call* b) { return a->range().end < b->range().end; });
-  std::unordered_map<size_t, const Call*> firsts;
+  CallTable table(ctx);
   for (const Call* call : calls) {
-    const auto [first, isNew] = firsts.try_emplace(hashOf(ctx, *call), call);
-    if (!isNew && areAlike(ctx, *call, *first->second)) reportRepeat(ctx, *call, *first->second);
+    if (const Call* first = table.add(*call)) reportRepeat(ctx, *call, *first);
   }
 }
 

@@ -1,14 +1,15 @@
 #include <algorithm>
 #include <functional>
 
+#include "core/support/characters.h"
 #include "core/syntax/lexical.h"
 #include "linter/context.h"
 
 namespace baton::rules {
 namespace {
 
-bool isLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
-bool isNameCharacter(char c) { return isLetter(c) || (c >= '0' && c <= '9') || c == '/'; }
+bool isLetter(char c) { return isAsciiLetter(c) || c == '_'; }
+bool isNameCharacter(char c) { return isLetter(c) || isDigit(c) || c == '/'; }
 
 bool startsBadly(std::string_view name, NameKind kind) {
   const bool isType = kind == NameKind::DataType || kind == NameKind::TypeParameter;

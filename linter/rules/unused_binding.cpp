@@ -1,4 +1,3 @@
-#include "core/analysis/purity.h"
 #include "linter/context.h"
 #include "linter/dead_code.h"
 
@@ -6,15 +5,13 @@ namespace baton::rules {
 namespace {
 
 void check(LintContext& ctx) {
+  std::vector<uint32_t> unused;
   for (const uint32_t position : ctx.definitions(NameKind::Graph)) {
     const NameIndex::Definition& binding = ctx.definition(position);
     const bool isRepeat = binding.previous != NameIndex::kNoDefinition;
-    if (binding.useCount > 0 || isRepeat || hasOwnEffect(ctx, binding.node)) continue;
-    // An effect within the value is dropped too, but the text is the only trace that it was meant.
-    const Safety safety = ctx.analysis<Purity>().canDrop(binding.node) ? Safety::Safe : Safety::Unsafe;
-    ctx.report(binding.range, "`{}` is never used", ctx.text(binding.range))
-        .fix("remove the binding", eraseDeadBinding(ctx, position), safety);
+    if (binding.useCount == 0 && !isRepeat && !hasOwnEffect(ctx, binding.node)) unused.push_back(position);
   }
+  reportUnusedBindings(ctx, unused);
 }
 
 }  // namespace

@@ -22,13 +22,17 @@ void check(LintContext& ctx) {
   PointerSet reached;
   for (const Symbol name : ctx.analysis<CallGraph>().reachableFrom(entryPoints(ctx.program)))
     reached.insert(module.find(name));
+  const auto isDead = [&](const NameIndex::Definition& function) {
+    return function.kind == NameKind::Global && function.node && !function.node->is<OpaqueFunc>() &&
+           !reached.contains(function.node.get()) && !ctx.isSuppressed(function.range);
+  };
   for (const uint32_t position : ctx.definitions(NameKind::Global)) {
     const NameIndex::Definition& function = ctx.definition(position);
-    if (!function.node || function.node->is<OpaqueFunc>() || reached.contains(function.node.get())) continue;
+    if (!isDead(function)) continue;
     Finding finding =
         ctx.report(function.range, "`{}` is never reached from `@main`", ctx.text(function.range));
     if (function.useCount == 0)
-      finding.fix("remove the function", {ctx.editor.erase(function.declaration)}, Safety::Unsafe);
+      finding.fix("remove the function", ctx.editor.eraseDefinitions({position}, isDead), Safety::Unsafe);
   }
 }
 
@@ -43,7 +47,7 @@ Rule unused_function_rule() {
           "It is dead weight, or a call of it was lost. Files without `@main` are libraries and are left "
           "alone, as are functions that have a `global_symbol`, that `baton.toml` binds, or whose name "
           "starts with `_`.",
-      .fix = "removes the function (unsafe, since a compiled library exports it).",
+      .fix = "removes the function, and those that only it used (unsafe, since a library exports them).",
       .bad = R"(def @double(%x: float32) { %x + %x }
 def @main(%x: float32) { %x })",
       .good = R"(def @double(%x: float32) { %x + %x }

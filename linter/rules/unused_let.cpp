@@ -6,14 +6,14 @@ namespace baton::rules {
 namespace {
 
 void check(LintContext& ctx) {
+  std::vector<uint32_t> unused;
   for (const uint32_t position : ctx.definitions(NameKind::Let)) {
     const NameIndex::Definition& binding = ctx.definition(position);
     if (binding.useCount > 0 || isMarkedUnused(ctx.text(binding.range))) continue;
     const Expr value = boundValue(ctx, binding);
-    if (!value || !ctx.analysis<Purity>().canDrop(value)) continue;
-    ctx.report(binding.range, "`{}` is never used", ctx.text(binding.range))
-        .fix("remove the binding", eraseDeadBinding(ctx, position), Safety::Safe);
+    if (value && ctx.analysis<Purity>().canDrop(value)) unused.push_back(position);
   }
+  reportUnusedBindings(ctx, unused);
 }
 
 }  // namespace

@@ -82,6 +82,32 @@ def test_a_dead_chain_goes_at_once(baton):
     )
 
 
+def main(lines, result="%x"):
+    return "def @main(%x: float32) {\n" + "".join(f"  {line}\n" for line in [*lines, result]) + "}\n"
+
+
+def earlier(number):
+    return f"%{number}" if number >= 0 else "%x"
+
+
+def test_a_dead_recurrence_goes_at_once_but_not_what_a_comment_keeps(baton):
+    steps = [f"%{i} = {earlier(i // 2 * 2 - 1)} * {earlier(i // 2 * 2 - 2)};" for i in range(600)]
+    kept = "%600 = exp(%0); // baton: ignore[unused-binding]"
+    assert fixed(baton, main([*steps, kept])) == main([steps[0], kept])
+
+
+def test_a_chain_of_dead_functions_goes_at_once(baton):
+    kept = main([]) + "def @f0() { 1 } // baton: ignore[unused-function]\n"
+    chain = "".join(f"def @f{i + 1}() {{ @f{i}() }}\n" for i in range(300))
+    assert fixed(baton, kept + chain, "--unsafe-fixes") == kept
+
+
+def test_two_equal_chains_merge_at_once(baton):
+    steps = [f"%{i} = sin({earlier(i - 2)});" for i in range(600)]
+    after = fixed(baton, main(steps, "(%598, %599)"), "--extend-select", "waste")
+    assert after == main([*steps[::2], "%599 = %598;"], "(%598, %599)")
+
+
 def test_repeats_of_a_number_each_get_their_own(baton):
     text = "def @main(%x: float32) { %0 = exp(%x); %0 = sin(%0); %0 = cos(%0); %0 }"
     assert (
@@ -91,8 +117,9 @@ def test_repeats_of_a_number_each_get_their_own(baton):
 
 
 def test_a_fix_that_would_break_the_program_is_left_out(baton):
-    text = "def @main(%x) {\n  let %typed: float32 = %x;\n  let %spare = 1;\n  exp(%x)\n}\n"
-    assert fixed(baton, text) == text.replace("  let %spare = 1;\n", "")
+    text = "def @main(%x) {\n  let %typed: float32 = %x;\n  exp(%x)\n}\n"
+    spares = "".join(f"  let %spare{n} = 1;\n" for n in range(300))
+    assert fixed(baton, text.replace("  exp", spares + "  exp")) == text
 
 
 def test_a_dump_becomes_readable_by_tvm(baton):

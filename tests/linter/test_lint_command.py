@@ -43,6 +43,12 @@ def test_severity_decides_the_exit_status(baton):
     assert [entry["severity"] for entry in report(baton, TEXT, command="lint")] == ["info", "error"]
 
 
+def test_the_summary_counts_files_that_failed(baton):
+    assert baton("lint", "gone.relay", expect=2).stderr.endswith("\n1 file could not be checked\n")
+    both = baton("lint", "gone.relay", baton.write("a.relay", "1"), expect=2)
+    assert both.stderr.endswith("\nno problems in 1 file; 1 file could not be checked\n")
+
+
 def test_diff_changes_nothing(baton):
     path = baton.write("a.relay", TEXT)
     assert "\n-  let %y = exp(%x);\n" in baton("lint", path, "--diff", expect=1).stdout
