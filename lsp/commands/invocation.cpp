@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <set>
 
+#include "core/support/characters.h"
 #include "core/support/strings.h"
 #include "core/text/printer.h"
 #include "lsp/features/describe.h"
@@ -43,7 +44,7 @@ uint32_t offsetOf(const SourceFile& source, const Json& line, const Json& column
   const SourceRange range = source.line(std::clamp(line.index(), 1U, source.lineCount()));
   uint32_t offset = range.begin;
   for (uint32_t left = column.index(); left > 1 && offset < range.end; --left) {
-    while (++offset < range.end && (source.text()[offset] & 0xC0) == 0x80) continue;
+    while (++offset < range.end && isContinuation(source.text()[offset])) continue;
   }
   return offset;
 }

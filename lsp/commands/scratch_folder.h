@@ -1,11 +1,13 @@
 // Where generated code is kept for the editor to open.
 #pragma once
 
+#include <sys/types.h>
+
 #include <string>
 
 namespace baton::lsp {
 
-/// A private temporary folder, made on first use and removed with its contents at the end.
+/// A private temporary folder, made on first use and removed with its contents however the server ends.
 class ScratchFolder {
  public:
   ScratchFolder() = default;
@@ -16,7 +18,12 @@ class ScratchFolder {
   std::string folderFor(const std::string& uri);
 
  private:
+  void startSweeper();
+
   std::string root_;
+  /// A process that removes the folder once this end of its input is closed.
+  pid_t sweeper_ = 0;
+  int lifeline_ = -1;
 };
 
 }  // namespace baton::lsp

@@ -13,10 +13,19 @@ Buffer::Buffer(std::string_view text, Encoding encoding) : encoding_(encoding) {
   setTail(text.substr(cut));
 }
 
-Buffer Buffer::withProgram(std::string_view text) const {
+Buffer Buffer::withEdits(std::vector<TextEdit> edits) const {
+  // Made as one, a few edits that lie far apart would have all the text between them parsed again.
+  constexpr size_t kFewEdits = 8;
   Buffer copy(*this);
   copy.syntax_ = std::make_shared<SyntaxTree>(*syntax_);
-  copy.replaceProgram(text);
+  copy.lines_.reset();
+  if (edits.size() > kFewEdits) {
+    copy.replaceProgram(applyEdits(syntax_->text(), std::move(edits)));
+    return copy;
+  }
+  std::stable_sort(edits.begin(), edits.end(),
+                   [](const TextEdit& a, const TextEdit& b) { return a.range < b.range; });
+  for (; !edits.empty(); edits.pop_back()) copy.editProgram(edits.back().range, edits.back().text);
   return copy;
 }
 

@@ -17,8 +17,8 @@ class Buffer {
   Buffer(std::string_view text, Encoding encoding);
   Buffer(Buffer&&) = default;
 
-  /// A buffer with the same metadata after other text.
-  Buffer withProgram(std::string_view text) const;
+  /// A copy with the edits made to the program, and the same metadata.
+  Buffer withEdits(std::vector<TextEdit> edits) const;
 
   void replace(std::string_view text);
   void edit(Range range, std::string_view replacement);

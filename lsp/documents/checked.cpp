@@ -6,6 +6,7 @@
 #include "core/ir/traverse.h"
 #include "core/syntax/lexical.h"
 #include "core/text/printer.h"
+#include "linter/source_editor.h"
 
 namespace baton::lsp {
 
@@ -24,13 +25,7 @@ std::vector<SourceRange> Checked::usesOf(const Definition& definition) const {
   return names.usesOf(&definition - names.definitions.data());
 }
 
-std::span<const NameIndex::Use> Checked::usesIn(SourceRange range) const {
-  using Use = NameIndex::Use;
-  const auto first = std::partition_point(names.uses.begin(), names.uses.end(),
-                                          [&](const Use& use) { return use.range.begin < range.begin; });
-  return {first, std::partition_point(first, names.uses.end(),
-                                      [&](const Use& use) { return use.range.begin < range.end; })};
-}
+std::span<const NameIndex::Use> Checked::usesIn(SourceRange range) const { return usesWithin(names, range); }
 
 const ExprNode* Checked::nodeWithRange(SourceRange range) const {
   const auto byRange = [](const auto& a, const auto& b) { return a.first < b.first; };
@@ -79,6 +74,17 @@ Type Checked::typeOf(const Definition& definition) const {
   return {};
 }
 
-std::string Checked::spell(Type type) const { return type ? printType(type, &module) : ""; }
+std::string Checked::spell(Type type) const {
+  if (!type) return "";
+  std::string& spelling = spellings_[type.node()];
+  if (spelling.empty()) spelling = printType(type, &module);
+  return spelling;
+}
+
+Type Checked::typeIn(SourceRange comment) const {
+  const auto [entry, isNew] = commentedTypes_.try_emplace(syntax->text(comment));
+  if (isNew) entry->second = readType(entry->first, &module);
+  return entry->second;
+}
 
 }  // namespace baton::lsp

@@ -3,8 +3,10 @@
 
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
+#include "core/support/pointer_map.h"
 #include "project/load.h"
 
 namespace baton::lsp {
@@ -33,12 +35,17 @@ class Checked : public Program {
   Type typeOf(const Definition& definition) const;
   /// Empty for no type.
   std::string spell(Type type) const;
+  /// The type that this part of a `ty=` comment spells, if it is one.
+  Type typeIn(SourceRange comment) const;
 
  private:
   const ExprNode* nodeWithRange(SourceRange range) const;
 
   /// Sorted by range; made on first use.
   mutable std::vector<std::pair<SourceRange, const ExprNode*>> nodes_;
+  /// A long program has few distinct types, so each is printed or read once.
+  mutable PointerMap<std::string> spellings_;
+  mutable std::unordered_map<std::string_view, Type> commentedTypes_;
 };
 
 }  // namespace baton::lsp

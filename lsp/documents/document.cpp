@@ -2,7 +2,6 @@
 
 #include <atomic>
 
-#include "core/support/edits.h"
 #include "linter/lint.h"
 #include "lsp/protocol/uri.h"
 
@@ -52,7 +51,7 @@ void Document::configure(std::shared_ptr<const Config> config, std::string fault
 }
 
 Document Document::withEdits(std::span<const TextEdit> edits) const {
-  Document edited(uri_, buffer_.withProgram(applyEdits(text(), {edits.begin(), edits.end()})));
+  Document edited(uri_, buffer_.withEdits({edits.begin(), edits.end()}));
   edited.configure(config_);
   return edited;
 }

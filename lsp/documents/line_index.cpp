@@ -4,10 +4,10 @@
 #include <bit>
 #include <cstring>
 
+#include "core/support/characters.h"
+
 namespace baton::lsp {
 namespace {
-
-bool isContinuation(char byte) { return (byte & 0xC0) == 0x80; }
 
 /// The first byte from `at` on that is not ASCII.
 size_t skipAscii(std::string_view text, size_t at) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/support/characters.h"
 #include "core/support/function_ref.h"
 #include "core/syntax/lexical.h"
 #include "core/text/printer.h"
@@ -46,7 +47,7 @@ class Completer {
         context_.previous == "type")
       return {};
     const OpenBracket* call = attributeHolder();
-    const bool isNumber = !word_.empty() && std::isdigit(static_cast<unsigned char>(word_[0]));
+    const bool isNumber = !word_.empty() && isDigit(word_[0]);
     if (call) {
       addAttributeValues(*call);
     } else if (word_.starts_with('"') || isNumber) {

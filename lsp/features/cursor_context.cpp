@@ -1,9 +1,9 @@
 #include "lsp/features/cursor_context.h"
 
 #include <algorithm>
-#include <cctype>
 #include <utility>
 
+#include "core/support/characters.h"
 #include "core/syntax/lexical.h"
 
 namespace baton::lsp {
@@ -11,7 +11,9 @@ namespace {
 
 constexpr std::string_view kBlanks = " \t\r\n";
 
-bool isWordByte(char byte) { return (byte & 0x80) || std::isalnum(byte) || byte == '_' || byte == '.'; }
+bool isWordByte(char byte) {
+  return (byte & 0x80) || isAsciiLetter(byte) || isDigit(byte) || byte == '_' || byte == '.';
+}
 
 /// The end of the comment, string, word or punctuation that starts at `at`.
 size_t tokenEnd(std::string_view text, size_t at) {

@@ -5,6 +5,9 @@
 namespace baton::lsp {
 namespace {
 
+/// Editors ask for the outline after each edit, and make a row of each entry.
+constexpr size_t kMaxVariables = 5000;
+
 std::optional<OutlineKind> kindOf(SyntaxNode node) {
   switch (node.kind()) {
     case SyntaxKind::FunctionDefinition:
@@ -35,14 +38,17 @@ std::vector<OutlineEntry> definitionsUnder(SyntaxNode parent) {
   return entries;
 }
 
-std::vector<const Definition*> variablesInOrder(const Checked& checked) {
+/// In the order of the text.
+std::vector<const Definition*> firstVariables(const Checked& checked) {
   std::vector<const Definition*> variables;
   for (const Definition& definition : checked.names.definitions) {
     if (isLocal(definition) && definition.range.begin != definition.range.end)
       variables.push_back(&definition);
   }
-  std::sort(variables.begin(), variables.end(),
-            [](const Definition* a, const Definition* b) { return a->range < b->range; });
+  const size_t count = std::min(variables.size(), kMaxVariables);
+  std::partial_sort(variables.begin(), variables.begin() + count, variables.end(),
+                    [](const Definition* a, const Definition* b) { return a->range < b->range; });
+  variables.resize(count);
   return variables;
 }
 
@@ -58,7 +64,7 @@ std::vector<OutlineEntry> outlineOf(Document& document) {
   // The variables of a lone expression belong to no definition.
   std::vector<OutlineEntry> loose;
   auto owner = outline.begin();
-  for (const Definition* variable : variablesInOrder(checked)) {
+  for (const Definition* variable : firstVariables(checked)) {
     while (owner != outline.end() && owner->range.end <= variable->range.begin) ++owner;
     const bool owned = owner != outline.end() && owner->range.contains(variable->range.begin);
     (owned ? owner->children : loose)

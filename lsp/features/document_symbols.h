@@ -23,7 +23,8 @@ struct OutlineEntry {
 /// Functions, and data types with their constructors. It needs no type checking.
 std::vector<OutlineEntry> definitionsOf(Document& document);
 
-/// The definitions, with each function's parameters and bindings and their types.
+/// The definitions, with each function's parameters and bindings and their types; in a very long file,
+/// only the first thousands of those.
 std::vector<OutlineEntry> outlineOf(Document& document);
 
 }  // namespace baton::lsp

@@ -1,5 +1,7 @@
 #include "lsp/features/hover.h"
 
+#include <algorithm>
+
 #include "core/analysis/cost.h"
 #include "core/analysis/value_summary.h"
 #include "core/ir/source_info.h"
@@ -56,7 +58,8 @@ class HoverWriter {
   }
 
   void addCode(std::string code) {
-    if (code.size() > kMaxHeadingBytes) code = code.substr(0, code.rfind(' ', kMaxHeadingBytes)) + " …";
+    if (code.size() > kMaxHeadingBytes)
+      code = code.substr(0, std::min(code.rfind(' ', kMaxHeadingBytes), kMaxHeadingBytes)) + " …";
     if (!code.empty()) add(codeBlock(code));
   }
 

@@ -33,9 +33,8 @@ class HintCollector {
     if (isBinding(node)) addBinding(node);
     if (node.is(SyntaxKind::Binder) && node.range() != letBinder_) addBinder(node, {});
     if (node.is(SyntaxKind::FunctionDefinition) || node.is(SyntaxKind::Function)) addResultType(node);
-    if (node.is(SyntaxKind::Block) && node.lastChild() && node.lastChild().isExpression()) {
-      addValues(node.lastChild(), withAnnotation(node.lastChild()).end);
-    }
+    if (node.is(SyntaxKind::Block) && !document_.measurements.values.empty())
+      addResultValues(node.lastChild());
   }
 
   void addBinding(SyntaxNode binding) {
@@ -68,7 +67,7 @@ class HintCollector {
     for (const SyntaxNode node : commented) {
       const SourceRange comment =
           node ? annotationAfter(document_.text(), node.range().end).type : SourceRange();
-      if (comment.known() && readType(document_.text(comment), &checked_.module) == type) return;
+      if (comment.known() && checked_.typeIn(comment) == type) return;
     }
     hints_.push_back({offset, std::string(prefix) + checked_.spell(type)});
   }
@@ -79,6 +78,10 @@ class HintCollector {
     if (found == measured.values.end()) return;
     const char* note = measured.valuesAreFromRandomInputs ? " (random inputs)" : "";
     hints_.push_back({offset, describeValues(found->second) + note, false});
+  }
+
+  void addResultValues(SyntaxNode last) {
+    if (last && last.isExpression()) addValues(last, withAnnotation(last).end);
   }
 
   void addKernelTimes(SourceRange range) {

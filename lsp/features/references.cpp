@@ -15,6 +15,11 @@ std::vector<Occurrence> sameSpelling(const SyntaxTree& tree, SyntaxNode word) {
   return found;
 }
 
+auto firstFrom(const std::vector<Occurrence>& sorted, uint32_t offset) {
+  return std::partition_point(sorted.begin(), sorted.end(),
+                              [&](const Occurrence& each) { return each.range.begin < offset; });
+}
+
 }  // namespace
 
 std::optional<SourceRange> definitionAt(Document& document, uint32_t offset) {
@@ -25,11 +30,17 @@ std::optional<SourceRange> definitionAt(Document& document, uint32_t offset) {
 std::vector<Occurrence> occurrencesAt(Document& document, uint32_t offset) {
   const Definition* definition = document.checked().definitionAt(offset);
   if (!definition) return sameSpelling(document.syntax(), document.syntax().pathTo(offset).back());
-  std::vector<Occurrence> found{{definition->range, true}};
+  std::vector<Occurrence> found;
   for (const SourceRange use : document.checked().usesOf(*definition)) found.push_back({use});
-  std::sort(found.begin(), found.end(),
-            [](const Occurrence& a, const Occurrence& b) { return a.range < b.range; });
+  found.insert(firstFrom(found, definition->range.begin), {definition->range, true});
   return found;
+}
+
+std::vector<Occurrence> highlightsAt(Document& document, uint32_t offset) {
+  constexpr ptrdiff_t kMaxEachSide = 500;
+  const std::vector<Occurrence> all = occurrencesAt(document, offset);
+  const auto here = firstFrom(all, offset);
+  return {here - std::min(kMaxEachSide, here - all.begin()), here + std::min(kMaxEachSide, all.end() - here)};
 }
 
 }  // namespace baton::lsp

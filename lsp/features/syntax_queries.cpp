@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/syntax/lexical.h"
+#include "linter/source_editor.h"
 
 namespace baton::lsp {
 
@@ -29,9 +29,6 @@ SyntaxNode withoutParentheses(SyntaxNode expression) {
   return expression;
 }
 
-SourceRange withAnnotation(SyntaxNode node) {
-  const SourceRange range = node.range();
-  return {range.begin, std::max(range.end, annotationAfter(node.tree().text(), range.end).comment.end)};
-}
+SourceRange withAnnotation(SyntaxNode node) { return baton::withAnnotation(node.tree(), node.range()); }
 
 }  // namespace baton::lsp

@@ -9,9 +9,6 @@ namespace baton::lsp {
 
 /// Ranges that only touch also overlap, so a cursor at the end of a word is in it.
 inline bool overlaps(SourceRange a, SourceRange b) { return a.begin <= b.end && b.begin <= a.end; }
-inline bool encloses(SourceRange outer, SourceRange inner) {
-  return outer.begin <= inner.begin && inner.end <= outer.end;
-}
 
 /// The nodes that start within the range, parents first.
 std::span<const SyntaxRecord> recordsIn(const SyntaxTree& tree, SourceRange range);

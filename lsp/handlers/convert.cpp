@@ -1,7 +1,5 @@
 #include "lsp/handlers/convert.h"
 
-#include "core/support/strings.h"
-
 namespace baton::lsp {
 
 Position decodePosition(const Json& position) {
@@ -13,7 +11,7 @@ Range decodeRange(const Json& range) {
 }
 
 JsonText encode(Position position) {
-  return JsonText::raw(strFormat(R"({{"line":{},"character":{}}})", position.line, position.character));
+  return JsonText::object({{"line", position.line}, {"character", position.character}});
 }
 
 JsonText encode(Range range) {

@@ -26,7 +26,7 @@ JsonText references(Request& request) {
 JsonText highlights(Request& request) {
   constexpr int kRead = 2, kWrite = 3;
   Document& document = request.document();
-  return JsonText::array(occurrencesAt(document, request.offset()), [&](const Occurrence& each) {
+  return JsonText::array(highlightsAt(document, request.offset()), [&](const Occurrence& each) {
     return JsonText::object(
         {{"range", encode(document, each.range)}, {"kind", each.isDefinition ? kWrite : kRead}});
   });

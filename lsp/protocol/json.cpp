@@ -22,10 +22,23 @@ const Value& valueOf(const std::shared_ptr<const void>& pointer) {
 
 std::string dumped(const Value& value) { return value.dump(-1, ' ', false, Value::error_handler_t::replace); }
 
-bool nestsDeeperThan(const Value& value, int levels) {
-  if (!value.is_structured()) return false;
-  return levels == 0 || std::any_of(value.begin(), value.end(),
-                                    [&](const Value& item) { return nestsDeeperThan(item, levels - 1); });
+/// Where the string whose opening quote is at `at` ends, or `npos`.
+size_t closingQuote(std::string_view text, size_t at) {
+  do {
+    at = text.find('"', at + 1);
+    // An odd number of backslashes escapes a quote.
+  } while (at != std::string_view::npos && (at - text.find_last_not_of('\\', at - 1)) % 2 == 0);
+  return at;
+}
+
+/// Looks at the text, since the tree of a deep message would take many times its size.
+bool nestsTooDeeply(std::string_view text) {
+  int64_t depth = 0;
+  for (size_t at = 0; at < text.size() && depth <= kMaxNesting; ++at) {
+    depth += (text[at] == '[' || text[at] == '{') - (text[at] == ']' || text[at] == '}');
+    if (text[at] == '"') at = std::min(closingQuote(text, at), text.size());
+  }
+  return depth > kMaxNesting;
 }
 
 bool needsNoEscape(char letter) { return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\'; }
@@ -53,12 +66,18 @@ JsonText JsonText::raw(std::string text) {
 }
 
 JsonText JsonText::object(std::initializer_list<Member> members) {
-  std::string text = "{}";
+  size_t size = 2;
+  for (const auto& [key, value] : members) size += key.size() + value.text_.size() + 4;
+  std::string text;
+  text.reserve(size);
+  text += '{';
   for (const auto& [key, value] : members) {
     if (value.isNull()) continue;
-    reopen(text);
-    text.append(1, '"').append(key).append("\":").append(value.text_).append(1, '}');
+    if (text.size() > 1) text += ',';
+    text += '"';
+    text.append(key).append("\":").append(value.text_);
   }
+  text += '}';
   return raw(std::move(text));
 }
 
@@ -68,7 +87,7 @@ JsonText JsonText::array(std::initializer_list<JsonText> items) {
 
 void JsonText::push(const JsonText& item) {
   reopen(text_);
-  text_.append(item.str()).append(1, ']');
+  text_.append(item.str()) += ']';
 }
 
 void JsonText::insert(std::string_view key, const JsonText& value) {
@@ -77,8 +96,9 @@ void JsonText::insert(std::string_view key, const JsonText& value) {
 }
 
 std::optional<Json> Json::parse(std::string_view text) {
+  if (nestsTooDeeply(text)) return std::nullopt;
   auto value = std::make_shared<const Value>(Value::parse(text, nullptr, false));
-  if (value->is_discarded() || nestsDeeperThan(*value, kMaxNesting)) return std::nullopt;
+  if (value->is_discarded()) return std::nullopt;
   return Json(std::move(value), "message");
 }
 

@@ -101,8 +101,12 @@ bool writeAll(int descriptor, std::string_view bytes) {
   return true;
 }
 
-void MessageWriter::write(std::string_view body) {
-  const std::string message = strFormat("Content-Length: {}\r\n\r\n{}", body.size(), body);
+void MessageWriter::write(std::initializer_list<std::string_view> pieces) {
+  size_t size = 0;
+  for (const std::string_view piece : pieces) size += piece.size();
+  std::string message = strFormat("Content-Length: {}\r\n\r\n", size);
+  message.reserve(message.size() + size);
+  for (const std::string_view piece : pieces) message += piece;
   const std::lock_guard lock(mutex_);
   // A client that has gone also closes the input, which ends the server.
   writeAll(descriptor_, message);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -37,7 +38,8 @@ class MessageWriter {
  public:
   explicit MessageWriter(int descriptor) : descriptor_(descriptor) {}
 
-  void write(std::string_view body);
+  /// The pieces make up one body.
+  void write(std::initializer_list<std::string_view> pieces);
 
  private:
   int descriptor_;

@@ -1,4 +1,7 @@
 // Writes inferred types into the text.
+#include <algorithm>
+
+#include "linter/source_editor.h"
 #include "lsp/features/syntax_queries.h"
 #include "lsp/refactor/refactor.h"
 
@@ -15,23 +18,30 @@ Type missingType(const Checked& checked, SyntaxNode node) {
   return isWritable(type) ? type : Type();
 }
 
+std::span<const SyntaxRecord> recordsUnder(SyntaxNode scope) {
+  return {scope.record(), scope.record()->size};
+}
+
+std::vector<TextEdit> annotate(Document& document, SyntaxNode scope) {
+  const Checked& checked = document.checked();
+  std::vector<TextEdit> edits;
+  for (const SyntaxRecord& record : recordsUnder(scope)) {
+    const Type type = missingType(checked, {&document.syntax(), &record});
+    if (type)
+      edits.push_back(insertion(record.range.end,
+                                (record.kind == SyntaxKind::Binder ? ": " : " -> ") + checked.spell(type)));
+  }
+  return verified(document, std::move(edits));
+}
+
 void offerWithin(Document& document, SyntaxNode scope, std::string title, CodeActions& actions) {
   const Checked& checked = document.checked();
-  std::vector<std::pair<SyntaxNode, Type>> places;
-  for (const SyntaxRecord& record : std::span(scope.record(), scope.record()->size)) {
-    const SyntaxNode node(&document.syntax(), &record);
-    if (const Type type = missingType(checked, node)) places.emplace_back(node, type);
-  }
-  if (places.empty()) return;
-  actions.push_back(
-      {std::move(title), kRewrite, [&document, &checked, places = std::move(places)] {
-         std::vector<TextEdit> edits;
-         for (const auto& [node, type] : places) {
-           const uint32_t end = node.range().end;
-           edits.push_back({{end, end}, (node.is(SyntaxKind::Binder) ? ": " : " -> ") + checked.spell(type)});
-         }
-         return verified(document, std::move(edits));
-       }});
+  const auto lacksType = [&](const SyntaxRecord& record) {
+    return static_cast<bool>(missingType(checked, {&document.syntax(), &record}));
+  };
+  const std::span<const SyntaxRecord> records = recordsUnder(scope);
+  if (std::any_of(records.begin(), records.end(), lacksType))
+    actions.push_back({std::move(title), kRewrite, [&document, scope] { return annotate(document, scope); }});
 }
 
 }  // namespace

@@ -52,7 +52,7 @@ std::vector<TextEdit> refresh(Document& document) {
   std::vector<TextEdit> edits;
   for (const auto& [place, comment] : typeComments(document)) {
     const Type type = comment.node->type();
-    if (!isWritable(type) || readType(document.text(comment.parts.type), &checked.module) == type) continue;
+    if (!isWritable(type) || checked.typeIn(comment.parts.type) == type) continue;
     edits.push_back({comment.parts.type, checked.spell(type)});
   }
   return edits;

@@ -33,7 +33,7 @@ class Conversation {
   }
 
   void sendBytes(std::string_view bytes) const { lsp::writeAll(input_, bytes); }
-  void sendBody(std::string_view body) const { lsp::MessageWriter(input_).write(body); }
+  void sendBody(std::string_view body) const { lsp::MessageWriter(input_).write({body}); }
   /// Without an `id`, it is a notification.
   void send(std::string_view method, const JsonText& params, int id = 0) const {
     const JsonText message = id ? JsonText::object({{"id", id}, {"method", method}, {"params", params}})

@@ -1,11 +1,12 @@
 """Compiling, running and benchmarking the unsaved buffer."""
 
 import ctypes
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
-from lsp_client import RequestFailed
+from lsp_client import Client, Document, RequestFailed
 
 ROOTS = """\
 def @main(%x: Tensor[(4), float32]) {
@@ -44,6 +45,11 @@ def test_run_says_which_values_are_made_up(server):
         "Random values were made up for %x, %conv.weight" in server.received("window/showMessage")["message"]
     )
     assert "on random inputs" in document.hover("%|flat")
+
+
+def test_a_name_makes_no_link_in_a_message(server):
+    execute(server.open('def @main(%"[a](command:b)": int8) { 1 }'), "run")
+    assert "%[a] (command:b)" in server.received("window/showMessage")["message"]
 
 
 def test_a_lens_runs_its_own_function(server):
@@ -85,6 +91,19 @@ def test_generated_code_is_shown(server, name, expected):
     result = server.request("workspace/executeCommand", {"command": f"baton.{name}"})
     assert expected in Path(result["path"]).read_text()
     assert server.received("window/showDocument")["uri"] == result["uri"]
+
+
+def test_shown_files_go_even_if_the_server_is_killed(baton):
+    server = Client([baton.path, "lsp"])
+    server.initialize(baton.folder)
+    folder = Path(execute(Document(server, "untitled:a", ROOTS), "showGraph")["path"]).parent.parent
+    assert folder.exists()
+    server.process.kill()
+    server.close()
+    deadline = time.monotonic() + 60
+    while folder.exists():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 @pytest.mark.parametrize("name", ["showRelay", "showLoops"])

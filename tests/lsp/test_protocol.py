@@ -2,6 +2,7 @@
 
 import json
 import random
+import resource
 
 import pytest
 from lsp_client import Document, RequestFailed
@@ -58,6 +59,17 @@ def test_a_bad_header_is_skipped(server, header):
     server.write(header + b'\r\n\r\n{"method":\r\n\r\n"lost"}')
     assert refusal(server.finish, None) in (-32700, -32600)
     assert server.open().pushed() == []
+
+
+def test_a_message_past_a_limit_is_refused_without_being_held(server):
+    resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (400 << 20, 400 << 20))
+    server.write(b"Content-Length: %d\r\n\r\n" % (2**31 + 1))
+    with pytest.raises(RequestFailed, match="the limit is 2147483648"):
+        server.finish(None)
+    server.write(server.frame(b"[" * 30_000_000))
+    with pytest.raises(RequestFailed, match="nests too deeply"):
+        server.finish(None)
+    assert server.open("// \\" + '"[{' * 300 + "\\\n1").pushed() == []
 
 
 def test_bad_parameters(server):
@@ -197,6 +209,17 @@ def test_very_many_diagnostics_are_capped(server):
     *shown, last = server.open(f"def @main() {{ {unused} 1 }}").pushed()
     assert len(shown) == 1000
     assert last["code"] == "too-many-diagnostics"
+
+
+def test_the_outline_and_highlights_of_a_long_function_are_capped(server):
+    document = server.open(long_chain(6000).replace("exp(", "add(%x, "))
+    (function,) = document.ask("documentSymbol")
+    assert [entry["name"] for entry in function["children"]] == ["%x", *(f"%{n}" for n in range(4999))]
+    lines = [
+        place["range"]["start"]["line"] for place in document.ask("documentHighlight", "%3000 = add(%|x")
+    ]
+    assert lines == list(range(2502, 3502))
+    assert len(document.ask("references", "%|x")) == 6003
 
 
 def test_the_configuration_is_followed_without_being_announced(server, baton):

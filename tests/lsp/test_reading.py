@@ -44,6 +44,8 @@ def test_hover(server):
 def test_hover_keeps_names_as_text(server):
     document = server.open("def @main(%x: float32) { exp(%x) /* span=`[a](b)``<img>:0:0 */ }")
     assert "``` `[a](b)``<img> ```" in document.hover("ex|p")
+    name = '%"```\\n[a](b)"'
+    assert server.open(f"def @f({name}: int8) {{ 1 }}").hover('%|"') == f"````relay\n{name}: int8\n````"
 
 
 def test_hover_works_below_a_half_typed_line(server):

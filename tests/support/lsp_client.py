@@ -89,12 +89,15 @@ class Client:
         return self.wait(lambda message: message.get("method") == method).get("params")
 
     def read(self) -> Json:
+        return json.loads(self.read_body())
+
+    def read_body(self) -> bytearray:
         while True:
             header = re.match(rb"Content-Length: (\d+)\r\n\r\n", self.unread)
             if header and len(self.unread) >= (end := header.end() + int(header[1])):
-                message = json.loads(self.unread[header.end() : end])
+                body = self.unread[header.end() : end]
                 del self.unread[:end]
-                return message
+                return body
             assert select.select([self.output], [], [], PATIENCE_SECONDS)[0], "the server does not answer"
             chunk = os.read(self.output.fileno(), 1 << 16)
             assert chunk, "the server has ended"
