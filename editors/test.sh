@@ -16,10 +16,14 @@ if [ ! -x "$tools/bin/code-server" ]; then
     echo "editors/test.sh needs micromamba, mamba or conda" >&2
     exit 2
   }
-  "$conda" create -y -q -p "$tools" -c conda-forge code-server nvim helix
+  "$conda" create -y -q -p "$tools" --override-channels -c conda-forge code-server nvim helix
 fi
-python3 -c 'import playwright' 2>/dev/null || python3 -m pip install -q playwright
+# Debian's own Python takes no packages from pip.
+python=$tools/python/bin/python
+if ! "$python" -c 'import playwright' 2>/dev/null; then
+  python3 -m venv "$tools/python"
+  "$python" -m pip install -q --disable-pip-version-check numpy playwright pytest
+fi
 (cd editors && npm ci --ignore-scripts --silent && npm run --silent package)
 
-python=$(command -v python3)
 PATH=$tools/bin:$PATH exec "$python" -m pytest tests/editors "$@"

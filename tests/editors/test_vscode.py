@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import zipfile
 
 import pytest
 
@@ -32,11 +33,11 @@ def launch(baton, model, installed, environment, request):
     page = request.getfixturevalue("page")
     started = []
 
-    def launch(trusted=True, path=environment["PATH"]):
+    def launch(trusted=True, path=environment["PATH"], extensions=()):
         baton.write("user/User/settings.json", json.dumps(SETTINGS))
-        subprocess.run(
-            [*program, "--install-extension", package], env=environment, check=True, capture_output=True
-        )
+        for extension in (package, *extensions):
+            install = [*program, "--install-extension", extension]
+            subprocess.run(install, env=environment, check=True, capture_output=True)
         options = ["--auth=none", "--bind-addr=127.0.0.1:0", "--disable-telemetry", "--disable-update-check"]
         options += ["--disable-workspace-trust"] * trusted
         # Without VSCODE_CLI the editor takes its PATH from a login shell.
@@ -108,12 +109,62 @@ def test_an_untrusted_workspace_chooses_no_program_and_runs_nothing(baton, launc
     assert lens(page, "Run").count() == 0
 
 
+def path_without_baton():
+    return ":".join(
+        folder for folder in os.environ["PATH"].split(":") if not os.path.exists(f"{folder}/baton")
+    )
+
+
 def test_an_absent_program_is_explained_and_then_found_in_the_environment(baton, launch):
-    folders = [folder for folder in os.environ["PATH"].split(":") if not os.path.exists(f"{folder}/baton")]
-    page = launch(path=":".join(folders))
+    page = launch(path=path_without_baton())
     page.get_by_text("pip install").first.wait_for()
     program = baton.folder / "project" / ".venv" / "bin" / "baton"
     program.parent.mkdir(parents=True)
     program.symlink_to(baton.path)
     page.get_by_role("button", name="Look Again").click()
     lens(page, "Run").wait_for()
+
+
+# The part of the Python extension's published interface that names the environment, and a command to change it.
+PYTHON_EXTENSION = """
+const vscode = require("vscode");
+exports.activate = () => {
+  const paths = PATHS, changed = new vscode.EventEmitter();
+  vscode.commands.registerCommand("python.next", () => changed.fire({ path: paths.shift() }));
+  const getActiveEnvironmentPath = () => ({ id: paths[0], path: paths[0] });
+  return { environments: { getActiveEnvironmentPath, onDidChangeActiveEnvironmentPath: changed.event } };
+};
+"""
+
+
+def python_extension(folder, paths):
+    manifest = {
+        "name": "python",
+        "publisher": "ms-python",
+        "version": "1.0.0",
+        "engines": {"vscode": "^1.82.0"},
+        "main": "main.js",
+        "activationEvents": [],
+        "contributes": {"commands": [{"command": "python.next", "title": "Next Environment"}]},
+    }
+    with zipfile.ZipFile(folder / "python.vsix", "w") as package:
+        package.writestr("extension/package.json", json.dumps(manifest))
+        package.writestr("extension/main.js", PYTHON_EXTENSION.replace("PATHS", json.dumps(paths)))
+    return folder / "python.vsix"
+
+
+def test_the_program_follows_the_environment_that_the_python_extension_names(baton, launch):
+    for name in ("by interpreter", "by folder"):
+        baton.write(f"{name}/bin/baton", f'#!/bin/sh\ntouch "$0.started"\nexec "{baton.path}" "$@"').chmod(
+            0o755
+        )
+    paths = [str(baton.folder / name) for name in ("by interpreter/bin/python", "empty", "by folder")]
+    page = launch(path=path_without_baton(), extensions=[python_extension(baton.folder, paths)])
+    lens(page, "Run").wait_for()
+    assert [path.parts[-3] for path in baton.folder.glob("*/bin/*.started")] == ["by interpreter"]
+    palette(page, "Next Environment")
+    page.get_by_text("pip install").first.wait_for()
+    lens(page, "Run").wait_for(state="detached")
+    palette(page, "Next Environment")
+    lens(page, "Run").wait_for()
+    assert (baton.folder / "by folder" / "bin" / "baton.started").exists()
