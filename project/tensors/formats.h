@@ -34,14 +34,20 @@ std::string packedBytes(Numbers... numbers) {
   return bytes;
 }
 
-/// Adds the tensor that `read` gives, and puts its name into any error.
+/// The tensor that `read` gives. Puts its name into any error.
 template <class Read>
-void addTensor(NamedTensors& tensors, const std::string& name, const Read& read) {
+Tensor namingTensor(const std::string& name, const Read& read) {
   try {
-    if (!tensors.emplace(name, read()).second) throw Error("it is there twice");
+    return read();
   } catch (const Error& error) {
     throw Error("tensor `{}`: {}", name, error.what());
   }
+}
+
+template <class Read>
+void addTensor(NamedTensors& tensors, const std::string& name, const Read& read) {
+  if (!tensors.emplace(name, namingTensor(name, read)).second)
+    throw Error("tensor `{}` is there twice", name);
 }
 
 inline constexpr std::string_view kNpyMagic = "\x93NUMPY";

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/support/parallel.h"
 #include "project/tensors/formats.h"
 
 namespace baton {
@@ -84,6 +85,25 @@ Member readDirectoryEntry(ByteReader& directory) {
   return member;
 }
 
+std::string tensorName(const Member& member) {
+  return member.name.substr(0, member.name.size() - (member.name.ends_with(kSuffix) ? kSuffix.size() : 0));
+}
+
+/// Leaves out folders.
+std::vector<Member> readDirectory(const ByteReader& file) {
+  std::vector<Member> members;
+  uint64_t unclaimed = file.rest().size();
+  for (ByteReader directory = findDirectory(file); !directory.rest().empty();) {
+    Member member = readDirectoryEntry(directory);
+    // Members that share their bytes could make a small file take any amount of memory.
+    if (member.storedBytes > unclaimed)
+      throw Error("tensor `{}`: it claims more bytes than the file has left", tensorName(member));
+    unclaimed -= member.storedBytes;
+    if (!member.name.ends_with('/')) members.push_back(std::move(member));
+  }
+  return members;
+}
+
 ByteReader inflated(std::string_view packed, uint64_t bytes) {
   constexpr uint64_t kBestRatio = 1032, kStep = 1 << 30;
   if (bytes / kBestRatio > packed.size())
@@ -106,8 +126,6 @@ ByteReader inflated(std::string_view packed, uint64_t bytes) {
 }
 
 ByteReader contentsOf(const ByteReader& file, const Member& member) {
-  // Summing a large stored member would read all of it, which mapping the file is meant to avoid.
-  constexpr uint64_t kLargestSummed = 256 << 10;
   if (member.encrypted) throw Error("it is encrypted");
   if (member.method != kStored && member.method != kDeflated)
     throw Error("zip compression method {} is not supported", member.method);
@@ -118,10 +136,7 @@ ByteReader contentsOf(const ByteReader& file, const Member& member) {
   reader.take(nameBytes + reader.read<uint16_t>());
   ByteReader contents = reader.part(member.storedBytes);
   if (member.method == kDeflated) contents = inflated(contents.rest(), member.bytes);
-  if ((member.method == kDeflated || member.storedBytes <= kLargestSummed) &&
-      checksum(contents.rest()) != member.checksum) {
-    throw Error("its checksum is wrong");
-  }
+  if (checksum(contents.rest()) != member.checksum) throw Error("its checksum is wrong");
   return contents;
 }
 
@@ -165,19 +180,16 @@ std::string endRecords(uint64_t members, uint64_t offset, uint64_t bytes) {
 }  // namespace
 
 NamedTensors readNpz(const ByteReader& file) {
+  const std::vector<Member> members = readDirectory(file);
+  std::vector<Tensor> arrays(members.size());
+  const auto read = [&](size_t i) {
+    arrays[i] = namingTensor(tensorName(members[i]), [&] { return readNpy(contentsOf(file, members[i])); });
+  };
+  // Inflating and summing take all the time, and each member has its own.
+  runOnAllProcessors(members.size(), read);
   NamedTensors tensors;
-  uint64_t unclaimed = file.rest().size();
-  for (ByteReader directory = findDirectory(file); !directory.rest().empty();) {
-    const Member member = readDirectoryEntry(directory);
-    if (member.name.ends_with('/')) continue;
-    const size_t suffix = member.name.ends_with(kSuffix) ? kSuffix.size() : 0;
-    addTensor(tensors, member.name.substr(0, member.name.size() - suffix), [&] {
-      // Members that share their bytes could make a small file take any amount of memory.
-      if (member.storedBytes > unclaimed) throw Error("it claims more bytes than the file has left");
-      unclaimed -= member.storedBytes;
-      return readNpy(contentsOf(file, member));
-    });
-  }
+  for (size_t i = 0; i < members.size(); ++i)
+    addTensor(tensors, tensorName(members[i]), [&] { return arrays[i]; });
   return tensors;
 }
 

@@ -86,6 +86,14 @@ def test_zip64_directory(baton, monkeypatch):
     assert_result(baton, MATRIX)
 
 
+@pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
+def test_every_version_of_npy(baton, version):
+    file = io.BytesIO()
+    np.lib.format.write_array(file, MATRIX, version)
+    pass_through(baton, file.getvalue(), MATRIX, "x.npy")
+    assert_result(baton, MATRIX)
+
+
 def test_writes_safetensors(baton):
     pass_through(baton, npz(MATRIX), MATRIX, output="out.safetensors")
     contents = (baton.folder / "out.safetensors").read_bytes()
@@ -112,6 +120,7 @@ def test_writes_safetensors(baton):
         (zipped(npy(MATRIX).replace(b"(3, 4)", b"(9, 4)")), "tensor `x`: it is cut short"),
         (zipped(npy(MATRIX), zipfile.ZIP_BZIP2), "compression method"),
         (npz(MATRIX).replace(MATRIX.tobytes(), bytes(48)), "checksum"),
+        (npz(np.arange(300_000, dtype="float32")).replace(np.float32(2e5).tobytes(), bytes(4)), "checksum"),
         (npz(np.array([{}])), "pickled"),
         (npz(MATRIX.astype("complex64")), "`<c8` is not supported"),
     ],
