@@ -37,7 +37,11 @@ const AttrValue::Payload& AttrValue::payload() const {
 int64_t AttrValue::integer() const {
   return kind_ == Kind::Float ? truncateTo(kInt64, real_) : kind_ == Kind::AnyDim ? kAnyDim : integer_;
 }
-double AttrValue::real() const { return kind_ == Kind::Float ? real_ : static_cast<double>(integer()); }
+double AttrValue::real() const {
+  if (kind_ == Kind::Float) return real_;
+  return dtype_ == kUInt64 ? static_cast<double>(static_cast<uint64_t>(integer_))
+                           : static_cast<double>(integer());
+}
 const std::string& AttrValue::text() const { return payload().text; }
 std::span<const AttrValue> AttrValue::items() const { return payload().items; }
 std::span<const Attr> AttrValue::fields() const { return payload().fields; }
@@ -84,7 +88,7 @@ std::string AttrValue::str() const {
     case Kind::Bool:
       return integer_ ? "True" : "False";
     case Kind::Int:
-      return std::to_string(integer_);
+      return dtype_ == kUInt64 ? std::to_string(static_cast<uint64_t>(integer_)) : std::to_string(integer_);
     case Kind::Float:
       return strFormat("{}f", real_);
     case Kind::String:

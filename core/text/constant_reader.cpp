@@ -4,6 +4,7 @@
 
 #include "core/ir/make.h"
 #include "core/syntax/lexical.h"
+#include "core/types/limits.h"
 
 namespace baton {
 namespace {
@@ -88,6 +89,10 @@ Expr ConstantReader::readArray(SyntaxNode array) {
   Shape shape;
   for (SyntaxNode node = array; node.is(SyntaxKind::Array); node = node.child(0))
     shape.push_back(node.childCount());
+  if (auto message = shapePastLimit(shape)) {
+    context_.error("limit-exceeded", std::move(*message), array.range());
+    return makeInvalid({}, range);
+  }
   std::vector<SyntaxNode> numbers;
   bool sound = flatten(array, shape, numbers) && !numbers.empty();
   std::vector<Literal> literals;

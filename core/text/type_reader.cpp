@@ -1,14 +1,13 @@
 #include "core/text/type_reader.h"
 
 #include <algorithm>
+#include <unordered_set>
+
+#include "core/support/characters.h"
+#include "core/types/call_form.h"
 
 namespace baton {
 namespace {
-
-std::vector<std::string> commonDTypes() {
-  return {"bool",   "int8",   "int16",   "int32",   "int64",   "uint8",   "uint16",
-          "uint32", "uint64", "float16", "float32", "float64", "bfloat16"};
-}
 
 Type readTypeIn(std::string_view text, const Module& module, const Metadata* metadata) {
   const SyntaxTree tree(strFormat("free_var %x: {};", text));
@@ -20,7 +19,7 @@ Type readTypeIn(std::string_view text, const Module& module, const Metadata* met
 
 /// Whether a word such as `n-1`, which can name a type, would be taken for a formula as an extent.
 bool subtractsNumber(std::string_view word) {
-  const auto isSubtraction = [](char c, char next) { return c == '-' && next >= '0' && next <= '9'; };
+  const auto isSubtraction = [](char c, char next) { return c == '-' && isDigit(next); };
   return std::adjacent_find(word.begin(), word.end(), isSubtraction) != word.end();
 }
 
@@ -61,18 +60,30 @@ std::vector<Type> TypeReader::readAll(SyntaxNode::Iterator from, SyntaxNode::Ite
   return types;
 }
 
+Symbol TypeReader::unusedName(Symbol written) const {
+  Symbol name = written;
+  const auto hasName = [&](const Parameter& parameter) { return parameter.name == name; };
+  for (int suffix = 1; std::any_of(parameters_.begin(), parameters_.end(), hasName); ++suffix)
+    name = strFormat("{}_{}", written, suffix);
+  return name;
+}
+
 std::vector<Symbol> TypeReader::pushParameters(SyntaxNode generics, SourceRange scope) {
   std::vector<Symbol> names;
   if (!generics) return names;
+  std::unordered_set<Symbol> seen;
   for (const SyntaxNode parameter : generics) {
     const SyntaxNode name = parameter.child(0);
-    if (std::find(names.begin(), names.end(), Symbol(name.text())) != names.end() && !name.broken()) {
-      context_.error("duplicate-definition",
-                     strFormat("there are two type parameters named `{}`", name.text()), name.range());
+    const Symbol written = name.text();
+    const bool isRepeated = !seen.insert(written).second;
+    if (isRepeated && !name.broken()) {
+      context_.error("duplicate-definition", strFormat("there are two type parameters named `{}`", written),
+                     name.range());
     }
-    names.emplace_back(name.text());
-    parameters_.emplace_back(
-        names.back(), context_.define({NameKind::TypeParameter, name.range(), parameter.range(), scope}));
+    names.push_back(isRepeated ? written : unusedName(written));
+    parameters_.push_back(
+        {written, names.back(),
+         context_.define({NameKind::TypeParameter, name.range(), parameter.range(), scope})});
   }
   return names;
 }
@@ -91,10 +102,10 @@ Type TypeReader::readNamed(SyntaxNode name, std::vector<Type> arguments, bool ap
   if (text == "_" && !applied) return Type::unknown();
   const Symbol symbol = text;
   const auto parameter = std::find_if(parameters_.rbegin(), parameters_.rend(),
-                                      [&](const auto& entry) { return entry.first == symbol; });
+                                      [&](const auto& entry) { return entry.written == symbol; });
   if (parameter != parameters_.rend() && arguments.empty()) {
-    context_.use(parameter->second, name.range());
-    return Type::variable(symbol);
+    context_.use(parameter->definition, name.range());
+    return Type::variable(parameter->name);
   }
   const std::optional<DType> dtype = applied ? std::nullopt : DType::parse(text);
   if (const DataTypeDef* own = context_.module.findDataType(symbol); own && !dtype) {
@@ -122,7 +133,7 @@ Type TypeReader::readNamed(SyntaxNode name, std::vector<Type> arguments, bool ap
 std::vector<std::string> TypeReader::visibleNames() const {
   std::vector<std::string> names = commonDTypes();
   names.emplace_back("Tensor");
-  for (const auto& parameter : parameters_) names.push_back(parameter.first.str());
+  for (const auto& parameter : parameters_) names.push_back(parameter.written.str());
   for (const DataTypeDef& type : context_.module.dataTypes()) names.push_back(type.name.str());
   if (!context_.module.library) return names;
   for (const DataTypeDef& type : context_.module.library->dataTypes())

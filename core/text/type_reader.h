@@ -29,6 +29,15 @@ class TypeReader {
   std::optional<DType> readDType(SyntaxNode node);
 
  private:
+  struct Parameter {
+    Symbol written;
+    /// Types know a variable by its name alone, so one that hides another gets a suffix.
+    Symbol name;
+    /// Its position in the name index.
+    uint32_t definition = 0;
+  };
+
+  Symbol unusedName(Symbol written) const;
   std::vector<Type> readAll(SyntaxNode::Iterator from, SyntaxNode::Iterator to);
   Type readNamed(SyntaxNode name, std::vector<Type> arguments, bool applied);
   Type readTensor(SyntaxNode node);
@@ -38,8 +47,7 @@ class TypeReader {
 
   ReadContext& context_;
   bool lenient_;
-  /// Each with its position in the name index.
-  std::vector<std::pair<Symbol, uint32_t>> parameters_;
+  std::vector<Parameter> parameters_;
   std::unordered_map<std::string_view, Type> tensors_;
 };
 

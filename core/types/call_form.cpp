@@ -95,11 +95,7 @@ std::optional<FormFault> checkValue(const OpDef& op, const AttrSpec& spec, const
     return std::nullopt;
   if (isNotInFile(value, spec.kind)) return FormFault{FormFault::Kind::ValueNotInFile};
   if (!fitsAttrKind(value, spec.kind)) {
-    std::vector<std::string> dtypes;
-    if (spec.kind == AttrKind::DType) {
-      dtypes = {"float32", "float16", "float64", "bfloat16", "int32",  "int8", "int16",
-                "int64",   "uint8",   "uint16",  "uint32",   "uint64", "bool"};
-    }
+    const auto dtypes = spec.kind == AttrKind::DType ? commonDTypes() : std::vector<std::string>();
     return invalidValue(op, spec, value, describeAttrKind(spec.kind), dtypes);
   }
   if (spec.choices.empty() ||
@@ -110,6 +106,11 @@ std::optional<FormFault> checkValue(const OpDef& op, const AttrSpec& spec, const
 }
 
 }  // namespace
+
+std::vector<std::string> commonDTypes() {
+  return {"float32", "float16", "float64", "bfloat16", "int32",  "int8", "int16",
+          "int64",   "uint8",   "uint16",  "uint32",   "uint64", "bool"};
+}
 
 std::string_view describeAttrKind(AttrKind kind) {
   constexpr std::string_view kWords[] = {"`True` or `False`",

@@ -27,6 +27,9 @@ struct FormFault {
 
 std::optional<FormFault> checkCallForm(const OpDef& op, size_t argCount, const Attrs& attrs);
 
+/// The dtypes that a misspelt one is compared with.
+std::vector<std::string> commonDTypes();
+
 /// "an integer", "a list of numbers".
 std::string_view describeAttrKind(AttrKind kind);
 bool fitsAttrKind(const AttrValue& value, AttrKind kind);

@@ -190,6 +190,7 @@ void Checker::finish() {
 }
 
 void Checker::assign(const ExprNode& node, Type type) {
+  if (unifier_.takeOverflow()) reportTooLarge(node);
   if (isTooLarge(type)) {
     reportTooLarge(node);
     type = recover(node);

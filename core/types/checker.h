@@ -4,7 +4,7 @@
 // holes stays in a side table, and a step that needs to know more waits until a hole is filled.
 #pragma once
 
-#include <cstddef>
+#include <unordered_map>
 #include <vector>
 
 #include "core/support/function_ref.h"
@@ -53,9 +53,11 @@ class Checker {
   void useCommentedTypes();
   void reportOpenHoles();
   bool hasType(const ExprNode& node) const { return node.type() || provisional_.contains(&node); }
-  Type typeOf(const ExprNode& node) {
-    return node.type() ? node.type() : unifier_.resolve(provisional_.get(&node));
+  /// May hold holes that have been filled since.
+  Type unresolvedTypeOf(const ExprNode& node) const {
+    return node.type() ? node.type() : provisional_.get(&node);
   }
+  Type typeOf(const ExprNode& node) { return unifier_.resolve(unresolvedTypeOf(node)); }
   Type typeOf(const Expr& expr) { return typeOf(*expr); }
   void assign(const ExprNode& node, Type type);
   void reportTooLarge(const ExprNode& node);
@@ -86,6 +88,7 @@ class Checker {
   Type joinBranch(Type earlier, Mention first, Mention next);
   Type contentOf(const ExprNode& access);
   Type inferRefWrite(const RefWrite& write);
+  const ConstructorDef* findConstructor(const DataTypeDef* dataType, Symbol name);
   std::vector<Type> fieldsOf(const ConstructorDef& constructor);
   Type inferConstructor(const Constructor& constructor);
   const ExprNode* nextOfMatch(const Match& match, Frame& frame);
@@ -121,6 +124,8 @@ class Checker {
   PointerSet faultyMatches_;
   /// Variables that were typed before this run, with the types of their values now.
   std::vector<std::pair<const Var*, Type>> reused_;
+  /// The constructors, by name, of each data type that has been used.
+  PointerMap<std::unordered_map<Symbol, const ConstructorDef*>> constructors_;
   std::vector<Type> argumentTypes_;
 };
 

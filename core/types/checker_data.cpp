@@ -15,17 +15,18 @@ Type Checker::inferTuple(const Tuple& tuple) {
 }
 
 Type Checker::inferProjection(const Projection& projection) {
-  const Type tuple = typeOf(projection.tuple());
+  // Resolving all of a wide tuple for each of its fields would take quadratic time.
+  const Type tuple = unifier_.follow(unresolvedTypeOf(*projection.tuple()));
   if (tuple.is(TypeKind::Hole)) return {};
   const int64_t count = std::ssize(tuple.parts());
   if (tuple.isTuple() && projection.index >= 0 && projection.index < count)
-    return tuple.parts()[projection.index];
+    return unifier_.resolve(tuple.parts()[projection.index]);
   if (tuple.is(TypeKind::Unknown)) return recover(projection);
 
   const std::string name = report_.nameOf(*projection.tuple(), "the value");
-  Diagnostic& diagnostic =
-      report_.error("invalid-projection", projection.range(),
-                    strFormat("{} is {}, which has no field {}", name, quotedType(tuple), projection.index));
+  Diagnostic& diagnostic = report_.error("invalid-projection", projection.range(),
+                                         strFormat("{} is {}, which has no field {}", name,
+                                                   quotedType(unifier_.resolve(tuple)), projection.index));
   diagnostic.help = !tuple.isTuple() ? "only a tuple has fields"
                     : count > 0      ? strFormat("use a field from 0 to {}", count - 1)
                                      : "";
@@ -85,6 +86,17 @@ void Checker::checkDataTypes() {
   }
 }
 
+const ConstructorDef* Checker::findConstructor(const DataTypeDef* dataType, Symbol name) {
+  if (!dataType) return nullptr;
+  auto& byName = constructors_[dataType];
+  if (byName.empty()) {
+    for (const ConstructorDef& constructor : dataType->constructors)
+      byName.emplace(constructor.name, &constructor);
+  }
+  const auto found = byName.find(name);
+  return found == byName.end() ? nullptr : found->second;
+}
+
 std::vector<Type> Checker::fieldsOf(const ConstructorDef& constructor) {
   std::vector<Type> fields = constructor.fields;
   for (Type& field : fields) {
@@ -95,7 +107,7 @@ std::vector<Type> Checker::fieldsOf(const ConstructorDef& constructor) {
 
 Type Checker::inferConstructor(const Constructor& constructor) {
   const DataTypeDef* dataType = module_.findDataType(constructor.dataType);
-  const ConstructorDef* definition = dataType ? dataType->find(constructor.name) : nullptr;
+  const ConstructorDef* definition = findConstructor(dataType, constructor.name);
   if (!definition) {
     report_.error("unknown-constructor", constructor.range(),
                   strFormat("there is no constructor `{}`", constructor.name));
@@ -140,7 +152,7 @@ std::optional<std::vector<Type>> Checker::fieldTypes(const Pattern& pattern, Typ
     shape = Type::tuple(fields);
   } else {
     const DataTypeDef* dataType = module_.findDataType(pattern.dataType);
-    const ConstructorDef* constructor = dataType ? dataType->find(pattern.constructor) : nullptr;
+    const ConstructorDef* constructor = findConstructor(dataType, pattern.constructor);
     if (!constructor) return std::nullopt;  // The reader has reported it.
     if (constructor->fields.size() != pattern.fields.size()) {
       report_.error("invalid-pattern", pattern.range,

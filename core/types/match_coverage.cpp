@@ -2,6 +2,7 @@
 #include "core/types/match_coverage.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 namespace baton {
 namespace {
@@ -41,6 +42,28 @@ void close(Witness& witness, Form form) {
   witness.push_back(form.name.str() + (bare ? "" : "(" + join(fields) + (single ? ",)" : ")")));
 }
 
+/// Rows sorted by their first column, so that each constructor meets only those that may match it.
+class RowsByHead {
+ public:
+  void add(const Row& row) {
+    (isWild(row.back()) ? wild_ : byName_[row.back()->constructor]).push_back(&row);
+  }
+
+  std::vector<Row> openedFor(Form form) {
+    std::vector<Row> remaining;
+    for (const auto* rows : {&byName_[form.name], &wild_}) {
+      for (const Row* row : *rows) {
+        if (auto inner = opened(*row, form)) remaining.push_back(std::move(*inner));
+      }
+    }
+    return remaining;
+  }
+
+ private:
+  std::unordered_map<Symbol, std::vector<const Row*>> byName_;
+  std::vector<const Row*> wild_;
+};
+
 class Coverage {
  public:
   Coverage(const Module& module, size_t limit) : module_(module), limit_(limit) {}
@@ -54,13 +77,12 @@ class Coverage {
     if (gaveUp() || std::any_of(rows.begin(), rows.end(), takesAll)) return {};
 
     const std::vector<Form> forms = formsToTry(rows, query.back());
+    RowsByHead byHead;
+    for (const Row& row : rows) byHead.add(row);
+    budget_ -= std::ssize(forms);
     std::vector<Witness> found;
     for (size_t i = 0; i < forms.size() && found.size() < limit_ && !gaveUp(); ++i) {
-      std::vector<Row> remaining;
-      for (const Row& row : rows) {
-        if (auto inner = opened(row, forms[i])) remaining.push_back(std::move(*inner));
-      }
-      budget_ -= std::ssize(rows);
+      const std::vector<Row> remaining = byHead.openedFor(forms[i]);
       for (Witness& witness : uncovered(remaining, *opened(query, forms[i]), depth + 1)) {
         close(witness, forms[i]);
         if (found.size() < limit_) found.push_back(std::move(witness));
@@ -94,26 +116,34 @@ class Coverage {
   int64_t budget_ = 20'000'000;
 };
 
+std::vector<Row> rowsOf(const Match& match) {
+  std::vector<Row> rows;
+  for (const Match::Arm& arm : match.arms) rows.push_back({&arm.pattern});
+  return rows;
+}
+
 }  // namespace
 
 std::vector<std::string> unmatchedCases(const Match& match, const Module& module, size_t limit) {
-  std::vector<Row> rows;
-  for (const Match::Arm& arm : match.arms) rows.push_back({&arm.pattern});
   std::vector<std::string> cases;
-  for (Witness& witness : Coverage(module, limit).uncovered(rows, {nullptr}))
+  for (Witness& witness : Coverage(module, limit).uncovered(rowsOf(match), {nullptr}))
     cases.push_back(std::move(witness.front()));
   return cases;
 }
 
 std::vector<size_t> unreachableArms(const Match& match, const Module& module) {
   Coverage coverage(module, 1);
-  std::vector<Row> earlier;
+  const std::vector<Row> rows = rowsOf(match);
+  RowsByHead earlier;
   std::vector<size_t> unreachable;
-  for (const Match::Arm& arm : match.arms) {
-    const bool reached = !coverage.uncovered(earlier, {&arm.pattern}).empty();
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const Form form = Form::of(*rows[i].back());
+    const std::vector<Witness> values =
+        isWild(rows[i].back()) ? coverage.uncovered({rows.data(), rows.data() + i}, rows[i])
+                               : coverage.uncovered(earlier.openedFor(form), *opened(rows[i], form));
     if (coverage.gaveUp()) break;
-    if (!reached) unreachable.push_back(earlier.size());
-    earlier.push_back({&arm.pattern});
+    if (values.empty()) unreachable.push_back(i);
+    earlier.add(rows[i]);
   }
   return unreachable;
 }

@@ -5,6 +5,7 @@
 
 #include "core/ops/registry.h"
 #include "core/syntax/lexical.h"
+#include "core/text/literals.h"
 #include "core/types/recovery.h"
 
 namespace baton {
@@ -53,12 +54,20 @@ std::optional<std::string> similarOperator(std::string_view name, const Operator
   return same == names.rend() ? std::nullopt : std::optional(*same);
 }
 
-std::optional<std::string> literalOf(double value, DType dtype) {
+/// The literal of another dtype with the same digits, if there is one.
+std::optional<std::string> literalOf(const Tensor& scalar, DType dtype) {
+  const double value = scalar.real(0);
   if (!std::isfinite(value) || std::abs(value) > 1e9) return std::nullopt;
-  const std::string width = dtype.bits == 32 ? "" : std::to_string(dtype.bits);
-  if (dtype.code == DType::Float) return strFormat("{:.9g}f{}", value, width);
-  if (!dtype.isSigned() || dtype.bits < 16 || value != std::trunc(value)) return std::nullopt;
-  return strFormat("{}{}{}", static_cast<int64_t>(value), width.empty() ? "" : "i", width);
+  if (dtype.code == DType::Float) {
+    if (std::isinf(roundTo(dtype, value))) return std::nullopt;
+    const std::string spelling = spellReal(value, scalar.dtype().isFloat() ? scalar.dtype() : kFloat64);
+    return spelling.substr(0, spelling.find_first_of("bf")) + suffixOf(dtype);
+  }
+  const auto integer = static_cast<int64_t>(value);
+  if (!dtype.isComputable() || value != std::trunc(value) || wrapTo(dtype, integer) != integer ||
+      dtype.isBool())
+    return std::nullopt;
+  return spellScalar(Tensor::integerScalar(dtype, integer));
 }
 
 }  // namespace
@@ -125,6 +134,18 @@ void Reporter::addOrigin(Diagnostic& diagnostic, const ExprNode& value, bool ofD
                         layer.empty() ? "" : " (layer `" + layer + "`)")});
 }
 
+std::optional<std::string> Reporter::replacementFor(const OpDef& unknown) const {
+  if (module_.find(unknown.name)) return spellName('@', unknown.name);
+  if (auto similar = similarOperator(unknown.name, operators_ ? *operators_ : OperatorSet::builtin()))
+    return similar;
+  std::vector<std::string> constructors;
+  for (const DataTypeDef& dataType : module_.dataTypes()) {
+    for (const ConstructorDef& constructor : dataType.constructors)
+      constructors.push_back(constructor.name.str());
+  }
+  return closestMatch(unknown.name, constructors);
+}
+
 void Reporter::unknownOperator(const ExprNode& call, const OpDef& op, bool tolerated) {
   if (isFull() && hasErrors()) return;
   if (tolerated && !warned_.emplace(op.name).second) return;
@@ -132,18 +153,9 @@ void Reporter::unknownOperator(const ExprNode& call, const OpDef& op, bool toler
   Diagnostic& diagnostic =
       error("unknown-operator", headOf(call), strFormat("there is no operator `{}`{}", op.name, consequence),
             severityFor(tolerated));
-  std::optional<std::string> similar;
-  if (module_.find(op.name)) similar = spellName('@', op.name);
-  if (!similar) similar = similarOperator(op.name, operators_ ? *operators_ : OperatorSet::builtin());
-  if (!similar) {
-    std::vector<std::string> constructors;
-    for (const DataTypeDef& dataType : module_.dataTypes()) {
-      for (const ConstructorDef& constructor : dataType.constructors)
-        constructors.push_back(constructor.name.str());
-    }
-    similar = closestMatch(op.name, constructors);
-  }
-  if (similar) return suggest(diagnostic, *similar);
+  const auto [similar, isNew] = replacements_.try_emplace(&op);
+  if (isNew && maySuggest()) similar->second = replacementFor(op);
+  if (similar->second) return suggest(diagnostic, *similar->second);
   diagnostic.help = call.is<OpRef>() ? strFormat("a variable is written `%{}`", op.name)
                                      : "a vendor's operator can be declared in `baton.toml`";
 }
@@ -156,6 +168,7 @@ void Reporter::unknownGlobal(const Global& global, bool tolerated) {
   Diagnostic& diagnostic =
       error("unknown-global", global.range(), strFormat("there is no function `{}`{}", name, consequence),
             severityFor(tolerated));
+  if (!maySuggest()) return;
   std::vector<std::string> names;
   for (const GlobalDef& other : module_.globals()) names.push_back(other.name.str());
   if (const auto close = closestMatch(global.name.str(), names)) suggest(diagnostic, spellName('@', *close));
@@ -258,7 +271,7 @@ void Reporter::addLiteralFix(Diagnostic& diagnostic, const ExprNode& literal, DT
   if (!constant || !constant->data->metaName().empty() || !constant->value() ||
       constant->value()->rank() != 0)
     return;
-  const auto text = literalOf(constant->value()->real(0), wanted);
+  const auto text = literalOf(*constant->value(), wanted);
   if (!text) return;
   diagnostic.help = strFormat("a literal does not adapt to its use; write `{}`", *text);
   diagnostic.fixes.push_back(replacement(literal.range(), *text));

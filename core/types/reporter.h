@@ -3,6 +3,7 @@
 
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "core/ir/module.h"
@@ -65,7 +66,11 @@ class Reporter {
 
  private:
   static constexpr size_t kMostDiagnostics = 1000;
+  static constexpr size_t kMostSearches = 20;
 
+  /// Looking for a suggestion takes time in proportion to the known names, so only the first few get one.
+  bool maySuggest() { return searches_++ < kMostSearches; }
+  std::optional<std::string> replacementFor(const OpDef& unknown) const;
   /// Whether the error only repeats, or follows from, one that is reported.
   bool isEcho(const ExprNode& call, const RelationQuery& query, const RelationError& error);
   void addLiteralFix(Diagnostic& diagnostic, const ExprNode& literal, DType wanted) const;
@@ -81,6 +86,8 @@ class Reporter {
   /// The calls whose dtypes were guessed, and each blamed argument with what was said of it.
   PointerSet doubted_;
   std::set<std::pair<const ExprNode*, std::string>> blamed_;
+  std::unordered_map<const OpDef*, std::optional<std::string>> replacements_;
+  size_t searches_ = 0;
   size_t errorCount_ = 0;
   bool softened_ = false;
 };

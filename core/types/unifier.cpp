@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/support/function_ref.h"
+#include "core/support/strings.h"
 #include "core/types/limits.h"
 
 namespace baton {
@@ -37,6 +38,36 @@ Type withTypeParams(Type function, std::vector<Symbol> typeParams) {
                         std::move(typeParams));
 }
 
+bool mentions(Type type, Symbol variable) {
+  if (!type.contains(TypeKind::Variable)) return false;
+  return (type.is(TypeKind::Variable) && type.name() == variable) ||
+         std::any_of(type.parts().begin(), type.parts().end(),
+                     [&](Type part) { return mentions(part, variable); });
+}
+
+/// Renames each parameter of a generic function type that could capture a variable in the replacements. A
+/// hole may yet be filled with any of them.
+Type withoutCaptures(Type function, std::span<const Type> replacements) {
+  const auto isTaken = [&](Symbol name) {
+    return std::any_of(replacements.begin(), replacements.end(),
+                       [&](Type type) { return mentions(type, name); });
+  };
+  const bool isOpen = std::any_of(replacements.begin(), replacements.end(),
+                                  [](Type type) { return type.contains(TypeKind::Hole); });
+  std::vector<Symbol> names = function.typeParams();
+  std::vector<Type> variables;
+  for (Symbol& name : names) {
+    const Symbol old = name;
+    const auto isUnfit = [&] {
+      return name == old ? isOpen || isTaken(name) : isTaken(name) || mentions(function, name);
+    };
+    for (int suffix = 1; isUnfit(); ++suffix) name = strFormat("{}_{}", old, suffix);
+    variables.push_back(Type::variable(name));
+  }
+  return withTypeParams(substituteVariables(withTypeParams(function, {}), function.typeParams(), variables),
+                        std::move(names));
+}
+
 }  // namespace
 
 Type substituteVariables(Type type, std::span<const Symbol> names, std::span<const Type> replacements) {
@@ -51,6 +82,8 @@ Type substituteVariables(Type type, std::span<const Symbol> names, std::span<con
     for (const Symbol hidden : type.typeParams())
       std::replace(visible.begin(), visible.end(), hidden, Symbol());
     names = visible;
+    if (std::any_of(names.begin(), names.end(), [&](Symbol name) { return mentions(type, name); }))
+      type = withoutCaptures(type, replacements);
   }
   std::vector<Type> parts = type.parts();
   for (Type& part : parts) part = substituteVariables(part, names, replacements);
@@ -77,6 +110,12 @@ Type Unifier::follow(Type type) {
   return end;
 }
 
+/// Every `let` of a chain has the type of its result, which may be a wide tuple.
+Type Unifier::resolveOpen(Type type) {
+  if (type != lastResolved_.first) lastResolved_ = {type, resolveHoles(type, 0)};
+  return lastResolved_.second;
+}
+
 Type Unifier::resolveHoles(Type type, uint32_t depth) {
   Type resolved = follow(type);
   if (!resolved.contains(TypeKind::Hole) || resolved.is(TypeKind::Hole)) return resolved;
@@ -100,6 +139,7 @@ Type Unifier::fill(Type hole, Type filling) {
   if (occurs) return {};
   Hole& entry = holes_[hole.holeNumber()];
   entry.filling = filling;
+  lastResolved_ = {};
   woken_.insert(woken_.end(), entry.waiters.begin(), entry.waiters.end());
   entry.waiters = {};
   return filling;
@@ -109,6 +149,7 @@ Type Unifier::unify(Type a, Type b, uint32_t depth) {
   if (a.is(TypeKind::Hole) && a.holeNumber() >= firstWidening_ && follow(a) != a) {
     const Type wider = unify(follow(a), b, depth);
     if (wider && !wider.is(TypeKind::Hole)) holes_[a.holeNumber()].filling = wider;
+    lastResolved_ = {};
     return wider;
   }
   a = follow(a);

@@ -18,9 +18,12 @@ class Unifier {
   std::vector<Type> freshHoles(size_t count);
 
   /// The type with every filled hole replaced. One that grows past the limits becomes unknown.
-  Type resolve(Type type) { return type.contains(TypeKind::Hole) ? resolveHoles(type, 0) : type; }
+  Type resolve(Type type) { return type.contains(TypeKind::Hole) ? resolveOpen(type) : type; }
   /// Whether that has happened since the last call.
   bool takeOverflow() { return std::exchange(overflowed_, false); }
+
+  /// The same for the outermost level alone: the parts may still be holes that are filled.
+  Type follow(Type type);
 
   /// Makes both types agree, and gives the one that covers both: `?` where either has it. None if they
   /// conflict. A generic function agrees with its instances.
@@ -50,7 +53,7 @@ class Unifier {
     std::vector<uint32_t> waiters;
   };
 
-  Type follow(Type type);
+  Type resolveOpen(Type type);
   Type resolveHoles(Type type, uint32_t depth);
   Type unify(Type a, Type b, uint32_t depth);
   Type unifyParts(Type a, Type b, uint32_t depth);
@@ -60,6 +63,8 @@ class Unifier {
   std::vector<Hole> holes_;
   std::vector<uint32_t> woken_;
   std::vector<Type> excused_;
+  /// What `resolveOpen` was last asked and what it gave, until a hole changes.
+  std::pair<Type, Type> lastResolved_;
   uint32_t firstWidening_ = kNever;
   bool overflowed_ = false;
 };

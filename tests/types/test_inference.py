@@ -75,6 +75,8 @@ MISTAKES = {
     "extern function": (f"extern def @f(%a: {M}) -> int32; def @main() {{ @f(1f) }}", "rank-mismatch", "1f"),
     "open parameter": ("def @main(%a) { exp(tanh(%a)) }", "cannot-infer", "%a"),
     "overflowing extent": ("def @main(%x: Tensor[(4294967296), int8]) { tile(%x, reps=[4294967296i64]) }", "limit-exceeded", "tile"),
+    "axis beyond int64": (f"def @main(%x: {M}) {{ nn.softmax(%x, axis={2**64 - 1}) }}", "invalid-attribute", str(2**64 - 1)),
+    "literal of too many axes": (f"def @main() {{ {'[' * 65}1{']' * 65} }}", "limit-exceeded", f"{'[' * 65}1{']' * 65}"),
 }  # fmt: skip
 
 
@@ -165,6 +167,39 @@ def test_runaway_types_are_refused(baton, step, start):
     assert codes(baton, f"def @main() {{ (fn (%open) {{ %0 = {start}; {lines} (%open, %1200) }})(1) }}") == [
         "limit-exceeded"
     ]
+
+
+@pytest.mark.parametrize("inner", ["A", "B", "C"])
+def test_type_parameters_of_one_name_stay_apart(baton, inner):
+    text = f"def @f[A](%x: A) {{ fn [{inner}](%y: {inner}) {{ (%x, %y) }} }}"
+    text += "def @g[B](%z: B) { @f(%z)(1) } def @main() { @g(True) }"
+    assert type_of_main(baton, text) == "(bool, int32)"
+
+
+@pytest.mark.parametrize(
+    ("dtype", "literal", "wanted"),
+    [
+        ("float64", "0.1f", "0.1f64"),
+        ("float32", "2", "2f"),
+        ("int16", "70000", None),
+        ("float16", "70000", None),
+    ],
+)
+def test_a_literal_is_respelt_only_if_it_fits(baton, dtype, literal, wanted):
+    [error] = report(baton, f"def @main(%x: {dtype}) {{ %x + {literal} }}")
+    assert error["fixes"][0]["edits"][0]["text"] == (wanted or "cast(")
+
+
+def test_a_runaway_generic_result_is_refused(baton):
+    doubling = "".join(f"def @f{i + 1}[A](%x: A) {{ @f{i}(@f{i}(%x)) }}" for i in range(6))
+    assert codes(baton, "def @f0[A](%x: A) { (%x, %x) }" + doubling) == ["limit-exceeded"]
+
+
+def test_a_gap_among_many_arms_is_found(baton):
+    names = [f"C{i}" for i in range(8000)]
+    arms = "".join(f"{name} => 1," for name in names[:-1])
+    [error] = report(baton, f"type T {{ {', '.join(names)} }} def @main(%t: T) {{ match (%t) {{ {arms} }} }}")
+    assert error["message"] == "no arm matches `C7999`"
 
 
 def test_long_chains_need_no_stack(baton):
