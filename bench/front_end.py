@@ -65,6 +65,29 @@ def parameters(count: int) -> Iterator[str]:
     yield f"  %{count - 1}\n}}\n"
 
 
+def arguments(count: int) -> Iterator[str]:
+    """A call and a tuple, each of that width, and a projection of every field."""
+    yield "def @f(" + ", ".join(f"%p{i}" for i in range(count)) + ") {\n  %p0\n}\n"
+    yield f"def @main(%x: {VECTOR}) {{\n  %0 = (" + "%x, " * count + ");\n"
+    yield "  @f(" + ", ".join(f"%0.{i}" for i in range(count)) + ")\n}\n"
+
+
+def attributes(count: int) -> Iterator[str]:
+    yield f"def @main(%x: {VECTOR}, " + ", ".join(f"a{i}=[{i}]" for i in range(count)) + ") {\n  %x\n}\n"
+
+
+def arms(count: int) -> Iterator[str]:
+    yield "type T {\n" + "".join(f"  C{i}(int32),\n" for i in range(count)) + "}\n"
+    yield "def @main(%t: T) {\n  match (%t) {\n"
+    yield from (f"    C{i}(%a) => %a,\n" for i in range(count))
+    yield "  }\n}\n"
+
+
+def unbalanced(count: int) -> Iterator[str]:
+    """The `let`s, with a stray `}` after the first."""
+    return (line + "}" * (number == 1) for number, line in enumerate(lets(count)))
+
+
 def metadata(megabytes: int) -> Iterator[str]:
     """One constant for each megabyte of text."""
     elements = 3 << 16
@@ -94,9 +117,13 @@ CASES: dict[str, tuple[int, Callable[[], Iterable[str]]]] = {
         for make in (bare, lets, dump)
         for name, size in SIZES.items()
     },
-    "functions 10k": (1, partial(functions, 10_000)),
-    "parameters 10k": (1, partial(parameters, 10_000)),
-    "metadata 1 GB": (1, partial(metadata, 1024)),
+    "unbalanced 1M": (1, partial(unbalanced, 1_000_000)),
+    **{
+        f"{make.__name__} {size // 1000}k": (1, partial(make, size))
+        for make in (functions, parameters, arguments, attributes, arms)
+        for size in (1_000, 10_000, 100_000)
+    },
+    **{f"metadata {size} MB": (1, partial(metadata, size)) for size in (10, 100, 1000)},
     "hostile: 70,000 comment lines": (1, lambda: ["// comment\n" * 70_000, "1"]),
     "hostile: 70,000 unclosed (": (1, lambda: ["(" * 70_000]),
     "hostile: 10,000 unclosed /*": (1, lambda: ["/* \n" * 10_000]),

@@ -1,5 +1,6 @@
 #include "formatter/formatter.h"
 
+#include "core/support/characters.h"
 #include "core/support/error.h"
 #include "core/syntax/lexical.h"
 #include "formatter/style.h"
@@ -8,7 +9,6 @@
 namespace baton {
 namespace {
 
-using formatter::kByteOrderMark;
 using formatter::Layout;
 
 struct Formatted {
@@ -20,10 +20,6 @@ struct Formatted {
 std::string_view lineEndingOf(std::string_view text) {
   const size_t end = text.find('\n');
   return end != std::string_view::npos && end > 0 && text[end - 1] == '\r' ? "\r\n" : "\n";
-}
-
-size_t markLength(std::string_view text) {
-  return text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
 }
 
 /// Leaves out the byte order mark.
@@ -68,7 +64,7 @@ std::optional<std::vector<TextEdit>> formatRange(const SyntaxTree& tree, SourceR
 }
 
 FormattedFile formatFile(std::string_view text, const FormatOptions& options) {
-  const size_t cut = findMetadata(text);
+  const size_t cut = programLength(text);
   const SyntaxTree tree{std::string(text.substr(0, cut))};
   std::optional<std::string> formatted =
       formatTree(tree, {.lineWidth = options.lineWidth, .beforeMetadata = cut < text.size()});

@@ -2,20 +2,17 @@
 
 #include <algorithm>
 
+#include "core/support/characters.h"
+
 namespace baton::formatter {
 namespace {
 
 constexpr size_t kIndentWidth = 2;
 
-uint32_t codePoints(std::string_view text) {
-  return std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xC0) != 0x80; });
-}
-
 }  // namespace
 
 void Layout::add(Element element) {
   totalWidth_ += element.width;
-
   if (element.breaks && !open_.empty()) elements_[open_.back().position].breaks = true;
   elements_.push_back(element);
 }
@@ -24,7 +21,7 @@ void Layout::addText(Kind kind, std::string_view text, bool takesWidth) {
   const size_t lastLine = text.find('\n') == std::string_view::npos ? 0 : text.rfind('\n') + 1;
   add({.kind = kind,
        .breaks = lastLine != 0,
-       .width = takesWidth ? codePoints(text.substr(lastLine)) : 0,
+       .width = takesWidth ? static_cast<uint32_t>(countCodePoints(text.substr(lastLine))) : 0,
        .text = text});
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/syntax/sweep.h"
+
 namespace baton::formatter {
 namespace {
 
@@ -13,13 +15,13 @@ bool says(const SyntaxTree& tree, SourceRange comment, std::string_view directiv
   return words == directive;
 }
 
-/// The innermost file or block between whose items, or in one of whose items, the offset lies.
-SyntaxNode listAround(const SyntaxTree& tree, uint32_t offset) {
-  const std::vector<SyntaxNode> path = tree.pathTo(offset);
-  const auto list = std::find_if(path.rbegin(), path.rend(), [&](SyntaxNode node) {
+/// The sweep's path from the innermost file or block that holds the offset.
+std::span<const SyntaxNode> pathFromList(SyntaxSweep& sweep, uint32_t offset) {
+  const std::span<const SyntaxNode> path = sweep.advanceTo(offset);
+  const auto list = std::find_if(path.rbegin(), path.rend() - 1, [&](SyntaxNode node) {
     return (node.is(SyntaxKind::Block) || node.is(SyntaxKind::LoopBlock)) && node.range().contains(offset);
   });
-  return list == path.rend() ? tree.root() : *list;
+  return path.last(list - path.rbegin() + 1);
 }
 
 }  // namespace
@@ -27,14 +29,17 @@ SyntaxNode listAround(const SyntaxTree& tree, uint32_t offset) {
 std::vector<Suppression> findSuppressions(const SyntaxTree& tree) {
   std::vector<Suppression> found;
   const std::span<const SourceRange> comments = tree.comments();
+  SyntaxSweep sweep(tree);
   for (auto off = comments.begin(); off != comments.end(); ++off) {
     if (!says(tree, *off, "fmt:off") || (!found.empty() && off->begin < found.back().range.end)) continue;
-    const SyntaxNode list = listAround(tree, off->begin);
+    const std::span<const SyntaxNode> path = pathFromList(sweep, off->begin);
+    const SyntaxNode list = path.front();
     const auto on = std::find_if(off, comments.end(), [&](SourceRange comment) {
       return comment.begin >= list.range().end || says(tree, comment, "fmt:on");
     });
     SourceRange range{off->end, (on - 1)->end};
-    for (const SyntaxNode item : list) {
+    for (auto at = path.size() > 1 ? SyntaxNode::Iterator(path[1]) : list.begin(); at != list.end(); ++at) {
+      const SyntaxNode item = *at;
       if (on != comments.end() && item.range().begin > on->begin) break;
       if (item.range().end > off->begin)
         range = {std::min(range.begin, item.range().begin), std::max(range.end, item.range().end)};

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/support/characters.h"
+
 namespace baton::formatter {
 namespace {
 
@@ -15,10 +17,7 @@ bool isKeywordLetter(char c) { return (c >= 'a' && c <= 'z') || c == '_'; }
 }  // namespace
 
 TokenWriter::TokenWriter(const SyntaxTree& tree, Layout& layout)
-    : text_(tree.text()),
-      comments_(tree.comments()),
-      layout_(layout),
-      position_(text_.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0) {}
+    : text_(tree.text()), comments_(tree.comments()), layout_(layout), position_(markLength(text_)) {}
 
 std::string_view TokenWriter::peek() const {
   size_t at = position_;

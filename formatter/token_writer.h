@@ -7,8 +7,6 @@
 
 namespace baton::formatter {
 
-inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
 /// A comment that shared a line with the token before it stays behind that token; any other keeps a line of
 /// its own. Each operation first writes the comments that belong before it.
 class TokenWriter {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/syntax/lexical.h"
+#include "core/syntax/sweep.h"
 
 namespace baton {
 namespace {
@@ -35,14 +36,6 @@ std::vector<Setting> codesIn(std::string_view list, std::string_view file) {
   return codes;
 }
 
-uint32_t nextCode(std::string_view text, size_t at) {
-  for (;;) {
-    at = std::min(text.size(), text.find_first_not_of(kBlanks, at));
-    if (!text.substr(at).starts_with("//") && !text.substr(at).starts_with("/*")) return at;
-    at = skipCommentOrString(text, at);
-  }
-}
-
 bool isList(SyntaxNode node) {
   return node.is(SyntaxKind::File) || node.is(SyntaxKind::Block) || node.is(SyntaxKind::Chain);
 }
@@ -67,19 +60,12 @@ SourceRange reachAhead(const Program& program, uint32_t code) {
 }
 
 /// The line, and whatever ends on it.
-SourceRange reachBack(const Program& program, SourceRange line) {
-  SourceRange scope{line.begin, line.end + 1};
-  // Start from the last node that has ended by the end of the line.
-  const SyntaxRecord* last = firstRecordFrom(*program.syntax, line.end) - 1;
-  while (last->kind != SyntaxKind::File && last->range.end > line.end) --last;
-  for (SyntaxNode node(program.syntax.get(), last);
-       !node.is(SyntaxKind::File) && node.range().end <= line.end; node = node.parent()) {
-    if (node.range().end > line.begin && !isList(node))
-      scope.begin = std::min(scope.begin, node.range().begin);
-    // A block goes on after a statement, so nothing further out ends here.
-    if (node.isStatement()) break;
+SourceRange reachBack(SyntaxSweep& sweep, SourceRange line) {
+  for (const SyntaxNode node : sweep.advanceTo(line.begin)) {
+    if (!isList(node) && node.range().end > line.begin && node.range().end <= line.end)
+      return {node.range().begin, line.end + 1};
   }
-  return scope;
+  return {line.begin, line.end + 1};
 }
 
 /// The scope is left unknown, unless the comment itself names it.
@@ -117,16 +103,17 @@ std::vector<Directive> findDirectives(const Program& program) {
   // The reach of a comment on a line of its own, which those that follow before any code share.
   uint32_t nextStatement = startOfDefinitions(*program.syntax);
   SourceRange ahead = kWholeFile;
+  SyntaxSweep sweep(*program.syntax);
   for (const SourceRange comment : program.syntax->comments()) {
     std::optional<Directive> directive = parseDirective(text, comment);
     if (!directive) continue;
     const SourceRange line = program.file->line(program.file->lineOf(comment.begin));
     const bool followsCode = text.find_first_not_of(kBlanks, line.begin) < comment.begin;
     if (!followsCode && comment.begin > nextStatement) {
-      nextStatement = nextCode(text, comment.end);
+      nextStatement = skipBlanksAndComments(text, comment.end);
       ahead = reachAhead(program, nextStatement);
     }
-    if (!directive->scope.known()) directive->scope = followsCode ? reachBack(program, line) : ahead;
+    if (!directive->scope.known()) directive->scope = followsCode ? reachBack(sweep, line) : ahead;
     directives.push_back(std::move(*directive));
   }
   return directives;

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <sstream>
 #include <unordered_set>
 
+#include "core/support/characters.h"
 #include "core/support/parallel.h"
+#include "core/support/split.h"
 #include "project/files.h"
 #include "project/path_pattern.h"
 
@@ -27,8 +28,7 @@ std::shared_ptr<const IgnoreFile> withIgnoreFile(const fs::path& path, size_t de
   if (std::error_code unreadable; !fs::is_regular_file(path, unreadable)) return outer;
   auto file = std::make_shared<IgnoreFile>(IgnoreFile{{}, depth, std::move(outer)});
   const std::string text = readFile(path);
-  std::istringstream lines(text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0));
-  for (std::string line; std::getline(lines, line);) file->patterns.add(line);
+  for (const std::string& line : splitText(text.substr(markLength(text)), '\n')) file->patterns.add(line);
   return file;
 }
 

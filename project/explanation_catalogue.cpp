@@ -58,10 +58,9 @@ constexpr Explanation kExplanations[] = {
      "off an axis, as in `NCHW4c`.",
      "def @main(%x: Tensor[(1, 3, 8, 8), float32]) { nn.global_avg_pool2d(%x, layout=\"NCHH\") }",
      "def @main(%x: Tensor[(1, 3, 8, 8), float32]) { nn.global_avg_pool2d(%x, layout=\"NCHW\") }"},
-    {"invalid-literal", "A number or tensor literal is malformed.",
-     "An integer may end in `i16`, `i32` or `i64`. A float ends in `f`, `f16` or `f64`. The rows of a tensor "
-     "literal have one length and one type.",
-     "def @main() { [1f, 2] }", "def @main() { [1f, 2f] }"},
+    {"invalid-literal", "A tensor literal is malformed.",
+     "Its rows must have one length, and its numbers one type.", "def @main() { [1f, 2] }",
+     "def @main() { [1f, 2f] }"},
     {"invalid-metadata", "The `#[metadata]` section is damaged, or lacks an entry.",
      "A file that was cut short is the usual cause. A file without any metadata is no error: its constants "
      "take their types from `ty=` comments."},
@@ -80,9 +79,10 @@ constexpr Explanation kExplanations[] = {
     {"invalid-type", "A written type is malformed.",
      "A tensor type is `Tensor[(2, 3), float32]`. An extent is a whole number, a name, or `?`.",
      "def @main(%x: Tensor[(-1, 8), float32]) { %x }", "def @main(%x: Tensor[(?, 8), float32]) { %x }"},
-    {"limit-exceeded", "A type is larger than Baton allows.",
+    {"limit-exceeded", "A type or a file is larger than Baton allows.",
      "A tensor has at most 64 axes and 2^56 elements. A type nests at most 1,000 deep, and has at most "
-     "2,000,000 parts when written out. Arithmetic on extents must fit in 64 bits.",
+     "2,000,000 parts when written out. Arithmetic on extents must fit in 64 bits. A file holds at most 2 "
+     "GiB of text before its metadata.",
      "def @main(%x: Tensor[(1000000000, 1000000000), float32]) { %x }",
      "def @main(%x: Tensor[(1000000, 1000000), float32]) { %x }"},
     {"literal-out-of-range", "A number does not fit its suffix's type.", "Use a wider suffix.",

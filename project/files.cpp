@@ -1,9 +1,11 @@
 #include "project/files.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -25,13 +27,26 @@ namespace fs = std::filesystem;
 
 std::string inTicks(const std::string& path) { return "`" + path + "`"; }
 
-std::string readAll(int descriptor, const std::string& name) {
+/// Asks for huge pages first: with small ones, page faults take longer than reading a large file does.
+void resizeBuffer(std::string& bytes, size_t size) {
+  constexpr size_t kHugePage = 2 << 20;
+  bytes.reserve(size);
+  const size_t skipped = -reinterpret_cast<uintptr_t>(bytes.data()) % kHugePage;
+  if (size >= skipped + kHugePage) madvise(bytes.data() + skipped, size - skipped, MADV_HUGEPAGE);
+  bytes.resize(size);
+}
+
+std::string readAll(int descriptor, const std::string& name, size_t mostBytes) {
   struct stat status{};
-  const bool sized = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
-  // One byte more than the size lets the read that finds the end happen without growing the buffer.
-  std::string bytes(sized ? status.st_size + 1 : 1 << 16, '\0');
+  const size_t stated = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
+  std::string bytes;
   for (size_t filled = 0;;) {
-    if (filled == bytes.size()) bytes.resize(2 * filled);
+    if (std::max(stated, filled) > mostBytes)
+      throw Error("cannot read {}: it is past the limit of {:.3g} GiB", name,
+                  static_cast<double>(mostBytes) / 0x1p30);
+    // One byte more than the size lets the read that finds the end happen without growing the buffer.
+    if (filled == bytes.size())
+      resizeBuffer(bytes, stated > filled ? stated + 1 : std::max<size_t>(2 * filled, 1 << 16));
     const ssize_t count = read(descriptor, bytes.data() + filled, bytes.size() - filled);
     if (count < 0 && errno != EINTR) fail("read", name);
     if (count > 0) filled += count;
@@ -74,16 +89,16 @@ void exchangeTemporaryName(const char* before, const char* after) {
 
 }  // namespace
 
-std::string readFile(const std::string& path) {
+std::string readFile(const std::string& path, size_t mostBytes) {
   const struct Opened {
     int descriptor;
     ~Opened() { close(descriptor); }
   } file{open(path.c_str(), O_RDONLY | O_CLOEXEC)};
   if (file.descriptor < 0) fail("read", inTicks(path));
-  return readAll(file.descriptor, inTicks(path));
+  return readAll(file.descriptor, inTicks(path), mostBytes);
 }
 
-std::string readStandardInput() { return readAll(STDIN_FILENO, "standard input"); }
+std::string readStandardInput(size_t mostBytes) { return readAll(STDIN_FILENO, "standard input", mostBytes); }
 
 void writeStandardOutput(std::string_view bytes) {
   std::fflush(stdout);

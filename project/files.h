@@ -8,8 +8,9 @@
 
 namespace baton {
 
-std::string readFile(const std::string& path);
-std::string readStandardInput();
+/// Both refuse more than `mostBytes`; a regular file is then not read at all.
+std::string readFile(const std::string& path, size_t mostBytes = SIZE_MAX);
+std::string readStandardInput(size_t mostBytes = SIZE_MAX);
 void writeStandardOutput(std::string_view bytes);
 
 /// Collects bytes in a temporary file beside `path`, which `commit` puts in its place. Until then, and if

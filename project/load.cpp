@@ -46,21 +46,19 @@ void sortByPlace(Diagnostics& diagnostics) {
 
 std::shared_ptr<const SourceFile> readSource(const std::string& path, const std::string& stdinName) {
   const std::string name = path == "-" && !stdinName.empty() ? stdinName : path;
-  std::string text = path == "-" ? readStandardInput() : readFile(path);
-  if (text.size() >= std::numeric_limits<uint32_t>::max())
-    throw Error("`{}` is past the limit of 4 GiB for a source file", name);
+  // Offsets have 32 bits.
+  constexpr size_t kMostBytes = std::numeric_limits<uint32_t>::max() - 1;
+  std::string text = path == "-" ? readStandardInput(kMostBytes) : readFile(path, kMostBytes);
   return std::make_shared<SourceFile>(name, std::move(text));
 }
 
 Program checkProgram(std::shared_ptr<const SourceFile> file, const LoadOptions& options) {
   Program program = emptyProgram(std::move(file), options);
   const std::string_view text = program.file->text();
-  const size_t cut = findMetadata(text);
-  if (cut >= size_t{1} << 31)
-    throw Error("`{}` has more than 2 GiB of text before its metadata", program.file->name());
+  const size_t cut = programLength(text);
   program.syntax = std::make_shared<SyntaxTree>(std::string(text.substr(0, cut)));
-  auto metadata = cut < text.size() ? readMetadata(text.substr(cut), program.file) : nullptr;
-  readAndInfer(program, std::move(metadata), standardLibraryFor(*program.syntax), options.indexNames);
+  readAndInfer(program, readMetadata(text.substr(cut), program.file), standardLibraryFor(*program.syntax),
+               options.indexNames);
   return program;
 }
 

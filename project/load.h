@@ -33,7 +33,7 @@ void sortByPlace(Diagnostics& diagnostics);
 /// Reads a file, or for `-` standard input, which gets `stdinName` if that is given. Throws `Error`.
 std::shared_ptr<const SourceFile> readSource(const std::string& path, const std::string& stdinName = "");
 
-/// Any text gives a program. Throws `Error` only for a faulty configuration, or text past 2 GiB.
+/// Any text gives a program. Throws only for a faulty configuration, or text past 2 GiB.
 Program checkProgram(std::shared_ptr<const SourceFile> file, const LoadOptions& options = {});
 
 /// The same for a tree that the caller keeps up to date; see `readModule`. `metadata` may be null.

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "core/support/split.h"
+
 namespace baton {
 namespace {
 
@@ -28,17 +30,14 @@ bool matchesParts(std::span<const std::string> pattern, std::span<const std::str
   return wanted == pattern.size();
 }
 
-}  // namespace
-
+/// The names in a path, between its slashes.
 std::vector<std::string> pathParts(std::string_view path) {
-  std::vector<std::string> parts;
-  for (size_t at = 0, end = 0; at < path.size(); at = end + 1) {
-    end = std::min(path.find('/', at), path.size());
-    if (const std::string_view part = path.substr(at, end - at); !part.empty() && part != ".")
-      parts.emplace_back(part);
-  }
+  std::vector<std::string> parts = splitText(path, '/');
+  std::erase(parts, ".");
   return parts;
 }
+
+}  // namespace
 
 std::vector<std::string> absolutePathParts(const std::string& path) {
   return pathParts(std::filesystem::absolute(path.empty() ? "." : path).lexically_normal().native());

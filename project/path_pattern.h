@@ -9,16 +9,13 @@
 
 namespace baton {
 
-/// The names in a path, between its slashes.
-std::vector<std::string> pathParts(std::string_view path);
-/// The parts of the path made absolute, without following links.
+/// The names in the path made absolute, without following links.
 std::vector<std::string> absolutePathParts(const std::string& path);
 
 class PathPatterns {
  public:
   /// Adds one line of a .gitignore file.
   void add(std::string_view line);
-  bool empty() const { return patterns_.empty(); }
 
   /// What the last pattern that matches says of a relative path: true to leave it out. None if none does.
   std::optional<bool> verdict(std::span<const std::string> path, bool isFolder) const;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "core/support/characters.h"
 #include "core/support/strings.h"
 
 namespace baton {
@@ -16,7 +17,7 @@ uint32_t offsetOf(toml::source_position position, const SourceFile& file) {
   const SourceRange line = file.line(std::clamp<uint32_t>(position.line, 1, file.lineCount()));
   uint32_t offset = line.begin;
   for (uint32_t column = 1; column < position.column && offset < line.end; ++column) {
-    for (++offset; offset < line.end && (file.text()[offset] & 0xC0) == 0x80;) ++offset;
+    for (++offset; offset < line.end && isContinuation(file.text()[offset]);) ++offset;
   }
   return offset;
 }

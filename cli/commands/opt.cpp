@@ -62,6 +62,15 @@ void keepBoundFunctions(PassContext& context, const Config& config) {
   context.setOption("relay.RemoveUnusedFunctions.keep", kept);
 }
 
+void print(const Module& module, const Arguments& arguments) {
+  const PrintOptions options{.types = arguments.has("--types")};
+  if (!arguments.has("--output"))
+    return printModule(module, options, [](std::string_view piece) { writeStandardOutput(piece); });
+  AtomicFile file(arguments.text("--output"));
+  printModule(module, options, [&](std::string_view piece) { file.write(piece); });
+  file.commit();
+}
+
 int opt(const Arguments& arguments) {
   if (arguments.has("--list-passes")) {
     writeStandardOutput(passList());
@@ -76,8 +85,7 @@ int opt(const Arguments& arguments) {
 
   const Program program = loadFile(arguments);
   keepBoundFunctions(context, *program.config);
-  const std::string text = printModule(passes(program.module, context), {.types = arguments.has("--types")});
-  arguments.has("--output") ? writeFile(arguments.text("--output"), text) : writeStandardOutput(text);
+  print(passes(program.module, context), arguments);
   if (arguments.has("--time-passes")) writeToStandardError(timer->report());
   return kSuccess;
 }

@@ -209,10 +209,8 @@ class Converter {
       range = {end_, end_};
       addFault(Fault::Missing, range, describeMissing(kind, current().kind, open_.back().lastChild == 0));
     } else if (kind == String || ((kind == Local || kind == Global) && text_[range.begin + 1] == '"')) {
-      if (!isClosed(
-              text_.substr(range.begin + (kind != String), range.end - range.begin - (kind != String)))) {
-        addFault(Fault::UnclosedString, range);
-      }
+      const uint32_t quote = range.begin + (kind != String);
+      if (!isClosed(text_.substr(quote, range.end - quote))) addFault(Fault::UnclosedString, range);
     }
     open_.back().lastChild = parsed_.records.size();
     parsed_.records.push_back({.kind = kind, .broken = range.begin == range.end, .range = range});
@@ -291,7 +289,8 @@ struct Feeder {
   static const char* read(void* payload, uint32_t offset, TSPoint /*point*/, uint32_t* length) {
     auto& self = *static_cast<Feeder*>(payload);
     const std::string_view chunk = self.text.substr(std::min<size_t>(offset, self.text.size()), kChunkBytes);
-    self.bytesRead += * length = chunk.size();
+    *length = chunk.size();
+    self.bytesRead += chunk.size();
     return chunk.data();
   }
 

@@ -19,6 +19,8 @@ struct Run {
   std::optional<ParsedText> parsed;
   /// Where it was cut out of the text that is left.
   uint32_t hole = 0;
+  /// The record, in the tree of that text, of the item that it follows; 0 if it has no place there.
+  size_t follows = 0;
 };
 
 std::vector<Run> guessRuns(std::string_view text) {
@@ -43,6 +45,59 @@ std::vector<Run> guessRuns(std::string_view text) {
   return runs;
 }
 
+/// Takes the runs out of the text, and notes where each was.
+std::string cutRuns(std::string_view text, std::span<Run> runs) {
+  std::string rest;
+  uint32_t copied = 0;
+  for (Run& run : runs) {
+    run.hole = rest.append(text.substr(copied, run.range.begin - copied)).size();
+    run.follows = 0;
+    copied = run.range.end;
+  }
+  return std::move(rest.append(text.substr(copied)));
+}
+
+bool isBinding(SyntaxKind kind) { return kind == SyntaxKind::LetBinding || kind == SyntaxKind::GraphBinding; }
+
+/// Bindings parse alike in a file, a block and a chain, so for them it does not matter which was guessed.
+bool holdsOnlyBindings(const Run& run) {
+  const std::vector<SyntaxRecord>& records = run.parsed->records;
+  for (size_t item = 0; item < records.size(); item += records[item].size) {
+    if (!isBinding(records[item].kind)) return false;
+  }
+  return true;
+}
+
+/// Finds the items below `node` that runs follow.
+void placeRuns(std::span<Run> runs, const ParsedText& outline, SyntaxNode node, bool isArgument,
+               uint32_t depth) {
+  if (depth >= kHalfDepth) return;
+  const bool isList = node.is(SyntaxKind::File) || node.is(SyntaxKind::Block);
+  // An argument or an `a;` starts a chain only if a `)` is near, and cutting out a run brings that nearer.
+  bool isSureChain = node.is(SyntaxKind::Chain) && !isArgument;
+  for (const SyntaxNode item : node) {
+    placeRuns(runs, outline, item, node.is(SyntaxKind::Call), depth + 1);
+    isSureChain &= isBinding(item.kind());
+    if (!(isList || isSureChain) || !endsCleanly(*item.record(), outline.faults)) continue;
+    const uint32_t end = item.range().end;
+    auto run =
+        std::partition_point(runs.begin(), runs.end(), [&](const Run& other) { return other.hole < end; });
+    for (; run != runs.end() && run->hole == end && (run->list == node.kind() || holdsOnlyBindings(*run));
+         ++run)
+      run->follows = item.record() - outline.records.data();
+  }
+}
+
+/// Leaves in the text the first run without a place at each hole, since the others may then follow its last
+/// item. Says whether there was one.
+bool dropMisplaced(std::vector<Run>& runs) {
+  for (size_t i = 0; i < runs.size(); ++i) {
+    const bool isFirst = i == 0 || runs[i - 1].hole != runs[i].hole || runs[i - 1].follows != 0;
+    if (runs[i].follows == 0 && isFirst) runs[i].parsed.reset();
+  }
+  return std::erase_if(runs, [](const Run& run) { return !run.parsed; }) > 0;
+}
+
 /// Puts the runs back into the tree of the text that was left.
 class Joiner {
  public:
@@ -52,10 +107,8 @@ class Joiner {
     joined_.records.reserve(count + count / 16);
   }
 
-  /// Gives nothing if some run did not start between two items.
-  std::optional<ParsedText> join() {
-    copy(0, 0);
-    if (next_ != runs_.size()) return std::nullopt;
+  ParsedText join() {
+    copy(0);
     auto comment = outline_.comments.begin();
     for (const Run& run : runs_) {
       for (; comment != outline_.comments.end() && comment->begin < run.hole; ++comment)
@@ -80,17 +133,14 @@ class Joiner {
     return {range.begin + shiftBefore(range.begin + 1), range.end + shiftBefore(range.end)};
   }
 
-  void copy(size_t index, uint32_t depth) {
+  void copy(size_t index) {
     const SyntaxRecord& source = outline_.records[index];
     const size_t position = joined_.records.size();
     joined_.records.push_back(source);
     joined_.records.back().range = restore(source.range);
     for (size_t child = index + 1; child < index + source.size; child += outline_.records[child].size) {
-      copy(child, depth + 1);
-      const SyntaxRecord& item = outline_.records[child];
-      for (; next_ < runs_.size() && runs_[next_].hole == item.range.end; ++next_) {
-        if (runs_[next_].list != source.kind || depth >= kHalfDepth || !endsCleanly(item, outline_.faults))
-          break;
+      copy(child);
+      for (; next_ < runs_.size() && runs_[next_].follows == child; ++next_) {
         const std::vector<SyntaxRecord> records = std::move(runs_[next_].parsed->records);
         joined_.records.insert(joined_.records.end(), records.begin(), records.end());
       }
@@ -119,19 +169,17 @@ ParsedText parseInRuns(std::string_view text) {
     if (!runs[index - 1].parsed) runs[index].parsed.reset();
   }
   std::erase_if(runs, [](const Run& run) { return !run.parsed; });
-  if (runs.empty()) return parseWithGrammar(text);
 
-  std::string rest;
-  uint32_t copied = 0;
-  for (Run& run : runs) {
-    run.hole = rest.append(text.substr(copied, run.range.begin - copied)).size();
-    copied = run.range.end;
+  constexpr int kMostTries = 3;
+  for (int tries = 0; tries < kMostTries && !runs.empty(); ++tries) {
+    const ParsedText outline = parseWithGrammar(cutRuns(text, runs));
+    placeRuns(runs, outline, {nullptr, outline.records.data()}, false, 0);
+    if (dropMisplaced(runs)) continue;
+    ParsedText joined = Joiner(outline, runs).join();
+    joined.records.front().range = {0, static_cast<uint32_t>(text.size())};
+    return joined;
   }
-  const ParsedText outline = parseWithGrammar(rest.append(text.substr(copied)));
-  std::optional<ParsedText> joined = Joiner(outline, runs).join();
-  if (!joined) return parseWithGrammar(text);
-  joined->records.front().range = {0, static_cast<uint32_t>(text.size())};
-  return std::move(*joined);
+  return parseWithGrammar(text);
 }
 
 }  // namespace baton

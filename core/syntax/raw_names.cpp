@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "core/support/characters.h"
 #include "core/syntax/lexical.h"
 
 namespace baton {
@@ -14,35 +15,40 @@ namespace {
 constexpr size_t npos = std::string_view::npos;
 constexpr size_t kMaxNameBytes = 512;
 
-bool isLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 bool isWordByte(char c) {
-  return isLetter(c) || (c >= '0' && c <= '9') || c == '_' || static_cast<uint8_t>(c) >= 0x80;
+  return isAsciiLetter(c) || isDigit(c) || c == '_' || static_cast<uint8_t>(c) >= 0x80;
 }
 bool isOneOf(char c, std::string_view set) { return set.find(c) != npos; }
 
 /// Whether no name goes on into `rest`.
-bool endsAnyName(std::string_view rest) {
-  return isOneOf(rest[0], "%\"{}\t\r\n") || rest.starts_with("//") || rest.starts_with("/*");
-}
+bool endsAnyName(std::string_view rest) { return isOneOf(rest[0], "%\"{}\t\r\n") || rest.starts_with("/*"); }
 
 /// Whether `rest` starts as Relay's syntax is written, and a name is not. This keeps a forgotten `%`, as in
 /// `(%a, b: int8)`, a mistake.
 bool looksLikeSyntax(char previous, std::string_view rest) {
   const char next = rest.size() > 1 ? rest[1] : ' ';
-  if (rest[0] == ':') return previous != ':' && isLetter(next);
+  if (rest[0] == ':') return previous != ':' && isAsciiLetter(next);
   return rest[0] == ' ' && (isOneOf(previous, ",;=<>*") || isOneOf(next, ",;=<>* "));
+}
+
+/// TensorFlow's scopes leave `//` between the words of a name. In `%x//note: done` it starts a comment.
+bool hidesComment(std::string_view name, std::string_view rest) {
+  const size_t slashes = name.find("//");
+  return slashes != npos &&
+         (!isWordByte(name[slashes - 1]) || name.find(' ') != npos || !rest.starts_with(": Tensor["));
 }
 
 /// What comes before the type or device of a binder, given the text after its `%`; or empty.
 std::string_view annotatedName(std::string_view text) {
   // TVM puts a letter before any name that starts otherwise.
-  if (text.empty() || !isLetter(text[0])) return {};
+  if (text.empty() || !isAsciiLetter(text[0])) return {};
   int depth = 0;
   for (size_t at = 1; at < std::min(text.size(), kMaxNameBytes + 1) && depth >= 0; ++at) {
     if (isWordByte(text[at])) continue;
     const std::string_view rest = text.substr(at);
     if (depth == 0 && (rest.starts_with(": ") || rest.starts_with(" {virtual_device=")))
-      return text[at - 1] == ' ' ? std::string_view() : text.substr(0, at);
+      return text[at - 1] == ' ' || hidesComment(text.substr(0, at), rest) ? std::string_view()
+                                                                           : text.substr(0, at);
     if (endsAnyName(rest) || (depth == 0 && looksLikeSyntax(text[at - 1], rest))) break;
     if (isOneOf(rest[0], "([")) ++depth;
     if (isOneOf(rest[0], ")]")) --depth;
@@ -53,7 +59,7 @@ std::string_view annotatedName(std::string_view text) {
 /// Whether the scanner alone would end the name early. It does read a `;` that joins two paths.
 bool needsMask(std::string_view name) {
   return !name.empty() && (name.find_first_of("()<>,=*?!^`") != npos || isOneOf(name.back(), ".-+") ||
-                           name.find(';') < name.find('/'));
+                           name.find(';') < name.find('/') || name.find("//") != npos);
 }
 
 /// The names, in order, of what looks like a binder of a raw name, even in a comment or string.
@@ -75,7 +81,9 @@ std::vector<std::string_view> boundRawNames(std::string_view text) {
   for (const std::string_view name : candidates(text)) {
     const size_t sigil = name.data() - text.data() - 1;
     while (at < sigil) at = std::max(skipCommentOrString(text, at), at + 1);
-    if (at == sigil) names.push_back(name);
+    if (at != sigil) continue;
+    names.push_back(name);
+    at += name.size() + 1;
   }
   return names;
 }

@@ -122,8 +122,8 @@ class Reparser {
     Span span{position + 1, position + list.size, {list.range.begin + (position != 0), list.range.end}, true};
     for (size_t item = position + 1; item < position + list.size; item += records_[item].size) {
       const SyntaxRecord& record = records_[item];
-      const bool isBefore =
-          record.range.end<affected_, isAfter = record.range.begin> replaced_.end && item >= least;
+      const bool isBefore = record.range.end < affected_;
+      const bool isAfter = record.range.begin > replaced_.end && item >= least;
       if ((!isBefore && !isAfter) || !endsCleanly(record, parsed_.faults)) continue;
       if (isAfter) return {span.first, item + record.size, {span.range.begin, record.range.end}, false};
       span.first = item + record.size;

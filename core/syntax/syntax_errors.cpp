@@ -1,6 +1,7 @@
 // Turning the parser's repairs into one message for each mistake.
 #include <algorithm>
 
+#include "core/support/characters.h"
 #include "core/support/strings.h"
 #include "core/syntax/lexical.h"
 #include "core/syntax/syntax_tree.h"
@@ -24,7 +25,7 @@ size_t indentationAt(std::string_view text, uint32_t offset) {
 /// Some text in backticks, shortened so that the message fits a line.
 std::string excerpt(std::string_view text) {
   size_t length = std::min({text.find_first_of("\r\n"), text.size(), size_t{30}});
-  while (length < text.size() && (text[length] & 0xC0) == 0x80) ++length;
+  while (length < text.size() && isContinuation(text[length])) ++length;
   if (length == 1 && (text[0] < ' ' || text[0] == '\x7F'))
     return strFormat("the character {}", quote(text.substr(0, 1)));
   return strFormat("`{}{}`", text.substr(0, length), length < text.size() ? "..." : "");
@@ -93,7 +94,6 @@ class ErrorWriter {
       if (!errors_.empty() && fault.kind == Fault::Unexpected && tree_.text(fault.range) == "}") continue;
       report(fault);
     }
-
     return std::move(errors_);
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 
 namespace baton {
 namespace {
@@ -23,6 +24,20 @@ uint32_t decodeGroup(const char* text) {
   const uint32_t* digits = kDigits.data();
   const auto* at = reinterpret_cast<const uint8_t*>(text);
   return digits[at[0]] << 18 | digits[at[1]] << 12 | digits[at[2]] << 6 | digits[at[3]];
+}
+
+/// The two characters for each twelve bits.
+constexpr std::array<std::array<char, 2>, 4096> kPairs = [] {
+  std::array<std::array<char, 2>, 4096> pairs{};
+  for (size_t i = 0; i < pairs.size(); ++i) pairs[i] = {kAlphabet[i >> 6], kAlphabet[i & 63]};
+  return pairs;
+}();
+
+void encodeGroup(const char* bytes, char* text) {
+  const auto* at = reinterpret_cast<const uint8_t*>(bytes);
+  const uint32_t group = at[0] << 16 | at[1] << 8 | at[2];
+  std::memcpy(text, &kPairs[group >> 12], 2);
+  std::memcpy(text + 2, &kPairs[group & 4095], 2);
 }
 
 }  // namespace
@@ -52,14 +67,15 @@ bool decodeBase64(std::string_view text, size_t offset, std::span<char> bytes) {
 }
 
 void appendBase64(std::string& text, std::string_view bytes) {
-  size_t at = text.size();
-  text.resize(at + (bytes.size() + 2) / 3 * 4);
-  for (size_t i = 0; i < bytes.size(); i += 3) {
-    const size_t count = std::min<size_t>(bytes.size() - i, 3);
-    uint32_t group = 0;
-    for (size_t k = 0; k < count; ++k) group |= static_cast<uint8_t>(bytes[i + k]) << (16 - 8 * k);
-    for (size_t k = 0; k < 4; ++k) text[at++] = k <= count ? kAlphabet[group >> (18 - 6 * k) & 63] : '=';
-  }
+  const size_t start = text.size(), groups = bytes.size() / 3, left = bytes.size() % 3;
+  text.resize(start + 4 * (groups + (left != 0)));
+  char* const to = text.data() + start;
+  for (size_t i = 0; i < groups; ++i) encodeGroup(bytes.data() + 3 * i, to + 4 * i);
+  if (left == 0) return;
+  char last[3] = {};
+  bytes.copy(last, left, 3 * groups);
+  encodeGroup(last, to + 4 * groups);
+  std::fill_n(to + 4 * groups + left + 1, 3 - left, '=');
 }
 
 }  // namespace baton

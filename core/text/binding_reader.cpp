@@ -11,15 +11,27 @@ bool isFunctionLiteral(SyntaxNode node) {
 
 }  // namespace
 
-Expr ExprReader::readDefinition(SyntaxNode definition) {
+void ExprReader::beginDefinition(SyntaxNode definition) {
   definition_ = definition;
+  signatureTypes_.clear();
+  if (!definition.is(SyntaxKind::FunctionDefinition) || context_.module.dataTypes().size() < 2) return;
+  const SyntaxRecord* signature = definition.child(1).record();
+  for (const SyntaxRecord& record : std::span(signature, signature->size)) {
+    if (record.kind != SyntaxKind::Identifier) continue;
+    if (const DataTypeDef* type = context_.module.findDataType(definition.tree().text(record.range)))
+      signatureTypes_.insert(type);
+  }
+}
+
+Expr ExprReader::readDefinition(SyntaxNode definition) {
+  beginDefinition(definition);
   const Ref<Function> function = readFunction(definition);
   // Any other function keeps its signature for its callers, and so can be checked but not run.
   return definition.child(0).text() == "@main" ? withFreeVariables(function) : Expr(function);
 }
 
 Expr ExprReader::readTopLevel(SyntaxNode file) {
-  definition_ = file;
+  beginDefinition(file);
   const Expr body = readStatements(file);
   if (body->is<Function>()) return withFreeVariables(&body->as<Function>());
   return makeFunction(scopes_.freeVariables(), body, {}, {}, {}, context_.place(file));

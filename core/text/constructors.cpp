@@ -26,6 +26,13 @@ std::span<const ConstructorTable::Entry> ConstructorTable::find(std::string_view
   return found == byName_.end() ? std::span<const Entry>() : found->second;
 }
 
+const ConstructorTable::Entry* ConstructorTable::find(Symbol dataType, Symbol constructor) const {
+  for (const Entry& entry : find(strFormat("{}.{}", dataType, constructor))) {
+    if (entry.type->name == dataType) return &entry;
+  }
+  return nullptr;
+}
+
 std::string ConstructorTable::spell(Symbol dataType, Symbol constructor) const {
   const std::span<const Entry> entries = find(constructor.str());
   const bool isPlain = entries.empty() || (entries.size() == 1 && entries.front().type->name == dataType);

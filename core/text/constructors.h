@@ -23,6 +23,8 @@ class ConstructorTable {
 
   /// The candidates. The module's own hide those of the standard library.
   std::span<const Entry> find(std::string_view name) const;
+  /// Null if the type has no such constructor.
+  const Entry* find(Symbol dataType, Symbol constructor) const;
   /// The shortest spelling that has this constructor as its one candidate.
   std::string spell(Symbol dataType, Symbol constructor) const;
   std::vector<std::string> names() const;

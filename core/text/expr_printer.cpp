@@ -129,7 +129,7 @@ void ExprPrinter::prepare(const ExprNode& node) {
   if (!isInPlace(node)) bind(node);
 }
 
-void ExprPrinter::statements(const ExprNode& root) {
+void ExprPrinter::statements(const ExprNode& root, bool inParentheses) {
   if (out_.depth() > kMaxNesting) refuseNesting(root);
   const size_t depth = names_.depth();
   const ExprNode* node = &root;
@@ -137,7 +137,8 @@ void ExprPrinter::statements(const ExprNode& root) {
     const Let& let = node->as<Let>();
     prepare(*let.value());
     out_.line();
-    if (!let.var().name.empty() || let.var().annotation || uses_.get(&let.var()) > 0) {
+    // In parentheses, a bare `a;` reads back only if the `)` is near.
+    if (inParentheses || !let.var().name.empty() || let.var().annotation || uses_.get(&let.var()) > 0) {
       out_.text += "let ";
       binder(let.var(), let.var().annotation);
       out_.text += " = ";
@@ -177,7 +178,7 @@ void ExprPrinter::boundValue(const ExprNode& node) {
   if (node.is<Let>()) {
     const uint32_t uses = std::exchange(uses_[&node], 1);
     out_.open('(');
-    statements(node);
+    statements(node, true);
     out_.close(')');
     uses_[&node] = uses;
     return;
@@ -255,10 +256,10 @@ void ExprPrinter::constant(const Constant& node) {
   const bool isScalar = type.isTensor() && type.rank() == 0;
   if (const auto literal = isScalar && node.value() ? spellScalar(*node.value()) : std::nullopt) {
     out_.text += *literal;
-  } else if (out_.options.metadata ? !node.value() : !node.data->metaName().empty()) {
+  } else if (out_.options.metadata ? !node.data->hasValue() : !node.data->metaName().empty()) {
     out_.text += node.data->metaName();
   } else {
-    out_.text += out_.metadata.add(node.data.get(), [data = node.data] { return *data->value(); });
+    out_.text += out_.metadata.add(node.data.get(), [data = node.data] { return data->valueInPassing(); });
   }
 }
 
@@ -274,9 +275,8 @@ void ExprPrinter::projection(const Projection& node) {
 void ExprPrinter::apply(const Apply& node) {
   operand(*node.callee());
   if (const auto* constructor = node.callee()->tryAs<Constructor>(); constructor && node.args().empty()) {
-    const DataTypeDef* type = out_.module.findDataType(constructor->dataType);
-    const ConstructorDef* definition = type ? type->find(constructor->name) : nullptr;
-    if (node.attrs.empty() && (!definition || definition->fields.empty())) return;
+    const ConstructorTable::Entry* entry = constructors_.find(constructor->dataType, constructor->name);
+    if (node.attrs.empty() && (!entry || entry->constructor->fields.empty())) return;
   }
   arguments(node.args(), node.attrs);
 }

@@ -23,7 +23,7 @@ class ExprPrinter {
   void bind(const ExprNode& node);
   void prepare(const ExprNode& node);
   void declareFreeVariables();
-  void statements(const ExprNode& root);
+  void statements(const ExprNode& root, bool inParentheses = false);
   void block(const ExprNode& root);
 
   void operand(const ExprNode& node);

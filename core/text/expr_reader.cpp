@@ -121,22 +121,28 @@ Expr ExprReader::readGlobal(SyntaxNode node) {
   return makeGlobal(name, context_.place(node));
 }
 
+/// TVM prints constructors of the same name alike, so the fields, and then the signature, tell them apart.
+const ConstructorTable::Entry& ExprReader::chooseConstructor(std::span<const ConstructorTable::Entry> entries,
+                                                             std::optional<size_t> fieldCount) const {
+  if (entries.size() == 1) return entries.front();
+  const auto fits = [&](const ConstructorTable::Entry& entry) {
+    return entry.constructor->fields.size() == fieldCount.value_or(0);
+  };
+  const ConstructorTable::Entry* mentioned = nullptr;
+  for (const DataTypeDef* type : signatureTypes_) {
+    const ConstructorTable::Entry* entry = constructors_.find(type->name, entries.front().constructor->name);
+    if (entry && (!fieldCount || fits(*entry))) return *entry;
+    if (!mentioned) mentioned = entry;
+  }
+  const auto fitting = std::find_if(entries.begin(), entries.end(), fits);
+  return fitting != entries.end() ? *fitting : mentioned ? *mentioned : entries.front();
+}
+
 const ConstructorTable::Entry* ExprReader::findConstructor(SyntaxNode name,
                                                            std::optional<size_t> fieldCount) {
   const std::span<const ConstructorTable::Entry> entries = constructors_.find(name.text());
   if (entries.empty()) return nullptr;
-  const ConstructorTable::Entry* best = &entries.front();
-  if (entries.size() > 1) {
-    // TVM prints constructors of the same name alike, so the signature and the fields must tell them apart.
-    const SyntaxNode signature = definition_.find(SyntaxKind::Signature);
-    const auto score = [&](const ConstructorTable::Entry& entry) {
-      const bool mentioned =
-          signature && signature.text().find(entry.type->name.str()) != std::string_view::npos;
-      return 2 * (entry.constructor->fields.size() == fieldCount) + mentioned;
-    };
-    best = &*std::max_element(entries.begin(), entries.end(),
-                              [&](const auto& a, const auto& b) { return score(a) < score(b); });
-  }
+  const ConstructorTable::Entry* best = &chooseConstructor(entries, fieldCount);
   if (const auto indexed = names_.constructors.find(best->constructor);
       indexed != names_.constructors.end()) {
     const auto length = static_cast<uint32_t>(best->constructor->name.str().size());
@@ -199,9 +205,12 @@ Expr ExprReader::readCall(SyntaxNode node) {
 Attrs ExprReader::readCallAttrs(SyntaxNode call, SyntaxNode::Iterator from, const OpDef* op) {
   if (from == call.end()) return {};
   if (!(*from).is(SyntaxKind::Meta)) return attrs_.read(from, call.end());
-  Attrs attrs = attrs_.readStored(*from, op);
-  for (const Attr& written : attrs_.read(from, call.end())) attrs = attrs.with(written.name, written.value);
-  return attrs;
+  const Attrs stored = attrs_.readStored(*from, op), written = attrs_.read(from, call.end());
+  std::vector<Attr> entries;
+  std::copy_if(stored.begin(), stored.end(), std::back_inserter(entries),
+               [&](const Attr& attr) { return !written.find(attr.name.str()); });
+  entries.insert(entries.end(), written.begin(), written.end());
+  return Attrs(std::move(entries));
 }
 
 Expr ExprReader::readNamedCall(SyntaxNode node, Exprs args, SyntaxNode::Iterator attributes) {

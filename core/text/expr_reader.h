@@ -1,6 +1,7 @@
 // Reading functions and the expressions in them.
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "core/ir/make.h"
@@ -52,8 +53,11 @@ class ExprReader {
   Expr readMatch(SyntaxNode node);
   Pattern readPattern(SyntaxNode node, MatchClause& clause, SourceRange scope);
   Attrs readCallAttrs(SyntaxNode call, SyntaxNode::Iterator from, const OpDef* op);
+  const ConstructorTable::Entry& chooseConstructor(std::span<const ConstructorTable::Entry> entries,
+                                                   std::optional<size_t> fieldCount) const;
   const ConstructorTable::Entry* findConstructor(SyntaxNode name, std::optional<size_t> fieldCount);
 
+  void beginDefinition(SyntaxNode definition);
   Expr readStatements(SyntaxNode parent);
   void readStatement(SyntaxNode statement, SyntaxNode parent, std::vector<PendingLet>& lets);
   Expr readBoundValue(SyntaxNode statement);
@@ -70,6 +74,8 @@ class ExprReader {
   AttrTextReader attrs_;
   ConstantReader constants_;
   SyntaxNode definition_;
+  /// The file's data types that the definition's signature names.
+  std::set<const DataTypeDef*> signatureTypes_;
   /// The `%N = fn ...` statements being read, each with its parent, and the `let` variables that they use
   /// early.
   std::vector<std::pair<SyntaxNode, SyntaxNode>> openFunctions_;

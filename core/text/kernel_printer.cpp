@@ -1,9 +1,9 @@
 #include "core/text/kernel_printer.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "core/loop/walk.h"
+#include "core/support/characters.h"
 #include "core/syntax/lexical.h"
 #include "core/text/kernel_spelling.h"
 #include "core/text/literals.h"
@@ -47,23 +47,16 @@ class KernelPrinter {
     out_.close();
   }
 
+ private:
   void statements(const loop::Block& block) {
     for (const Stmt& stmt : block) statement(stmt);
   }
 
-  void loose(const Scalar& value) {
-    share({value});
-    out_.line();
-    scalar(value);
-  }
-
- private:
   template <class Named>
   const std::string& token(const Named* node) {
     std::string name = node->name.str();
-    std::replace_if(
-        name.begin(), name.end(), [](unsigned char c) { return c > 127 || !std::isalnum(c); }, '_');
-    const bool isPlain = !name.empty() && std::isalpha(name.front());
+    std::replace_if(name.begin(), name.end(), [](char c) { return !isAsciiLetter(c) && !isDigit(c); }, '_');
+    const bool isPlain = !name.empty() && isAsciiLetter(name.front());
     return names_.bind(node, isPlain ? name : "v" + name);
   }
 
@@ -317,15 +310,6 @@ class KernelPrinter {
   uint32_t nextNumber_ = 0;
 };
 
-template <class Print>
-std::string printAlone(const Print& print) {
-  const Module empty;
-  PrintContext out(empty, {});
-  KernelPrinter printer(out);
-  print(printer);
-  return out.text.substr(out.text.starts_with('\n'));
-}
-
 }  // namespace
 
 void printKernel(PrintContext& out, const loop::Kernel& kernel, const Attrs& attrs) {
@@ -333,15 +317,10 @@ void printKernel(PrintContext& out, const loop::Kernel& kernel, const Attrs& att
 }
 
 std::string printKernel(const loop::Kernel& kernel) {
-  return "prim def @kernel" + printAlone([&](KernelPrinter& printer) { printer.kernel(kernel, {}); });
-}
-
-std::string printBlock(const loop::Block& block) {
-  return printAlone([&](KernelPrinter& printer) { printer.statements(block); });
-}
-
-std::string printScalar(const Scalar& value) {
-  return printAlone([&](KernelPrinter& printer) { printer.loose(value); });
+  const Module empty;
+  PrintContext out(empty, {});
+  printKernel(out, kernel, {});
+  return "prim def @kernel" + out.text;
 }
 
 }  // namespace baton

@@ -12,9 +12,7 @@ class PrintContext;
 /// Prints from the parameters on.
 void printKernel(PrintContext& out, const loop::Kernel& kernel, const Attrs& attrs);
 
-/// For debugging. Variables and buffers from outside print by name.
+/// The whole definition, under the name `@kernel`.
 std::string printKernel(const loop::Kernel& kernel);
-std::string printBlock(const loop::Block& block);
-std::string printScalar(const loop::Scalar& value);
 
 }  // namespace baton

@@ -4,7 +4,6 @@
 
 #include "core/ir/make.h"
 #include "core/loop/builder.h"
-
 #include "core/text/kernel_spelling.h"
 #include "core/text/scalar_reader.h"
 

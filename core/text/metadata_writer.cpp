@@ -42,8 +42,7 @@ std::string MetadataWriter::add(const void* identity, std::function<Tensor()> lo
   return MetaName{kConstantKey, numbers_[identity]}.str();
 }
 
-void MetadataWriter::appendSection(std::string& text) const {
-  if (tensors_.empty()) return;
+void MetadataWriter::appendNodes(std::string& text) const {
   // Node 0 is null, 1 the root, 2 and 3 a device that says nothing; then come the lists and the constants.
   const size_t firstList = 4, firstConstant = firstList + reserved_.size();
   std::vector<std::string> keys;
@@ -76,11 +75,17 @@ void MetadataWriter::appendSection(std::string& text) const {
     {{"type_key": "relay.Constant", "attrs": {{"_checked_type_": "0", "data": "{}", "span": "0", "virtual_device_": "2"}}}})",
                       i);
   }
+}
+
+void MetadataWriter::appendSection(std::string& text, FunctionRef<void()> drain) const {
+  if (tensors_.empty()) return;
+  appendNodes(text);
   text += "\n  ],\n  \"b64ndarrays\": [";
   for (const auto& [number, load] : tensors_) {
     text += number == tensors_.begin()->first ? "\n    \"" : ",\n    \"";
     appendBase64(text, tensorRecord(load()));
     text += '"';
+    drain();
   }
   text += "\n  ],\n  \"attrs\": {\"tvm_version\": \"0.19.0\"}\n}\n";
 }

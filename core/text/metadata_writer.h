@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/ir/attrs.h"
+#include "core/support/function_ref.h"
 #include "core/support/pointer_map.h"
 
 namespace baton {
@@ -21,11 +22,12 @@ class MetadataWriter {
   /// The name for a tensor. The same `identity` gives the same name; `load` runs only in `appendSection`.
   std::string add(const void* identity, std::function<Tensor()> load);
 
-  /// Appends nothing if no tensor was added.
-  void appendSection(std::string& text) const;
+  /// Appends nothing if no tensor was added. Between tensors, `drain` may take away the text so far.
+  void appendSection(std::string& text, FunctionRef<void()> drain) const;
 
  private:
   void reserve(const AttrValue& value);
+  void appendNodes(std::string& text) const;
 
   /// The reserved numbers for each key.
   std::map<std::string, std::set<size_t>> reserved_;

@@ -30,41 +30,30 @@ std::string NameScopes::declaredName(SyntaxNode local) {
 
 void NameScopes::bind(const Ref<Var>& var, SyntaxNode local, NameKind kind, SourceRange declaration,
                       SourceRange scope) {
-  const auto [entry, added] = innermost_.try_emplace(var->name, kNone);
-  const uint32_t previous = added ? kNone : variables_[entry->second].definition;
+  uint32_t& depth = depths_.entry(var->name).value;
+  const uint32_t previous = depth == 0 ? kNone : variables_[depth - 1].definition;
   const uint32_t definition =
       context_.options.indexNames
           ? context_.define({kind, local.range(), declaration, scope, var, 0, previous})
           : kNone;
-  variables_.push_back({var, entry->second, definition});
-  entry->second = variables_.size() - 1;
+  variables_.push_back({var, definition, depth, &depth});
+  depth = variables_.size();
 }
 
 void NameScopes::leave(size_t depth) {
-  if (depth == 0 && variables_.size() > 16) {
-    innermost_ = {};
-    variables_.clear();
-  }
-  for (; variables_.size() > depth; variables_.pop_back()) {
-    const Variable& last = variables_.back();
-    if (last.shadowed == kNone) {
-      innermost_.erase(last.var->name);
-    } else {
-      innermost_[last.var->name] = last.shadowed;
-    }
-  }
+  for (; variables_.size() > depth; variables_.pop_back())
+    *variables_.back().depth = variables_.back().shadowed;
 }
 
 bool NameScopes::isBoundSince(size_t depth, std::string_view name) const {
-  const auto found = innermost_.find(name);
-  return found != innermost_.end() && found->second >= depth && !rebound_.contains(std::string(name));
+  return depths_.get(name) > depth && !rebound_.contains(std::string(name));
 }
 
 void NameScopes::bindFree(const Ref<Var>& var, SyntaxNode local, SourceRange declaration, SourceRange scope) {
   free_.push_back(var);
   mentionedFree_.insert(var.get());
   freeByName_.erase(var->name);
-  freeByName_[var->name] = {var, kNone,
+  freeByName_[var->name] = {var,
                             context_.define({NameKind::Parameter, local.range(), declaration, scope, var})};
 }
 
@@ -76,9 +65,9 @@ void NameScopes::noteUse(uint32_t position) {
 
 Expr NameScopes::useVariable(std::string_view name, SourceRange range) {
   const Variable* variable = nullptr;
-  if (const auto bound = innermost_.find(name); bound != innermost_.end()) {
-    noteUse(bound->second);
-    variable = &variables_[bound->second];
+  if (const uint32_t position = innermost(name); position != kNone) {
+    noteUse(position);
+    variable = &variables_[position];
   } else if (const auto free = freeByName_.find(name); free != freeByName_.end()) {
     variable = &free->second;
     if (mentionedFree_.insert(variable->var.get())) free_.push_back(variable->var);
@@ -119,7 +108,7 @@ Expr NameScopes::reportUnknown(SyntaxNode name) {
   const size_t joint = token.find_first_of("-+ ");
   if (name.is(SyntaxKind::Graph)) {
     context_.error("unknown-variable", message, name.range(), "a `%N` binding must come before its uses");
-  } else if (joint != npos && innermost_.contains(token.substr(1, joint - 1))) {
+  } else if (joint != npos && isVisible(token.substr(1, joint - 1))) {
     context_.error(
         "unknown-variable", message, name.range(),
         token[joint] == ' '
@@ -188,13 +177,13 @@ Expr NameScopes::findOutOfScope(SyntaxNode name, Graph& graph) {
   PointerMap<Expr> replacements;
   for (const ExprNode* node : nodes) {
     const Var* var = node->tryAs<Var>();
-    const auto now = var && rebound_.contains(var->name) ? innermost_.find(var->name) : innermost_.end();
-    if (now != innermost_.end()) replacements[var] = variables_[now->second].var;
+    const uint32_t now = var && rebound_.contains(var->name) ? innermost(var->name) : kNone;
+    if (now != kNone) replacements[var] = variables_[now].var;
   }
   if (const Expr* needed = replacements.find(graph.needs)) {
     graph.value = substitute(graph.value, replacements);
     graph.needs = &(*needed)->as<Var>();
-    graph.position = innermost_[graph.needs->name];
+    graph.position = innermost(graph.needs->name);
     return findGraph(name);
   }
   if (&graph < graphs_.data() + firstGraph_) return reportUnknown(name);

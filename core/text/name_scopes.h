@@ -1,12 +1,12 @@
 // What `%x` and `%0` stand for while a definition is read.
 #pragma once
 
-#include <cstddef>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
 #include "core/support/pointer_map.h"
+#include "core/support/text_map.h"
 #include "core/text/read_context.h"
 
 namespace baton {
@@ -23,7 +23,7 @@ class NameScopes {
   void bind(const Ref<Var>& var, SyntaxNode local, NameKind kind, SourceRange declaration, SourceRange scope);
   void leave(size_t depth);
   bool isVisible(std::string_view name) const {
-    return innermost_.contains(name) || freeByName_.contains(name);
+    return innermost(name) != kNone || freeByName_.contains(name);
   }
   /// Whether the name was bound since the scopes had this depth.
   bool isBoundSince(size_t depth, std::string_view name) const;
@@ -52,8 +52,10 @@ class NameScopes {
 
   struct Variable {
     Ref<Var> var;
-    uint32_t shadowed = kNone;
     uint32_t definition = kNone;
+    /// The name's entry in `depths_`, and what that held before.
+    uint32_t shadowed = 0;
+    uint32_t* depth = nullptr;
   };
   struct Graph {
     Expr value;
@@ -68,6 +70,8 @@ class NameScopes {
     uint32_t innermost = kNone;
   };
 
+  /// The position in `variables_` of the visible variable of that name, or `kNone`.
+  uint32_t innermost(std::string_view name) const { return depths_.get(name) - 1; }
   Expr useVariable(std::string_view name, SourceRange range);
   void noteUse(uint32_t position);
   uint32_t& graphSlot(SyntaxNode name);
@@ -75,7 +79,8 @@ class NameScopes {
 
   ReadContext& context_;
   std::vector<Variable> variables_;
-  std::unordered_map<std::string_view, uint32_t> innermost_;
+  /// For each name, one more than `innermost`.
+  TextMap<uint32_t> depths_;
   Exprs free_;
   PointerSet mentionedFree_;
   std::unordered_map<std::string_view, Variable> freeByName_;

@@ -15,7 +15,7 @@ bool holdsOpaque(const AttrValue& value) {
 
 bool lacksValue(const Constant& constant, bool withMetadata) {
   const Type type = constant.data->type();
-  return !(withMetadata || (type.isTensor() && type.rank() == 0)) || !constant.value();
+  return !(withMetadata || (type.isTensor() && type.rank() == 0)) || !constant.data->hasValue();
 }
 
 bool isForeignGlobal(const Expr& expr, const Module& module) {

@@ -50,8 +50,7 @@ void PrintContext::value(const AttrValue& value) {
   const DType dtype = value.literalType();
   switch (value.kind()) {
     case AttrValue::Kind::Int:
-      text += dtype == kUInt64 ? std::to_string(static_cast<uint64_t>(value.integer()))
-                               : std::to_string(value.integer());
+      text += value.str();
       if (dtype == kInt64 || dtype == kInt16) text += suffixOf(dtype);
       return;
     case AttrValue::Kind::Float:
@@ -92,26 +91,25 @@ void PrintContext::attrs(const Attrs& attrs) {
 }
 
 const std::string& LocalNames::bind(const void* variable, std::string_view name) {
-  if (const uint32_t position = positions_.get(variable)) return scope_[position - 1].token;
+  uint32_t& position = positions_[variable];
+  if (position != 0) return scope_[position - 1].token->key;
   if (name.empty()) name = "v";
-  Bound bound{variable, spellName('%', name)};
-  if (const auto clash = taken_.find(bound.token); clash != taken_.end()) {
-    bound.wanted = bound.token;
-    bound.suffixBefore = clash->second;
-    while (taken_.contains(bound.token))
-      bound.token = spellName('%', strFormat("{}_{}", name, ++clash->second));
-  }
-  taken_.emplace(bound.token, 0);
-  positions_[variable] = scope_.size() + 1;
-  return scope_.emplace_back(std::move(bound)).token;
+  Token& wanted = tokens_.entry(spellName('%', name));
+  Bound bound{variable, &wanted, &wanted, wanted.value.lastSuffix};
+  while (bound.token->value.taken)
+    bound.token = &tokens_.entry(spellName('%', strFormat("{}_{}", name, ++wanted.value.lastSuffix)));
+  bound.token->value.taken = true;
+  scope_.push_back(bound);
+  position = scope_.size();
+  return bound.token->key;
 }
 
 void LocalNames::leave(size_t depth) {
   for (; scope_.size() > depth; scope_.pop_back()) {
     const Bound& last = scope_.back();
     positions_[last.variable] = 0;
-    taken_.erase(last.token);
-    if (!last.wanted.empty()) taken_[last.wanted] = last.suffixBefore;
+    last.token->value.taken = false;
+    last.wanted->value.lastSuffix = last.suffixBefore;
   }
 }
 

@@ -1,10 +1,10 @@
 // What the printers of Relay functions and PrimFuncs share: the text, and the spelling of values and names.
 #pragma once
 
-#include <deque>
 #include <string>
-#include <unordered_map>
+#include <vector>
 
+#include "core/support/text_map.h"
 #include "core/text/metadata_writer.h"
 #include "core/text/printer.h"
 
@@ -55,22 +55,27 @@ class LocalNames {
   /// The variable's token, such as `%x`. It is bound now unless it is in scope.
   const std::string& bind(const void* variable, std::string_view name);
   void leave(size_t depth);
-  bool isTaken(const std::string& token) const { return taken_.contains(token); }
+  bool isTaken(std::string_view token) const { return tokens_.get(token).taken; }
 
  private:
+  struct TokenState {
+    bool taken = false;
+    /// The last suffix that was tried for a variable that wanted this token.
+    uint32_t lastSuffix = 0;
+  };
+  using Token = TextMap<TokenState>::Entry;
   struct Bound {
     const void* variable;
-    std::string token;
-    /// The token that the variable would have had, and the last suffix tried for that before.
-    std::string wanted;
+    Token* token;
+    /// The token that the variable would have had, and that one's `lastSuffix` before.
+    Token* wanted;
     uint32_t suffixBefore;
   };
 
-  std::deque<Bound> scope_;
+  std::vector<Bound> scope_;
   /// One more than the position in `scope_`.
   PointerMap<uint32_t> positions_;
-  /// The last suffix tried for each token in scope.
-  std::unordered_map<std::string, uint32_t> taken_;
+  TextMap<TokenState> tokens_;
 };
 
 }  // namespace baton

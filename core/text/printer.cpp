@@ -18,7 +18,7 @@ void reserveNames(PrintContext& out, const Nodes& nodes) {
     if (const auto* var = node->tryAs<Var>()) out.metadata.reserve(var->attrs);
     if (const auto* function = node->tryAs<BaseFunction>()) out.metadata.reserve(function->attrs);
     const auto* constant = node->tryAs<Constant>();
-    if (constant && (!out.options.metadata || !constant->value()))
+    if (constant && (!out.options.metadata || !constant->data->hasValue()))
       out.metadata.reserve(std::string_view(constant->data->metaName()));
   }
 }
@@ -85,10 +85,9 @@ void printModuleAttrs(PrintContext& out, const Attrs& attrs) {
   out.close();
 }
 
-}  // namespace
-
-std::string printModule(const Module& module, const PrintOptions& options) {
-  PrintContext out(module, options);
+/// Prints all that comes before the metadata.
+void printDefinitions(PrintContext& out) {
+  const Module& module = out.module;
   std::vector<Nodes> nodes;
   for (const GlobalDef& global : module.globals())
     reserveNames(out, nodes.emplace_back(postOrder(Expr(global.function))));
@@ -105,8 +104,29 @@ std::string printModule(const Module& module, const PrintOptions& options) {
   for (size_t i = 0; i < nodes.size(); ++i)
     item([&] { printGlobal(out, printer, module.globals()[i], nodes[i]); });
   if (!module.attrs.empty()) item([&] { printModuleAttrs(out, module.attrs); });
-  if (options.metadata) out.metadata.appendSection(out.text);
+}
+
+}  // namespace
+
+std::string printModule(const Module& module, const PrintOptions& options) {
+  PrintContext out(module, options);
+  printDefinitions(out);
+  if (options.metadata) out.metadata.appendSection(out.text, [] {});
   return std::move(out.text);
+}
+
+void printModule(const Module& module, const PrintOptions& options,
+                 FunctionRef<void(std::string_view)> write) {
+  constexpr size_t kPieceBytes = 1 << 20;
+  PrintContext out(module, options);
+  printDefinitions(out);
+  const auto drain = [&] {
+    if (out.text.size() < kPieceBytes) return;
+    write(out.text);
+    out.text.clear();
+  };
+  if (options.metadata) out.metadata.appendSection(out.text, drain);
+  write(out.text);
 }
 
 std::string printExpr(const Expr& expr, const PrintOptions& options) {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/ir/module.h"
+#include "core/support/function_ref.h"
 
 namespace baton {
 
@@ -19,6 +20,9 @@ struct PrintOptions {
 /// Takes time in proportion to the number of nodes. Throws `ProgramError` if a stored tensor is damaged, or
 /// blocks nest too deeply to be read back.
 std::string printModule(const Module& module, const PrintOptions& options = {});
+/// The same text in pieces, so that large metadata is never in memory at once.
+void printModule(const Module& module, const PrintOptions& options,
+                 FunctionRef<void(std::string_view)> write);
 
 /// One expression, without a header or metadata; free variables print by name. For messages and debugging.
 std::string printExpr(const Expr& expr, const PrintOptions& options = {});

@@ -245,10 +245,7 @@ class ModuleReader {
 
 ReadResult readModule(std::shared_ptr<const SourceFile> file, const ReadOptions& options) {
   const std::string_view text = file->text();
-  const size_t cut = findMetadata(text);
-  // Offsets have 32 bits. The metadata may be larger, since nothing points into it.
-  if (cut >= size_t{1} << 31)
-    throw Error("`{}` has more than 2 GiB of text before its metadata", file->name());
+  const size_t cut = programLength(text);
   auto syntax = std::make_shared<SyntaxTree>(std::string(text.substr(0, cut)));
   std::shared_ptr<const Metadata> metadata = readMetadata(text.substr(cut), file);
   return readModule(std::move(file), std::move(syntax), std::move(metadata), options);

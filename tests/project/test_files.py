@@ -60,6 +60,19 @@ def test_another_encoding_is_named(baton, content, command):
     assert codes(baton, content, command=command) == ["invalid-encoding"]
 
 
+@pytest.mark.parametrize("locale", ["C", "C.UTF-8", "tr_TR.ISO-8859-9"])
+def test_the_locale_changes_nothing(baton, locale):
+    path = baton.write("mé odel/größe.relay", BAD.replace("1f", "1.5f"))
+    assert (
+        baton("check", path, expect=1, env={"LC_ALL": locale}).stdout == baton("check", path, expect=1).stdout
+    )
+
+
+def test_a_file_past_the_limit_is_refused_unread(baton):
+    os.truncate(baton.write("huge.relay", ""), 5 << 30)
+    assert "past the limit of 4 GiB" in baton("check", "huge.relay", expect=2).stderr
+
+
 def test_fix_keeps_mode_and_links(baton):
     real = baton.write("real/a.relay", FIXABLE)
     real.chmod(0o640)
@@ -71,16 +84,19 @@ def test_fix_keeps_mode_and_links(baton):
     assert os.listdir(real.parent) == ["a.relay"]
 
 
-def test_a_write_that_fails_leaves_the_old_file(baton):
-    path = baton.write("a.relay", FIXABLE)
+@pytest.mark.parametrize("command", [["lint", "--fix"], ["fmt"], ["opt", "-o", "a.relay"]])
+def test_a_write_that_fails_leaves_the_old_file(baton, command):
+    text = FIXABLE.replace("  ", " ")
+    path = baton.write("a.relay", text)
     done = subprocess.run(
-        [baton.path, "lint", "--fix", path],
+        [baton.path, *command, path],
+        cwd=baton.folder,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10)),
         capture_output=True,
         text=True,
         check=False,
     )
-    assert (done.returncode, path.read_text()) == (2, FIXABLE)
+    assert (done.returncode, path.read_text()) == (2, text)
     assert "cannot write" in done.stderr
     assert os.listdir(baton.folder) == ["a.relay"]
 

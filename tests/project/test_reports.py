@@ -58,6 +58,12 @@ def test_text_has_colour_only_when_asked(baton):
     )
 
 
+def test_columns_far_into_a_long_line(baton):
+    text = "// é\ndef @main() { /* " + "é漢a" * 3000 + " */ exq(1) }"
+    [error] = json.loads(baton("check", "-", "--output-format", "json", input=text, expect=1).stdout)
+    assert (error["line"], error["column"]) == (2, text.split("\n")[1].index("exq") + 1)
+
+
 def test_long_lines_are_cut_around_the_mark(baton):
     padding = "".join(f"%p{i}: int8, " for i in range(2000))
     lines = baton(

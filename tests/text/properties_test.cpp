@@ -170,6 +170,18 @@ TEST(Text, ParsingInRunsEqualsParsingWhole) {
   }
 }
 
+TEST(Text, UnbalancedBracketsBeforeRunsChangeNothing) {
+  std::string bindings;
+  for (int i = 0; i < 4000; ++i) bindings += strFormat("  let %v{} = exp(%x);\n", i);
+  for (const char* start :
+       {"}", "{", "(", "let %a = let %b = 1;", "exp(%x, a={);", "match (%x) { _ =>", "exp(\n", "(%x;"}) {
+    for (const char* end : {"%x\n}\n", "%x)\n}\n"}) {
+      const std::string text = strFormat("def @main(%x) {{\n  {}\n{}  {}", start, bindings, end);
+      EXPECT_TRUE(parseInRuns(text) == parseWithGrammar(text)) << start << " " << end;
+    }
+  }
+}
+
 /// Puts blanks and comments before and after some tokens.
 std::string scatter(Random& random, const std::string& text) {
   static const char* const kFillers[] = {" ",

@@ -226,3 +226,13 @@ def test_raw_name(baton, name):
     got = printed(baton, text.replace("N", name))
     spelled = f'%"{name}"' if f'%"{name}"' in got else f"%{name}"
     assert f"@main({spelled}: int8 " in got and f"= {spelled};" in got
+
+
+def test_two_slashes_in_a_name(baton):
+    text = f"def @main(%net//in:0: {T}, %net//w: {T}) {{\n  add(%net//in:0, %net//w) // sum\n}}\n"
+    assert 'add(%"net//in:0", %"net//w")' in printed(baton, text)
+
+
+@pytest.mark.parametrize("body", ["%x//note: done", f"let %y = %x;//note: {T}\n  %y"])
+def test_a_comment_right_after_a_name_is_no_part_of_it(baton, body):
+    assert "note" not in printed(baton, f"def @main(%x: {T}) {{\n  {body}\n}}\n")

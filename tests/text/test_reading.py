@@ -104,6 +104,26 @@ def test_stored_tensors(baton, options):
             assert got.dtype == want.dtype and np.array_equal(got, want)
 
 
+def test_metadata_of_several_megabytes_is_printed_whole(baton):
+    arrays = [np.random.default_rng(n).integers(0, 256, 700_000 + n, dtype="uint8") for n in range(3)]
+    text = "(" + ", ".join(f"meta[relay.Constant][{i}]" for i in range(3)) + ")"
+    baton("opt", baton.write("a.relay", text + constants(*map(record, arrays))), "-o", "a.relay")
+    stored = json.loads((baton.folder / "a.relay").read_text().split("#[metadata]")[1])["b64ndarrays"]
+    assert stored == [record(array) for array in arrays]
+
+
+def test_a_long_sequence_as_a_value_reads_back(baton):
+    text = "let %r = ref(1); let %a = {" + "ref_write(%r, ref_read(%r) + 1);" * 100 + " 1 }; ref_read(%r)"
+    assert baton.run(printed(baton, text), {}) == [101]
+
+
+@pytest.mark.parametrize("order", [("A", "AB"), ("AB", "A")])
+@pytest.mark.parametrize("wanted", ["A", "AB"])
+def test_the_signature_chooses_among_constructors_of_one_name(baton, order, wanted):
+    types = "".join(f"type {name} {{ Nil }}\n" for name in order)
+    assert f"  {wanted}.Nil" in printed(baton, f"{types}def @f() -> {wanted} {{ Nil }}")
+
+
 def test_a_missing_constant_keeps_its_number_beside_stored_ones(baton):
     text = printed(baton, "add(meta[relay.Constant][0] /* ty=Tensor[(2), int32] */, [1, 2])")
     [result] = baton.run(text, {}, params={"meta[relay.Constant][0]": np.array([10, 20], "int32")})
