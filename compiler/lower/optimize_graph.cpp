@@ -1,4 +1,5 @@
 #include "compiler/lower/batch_steps.h"
+#include "compiler/lower/constant_arguments.h"
 #include "compiler/lower/pipeline.h"
 #include "core/ir/traverse.h"
 #include "core/passes/pipeline.h"
@@ -22,6 +23,7 @@ Module optimizeGraph(Module module, const CompileOptions& options, const std::ve
   module = optimize(module, options.optLevel,
                     {.forCompilation = true, .fastMath = options.fastMath, .entries = entries});
   if (options.optLevel < 3) return module;
+  module = inlineConstantArguments(std::move(module), entries);
   // With the channels last, every convolution is a matrix product over pixels and every window runs on whole
   // vectors. Weights keep their layout, since the schedules pack them from any. Pooling alone does not repay
   // the transposes.

@@ -1,0 +1,104 @@
+#include "compiler/lower/constant_arguments.h"
+
+#include <algorithm>
+#include <ranges>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "core/analysis/call_graph.h"
+#include "core/ir/make.h"
+#include "core/ir/traverse.h"
+#include "core/types/infer.h"
+
+namespace baton {
+namespace {
+
+const Global* calledGlobal(const ExprNode& node) {
+  return node.is<Apply>() ? node.as<Apply>().callee()->tryAs<Global>() : nullptr;
+}
+
+/// The calls of each global that is not also used in some other way.
+std::unordered_map<Symbol, std::vector<const Apply*>> directCalls(const Module& module,
+                                                                  std::span<const Symbol> entries) {
+  std::unordered_map<Symbol, std::vector<const Apply*>> calls;
+  std::unordered_set<Symbol> escaping(entries.begin(), entries.end());
+  for (const GlobalDef& global : module.globals()) {
+    for (const ExprNode* node : postOrder(global.function)) {
+      const Global* callee = calledGlobal(*node);
+      if (callee) calls[callee->name].push_back(&node->as<Apply>());
+      for (const Expr& child : node->children().subspan(callee ? 1 : 0)) {
+        if (child->is<Global>()) escaping.insert(child->as<Global>().name);
+      }
+    }
+  }
+  for (const Symbol name : escaping) calls.erase(name);
+  return calls;
+}
+
+/// The constant that the calls give a parameter, except where they pass that parameter on; or null.
+Expr commonConstant(const Expr& param, size_t position, std::span<const Apply* const> calls,
+                    const PointerMap<Expr>& constants) {
+  Expr common;
+  for (const Apply* call : calls) {
+    const Expr& arg = call->args()[position];
+    if (arg == param) continue;
+    const Expr value = arg->is<Constant>() ? arg : constants.get(arg.get());
+    if (!value || value->type() != param->type() || (common && common != value)) return {};
+    common = value;
+  }
+  return common;
+}
+
+/// By parameter.
+PointerMap<Expr> findConstants(const Module& module, std::span<const Symbol> entries) {
+  const auto calls = directCalls(module, entries);
+  PointerMap<Expr> constants;
+  if (calls.empty()) return constants;
+  const CallGraph graph(module);
+  for (const Symbol name : graph.bottomUp() | std::views::reverse) {
+    const Function* function = module.find(name)->tryAs<Function>();
+    if (!function || !function->typeParams.empty() || !calls.contains(name)) continue;
+    for (size_t i = 0; i < function->params().size(); ++i) {
+      const Expr& param = function->params()[i];
+      if (const Expr value = commonConstant(param, i, calls.at(name), constants))
+        constants[param.get()] = value;
+    }
+  }
+  return constants;
+}
+
+}  // namespace
+
+Module inlineConstantArguments(Module module, std::span<const Symbol> entries) {
+  const PointerMap<Expr> constants = findConstants(module, entries);
+  if (constants.size() == 0) return module;
+  const Module original = module;
+  // Of a function's parameters, or of the arguments for them, those that stay.
+  const auto kept = [&](const Function& function, std::span<const Expr> values) {
+    Exprs rest;
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (!constants.contains(function.params()[i].get())) rest.push_back(values[i]);
+    }
+    return rest;
+  };
+  const auto step = [&](const Expr& before, const Expr& rebuilt) -> Expr {
+    if (const Expr* constant = constants.find(before.get())) return *constant;
+    const Global* callee = calledGlobal(*rebuilt);
+    const Function* function = callee ? original.find(callee->name)->tryAs<Function>() : nullptr;
+    if (!function) return rebuilt;
+    const Apply& call = rebuilt->as<Apply>();
+    Exprs args = kept(*function, call.args());
+    if (args.size() == call.args().size()) return rebuilt;
+    return makeApply(makeGlobal(callee->name, callee->range()), std::move(args), call.range(), call.attrs);
+  };
+  for (const GlobalDef& global : original.globals()) {
+    const Function* function = global.function->tryAs<Function>();
+    if (!function) continue;
+    module.define(global.name, makeFunction(kept(*function, function->params()),
+                                            rewrite(function->body(), step), function->type().result(),
+                                            function->typeParams, function->attrs, function->range()));
+  }
+  return typed(module);
+}
+
+}  // namespace baton
