@@ -59,7 +59,9 @@ def time_peer(model: Path, feeds: dict[str, Array], threads: int) -> tuple[float
 
 
 def agrees(got: Array, want: Array) -> bool:
-    slack = {"float32": 1e-3, "float16": 1e-2}.get(want.dtype.name, 0) * float(np.abs(want).max())
+    slack = {"float64": 1e-9, "float32": 1e-3, "float16": 1e-2}.get(want.dtype.name, 0) * float(
+        np.abs(want).max()
+    )
     return got.shape == want.shape and np.allclose(
         got, want, rtol=0, atol=1 if want.dtype == "uint8" else slack
     )

@@ -192,7 +192,9 @@ class Inliner {
       if (!others.empty() && used != mentions(others.back(), consumer.axes[i])) return false;
     }
     constexpr double kFewRows = 4, kWorthThreads = 1 << 15;
-    const bool keepsThreadsBusy = rounds >= kFewRows || estimate(product(consumer.extents)) < kWorthThreads;
+    // A processor shares out the elements of a lone row instead.
+    const bool keepsThreadsBusy = rounds >= kFewRows || (rounds == 1 && !recomputes_) ||
+                                  estimate(product(consumer.extents)) < kWorthThreads;
     return rounds <= size && keepsThreadsBusy && !usesReductionAxis(value, position) &&
            !containsOp(position, Opcode::Load);
   }

@@ -140,7 +140,8 @@ Module lowerToKernels(Module module, const CompileOptions& options) {
     if (byKey.try_emplace(job.key, &job).second) distinct.push_back(&job);
   }
   runOnAllProcessors(distinct.size(), [&](size_t i) {
-    if (!distinct[i]->isOnDevice && options.optLevel >= 1) schedule::finishForCpu(distinct[i]->graph.kernel);
+    if (!distinct[i]->isOnDevice && options.optLevel >= 1)
+      schedule::finishForCpu(distinct[i]->graph.kernel, options.cpu);
   });
   for (Job* job : distinct) {
     job->kernel = module.freshName(nameOf(job->group));

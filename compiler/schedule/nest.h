@@ -55,8 +55,9 @@ struct RowSpace {
 };
 
 /// Splits each axis that is divided by a constant, as reshapes and grouped convolutions do, and joins
-/// neighbours that every access runs through as one. Reductions' axes are treated likewise.
-Nest makeNest(const loop::Map& map, loop::Simplifier& simplifier);
+/// neighbours that every access runs through as one. Reductions' axes are treated likewise. The last axis is
+/// not cut shorter than a vector, unless the nest reduces and `seeksContraction`.
+Nest makeNest(const loop::Map& map, loop::Simplifier& simplifier, bool seeksContraction = true);
 
 /// Whether `value` stays the same when `outer` becomes 0 and `inner` becomes `outer * step + inner`; that is,
 /// whether it depends on the two only through that sum.

@@ -41,6 +41,10 @@ PROGRAMS = {
         "nn.conv2d({1,6,12,12}, {10,6,3,3}, padding=[1, 1])",
         "nn.conv1d({2,9,50}, {w20,9,3}, padding=[1], strides=[2])",
         "nn.conv3d({1,4,6,7,8}, {w9,4,3,3,3}, padding=[1, 1, 1])",
+        "nn.conv2d_transpose({2,20,9,6}, {w20,3,3,3}, strides=[2, 2], output_padding=[1, 1]) + {w3,1,1}",
+        "nn.conv2d_transpose({1,12,?7,?9}, {w12,5,3,2}, strides=[3, 2], groups=2)",
+        conv("1,38,9,9", "38,2,3,3", "groups=19, padding=[1, 1]"),
+        conv("1,30,7,9", "20,3,3,3", "groups=10"),
         "nn.conv2d_transpose({1,12,7,7}, {w12,10,4,4}, strides=[2, 2], padding=[1, 1])",
     ],
     "windows": [
@@ -97,6 +101,7 @@ PROGRAMS = {
         "nn.softmax({3,?19,?49})",
         "nn.softmax({5,17,9:float16} * {9:float16})",
         "nn.softmax({2,3000:float64})",
+        "nn.softmax({1,70001})",
         "max({35,200:int8}, axis=[1])",
         "min({?21,80}, axis=[1])",
         "any({18,70} > 2f, axis=[1])",
@@ -111,6 +116,10 @@ PROGRAMS = {
         "strided_slice({4,70}, begin=[0, 1], end=[4, 70], strides=[1, 2])",
         "nn.relu(concatenate(({2,5,20}, {2,5,7}, {2,5,33}), axis=2) * {w60})",
         "reverse({3,37}, axis=1)",
+        "nn.upsampling({1,3,9,21}, scale_h=2f, scale_w=2f)",
+        "repeat({5,?11:int8}, repeats=4, axis=1)",
+        "nn.pad(repeat({3,19}, repeats=2, axis=1), 1f, pad_width=[[0, 0], [4, 3]])",
+        "strided_slice({2,100:float64}, begin=[0, 99], end=[2, 0], strides=[1, -3])",
         "{?3,?1} * {?1,?20}",
     ],
 }  # fmt: skip
@@ -184,6 +193,27 @@ def test_recurrent_steps_are_batched(baton):
     )
 
 
+def test_a_loop_packs_the_weights_that_it_passes_on(baton):
+    state, weight = "Tensor[(2, 24), float32]", "Tensor[(24, 24), float32]"
+    program = f"""
+        def @step(%h: {state}, %w: {weight}) {{ tanh(nn.dense(%h, %w)) }}
+        def @loop(%n: int32, %h: {state}, %w: {weight}, %a: {weight}, %b: {weight}) -> {state} {{
+          if (%n == 0) {{ %h }} else {{ @loop(%n - 1, nn.dense(@step(%h, %w), %a), %w, %b, %a) }}
+        }}
+        def @main(%n: int32, %h: {state}, %w: {weight}, %a: {weight}, %b: {weight}) {{ @loop(%n, %h, %w, %a, %b) }}
+    """
+    random = np.random.default_rng(0)
+    h, w, a, b = (random.standard_normal((rows, 24), np.float32) / 3 for rows in (2, 24, 24, 24))
+    (got,) = baton.run(program, {"n": np.int32(3), "h": h}, params={"w": w, "a": a, "b": b})
+    for turn in (a, b, a):
+        h = np.tanh(h @ w.T) @ turn.T
+    np.testing.assert_allclose(got, h, atol=1e-4)
+    text = baton(
+        "compile", "program.relay", "--params", "params.npz", "--function", "main", "--emit", "relay"
+    ).stdout
+    assert "%w" not in text and "%b" in text
+
+
 FUNCTIONS = "exp log log2 log10 erf sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh".split()
 
 
@@ -200,15 +230,16 @@ def test_polynomials_are_within_five_units_in_the_last_place(baton, name):
     assert (np.abs(got[finite] - exact[finite]) / np.spacing(np.abs(rounded[finite]))).max() <= 5
 
 
-def test_powers_match_libm(baton):
+@pytest.mark.parametrize(("name", "reference"), [("power", np.power), ("mod", np.fmod)])
+def test_binary_functions_match_libm(baton, name, reference):
     special = np.float32([0, -0.0, 1, -1, 2, -2, 3, -3, 0.5, -0.5, 10, 1e-40, 1e30, np.inf, -np.inf, np.nan])
     random = np.random.default_rng(0)
     x = np.concatenate([np.repeat(special, special.size), np.exp(random.normal(0, 4, 5000), dtype="float32")])
     y = np.concatenate([np.tile(special, special.size), random.normal(0, 6, 5000).astype("float32")])
     tensor = f"Tensor[({x.size}), float32]"
-    (got,) = baton.run(f"def @main(%x: {tensor}, %y: {tensor}) {{ power(%x, %y) }}", {"x": x, "y": y})
+    (got,) = baton.run(f"def @main(%x: {tensor}, %y: {tensor}) {{ {name}(%x, %y) }}", {"x": x, "y": y})
     with np.errstate(all="ignore"):
-        np.testing.assert_array_equal(got, np.power(x.astype("float64"), y).astype("float32"))
+        np.testing.assert_array_equal(got, reference(x.astype("float64"), y).astype("float32"))
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "uint16", "int32", "uint32"])

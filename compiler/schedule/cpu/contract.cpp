@@ -9,6 +9,11 @@
 namespace baton::schedule {
 namespace {
 
+bool readsOnlyWeights(const Scalar& value) {
+  return std::ranges::all_of(loadsOf(value),
+                             [](const Scalar& load) { return load.node()->buffer.contents(); });
+}
+
 bool isWorthTiling(const Contraction& contraction) {
   constexpr int64_t kFewColumns = 4, kFewRows = 4;
   const DType dtype = contraction.reduction.dtype();
@@ -18,10 +23,30 @@ bool isWorthTiling(const Contraction& contraction) {
     return false;
   if (!contraction.batch.empty() && estimate(contraction.columns.back().extent) < kFewColumns) return false;
   // Packing at run time costs as much as a few rows.
-  const Index loads = loadsOf(contraction.right);
-  const bool isConstant = std::all_of(loads.begin(), loads.end(),
-                                      [](const Scalar& load) { return load.node()->buffer.contents(); });
-  return isConstant || estimate(product(extentsOf(contraction.rows))) >= kFewRows;
+  return readsOnlyWeights(contraction.right) || estimate(product(extentsOf(contraction.rows))) >= kFewRows;
+}
+
+/// Makes the last two column axes one, if only a constant right side tells them apart. Packing it undoes
+/// that, and the panels are fuller.
+bool joinColumns(Nest& nest, Contraction& contraction, loop::Simplifier& simplifier) {
+  Axes& columns = contraction.columns;
+  if (columns.size() < 2 || !readsOnlyWeights(contraction.right)) return false;
+  const Axis outer = columns.end()[-2], inner = columns.back();
+  const Scalar sum = Scalar::var("sum", contraction.reduction.dtype());
+  Index rest{nest.position, nest.predicate, substitute(nest.value, Index{contraction.reduction}, Index{sum})};
+  const auto runsThrough = [&](const Scalar& value) {
+    return dependsOnSum(value, outer.var, inner.extent, inner.var, simplifier);
+  };
+  if (!std::ranges::all_of(rest, runsThrough)) return false;
+  const Scalar extent = simplifier(outer.extent * inner.extent), var = simplifier.freshVar("column", extent);
+  for (Scalar& value : rest)
+    value = substitute(value, Index{outer.var, inner.var, sum}, Index{0, var, contraction.reduction});
+  nest = {{}, nest.target, rest[0], rest[2], rest[1]};
+  contraction.right = substitute(contraction.right, Index{outer.var, inner.var},
+                                 Index{var / inner.extent, var % inner.extent});
+  columns.pop_back();
+  columns.back() = {var, extent};
+  return true;
 }
 
 /// The sum with what `Dot::leftOffset` added to it taken away again.
@@ -38,14 +63,16 @@ Scalar corrected(Emitter& emitter, const Contraction& contraction, const Dot& do
 
 }  // namespace
 
-bool scheduleContraction(Emitter& emitter, const Nest& nest) {
-  const std::optional<Contraction> found = findContraction(nest);
+bool scheduleContraction(Emitter& emitter, Nest nest) {
+  std::optional<Contraction> found = findContraction(nest);
   if (!found || !isWorthTiling(*found)) return false;
-  const Contraction& contraction = *found;
+  Contraction& contraction = *found;
   loop::Simplifier& simplifier = emitter.simplifier;
   const Dot dot = Dot::choose(contraction, emitter.options);
   if (dot.group == 1 && scheduleWinograd(emitter, nest, contraction)) return true;
 
+  while (joinColumns(nest, contraction, simplifier)) {
+  }
   const Axis column = contraction.columns.back();
   Axes batch = contraction.batch;
   batch.insert(batch.end(), contraction.columns.begin(), contraction.columns.end() - 1);

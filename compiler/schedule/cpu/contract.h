@@ -6,6 +6,6 @@
 namespace baton::schedule {
 
 /// False, with nothing emitted, if the nest is no contraction that a register tile would speed up.
-bool scheduleContraction(Emitter& emitter, const Nest& nest);
+bool scheduleContraction(Emitter& emitter, Nest nest);
 
 }  // namespace baton::schedule

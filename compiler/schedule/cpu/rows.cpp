@@ -140,7 +140,7 @@ class RowGroups {
     const Axes axes = axesOf(reduction);
     if (inner_.size() != 1 || axes.size() != 1 || !same(axes[0].extent, inner_[0].extent)) return;
     const Axis& column = inner_[0];
-    if (estimate(column.extent) * kFloat32.bytes() > emitter_.cpu.l2Bytes / 2) return;
+    if (estimate(column.extent) * kFloat32.bytes() > emitter_.cpu.l2Bytes) return;
     Scalar inTerm, inResult;
     forEachNode(reduction.operand(0), [&](const Scalar& part) {
       if (part.op() < Opcode::Exp || !mentions(part, axes[0].var)) return;

@@ -1,5 +1,6 @@
 #include "compiler/schedule/cpu/schedule.h"
 
+#include "compiler/schedule/contraction.h"
 #include "compiler/schedule/cpu/bands.h"
 #include "compiler/schedule/cpu/contract.h"
 #include "compiler/schedule/cpu/map.h"
@@ -16,6 +17,16 @@ bool hasLoops(const loop::Block& block) {
     found |= stmt.kind == Stmt::Kind::For || stmt.kind == Stmt::Kind::While;
   });
   return found;
+}
+
+void scheduleNest(Emitter& emitter, const loop::Map& map) {
+  constexpr int64_t kFewLanes = 4;
+  Nest nest = makeNest(map, emitter.simplifier);
+  if (scheduleContraction(emitter, nest)) return;
+  // The narrow groups of a convolution share vectors.
+  if (!nest.axes.empty() && estimate(nest.axes.back().extent) < kFewLanes && findContraction(nest))
+    nest = makeNest(map, emitter.simplifier, /*seeksContraction=*/false);
+  scheduleMap(emitter, nest);
 }
 
 void scheduleBlock(Emitter& emitter, const loop::Block& block);
@@ -45,8 +56,7 @@ void scheduleBlock(Emitter& emitter, const loop::Block& block) {
     const std::optional<loop::Map> map = asMap(stmt);
     if (map && (!map->axes.empty() || containsOp(map->store->value, Opcode::Reduce))) {
       if (product(map->extents).is(0)) continue;
-      const Nest nest = makeNest(*map, emitter.simplifier);
-      if (!scheduleContraction(emitter, nest)) scheduleMap(emitter, nest);
+      scheduleNest(emitter, *map);
     } else if (stmt.kind == Stmt::Kind::For && stmt.loop == loop::LoopKind::Independent) {
       scheduleIndependent(emitter, stmt);
     } else {
@@ -72,10 +82,14 @@ void scheduleForCpu(LoweredGraph& graph, const CompileOptions& options) {
   refreshParams(graph);
 }
 
-void finishForCpu(loop::Kernel& kernel) {
+void finishForCpu(loop::Kernel& kernel, const CpuTarget& cpu) {
   loop::Simplifier simplifier;
   simplifier.bindExtents(kernel);
-  loop::Rewriter expand([](const Scalar& /*before*/, const Scalar& part) { return expandMath(part); });
+  const bool fusesMultiplyAdd = cpu.has("fma") || cpu.has("neon");
+  loop::Rewriter expand([&](const Scalar& /*before*/, const Scalar& part) {
+    const bool isRemainder = part.op() == Opcode::Rem && part.dtype().isFloat() && part.dtype().bits <= 32;
+    return isRemainder && fusesMultiplyAdd ? expandInFloat64(part) : expandMath(part);
+  });
   kernel.body = expand(simplifier(loop::expandReductions(kernel.body)));
 }
 

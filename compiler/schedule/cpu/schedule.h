@@ -11,6 +11,6 @@ namespace baton::schedule {
 void scheduleForCpu(LoweredGraph& graph, const CompileOptions& options);
 
 /// The last steps, which depend on no weight and so are done once for identical kernels.
-void finishForCpu(loop::Kernel& kernel);
+void finishForCpu(loop::Kernel& kernel, const CpuTarget& cpu);
 
 }  // namespace baton::schedule

@@ -1,6 +1,7 @@
 #include "compiler/schedule/cpu/vectorize.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace baton::schedule {
 namespace {
@@ -12,6 +13,22 @@ std::vector<int> lanesBy(int count, FunctionRef<int(int)> source) {
 }
 
 Scalar laneNumbers(int lanes) { return ramp(Scalar::ofInteger(kInt32, 0), 1, lanes); }
+
+/// A mask of `width` lanes that holds at `offsets[i]` wherever lane i of the given one does.
+Scalar scatterMask(const Scalar& mask, std::vector<int> offsets, int width) {
+  constexpr int kDone = -1;
+  Scalar result = false;
+  // Each round moves one of the lanes that share an offset. The lane past the mask's last is false.
+  while (std::ranges::max(offsets) != kDone) {
+    std::vector<int> sources(width, mask.lanes());
+    for (int lane = 0; lane < mask.lanes(); ++lane) {
+      if (offsets[lane] != kDone && sources[offsets[lane]] == mask.lanes())
+        sources[std::exchange(offsets[lane], kDone)] = lane;
+    }
+    result = result || loop::shuffle({mask, loop::broadcast(false, mask.lanes())}, sources);
+  }
+  return result;
+}
 
 }  // namespace
 
@@ -81,6 +98,32 @@ Scalar Vectorizer::splitAtClamp(const Scalar& load) {
   return simplifier_(when(clamp.op() == Opcode::Min ? a <= b : b <= a, taking(a), taking(b)));
 }
 
+/// Lanes whose elements lie close together, in a fixed pattern, are shuffled out of one run. That is several
+/// times faster than a gather. The run is masked where it may reach beyond the buffer.
+Scalar Vectorizer::pickFromRun(const Scalar& load, const Scalar& predicate) {
+  constexpr int kMostVectors = 4;
+  const auto positionAt = [&](int lane) {
+    return simplifier_(substitute(positionOf(load), Index{lane_}, Index{lane}));
+  };
+  if (lanes_ == 1) return {};
+  const Scalar origin = positionAt(0);
+  std::vector<int> offsets;
+  for (int lane = 0; lane < lanes_; ++lane) {
+    const std::optional<int64_t> offset = simplifier_(positionAt(lane) - origin).known();
+    if (!offset || std::abs(*offset) >= kMostVectors * lanes_) return {};
+    offsets.push_back(static_cast<int>(*offset));
+  }
+  const auto [lowest, highest] = std::ranges::minmax(offsets);
+  const Scalar first = (*this)(simplifier_(origin + lowest));
+  if (first.lanes() > 1) return {};
+  for (int& offset : offsets) offset -= lowest;
+  const int width = static_cast<int>(std::bit_ceil<unsigned>(highest - lowest + 1));
+  const Scalar wanted = predicate.lanes() == 1 ? predicate && laneNumbers(width) <= highest - lowest
+                                               : scatterMask(predicate, offsets, width);
+  const Scalar picked = loop::shuffle({load.node()->buffer.load({first}, width, wanted)}, offsets);
+  return predicate.lanes() == 1 ? picked : select(predicate, picked, Scalar::ofInteger(load.dtype(), 0));
+}
+
 Scalar Vectorizer::vectorizeLoad(const Scalar& load) {
   const Buffer& buffer = load.node()->buffer;
   const Scalar predicate = (*this)(load.operands().back());
@@ -91,21 +134,7 @@ Scalar Vectorizer::vectorizeLoad(const Scalar& load) {
     return predicate.lanes() == 1 ? one : select(predicate, one, Scalar::ofInteger(one.dtype(), 0));
   }
   if (const Scalar split = line ? Scalar() : splitAtClamp(load); !split.isNull()) return (*this)(split);
-  const Scalar mask = broadcast(predicate, lanes_);
-  if (line && line->stride == -1) {
-    const std::vector<int> reversed = lanesBy(lanes_, [&](int i) { return lanes_ - 1 - i; });
-    const Scalar wanted = predicate.lanes() == 1 ? predicate : loop::shuffle({mask}, reversed);
-    return loop::shuffle({buffer.load({line->first - (lanes_ - 1)}, lanes_, wanted)}, reversed);
-  }
-  if (line && line->stride == 2) {
-    // The odd lanes are masked off, since the last of them may lie beyond the buffer.
-    const Scalar even = (laneNumbers(2 * lanes_) & 1) == 0;
-    const Scalar wanted = predicate.lanes() == 1
-                              ? predicate
-                              : loop::shuffle({mask}, lanesBy(2 * lanes_, [](int i) { return i / 2; }));
-    return loop::shuffle({buffer.load({line->first}, 2 * lanes_, even && wanted)},
-                         lanesBy(lanes_, [](int i) { return 2 * i; }));
-  }
+  if (const Scalar picked = pickFromRun(load, predicate); !picked.isNull()) return picked;
   const Scalar positions = line ? ramp(line->first, line->stride, lanes_) : (*this)(positionOf(load));
   return buffer.load({broadcast(positions, lanes_)}, lanes_, predicate);
 }

@@ -31,6 +31,7 @@ class Vectorizer {
   std::optional<Line> asLine(const Scalar& value);
   Scalar vectorizeNode(const Scalar& value);
   Scalar vectorizeLoad(const Scalar& load);
+  Scalar pickFromRun(const Scalar& load, const Scalar& predicate);
   Scalar splitAtClamp(const Scalar& load);
   Scalar compareLine(const Scalar& comparison);
 

@@ -70,21 +70,27 @@ class ConvolutionBuilder {
   void buildFromColumns() {
     const int rank = conv_.window.rank();
     const Index input = entriesFrom(conv_.data, 2);
+    // The channels come last, so that both steps run along them.
+    const auto placeOf = [](const Scalar& image, const Index& source, const Index& tap,
+                            const Scalar& channel) {
+      return concatenated(concatenated({image}, source), concatenated(tap, {channel}));
+    };
     const Buffer columns = k_.compute(
-        concatenated(concatenated(entries(conv_.out, 0, 2), conv_.kernel), input),
+        placeOf(conv_.out[0], input, conv_.kernel, conv_.out[1]),
         [&](const Index& at) {
           return sum({conv_.inputsPerGroup()}, [&](const Index& r) {
             const Index source =
-                concatenated({at[0], conv_.inputChannel(at[1], r[0])}, entriesFrom(at, 2 + rank));
-            return factors_.data(data_.at(source)) * weightFactor(at[1], r[0], entries(at, 2, 2 + rank));
+                concatenated({at[0], conv_.inputChannel(at.back(), r[0])}, entries(at, 1, 1 + rank));
+            return factors_.data(data_.at(source)) *
+                   weightFactor(at.back(), r[0], entries(at, 1 + rank, 1 + 2 * rank));
           });
         },
         "columns");
     conv_.define(k_, [&](const Index& at) {
-      return conv_.window.sumOverReaders(
-          entriesFrom(at, 2), input, conv_.kernel, [&](const Index& source, const Index& tap) {
-            return columns.at(concatenated(concatenated(entries(at, 0, 2), tap), source));
-          });
+      return conv_.window.sumOverReaders(entriesFrom(at, 2), input, conv_.kernel,
+                                         [&](const Index& source, const Index& tap) {
+                                           return columns.at(placeOf(at[0], source, tap, at[1]));
+                                         });
     });
   }
 
