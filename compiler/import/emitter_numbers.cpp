@@ -1,6 +1,7 @@
 // Writing what the emitter knows as expressions, for the places where the program needs it.
 #include "compiler/import/emitter.h"
 #include "core/ops/registry.h"
+#include "core/passes/rewrite/arithmetic.h"
 #include "core/text/literals.h"
 #include "core/types/infer.h"
 
@@ -12,32 +13,6 @@ constexpr int64_t kMaxSpelledLength = 8;
 
 Expr typedCall(std::string_view name, Exprs args, Attrs attrs = {}) {
   return typed(makeCall(name, std::move(args), std::move(attrs)));
-}
-
-std::string_view operatorFor(Opcode op, DType dtype) {
-  static const std::map<Opcode, std::string_view> kNames = {{Opcode::Sub, "subtract"},
-                                                            {Opcode::Mul, "multiply"},
-                                                            {Opcode::Div, "divide"},
-                                                            {Opcode::Rem, "mod"},
-                                                            {Opcode::FloorDiv, "floor_divide"},
-                                                            {Opcode::FloorMod, "floor_mod"},
-                                                            {Opcode::Min, "minimum"},
-                                                            {Opcode::Max, "maximum"},
-                                                            {Opcode::Pow, "power"},
-                                                            {Opcode::And, "bitwise_and"},
-                                                            {Opcode::Or, "bitwise_or"},
-                                                            {Opcode::Xor, "bitwise_xor"},
-                                                            {Opcode::Shl, "left_shift"},
-                                                            {Opcode::Shr, "right_shift"},
-                                                            {Opcode::Eq, "equal"},
-                                                            {Opcode::Ne, "not_equal"},
-                                                            {Opcode::Lt, "less"},
-                                                            {Opcode::Le, "less_equal"},
-                                                            {Opcode::Neg, "negative"},
-                                                            {Opcode::Select, "where"},
-                                                            {Opcode::Bitcast, "reinterpret"}};
-  if (op == Opcode::Not) return dtype.isBool() ? "logical_not" : "bitwise_not";
-  return kNames.contains(op) ? kNames.at(op) : loop::opcodeName(op);
 }
 
 }  // namespace
@@ -82,11 +57,8 @@ Expr Emitter::spelledOut(const Scalar& number) {
   if (const auto* earlier = spelledNumbers_.find(number.node())) return earlier->second;
   Exprs operands;
   for (const Scalar& operand : number.operands()) operands.push_back(spelledOut(operand));
-  const bool converts = number.op() == Opcode::Cast || number.op() == Opcode::Bitcast;
-  const Expr spelled = number.op() == Opcode::Var
-                           ? spelledOut(sources_.get(number.node()))
-                           : typedCall(operatorFor(number.op(), number.dtype()), operands,
-                                       converts ? Attrs{{"dtype", number.dtype()}} : Attrs());
+  const Expr spelled =
+      number.op() == Opcode::Var ? spelledOut(sources_.get(number.node())) : typed(callFor(number, operands));
   spelledNumbers_[number.node()] = {number, spelled};
   return spelled;
 }

@@ -1,5 +1,7 @@
 #include "core/analysis/cost.h"
 
+#include <utility>
+
 #include "core/ir/make.h"
 #include "core/loop/expand_reductions.h"
 #include "core/loop/walk.h"
@@ -20,14 +22,25 @@ class OperationCounter {
       if (!stmt.value.isNull() && count(stmt.value, rounds) && stmt.kind == Stmt::Kind::Let)
         dataVariables_.insert(stmt.var.node());
       if (stmt.kind == Stmt::Kind::While) cost.isExact = false;
-      count(stmt.body, stmt.kind == Stmt::Kind::For ? rounds * extent(stmt.value) : rounds);
-      count(stmt.otherwise, rounds);
+      if (stmt.kind == Stmt::Kind::If) {
+        countCostlierSide(stmt, rounds);
+      } else {
+        count(stmt.body, stmt.kind == Stmt::Kind::For ? rounds * extent(stmt.value) : rounds);
+      }
     }
   }
 
   Cost cost;
 
  private:
+  void countCostlierSide(const Stmt& branch, double rounds) {
+    const Cost before = cost;
+    count(branch.body, rounds);
+    const Cost taken = std::exchange(cost, before);
+    count(branch.otherwise, rounds);
+    if (taken.operations >= cost.operations) cost = taken;
+  }
+
   /// Says whether the value is computed from a tensor's elements.
   bool count(const Scalar& value, double rounds) {
     const Opcode op = value.op();

@@ -38,13 +38,14 @@ void unify(Scalar& a, Scalar& b, int lanes = 1) {
   b = broadcast(cast(dtype, b), lanes);
 }
 
-/// Such sums and products are left unfolded, so that an extent which overflows is never taken for a number.
+/// Such results are left unfolded, so that an extent which overflows is never taken for a number.
 bool overflows(Opcode op, const Scalar& a, const Scalar& b) {
   int64_t result = 0;
   return a.dtype() == kInt64 &&
          ((op == Opcode::Add && __builtin_add_overflow(a.integer(), b.integer(), &result)) ||
           (op == Opcode::Sub && __builtin_sub_overflow(a.integer(), b.integer(), &result)) ||
-          (op == Opcode::Mul && __builtin_mul_overflow(a.integer(), b.integer(), &result)));
+          (op == Opcode::Mul && __builtin_mul_overflow(a.integer(), b.integer(), &result)) ||
+          ((op == Opcode::Div || op == Opcode::FloorDiv) && a.is(INT64_MIN) && b.is(-1)));
 }
 
 Scalar fold(Opcode op, DType result, const Scalar& a, const Scalar& b) {
@@ -142,7 +143,8 @@ Scalar unary(Opcode op, Scalar a) {
     a = cast(kFloat32, a);
   }
   if (a.dtype().isBool() && (op == Opcode::Neg || op == Opcode::Abs)) return a;
-  if (a.isConstant()) return fold(op, a.dtype(), a, a);
+  const bool overflows = (op == Opcode::Neg || op == Opcode::Abs) && a.dtype() == kInt64 && a.is(INT64_MIN);
+  if (a.isConstant() && !overflows) return fold(op, a.dtype(), a, a);
   if ((op == Opcode::Not || op == Opcode::Neg) && a.op() == op) return a.operand(0);
   return make(op, a.dtype(), {a});
 }

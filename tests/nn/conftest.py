@@ -14,6 +14,7 @@ class Calls:
 
     def __init__(self, baton):
         self.baton = baton
+        self.rewrite = lambda program: program
         self.random = np.random.default_rng(7)
         self.inputs, self.weights, self.params, self.texts, self.expected = {}, {}, [], [], []
 
@@ -37,7 +38,7 @@ class Calls:
 
     def check(self, *options):
         program = f"def @main({', '.join(self.params)}) {{\n  (" + ",\n   ".join(self.texts) + ",)\n}\n"
-        results = self.baton.run(program, self.inputs, *options, params=self.weights or None)
+        results = self.baton.run(self.rewrite(program), self.inputs, *options, params=self.weights or None)
         for got, (text, want, tolerance) in zip(results, self.expected, strict=True):
             assert (got.shape, got.dtype) == (want.shape, want.dtype), text
             if want.dtype.kind == "f":

@@ -1,6 +1,7 @@
 """Normalisation, padding, rearranging, losses and Fourier transforms against ONNX Runtime and NumPy."""
 
 import numpy as np
+import pytest
 from onnx_reference import onnx, relaid
 
 
@@ -110,6 +111,22 @@ def test_fourier_transforms(calls):
     ).swapaxes(1, 2)
     call = "stft($0, $1, n_fft=6, hop_length=2, win_length=6, normalized=True)"
     calls.add(call, [re, window], np.stack([want.real, want.imag], -1).astype("float32"))
+    calls.check()
+
+
+@pytest.mark.parametrize("length", [1, 2, 29, 2 * 37, 400, 2048])
+def test_fast_fourier_transforms(calls, length):
+    for dtype, tolerance, inverse in [("float32", 2e-6, False), ("float64", 1e-14, True)]:
+        re, im = calls.floats(3, length, dtype=dtype), calls.floats(3, length, dtype=dtype)
+        want = (np.fft.ifft if inverse else np.fft.fft)(re.astype("float64") + 1j * im.astype("float64"))
+        parts = [want.real.astype(dtype), want.imag.astype(dtype)]
+        call = f"dft($0, $1, inverse={inverse})"
+        calls.add(call, [re, im], parts, dynamic=(0,) * inverse, tolerance=tolerance * length**0.5)
+    signal, window = calls.floats(2, 3 * length), calls.floats(length)
+    frames = np.lib.stride_tricks.sliding_window_view(signal, length, 1)[:, :: length // 2 + 1]
+    want = np.fft.rfft(frames.astype("float64") * window).swapaxes(1, 2)
+    call = f"stft($0, $1, n_fft={length}, hop_length={length // 2 + 1}, win_length={length})"
+    calls.add(call, [signal, window], np.stack([want.real, want.imag], -1).astype("float32"))
     calls.check()
 
 

@@ -27,9 +27,18 @@ def rescaled(value, scale, target, upward=True):
     return math.floor(exact + Fraction(1, 2)) if upward or exact >= 0 else math.ceil(exact - Fraction(1, 2))
 
 
-@pytest.fixture(params=[range(1, 8), ()], ids=["constant", "variable"])
-def constant(request):
-    return request.param
+def legalized(baton, program):
+    text = baton("opt", "-", "--passes", "Legalize", "--verify-each", input=program).stdout
+    assert "qnn." not in text
+    return text
+
+
+@pytest.fixture(params=["constant", "variable", "legalized"])
+def constant(request, calls):
+    """The positions of the arrays that are built in."""
+    if request.param == "legalized":
+        calls.rewrite = lambda program: legalized(calls.baton, program)
+    return range(1, 8) if request.param == "constant" else ()
 
 
 def test_requantize(calls, constant):
@@ -131,6 +140,32 @@ def test_integer_softmax_is_close_to_the_real_one(baton):
         "def @main(%q: Tensor[(4, 10), int8]) { qnn.softmax(%q, 0.05f, 0, 0.00390625f, -128) }", {"q": q}
     )
     np.testing.assert_allclose((got + 128.0) / 256, onnx("Softmax", q * f32(0.05)), atol=0.03)
+
+
+@pytest.mark.parametrize("scale", ["0.05f", "%s"])
+def test_legalize_keeps_every_bit(baton, scale):
+    q = np.arange(-128, 128, dtype="int8").reshape(1, 4, 8, 8)
+    calls = [
+        "qnn.softmax(%q, $, 0, 0.00390625f, -128, axis=2)",
+        "qnn.leaky_relu(%q, $, 3, 0.07f, -2, alpha=0.3f)",
+        "qnn.hardswish(%q, $, 3, 0.02f, -9)",
+        "qnn.avg_pool2d(%q, $, 3, 0.07f, -2, pool_size=[2, 2])",
+        "qnn.concatenate((%q, %q), ($, 0.1f), (1, 2), $, 3)",
+        'qnn.quantize(cast(%q, dtype="float32") * $, 0.1f, 1, rounding="TOEVEN", out_dtype="int8")',
+        *(
+            f'qnn.requantize(%q, $, 1, 0.1f, 2, rounding="{rounding}", compute_dtype="{dtype}", out_dtype="int8")'
+            for rounding in ("UPWARD", "TONEAREST", "TOEVEN")
+            for dtype in ("int64", "float32", "float64")
+        ),
+    ]
+    body = ", ".join(calls).replace("$", scale)
+    program = f"def @main(%q: Tensor[(1, 4, 8, 8), int8], %s: float32) {{ ({body}) }}"
+    inputs = {"q": q, "s": f32(0.05)}
+    results = zip(
+        calls, baton.run(legalized(baton, program), inputs), baton.run(program, inputs), strict=True
+    )
+    for call, got, want in results:
+        np.testing.assert_array_equal(got, want, err_msg=call)
 
 
 def test_simulated_quantization(calls):

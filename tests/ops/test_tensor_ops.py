@@ -228,6 +228,19 @@ def test_sorting_is_stable_and_puts_nan_last(baton, dtype):
 
 
 @both_kinds_of_shape
+@pytest.mark.parametrize("dtype", ["float32", "int64"])
+def test_many_leaders_of_long_rows(baton, dtype, open_names):
+    x = np.stack([floats(9001) * 1e6, floats(9001) * 2, np.zeros(9001), np.arange(9001)]).astype(dtype)
+    falling = np.argsort(-x, kind="stable").astype("int32")
+    check(
+        baton,
+        {"x": x},
+        {f"topk(%x, k={k}).1": falling[:, :k] for k in (1, 129, 281, 282)},
+        open_names=open_names,
+    )
+
+
+@both_kinds_of_shape
 def test_empty_tensors(baton, open_names):
     x, y, i = floats(3, 0), floats(3, 2), np.zeros((3, 0), "int32")
     cases = {

@@ -23,29 +23,28 @@ Value convertHammingWindow(Layer& layer) {
   return cosineWindow(layer, layer.real("alpha", 0.54), layer.real("beta", 0.46), 0);
 }
 
-/// The transform of the last axis but one, as a matrix product; the last axis holds the complex parts.
+/// The vectors on the last axis, cut or filled with zeros to this length.
+Value resized(Value x, const Scalar& length) {
+  const Index none(x.rank(), 0);
+  const Scalar missing = x.emitter().simplify(length - x.dim(-1));
+  return missing.is(0) ? x : pad(x, none, withEntry(none, x.rank() - 1, missing), 0);
+}
+
+/// The transform of the last axis but one; the last axis holds the complex parts.
 Value fourier(Value x, const Scalar& length, bool inverse, bool onesided) {
   if (!x.dim(-1).is(1) && !x.dim(-1).is(2)) throw Refusal("the last axis must have extent 1 or 2");
-  Emitter& emitter = x.emitter();
-  const Scalar half = length / 2 + 1, inputs = min(x.dim(-2), inverse && onesided ? half : length);
-  const Value signal = slice(x, -2, 0, inputs), time = positions(emitter, inputs);
-  const Value turns =
-      arithmetic("mod", positions(emitter, onesided && !inverse ? half : length, kInt64, 1) * time, length);
-  const Value angle = converted(turns, kFloat64) * (inverse ? kTurn : -kTurn) / length;
-  const auto basis = [&](const char* wave) {
-    Value matrix = call(wave, {angle});
+  const Scalar half = length / 2 + 1;
+  if (inverse && onesided) {
     // Each frequency of a one-sided spectrum also stands for its mirror image, if it has one.
-    if (inverse && onesided)
-      matrix = where(either(equal(time, 0), equal(time * 2, length)), matrix, matrix * 2);
-    return converted(inverse ? matrix / length : matrix, signal.dtype());
-  };
-  const Value cosine = basis("cos"), sine = basis("sin"), real = takeAt(signal, 0, -1);
-  Values parts{matmulTransposed(real, cosine), matmulTransposed(real, sine)};
-  if (x.dim(-1).is(2)) {
-    const Value imaginary = takeAt(signal, 1, -1);
-    parts = {parts[0] - matmulTransposed(imaginary, sine), parts[1] + matmulTransposed(imaginary, cosine)};
+    x = slice(x, -2, 0, min(x.dim(-2), half));
+    const Value frequency = positions(x.emitter(), x.dim(-2), kInt64, 1);
+    x = where(either(equal(frequency, 0), equal(frequency * 2, length)), x, x * 2);
   }
+  const Value real = resized(takeAt(x, 0, -1), length);
+  const Value imaginary = x.dim(-1).is(2) ? resized(takeAt(x, 1, -1), length) : call("zeros_like", {real});
+  Values parts = call("dft", {real, imaginary}, {{"inverse", inverse}}).fields();
   if (inverse && onesided) parts.pop_back();
+  for (Value& part : parts) part = onesided && !inverse ? slice(part, -1, 0, half) : part;
   return stack(parts, -1);
 }
 
@@ -76,6 +75,16 @@ Value convertDft(Layer& layer) {
 Value convertStft(Layer& layer) {
   const Value signal = layer[0];
   const Scalar step = layer.integerIn(1), length = layer.has(2) ? layer[2].dim(0) : layer.integerIn(3);
+  if (signal.dim(-1).is(1) && step.isConstant() && length.isConstant()) {
+    const Value window =
+        layer.has(2) ? layer[2] : filled(layer.emitter.scalar(cast(signal.dtype(), Scalar(1))), {length});
+    const Attrs frame{{"n_fft", length.integer()},
+                      {"hop_length", step.integer()},
+                      {"win_length", length.integer()},
+                      {"onesided", layer.flag("onesided", true)}};
+    return transpose(call("stft", {reshape(signal, {signal.dim(0), signal.dim(1)}), window}, frame),
+                     {0, 2, 1, 3});
+  }
   const Value starts = positions(layer.emitter, (signal.dim(1) - length) / step + 1, kInt64, 1) * step;
   const Value frames = take(signal, starts + positions(layer.emitter, length), 1);
   return fourier(layer.has(2) ? frames * expandDims(layer[2], 1) : frames, length, false,

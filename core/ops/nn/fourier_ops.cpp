@@ -1,22 +1,16 @@
-// Discrete Fourier transforms, as products with a table of phases.
+// Discrete Fourier transforms, of whole signals and of their frames.
 #include <cmath>
-#include <numbers>
 
 #include "core/ops/nn/attributes.h"
+#include "core/ops/nn/fourier.h"
 #include "core/ops/nn/indexing.h"
 
 namespace baton::ops {
 namespace {
 
-/// The real and imaginary parts of `exp(-2 pi i * step / period)` for each step, as a matrix of two columns.
-Buffer phases(Lowering& k, const Scalar& period, DType real) {
-  return k.compute(
-      {period, 2},
-      [&](const Index& at) {
-        const Scalar angle = cast(real, at[0]) / cast(real, period) * (-2 * std::numbers::pi);
-        return select(at[1] == 0, unary(Opcode::Cos, angle), unary(Opcode::Sin, angle));
-      },
-      "phases");
+/// The row-major number of the sequence that an index lies in, among those of this shape.
+Scalar columnOf(const Index& at, const Index& batch) {
+  return Buffer("batch", kInt64, batch).position(entries(at, 0, batch.size()));
 }
 
 void relateDft(OpContext& ctx) {
@@ -27,20 +21,19 @@ void relateDft(OpContext& ctx) {
 }
 
 void lowerDft(Lowering& k) {
-  const DType real = workingFloat(k.arg(0).dtype());
-  const int axis = k.arg(0).rank() - 1;
-  const Scalar& length = k.arg(0).dim(axis);
-  const Buffer table = phases(k, length, real);
-  for (const bool imaginary : {false, true}) {
+  const Buffer &re = k.arg(0), &im = k.arg(1);
+  const Index batch = withoutEntry(re.shape(), re.rank() - 1);
+  const Scalar length = OpContext::merged(re.dim(-1), im.dim(-1));
+  const bool inverse = k.flag("inverse");
+  const auto oriented = [&](const Complex& value) { return inverse ? value.exchanged() : value; };
+  const auto sample = [&](const Scalar& position, const Scalar& column) {
+    return oriented({widened(re(column * length + position)), widened(im(column * length + position))});
+  };
+  const Sequences spectrum = fourierTransform(k, {length, product(batch), workingFloat(re.dtype()), sample});
+  for (const int part : {0, 1}) {
     k.define([&](const Index& at) {
-      const Scalar total = sum({length}, [&](const Index& r) {
-        const Scalar step = at[axis] * r[0] % length, cosine = table(step, 0);
-        const Scalar sine = k.flag("inverse") ? -table(step, 1) : table(step, 1);
-        const Index source = withEntry(at, axis, r[0]);
-        const Scalar re = cast(real, k.arg(0).at(source)), im = cast(real, k.arg(1).at(source));
-        return imaginary ? re * sine + im * cosine : re * cosine - im * sine;
-      });
-      return k.flag("inverse") ? total / cast(real, length) : total;
+      const Scalar total = oriented(spectrum.at(at.back(), columnOf(at, batch))).part(part);
+      return inverse ? total / cast(spectrum.real, length) : total;
     });
   }
 }
@@ -63,22 +56,18 @@ void relateStft(OpContext& ctx) {
 void lowerStft(Lowering& k) {
   const Buffer& data = k.arg(0);
   const DType real = workingFloat(data.dtype());
-  const Scalar taps = k.integer("win_length");
-  const double scale = k.flag("normalized") ? 1 / std::sqrt(k.real("n_fft")) : 1;
-  const Buffer table = phases(k, taps, real);
-  const Buffer basis = k.compute(
-      {k.output().dim(-3), 2, taps},
-      [&](const Index& at) {
-        return table(at[0] * at[2] % taps, at[1]) * cast(real, k.arg(1)(at[2])) * scale;
-      },
-      "basis");
   const int axis = data.rank() - 1;
+  const Index batch = entries(data.shape(), 0, axis);
+  const Scalar taps = k.integer("win_length"), frames = k.output().dim(-2);
+  const auto sample = [&](const Scalar& position, const Scalar& column) {
+    const Scalar signal = product(batch).is(1) ? 0 : column / frames, frame = column - signal * frames;
+    const Scalar value = data(signal * data.dim(-1) + frame * k.integer("hop_length") + position);
+    return Complex{cast(real, value) * cast(real, k.arg(1)(position)), cast(real, 0)};
+  };
+  const Sequences spectrum = fourierTransform(k, {taps, product(batch) * frames, real, sample});
+  const double scale = k.flag("normalized") ? 1 / std::sqrt(k.real("n_fft")) : 1;
   k.define([&](const Index& at) {
-    return sum({taps}, [&](const Index& r) {
-      const Index sample =
-          concatenated(entries(at, 0, axis), {at[axis + 1] * k.integer("hop_length") + r[0]});
-      return cast(real, data.at(sample)) * basis(at[axis], at[axis + 2], r[0]);
-    });
+    return spectrum.at(at[axis] % taps, columnOf(at, batch) * frames + at[axis + 1]).part(at.back()) * scale;
   });
 }
 

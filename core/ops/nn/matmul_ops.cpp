@@ -28,14 +28,14 @@ void requireInnerExtents(OpContext& ctx, const Scalar& wanted, const Scalar& inn
   if ((wanted == inner).is(1)) return;
   const Transposes transposes(ctx);
   Blame blame = onArg(1).with(0);
-  // Up to TVM 0.7, `nn.batch_matmul` had no attributes and always transposed its second operand.
-  blame.passesTvm =
-      ctx.op().findAttr("units") ? ctx.isNone("units") : ctx.attrs().empty() && !blame.help.empty();
   if ((wanted == columns).is(1)) {
     blame.help = transposes.optional
                      ? strFormat("it fits with `transpose_b={}`", transposes.b ? "False" : "True")
                      : "the weight has a row for each unit: transpose it, or use `nn.matmul`";
   }
+  // Up to TVM 0.7, `nn.batch_matmul` had no attributes and always transposed its second operand.
+  blame.passesTvm =
+      ctx.op().findAttr("units") ? ctx.isNone("units") : ctx.attrs().empty() && !blame.help.empty();
   ctx.require(wanted == inner, Fault::ShapeMismatch, blame,
               "the sum runs over {} elements of `{}` (shape {}), but over {} of `{}` (shape {})", wanted,
               ctx.op().args[0].name, shapeText(ctx.tensor(0).shape), inner, ctx.op().args[1].name,
@@ -146,7 +146,9 @@ TensorInfo checkBatchMatmul(OpContext& ctx) {
   ctx.require(a[0] == b[0] || a[0] == 1 || b[0] == 1, Fault::ShapeMismatch, onArg(1).with(0),
               "the batches hold {} and {} matrices, which differ, and neither is 1", a[0], b[0]);
   requireInnerExtents(ctx, a[2], b[1], b[2]);
-  return {{select(a[0] == 1, b[0], a[0]), a[1], b[2]}, outDtype(ctx)};
+  // Unlike broadcasting, Relay lets `?` win over a known batch here.
+  const Scalar batch = b[0].isUnknown() && a[0].isConstant() ? b[0] : select(a[0] == 1, b[0], a[0]);
+  return {{batch, a[1], b[2]}, outDtype(ctx)};
 }
 
 void lowerBatchMatmul(Lowering& k, const Factors& factors) {

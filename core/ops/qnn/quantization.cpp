@@ -18,6 +18,9 @@ bool isAmong(DType dtype, std::initializer_list<DType> allowed) {
   return std::find(allowed.begin(), allowed.end(), dtype) != allowed.end();
 }
 
+/// `x / ln 2`, roughly.
+Scalar exponentOfTwo(const Scalar& x) { return x + (x >> 1) - (x >> 4); }
+
 /// The entries as a tensor, if all are constants. Equal ones become a single value.
 std::optional<Tensor> foldedTable(const Scalar& channels, FunctionRef<Scalar(const Scalar&)> entry) {
   if (!channels.isConstant() || channels.is(0) || !entry(0).isConstant()) return std::nullopt;
@@ -151,6 +154,43 @@ Requantizer::Requantizer(Lowering& k, Quantization from, Quantization to, bool t
 Scalar Requantizer::operator()(const Scalar& q, const Scalar& channel) const {
   const FixedPoint ratio{multipliers_(channel), shifts_(channel)};
   return ratio.times(from_.centred(q, channel), tiesUpward_) + to_.zero(0);
+}
+
+Scalar requantizedInFloats(const Scalar& q, const Scalar& fromZero, const Scalar& ratio, const Scalar& toZero,
+                           std::string_view rounding) {
+  const DType real = ratio.dtype();
+  const Scalar scaled = (cast(real, q) - cast(real, fromZero)) * ratio, zero = cast(real, toZero);
+  // ONNX rounds before it adds the zero point, and TVM after.
+  if (rounding == "TOEVEN") return unary(Opcode::RoundEven, scaled) + zero;
+  return rounding == "TONEAREST" ? round(scaled + zero) : floor(scaled + zero + 0.5);
+}
+
+DType requantizingFloat(const AttrReader& call) {
+  const std::string& compute = call.text("compute_dtype");
+  if (compute == "float64") return kFloat64;
+  return compute == "float32" || call.text("rounding") == "TOEVEN" ? kFloat32 : kVoid;
+}
+
+Scalar leakyRelu(double alpha, const Scalar& centred, const Scalar& requantized, const Scalar& toZero) {
+  const Scalar sloped = FixedPoint::of(alpha).times(requantized) + FixedPoint::of(1 - alpha).times(toZero);
+  return select(centred < 0, sloped, requantized);
+}
+
+IntegerSoftmax::IntegerSoftmax(const Scalar& scale) : one_(saturate(kInt32, round(1.0 / scale))) {}
+
+Scalar IntegerSoftmax::halvings(const Scalar& shifted) const {
+  constexpr int kMaxHalvings = 20;
+  return clamp(exponentOfTwo(shifted) / -one_, 0, kMaxHalvings);
+}
+
+Scalar IntegerSoftmax::power(const Scalar& shifted, const Scalar& mostHalvings) const {
+  const Scalar own = halvings(shifted);
+  return (((exponentOfTwo(shifted) + own * one_) >> 1) + one_) << (mostHalvings - own);
+}
+
+Scalar IntegerSoftmax::share(const Scalar& power, const Scalar& total) {
+  constexpr int kSumBits = 30, kResultBits = 7;
+  return ((1 << kSumBits) / total * power) >> (kSumBits - kResultBits);
 }
 
 std::vector<ArgSpec> requantizingArgs(std::string_view prefix, std::string_view dataDoc) {

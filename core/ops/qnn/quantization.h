@@ -84,6 +84,33 @@ class Requantizer {
 /// `from.scale / to.scale` in float64. Reports a divisor of zero.
 Scalar scaleRatio(const Lowering& k, const Quantization& from, const Quantization& to, const Scalar& channel);
 
+/// `(q - fromZero) * ratio + toZero` in the ratio's float type, rounded as the attribute `rounding` says.
+Scalar requantizedInFloats(const Scalar& q, const Scalar& fromZero, const Scalar& ratio, const Scalar& toZero,
+                           std::string_view rounding);
+/// The float type that a `qnn.requantize` multiplies in; void for fixed point.
+DType requantizingFloat(const AttrReader& call);
+
+/// `qnn.leaky_relu` before saturation, from an element less its zero point and the same element requantised.
+Scalar leakyRelu(double alpha, const Scalar& centred, const Scalar& requantized, const Scalar& toZero);
+
+/// The steps of TVM's integer softmax, after the I-ViT paper: a power of two, with a straight line for its
+/// fraction. All values are int32, and `shifted` is an element less its row's maximum.
+class IntegerSoftmax {
+ public:
+  /// The scale of a `share`.
+  static constexpr double kStep = 1.0 / 128;
+
+  explicit IntegerSoftmax(const Scalar& scale);
+  Scalar halvings(const Scalar& shifted) const;
+  /// The exponential, scaled by the most halvings in the row.
+  Scalar power(const Scalar& shifted, const Scalar& mostHalvings) const;
+  /// A power's part of its row's total.
+  static Scalar share(const Scalar& power, const Scalar& total);
+
+ private:
+  Scalar one_;
+};
+
 /// `data`, then its scale and zero point under the given prefix, then those of the result.
 std::vector<ArgSpec> requantizingArgs(std::string_view prefix, std::string_view dataDoc);
 

@@ -48,27 +48,22 @@ void relateRequantize(OpContext& ctx) {
   ctx.result({ctx.tensor(0).shape, outDtypeAmong(ctx, {kInt8, kUInt8, kInt16, kInt32})});
 }
 
-void requantizeInFloats(Lowering& k, DType real, const std::string& rounding) {
+void requantizeInFloats(Lowering& k, DType real) {
   const Quantization from = Quantization::of(k, 1), to = Quantization::of(k, 3);
   const ChannelTable ratios(k, from.scale.size(), [&](const Scalar& channel) {
     return cast(real, scaleRatio(k, from, to, channel));
   });
   k.define([&](const Index& at) {
     const Scalar channel = channelOf(k, "axis", at);
-    const Scalar centred = cast(real, k.arg(0).at(at)) - cast(real, perChannel(from.zero, channel));
-    const Scalar scaled = centred * ratios(channel), zero = cast(real, to.zero(0));
-    // ONNX rounds before it adds the zero point, and TVM after.
-    if (rounding == "TOEVEN") return saturate(k.output().dtype, unary(Opcode::RoundEven, scaled) + zero);
-    return saturate(k.output().dtype,
-                    rounding == "TONEAREST" ? round(scaled + zero) : floor(scaled + zero + 0.5));
+    return saturate(k.output().dtype, requantizedInFloats(k.arg(0).at(at), perChannel(from.zero, channel),
+                                                          ratios(channel), to.zero(0), k.text("rounding")));
   });
 }
 
 void lowerRequantize(Lowering& k) {
-  const std::string &rounding = k.text("rounding"), &compute = k.text("compute_dtype");
-  if (compute.starts_with("float") || rounding == "TOEVEN")
-    return requantizeInFloats(k, compute == "float64" ? kFloat64 : kFloat32, rounding);
-  const Requantizer requantize(k, Quantization::of(k, 1), Quantization::of(k, 3), rounding != "TONEAREST");
+  if (const DType real = requantizingFloat(k); !real.isVoid()) return requantizeInFloats(k, real);
+  const Requantizer requantize(k, Quantization::of(k, 1), Quantization::of(k, 3),
+                               k.text("rounding") != "TONEAREST");
   k.define([&](const Index& at) {
     return saturate(k.output().dtype, requantize(k.arg(0).at(at), channelOf(k, "axis", at)));
   });

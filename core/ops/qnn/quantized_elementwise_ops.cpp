@@ -3,6 +3,7 @@
 #include "core/ops/nn/pooling.h"
 #include "core/ops/nn/rows.h"
 #include "core/ops/qnn/quantization.h"
+#include "core/ops/tensor/unary.h"
 
 namespace baton::ops {
 namespace {
@@ -94,9 +95,8 @@ void relateUnary(OpContext& ctx) {
   ctx.result(ctx.tensor(0));
 }
 
-using RealFunction = Scalar (*)(const Scalar&);
-
-void lowerByTable(Lowering& k, RealFunction function) {
+void lowerByTable(Lowering& k) {
+  const UnaryFn function = unaryFunction(k.op().name.substr(std::string_view("qnn.").size()));
   const DType dtype = k.output().dtype;
   const Scalar least = cast(kInt64, loop::lowest(dtype));
   const ChannelTable table(k, 256, [&](const Scalar& entry) {
@@ -105,23 +105,21 @@ void lowerByTable(Lowering& k, RealFunction function) {
   k.define([&](const Index& at) { return table(cast(kInt64, k.arg(0).at(at)) - least); });
 }
 
-OpDef unaryOperator(std::string_view name, std::string_view result, RealFunction function) {
+OpDef unaryOperator(std::string_view name, std::string_view result) {
   return {.name = name,
           .doc = lasting("Dequantises each element, takes its {}, and quantises that.", result),
           .args = requantizingArgs("", "Tensor of int8 or uint8."),
           .fusion = Fusion::Elementwise,
           .relate = relateUnary,
-          .lower = [function](Lowering& k) { lowerByTable(k, function); }};
+          .lower = lowerByTable};
 }
 
 void lowerLeakyRelu(Lowering& k) {
   const Quantization from = Quantization::of(k, 1), to = Quantization::of(k, 3);
   const Requantizer requantize(k, from, to);
-  const FixedPoint slope = FixedPoint::of(k.real("alpha")), rest = FixedPoint::of(1 - k.real("alpha"));
   k.define([&](const Index& at) {
-    const Scalar q = requantize(k.arg(0).at(at));
-    return saturate(k.output().dtype,
-                    select(from.centred(k.arg(0).at(at)) < 0, slope.times(q) + rest.times(to.zero(0)), q));
+    const Scalar q = k.arg(0).at(at);
+    return saturate(k.output().dtype, leakyRelu(k.real("alpha"), from.centred(q), requantize(q), to.zero(0)));
   });
 }
 
@@ -131,32 +129,25 @@ void relateSoftmax(OpContext& ctx) {
   relateUnary(ctx);
 }
 
-/// TVM's integer softmax, after the I-ViT paper: a power of two, with a straight line for its fraction.
 void lowerSoftmax(Lowering& k) {
-  constexpr int kMaxHalvings = 20, kSumBits = 30, kResultBits = 7;
   const Buffer& data = k.arg(0);
   const Rows rows{data.shape(), {k.axis("axis", data.rank())}};
   const Scalar scale = k.arg(1)(0);
   k.require(scale > 0.0 && scale <= 1.0, Fault::InvalidArgument, onArg(1),
             "`scale` must be above 0 and at most 1");
-  const Scalar one = saturate(kInt32, round(1.0 / scale));
+  const IntegerSoftmax softmax(scale);
   const auto value = [&](const Index& at) { return cast(kInt32, data.at(at)); };
   const Buffer maximum = rows.fold(k, Opcode::Max, value, "max");
-  const auto exponent = [&](const Index& at) {
-    const Scalar x = value(at) - rows.read(maximum, at);
-    return x + (x >> 1) - (x >> 4);
-  };
-  const auto halvings = [&](const Index& at) { return clamp(exponent(at) / -one, 0, kMaxHalvings); };
-  const Buffer mostHalvings = rows.fold(k, Opcode::Max, halvings, "halvings");
-  const Buffer powers = k.compute(data.shape(), [&](const Index& at) {
-    return (((exponent(at) + halvings(at) * one) >> 1) + one) << (rows.read(mostHalvings, at) - halvings(at));
-  });
+  const auto shifted = [&](const Index& at) { return value(at) - rows.read(maximum, at); };
+  const Buffer most =
+      rows.fold(k, Opcode::Max, [&](const Index& at) { return softmax.halvings(shifted(at)); }, "halvings");
+  const Buffer powers = k.compute(
+      data.shape(), [&](const Index& at) { return softmax.power(shifted(at), rows.read(most, at)); });
   const Buffer total = rows.fold(k, Opcode::Add, [&](const Index& at) { return powers.at(at); }, "sum");
-  const Buffer step(Tensor::realScalar(kFloat32, 1.0 / (1 << kResultBits)));
+  const Buffer step(Tensor::realScalar(kFloat32, IntegerSoftmax::kStep));
   const Requantizer requantize(k, Quantization::symmetric(step), Quantization::of(k, 3));
   k.define([&](const Index& at) {
-    const Scalar share = (1 << kSumBits) / rows.read(total, at) * powers.at(at);
-    return saturate(kInt8, requantize(share >> (kSumBits - kResultBits)));
+    return saturate(kInt8, requantize(IntegerSoftmax::share(powers.at(at), rows.read(total, at))));
   });
 }
 
@@ -206,20 +197,15 @@ void lowerConcatenate(Lowering& k) {
 }
 
 void addUnaryOperators(OperatorSet& operators) {
-  operators.add(unaryOperator("qnn.abs", "absolute value", loop::abs));
-  operators.add(unaryOperator("qnn.exp", "exponential", loop::exp));
-  operators.add(unaryOperator("qnn.log", "natural logarithm", loop::log));
-  operators.add(unaryOperator("qnn.sqrt", "square root", loop::sqrt));
-  operators.add(
-      unaryOperator("qnn.rsqrt", "reciprocal square root", [](const Scalar& x) { return 1.0 / sqrt(x); }));
-  operators.add(
-      unaryOperator("qnn.erf", "error function", [](const Scalar& x) { return unary(Opcode::Erf, x); }));
-  operators.add(unaryOperator("qnn.tanh", "hyperbolic tangent",
-                              [](const Scalar& x) { return unary(Opcode::Tanh, x); }));
-  operators.add(unaryOperator("qnn.sigmoid", "logistic function",
-                              [](const Scalar& x) { return 1.0 / (1.0 + exp(-x)); }));
-  operators.add(unaryOperator("qnn.hardswish", "hard swish, `x * clip(x + 3, 0, 6) / 6`",
-                              [](const Scalar& x) { return x * clamp(x + 3.0, 0.0, 6.0) / 6.0; }));
+  operators.add(unaryOperator("qnn.abs", "absolute value"));
+  operators.add(unaryOperator("qnn.exp", "exponential"));
+  operators.add(unaryOperator("qnn.log", "natural logarithm"));
+  operators.add(unaryOperator("qnn.sqrt", "square root"));
+  operators.add(unaryOperator("qnn.rsqrt", "reciprocal square root"));
+  operators.add(unaryOperator("qnn.erf", "error function"));
+  operators.add(unaryOperator("qnn.tanh", "hyperbolic tangent"));
+  operators.add(unaryOperator("qnn.sigmoid", "logistic function"));
+  operators.add(unaryOperator("qnn.hardswish", "hard swish, `x * clip(x + 3, 0, 6) / 6`"));
 }
 
 }  // namespace

@@ -13,10 +13,11 @@ void lowerArgwhere(Lowering& k) {
   });
   const Buffer result = k.allocate({count(), condition.rank()}, kInt32, "out"), row = k.cell(0, "row");
   k.nest(condition.shape(), [&](const Index& at) {
-    k.ifThen(holds(at), [&] {
-      for (size_t axis = 0; axis < at.size(); ++axis) k.store(result, {row(), axis}, at[axis]);
-      k.set(row, row() + 1);
-    });
+    // Each index is written, and the next overwrites one that does not count: a branch would be hard to
+    // predict.
+    for (size_t axis = 0; axis < at.size(); ++axis)
+      k.store(result, {row(), axis}, at[axis], row() < result.dim(0));
+    k.set(row, row() + cast(kInt64, holds(at)));
   });
   k.yield(result);
 }

@@ -1,10 +1,9 @@
 // Functions of one element.
 #include "core/ops/tensor/common.h"
+#include "core/ops/tensor/unary.h"
 
 namespace baton::ops {
 namespace {
-
-using UnaryFn = Scalar (*)(const Scalar&);
 
 struct Unary {
   std::string_view name;
@@ -95,6 +94,13 @@ void lowerClip(Lowering& k) {
 }
 
 }  // namespace
+
+UnaryFn unaryFunction(std::string_view name) {
+  for (const Unary& row : kUnaries) {
+    if (row.name == name) return row.compute;
+  }
+  BATON_UNREACHABLE("the unary operator exists");
+}
 
 void add_unary_ops(OperatorSet& operators) {
   for (const Unary& row : kUnaries) {

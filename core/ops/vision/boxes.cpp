@@ -68,10 +68,10 @@ Packed::Packed(Lowering& k, const Scalar& rows, const Scalar& length, const Plac
     const Buffer count = k.cell(0, "count");
     k.loop(length, [&](const Scalar& position) {
       k.store(sources, {at[0], position}, 0);
-      k.ifThen(keeps(at[0], position), [&] {
-        k.store(sources, {at[0], count()}, position);
-        k.set(count, count() + 1);
-      });
+      // Without a branch, which would be hard to predict.
+      const Scalar stays = k.let(keeps(at[0], position), "stays");
+      k.store(sources, {at[0], count()}, select(stays, position, 0));
+      k.set(count, count() + cast(kInt64, stays));
     });
     k.store(counts, at, count());
   });

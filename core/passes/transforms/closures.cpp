@@ -22,64 +22,106 @@ class Lifter {
   Expr run() {
     const auto step = [&](const Expr& before, const Expr& rebuilt) {
       const bool isLiteral = before->is<Function>() && before.get() != &root_ && !isSealed(*before);
-      const Expr lifted = isLiteral ? lift(before->as<Function>(), rebuilt) : Expr();
-      return after_[before.get()] = lifted ? lifted : rebuilt;
+      const Expr lifted = isLiteral ? lift(before->as<Function>(), rebuilt->as<Function>()) : Expr();
+      Expr after = lifted ? lifted : rebuilt;
+      if (after != before) originals_[after.get()] = {after, before.get()};
+      return after;
     };
     return rewrite(&root_, step, kUnsealed);
   }
 
  private:
+  /// What a literal takes from around it.
+  struct Surroundings {
+    Exprs captured;
+    /// The variable by which it calls itself, if any.
+    const ExprNode* self = nullptr;
+    /// The type parameters of the literals that were lifted out of it.
+    std::vector<Symbol> typeVars;
+  };
+
+  const ExprNode& originalOf(const ExprNode& node) const {
+    const auto* entry = originals_.find(&node);
+    return entry ? *entry->second : node;
+  }
+
+  /// Looks at the rebuilt literal, in which those within it are only calls, so nested ones take linear time
+  /// in all.
+  Surroundings surroundingsOf(const Function& original, const Function& rebuilt) const {
+    const EvalScope& body = scopes_.bodyOf(original);
+    const auto isInside = [&](const ExprNode& node) {
+      return body.encloses(scopes_.scopeOf(originalOf(node)));
+    };
+    Surroundings found;
+    for (const ExprNode* node : postOrder(rebuilt.body(), isInside)) {
+      if (isInside(*node)) {
+        for (const Symbol name : typeParamsOf_.get(node)) found.typeVars.push_back(name);
+      } else if (letVariables_.get(node) == &original) {
+        found.self = node;
+      } else if (node->is<Var>() || !isAtom(originalOf(*node))) {
+        found.captured.emplace_back(node);
+      }
+    }
+    return found;
+  }
+
   /// A closure becomes a global that takes the captured values and gives the function.
-  Expr lift(const Function& original, const Expr& rebuilt) {
-    Exprs captured, params;
+  Expr lift(const Function& original, const Function& rebuilt) {
+    const Surroundings around = surroundingsOf(original, rebuilt);
+    Exprs params;
     std::vector<Type> types{original.type()};
     PointerMap<Expr> replacements;
-    const ExprNode* self = nullptr;
-    for (const ExprNode* node : scopes_.captures(original)) {
-      if (letVariables_.get(node) == &original) {
-        self = node;
-        continue;
-      }
-      captured.push_back(after_.get(node));
-      types.push_back(node->type());
-      replacements[captured.back().get()] =
-          params.emplace_back(typedVar(node->is<Var>() ? node->as<Var>().name : "captured", node->type()));
+    for (const Expr& node : around.captured) {
+      const Type type = types.emplace_back(originalOf(*node).type());
+      replacements[node.get()] =
+          params.emplace_back(typedVar(node->is<Var>() ? node->as<Var>().name : "captured", type));
     }
-    const std::optional<std::vector<Symbol>> typeParams =
-        typeParamsFor(original, Type::tuple(std::move(types)));
-    if (!typeParams) return {};
+    const Type signature = Type::tuple(std::move(types));
+    if (hasShapeVariables(signature) || signature.contains(TypeKind::Unknown)) return {};
+
     const Symbol name = module_.freshName("lifted_name");
     const auto instance = [&](const Exprs& values) {
       return values.empty() ? makeGlobal(name, original.range())
                             : makeApply(makeGlobal(name), values, original.range());
     };
-    if (self) replacements[self] = instance(params);
-    const Expr copy = freshCopy(rebuilt, std::move(replacements));
+    if (around.self) replacements[around.self] = instance(params);
+    const Expr copy = freshCopy(&rebuilt, std::move(replacements));
+    const std::vector<Symbol> typeParams = freeTypeVars(signature);
+    if (!canTellAll(typeParams, copy, around)) return {};
     const Function& inner = copy->as<Function>();
-    module_.define(name, params.empty()
-                             ? makeFunction({inner.params().begin(), inner.params().end()}, inner.body(),
-                                            original.type().result(), *typeParams, inner.attrs, inner.range())
-                             : makeFunction(params, copy, original.type(), *typeParams, {{"Closure", 1}},
-                                            inner.range()));
-    return instance(captured);
+    if (params.empty()) {
+      if (!typeParams.empty() && !inner.typeParams.empty()) return {};
+      module_.define(
+          name,
+          makeFunction({inner.params().begin(), inner.params().end()}, inner.body(), original.type().result(),
+                       typeParams.empty() ? inner.typeParams : typeParams, inner.attrs, inner.range()));
+    } else {
+      module_.define(
+          name, makeFunction(params, copy, original.type(), typeParams, {{"Closure", 1}}, inner.range()));
+    }
+    Expr lifted = instance(around.captured);
+    if (!typeParams.empty()) typeParamsOf_[lifted.get()] = typeParams;
+    return lifted;
   }
 
-  /// Nothing if the function is generic itself, or uses a type variable that a call could not tell.
-  static std::optional<std::vector<Symbol>> typeParamsFor(const Function& function, Type signature) {
-    if (!canInline(function) || hasShapeVariables(signature) || signature.contains(TypeKind::Unknown))
-      return std::nullopt;
-    const std::vector<Symbol> visible = freeTypeVars(signature);
-    for (const Symbol name : freeTypeVars(Expr(&function))) {
-      if (std::find(visible.begin(), visible.end(), name) == visible.end()) return std::nullopt;
-    }
-    return visible;
+  /// Whether each type variable from outside the literal shows in its signature, so that a call can tell it.
+  static bool canTellAll(const std::vector<Symbol>& visible, const Expr& literal,
+                         const Surroundings& around) {
+    const std::vector<Symbol> written = freeTypeVars(literal), &own = literal->as<Function>().typeParams;
+    const auto isTold = [&](Symbol name) {
+      return std::count(visible.begin(), visible.end(), name) + std::count(own.begin(), own.end(), name) > 0;
+    };
+    return std::all_of(written.begin(), written.end(), isTold) &&
+           std::all_of(around.typeVars.begin(), around.typeVars.end(), isTold);
   }
 
   Module& module_;
   const Function& root_;
   Scopes scopes_;
   PointerMap<const ExprNode*> letVariables_;
-  PointerMap<Expr> after_;
+  /// For each node that was rebuilt. An entry holds its key too, so that the address is not used again.
+  PointerMap<std::pair<Expr, const ExprNode*>> originals_;
+  PointerMap<std::vector<Symbol>> typeParamsOf_;
 };
 
 Expr etaExpanded(const Expr& value) {

@@ -1,8 +1,10 @@
 // Each rule spells out, in plain operators, the very arithmetic of the quantized operator's own definition.
 #include "core/ops/qnn/quantization.h"
 #include "core/passes/evaluate.h"
+#include "core/passes/rewrite/arithmetic.h"
 #include "core/passes/transforms.h"
 #include "core/passes/transforms/rules.h"
+#include "core/types/infer.h"
 
 namespace baton::passes {
 namespace {
@@ -12,6 +14,9 @@ Expr spread(const Expr& value, int64_t axis, int rank) {
   if (elementCount(value->type().shape()) == 1) return makeReshape(value, {});
   return alongAxis(value, wrapAxis(axis, rank), rank);
 }
+
+/// `add` for `qnn.add`.
+std::string_view plainName(const Call& call) { return call.op->name.substr(call.op->name.find('.') + 1); }
 
 Expr unlessZero(std::string_view name, const Expr& value, const Expr& offset) {
   return uniformValue(offset) == 0 ? value : makeCall(name, {value, offset});
@@ -35,68 +40,85 @@ struct Quantized {
   static Quantized of(const Call& call, size_t dataArg, size_t scaleArg, int64_t axis = 0) {
     return {call.arg(dataArg), call.arg(scaleArg), call.arg(scaleArg + 1), axis};
   }
-  int rank() const { return data->type().rank(); }
+  /// These broadcast against the data.
+  Expr scales() const { return spread(scale, axis, data->type().rank()); }
+  Expr zeros() const { return spread(zero, axis, data->type().rank()); }
   Expr centred(DType dtype = kInt32) const {
-    return unlessZero("subtract", makeCast(data, dtype), makeCast(spread(zero, axis, rank()), dtype));
+    return unlessZero("subtract", makeCast(data, dtype), makeCast(zeros(), dtype));
   }
 };
 
-/// `value * from.scale / scale + zero` in int32 and fixed point; null unless both scales are constants.
-Expr rescaled(const Expr& value, const Quantized& from, const Expr& scale, const Expr& zero,
-              bool tiesUpward = true) {
-  const Tensor *numerators = constantValue(from.scale), *divisor = constantValue(scale);
-  if (!numerators || !divisor || divisor->real(0) == 0) return {};
+Scalar ratioOf(const Scalar& from, const Scalar& to) { return cast(kFloat64, from) / cast(kFloat64, to); }
+
+/// An int32 value times `from / to`, in fixed point. The factors are worked out now if the scales are
+/// constants.
+Expr rescaled(const Expr& value, const Expr& from, const Expr& to, bool tiesUpward = true) {
+  const Tensor *numerators = constantValue(from), *divisor = constantValue(to);
+  if (!numerators || !divisor) {
+    return makeElementwise({{value, kInt32}, {from, kFloat32}, {to, kFloat32}}, [&](const Index& x) {
+      return ops::FixedPoint::of(ratioOf(x[1], x[2])).times(x[0], tiesUpward);
+    });
+  }
   Shape multipliers, shifts, halves;
   for (const double numerator : numerators->reals()) {
     const ops::FixedPoint ratio = ops::FixedPoint::of(numerator / divisor->real(0));
     if (numerators->size() == 1 && tiesUpward) {
       const Attrs factor{{"multiplier", ratio.multiplier.integer()}, {"shift", ratio.shift.integer()}};
-      return unlessZero(
-          "add", numerator == divisor->real(0) ? value : makeCall("fixed_point_multiply", {value}, factor),
-          zero);
+      return numerator == divisor->real(0) ? value : makeCall("fixed_point_multiply", {value}, factor);
     }
     multipliers.push_back(ratio.multiplier.integer());
     shifts.push_back(std::clamp<int64_t>(31 - ratio.shift.integer(), 1, 63));
     halves.push_back(int64_t{1} << (shifts.back() - 1));
   }
   const auto table = [&](const Shape& values) {
-    return spread(makeConstant(Tensor::ofIntegers(kInt64, {numerators->size()}, values)), from.axis,
-                  from.rank());
+    return makeConstant(Tensor::ofIntegers(kInt64, numerators->shape(), values));
   };
   const Expr product = makeCall("multiply", {makeCast(value, kInt64), table(multipliers)});
   Expr biased = makeCall("add", {product, table(halves)});
   if (!tiesUpward)
     biased = makeCall("add", {biased, makeCall("right_shift", {product, makeScalar(kInt64, 63)})});
-  return unlessZero("add", makeCast(makeCall("right_shift", {biased, table(shifts)}), kInt32), zero);
+  return makeCast(makeCall("right_shift", {biased, table(shifts)}), kInt32);
 }
 
+/// In int32, for the scale at `scaleArg` and the zero point after it.
 Expr requantized(const Quantized& from, const Call& call, size_t scaleArg, bool tiesUpward = true) {
-  return rescaled(from.centred(), from, call.arg(scaleArg), call.arg(scaleArg + 1), tiesUpward);
+  return unlessZero("add", rescaled(from.centred(), from.scales(), call.arg(scaleArg), tiesUpward),
+                    call.arg(scaleArg + 1));
 }
 
 Expr legalizeQuantize(const Call& call) {
-  const int64_t axis = call.read().integer("axis");
-  const int rank = call.type().rank();
+  const Quantized to = Quantized::of(call, 0, 1, call.read().integer("axis"));
   const DType dtype = call.type().dtype();
-  const Expr steps = makeCall("round", {makeCall("divide", {call.arg(0), spread(call.arg(1), axis, rank)})});
-  const Expr shifted = unlessZero("add", steps, makeCast(spread(call.arg(2), axis, rank), kFloat32));
+  const Opcode rounder = call.read().text("rounding") == "TOEVEN" ? Opcode::RoundEven : Opcode::Round;
+  const Expr steps = makeElementwise({{to.data, kFloat32}, {to.scales(), kFloat32}},
+                                     [&](const Index& x) { return unary(rounder, x[0] / x[1]); });
+  const Expr shifted = unlessZero("add", steps, makeCast(to.zeros(), kFloat32));
   return makeCast(clipped(dtype == kInt32 ? makeCast(shifted, kInt64) : shifted, dtype), dtype);
 }
 
 Expr legalizeDequantize(const Call& call) {
   constexpr double kLargestHalf = 65504;
   const Quantized from = Quantized::of(call, 0, 1, call.read().integer("axis"));
-  const Expr real =
-      makeCall("multiply", {makeCast(from.centred(), kFloat32), spread(from.scale, from.axis, from.rank())});
+  const Expr real = makeCall("multiply", {makeCast(from.centred(), kFloat32), from.scales()});
   if (call.type().dtype() == kFloat32) return real;
   return makeCast(makeCall("clip", {real}, {{"a_min", -kLargestHalf}, {"a_max", kLargestHalf}}), kFloat16);
 }
 
 Expr legalizeRequantize(const Call& call) {
-  if (call.read().text("compute_dtype").starts_with("float")) return {};
-  const Expr value = requantized(Quantized::of(call, 0, 1, call.read().integer("axis")), call, 3,
-                                 call.read().text("rounding") != "TONEAREST");
-  return value ? saturated(value, call.type().dtype()) : Expr();
+  const Quantized from = Quantized::of(call, 0, 1, call.read().integer("axis"));
+  const std::string& rounding = call.read().text("rounding");
+  const DType dtype = call.type().dtype(), real = ops::requantizingFloat(call.read());
+  if (real.isVoid()) return saturated(requantized(from, call, 3, rounding != "TONEAREST"), dtype);
+  const auto formula = [&](const Index& x) {
+    return ops::saturate(
+        dtype, ops::requantizedInFloats(x[0], x[2], cast(real, ratioOf(x[1], x[3])), x[4], rounding));
+  };
+  return makeElementwise({{from.data, from.data->type().dtype()},
+                          {from.scales(), kFloat32},
+                          {from.zeros(), kInt32},
+                          {call.arg(3), kFloat32},
+                          {call.arg(4), kInt32}},
+                         formula);
 }
 
 Quantized operandOf(const Call& call, size_t side) {
@@ -108,18 +130,15 @@ Quantized operandOf(const Call& call, size_t side) {
 Expr legalizeSum(const Call& call) {
   const Quantized right = operandOf(call, 1);
   const Expr a = requantized(operandOf(call, 0), call, 6);
-  const Expr b = rescaled(right.centred(), right, call.arg(6), makeScalar(kInt32, 0));
-  return a && b ? saturated(makeCall(call.op->name.substr(4), {a, b}), call.type().dtype()) : Expr();
+  const Expr b = rescaled(right.centred(), right.scales(), call.arg(6));
+  return saturated(makeCall(plainName(call), {a, b}), call.type().dtype());
 }
 
 Expr legalizeMultiply(const Call& call) {
   const Quantized left = operandOf(call, 0), right = operandOf(call, 1);
-  Quantized varying = left.scale->type().rank() == 0 ? right : left;
-  if (left.scale->type().rank() > 0 && right.scale->type().rank() > 0) return {};
-  varying.scale = combine("multiply", left.scale, right.scale);
-  const Expr value =
-      rescaled(makeCall("multiply", {left.centred(), right.centred()}), varying, call.arg(6), call.arg(7));
-  return value ? saturated(value, call.type().dtype()) : Expr();
+  const Expr value = rescaled(makeCall("multiply", {left.centred(), right.centred()}),
+                              combine("multiply", left.scales(), right.scales()), call.arg(6));
+  return saturated(unlessZero("add", value, call.arg(7)), call.type().dtype());
 }
 
 /// Zero points come off before the product, so the padding is 0 as well.
@@ -140,8 +159,9 @@ Expr legalizeProduct(const Call& call) {
   return result == sum ? product : makeCast(product, result);
 }
 
-/// An operator on 8-bit values is a table of 256 results.
-Expr legalizeByTable(const Call& call) {
+/// An operator on 8-bit values is a table of 256 results; null unless its scales and zero points are
+/// constants.
+Expr byTable(const Call& call) {
   const DType dtype = call.type().dtype();
   const int64_t least = loop::lowest(dtype).integer();
   Shape inputs = identityPermutation(256);
@@ -153,21 +173,64 @@ Expr legalizeByTable(const Call& call) {
   return makeCall("take", {evaluate(table), index}, {{"axis", 0}});
 }
 
+Expr legalizeFunction(const Call& call) {
+  if (Expr lookup = byTable(call)) return lookup;
+  const Expr real = makeCall("qnn.dequantize", {call.arg(0), call.arg(1), call.arg(2)});
+  return makeCall("qnn.quantize", {makeCall(plainName(call), {real}), call.arg(3), call.arg(4)},
+                  {{"out_dtype", call.type().dtype()}});
+}
+
+Expr legalizeLeakyRelu(const Call& call) {
+  if (Expr lookup = byTable(call)) return lookup;
+  const Quantized from = Quantized::of(call, 0, 1);
+  const Expr value = makeElementwise(
+      {{from.centred(), kInt32}, {requantized(from, call, 3), kInt32}, {call.arg(4), kInt32}},
+      [&](const Index& x) { return ops::leakyRelu(call.read().real("alpha"), x[0], x[1], x[2]); });
+  return saturated(value, call.type().dtype());
+}
+
+Expr legalizeSoftmax(const Call& call) {
+  using ops::IntegerSoftmax;
+  const auto overRows = [&](std::string_view name, const Expr& value) {
+    return makeCall(name, {value}, {{"axis", Shape{call.read().integer("axis")}}, {"keepdims", true}});
+  };
+  const Expr data = makeCast(call.arg(0), kInt32);
+  const Elements scale{call.arg(1), kFloat32},
+      shifted{makeCall("subtract", {data, overRows("max", data)}), kInt32};
+  const Expr halvings =
+      makeElementwise({scale, shifted}, [](const Index& x) { return IntegerSoftmax(x[0]).halvings(x[1]); });
+  const Expr powers = makeElementwise({scale, shifted, {overRows("max", halvings), kInt32}},
+                                      [](const Index& x) { return IntegerSoftmax(x[0]).power(x[1], x[2]); });
+  const Expr shares = makeElementwise({{powers, kInt32}, {overRows("sum", powers), kInt32}},
+                                      [](const Index& x) { return IntegerSoftmax::share(x[0], x[1]); });
+  const Expr value = rescaled(shares, makeScalar(kFloat32, IntegerSoftmax::kStep), call.arg(3));
+  return saturated(unlessZero("add", value, call.arg(4)), kInt8);
+}
+
 Expr legalizeAveragePool(const Call& call) {
   const Expr wide = requantized(Quantized::of(call, 0, 1), call, 3);
-  return wide ? saturated(makeCall("nn.avg_pool2d", {wide}, call.attrs), call.type().dtype()) : Expr();
+  return saturated(makeCall("nn.avg_pool2d", {wide}, call.attrs), call.type().dtype());
 }
 
 Expr legalizeConcatenate(const Call& call) {
-  if (!call.arg(0)->is<Tuple>() || !call.arg(1)->is<Tuple>() || !call.arg(2)->is<Tuple>()) return {};
   Exprs pieces;
-  for (const Expr& piece : call.arg(0)->children()) {
-    const size_t i = pieces.size();
-    const Expr value = requantized({piece, call.arg(1)->children()[i], call.arg(2)->children()[i]}, call, 3);
-    if (!value) return {};
-    pieces.push_back(saturated(value, piece->type().dtype()));
+  for (size_t i = 0; i < call.arg(0)->type().parts().size(); ++i) {
+    const auto field = [&](size_t arg) {
+      const Expr projection = makeProjection(call.arg(arg), static_cast<int64_t>(i), call.range());
+      const Expr written = pickedField(projection);
+      return written ? written : typed(projection);
+    };
+    pieces.push_back(saturated(requantized({field(0), field(1), field(2)}, call, 3), call.type().dtype()));
   }
   return makeCall("concatenate", {makeTuple(std::move(pieces))}, call.attrs);
+}
+
+/// For operators whose last arguments are the result's scale and zero point. A scale of 0 is left for the
+/// operator to report.
+RewriteRule rescaling(std::vector<std::string> operators, Expr (*legalize)(const Call&)) {
+  return onCalls(std::move(operators), [legalize](const Call& call) {
+    return uniformValue(call.arg(call.args().size() - 2)) == 0 ? Expr() : legalize(call);
+  });
 }
 
 }  // namespace
@@ -178,15 +241,17 @@ Pass legalizeQnn() {
       {
           onCalls({"qnn.quantize"}, legalizeQuantize),
           onCalls({"qnn.dequantize"}, legalizeDequantize),
-          onCalls({"qnn.requantize"}, legalizeRequantize),
-          onCalls({"qnn.add", "qnn.subtract"}, legalizeSum),
-          onCalls({"qnn.mul"}, legalizeMultiply),
           onCalls({"qnn.conv2d", "qnn.conv2d_transpose", "qnn.dense", "qnn.batch_matmul"}, legalizeProduct),
-          onCalls({"qnn.abs", "qnn.erf", "qnn.exp", "qnn.hardswish", "qnn.leaky_relu", "qnn.log", "qnn.rsqrt",
-                   "qnn.sigmoid", "qnn.sqrt", "qnn.tanh"},
-                  legalizeByTable),
-          onCalls({"qnn.avg_pool2d"}, legalizeAveragePool),
-          onCalls({"qnn.concatenate"}, legalizeConcatenate),
+          rescaling({"qnn.requantize"}, legalizeRequantize),
+          rescaling({"qnn.add", "qnn.subtract"}, legalizeSum),
+          rescaling({"qnn.mul"}, legalizeMultiply),
+          rescaling({"qnn.abs", "qnn.erf", "qnn.exp", "qnn.hardswish", "qnn.log", "qnn.rsqrt", "qnn.sigmoid",
+                     "qnn.sqrt", "qnn.tanh"},
+                    legalizeFunction),
+          rescaling({"qnn.leaky_relu"}, legalizeLeakyRelu),
+          rescaling({"qnn.softmax"}, legalizeSoftmax),
+          rescaling({"qnn.avg_pool2d"}, legalizeAveragePool),
+          rescaling({"qnn.concatenate"}, legalizeConcatenate),
       });
 }
 
