@@ -144,8 +144,20 @@ class CpuEmitter final : public Emitter {
     ir_.CreateRet(ir_.getInt32(found - checks.begin() + 1));
   }
 
+  bool lacksMaskFor(const Access& access) const {
+    if (!access.predicate || !access.predicate->getType()->isVectorTy() ||
+        access.address->getType()->isVectorTy())
+      return false;
+    return !state_.cpu.has(access.type->getScalarSizeInBits() < 32 ? "avx512bw" : "avx");
+  }
+
+  void emitStore(const Access& access, Value* value) override {
+    lacksMaskFor(access) ? storeByPlainParts(access, value) : Emitter::emitStore(access, value);
+  }
+
   /// Reading zeros from elsewhere avoids a branch for each padded element.
   Value* emitLoad(const Access& access) override {
+    if (lacksMaskFor(access)) return loadByPlainParts(access);
     const bool isConditional = access.predicate && !llvm::isa<llvm::Constant>(access.predicate) &&
                                !access.predicate->getType()->isVectorTy() &&
                                !access.address->getType()->isVectorTy();

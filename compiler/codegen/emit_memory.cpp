@@ -11,9 +11,6 @@ using loop::Scalar;
 
 namespace {
 
-/// Up to this stride, one wide load and a shuffle beat a gather.
-constexpr int64_t kMostShuffledStride = 4;
-
 int64_t wrappingMultiplyAdd(int64_t a, int64_t b, int64_t c) {
   return static_cast<int64_t>(static_cast<uint64_t>(a) * static_cast<uint64_t>(b) + static_cast<uint64_t>(c));
 }
@@ -30,11 +27,6 @@ void Emitter::Linear::add(const Linear& other, int64_t factor) {
     same->factor = wrappingMultiplyAdd(term.factor, factor, same->factor);
     if (same->factor == 0) terms.erase(same);
   }
-}
-
-bool Emitter::Linear::hasVectorTerm() const {
-  return std::any_of(terms.begin(), terms.end(),
-                     [](const Term& term) { return term.value->getType()->isVectorTy(); });
 }
 
 const Emitter::Linear& Emitter::linear(const Scalar& index) {
@@ -160,31 +152,6 @@ Emitter::Access Emitter::accessOf(const Scalar& load) {
                   operands.back(), load.dtype());
 }
 
-Value* Emitter::load(const Scalar& value) {
-  const loop::Buffer& buffer = value.node()->buffer;
-  const std::span<const Scalar> operands = value.operands();
-  const Scalar& predicate = operands.back();
-  const int lanes = value.lanes();
-  Linear position = positionOf(buffer, operands.first(operands.size() - 1), lanes);
-  const int64_t stride = position.laneStride;
-  const bool isShuffled = lanes > 1 && stride != 1 && stride >= -kMostShuffledStride &&
-                          stride <= kMostShuffledStride && !position.hasVectorTerm() &&
-                          (predicate.lanes() == 1 || predicate.isConstant());
-  if (!isShuffled)
-    return fromMemory(emitLoad(accessAt(buffer, std::move(position), predicate, value.dtype())),
-                      value.dtype());
-
-  const int64_t lowest = std::min<int64_t>(0, stride * (lanes - 1));
-  position.constant += lowest;
-  position.laneStride = 1;
-  const DType covering = value.dtype().withLanes(static_cast<int>(std::abs(stride)) * (lanes - 1) + 1);
-  Value* loaded = emitLoad(accessAt(buffer, std::move(position), predicate, covering));
-  std::vector<int> picks(lanes);
-  for (int lane = 0; lane < lanes; ++lane) picks[lane] = static_cast<int>(lane * stride - lowest);
-  return fromMemory(stride == 0 ? splat(loaded, lanes) : ir_.CreateShuffleVector(loaded, picks),
-                    value.dtype());
-}
-
 void Emitter::store(const loop::Stmt& stmt) {
   int lanes = std::max(stmt.value.lanes(), stmt.predicate.lanes());
   for (const Scalar& entry : stmt.index) lanes = std::max(lanes, entry.lanes());
@@ -198,7 +165,7 @@ Value* Emitter::emitLoad(const Access& access) {
     instruction->setMetadata(llvm::LLVMContext::MD_tbaa, access.aliasTag);
     return instruction;
   };
-  const auto plainLoad = [&] {
+  const auto plainLoad = [&]() -> Value* {
     return tagged(ir_.CreateAlignedLoad(access.type, access.address, access.alignment));
   };
   Value* zero = llvm::Constant::getNullValue(access.type);
@@ -213,14 +180,7 @@ Value* Emitter::emitLoad(const Access& access) {
   if (access.predicate->getType()->isVectorTy())
     return tagged(
         ir_.CreateMaskedLoad(access.type, access.address, access.alignment, access.predicate, zero));
-
-  llvm::BasicBlock* skipped = ir_.GetInsertBlock();
-  llvm::Instruction* loaded = nullptr;
-  emitIf(access.predicate, [&] { loaded = plainLoad(); });
-  llvm::PHINode* merged = ir_.CreatePHI(access.type, 2);
-  merged->addIncoming(zero, skipped);
-  merged->addIncoming(loaded, loaded->getParent());
-  return merged;
+  return emitIf(access.predicate, plainLoad, zero);
 }
 
 void Emitter::emitStore(const Access& access, Value* value) {

@@ -160,6 +160,21 @@ void Emitter::emitIf(Value* condition, FunctionRef<void()> body) {
   ir_.SetInsertPoint(after);
 }
 
+Value* Emitter::emitIf(Value* condition, FunctionRef<Value*()> body, Value* otherwise) {
+  if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(condition))
+    return known->isZero() ? otherwise : body();
+  llvm::BasicBlock *skipped = ir_.GetInsertBlock(), *taken = nullptr;
+  Value* computed = nullptr;
+  emitIf(condition, [&] {
+    computed = body();
+    taken = ir_.GetInsertBlock();
+  });
+  llvm::PHINode* merged = ir_.CreatePHI(otherwise->getType(), 2);
+  merged->addIncoming(otherwise, skipped);
+  merged->addIncoming(computed, taken);
+  return merged;
+}
+
 void Emitter::emitBranch(const Stmt& stmt) {
   Value* condition = emit(stmt.value);
   if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(condition))

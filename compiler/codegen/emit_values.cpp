@@ -59,7 +59,7 @@ Value* Emitter::compute(const Scalar& value) {
       BATON_CHECK(boundValue(value), "a variable is bound before it is used");
       return boundValue(value);
     case Opcode::Load:
-      return load(value);
+      return fromMemory(emitLoad(accessOf(value)), value.dtype());
     case Opcode::Check:
       return checked(value);
     case Opcode::Reduce:

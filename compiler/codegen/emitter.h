@@ -69,6 +69,11 @@ class Emitter {
   llvm::Value* stackMemory(llvm::Type* type, int64_t count, llvm::Align alignment);
   llvm::BasicBlock* newBlock(const char* name);
   void emitIf(llvm::Value* condition, FunctionRef<void()> body);
+  /// Gives what `body` does where the condition holds.
+  llvm::Value* emitIf(llvm::Value* condition, FunctionRef<llvm::Value*()> body, llvm::Value* otherwise);
+  /// These take a masked vector of neighbouring elements, and use the mask only where they must.
+  llvm::Value* loadByPlainParts(const Access& access);
+  void storeByPlainParts(const Access& access, llvm::Value* value);
   /// Runs the loop's body for `begin`, `begin + step` and so on below `end`. None may be negative but `end`.
   void emitRounds(const loop::Stmt& loop, llvm::Value* begin, llvm::Value* end, llvm::Value* step);
   /// Where a `Load` would read.
@@ -97,7 +102,6 @@ class Emitter {
 
     void add(const Linear& other, int64_t factor);
     bool isConstant() const { return terms.empty() && laneStride == 0; }
-    bool hasVectorTerm() const;
   };
   struct BoundVar {
     llvm::Value* value = nullptr;
@@ -118,7 +122,7 @@ class Emitter {
   Linear positionOf(const loop::Buffer& buffer, std::span<const loop::Scalar> index, int lanes);
   llvm::Value* sumOf(std::span<const Linear::Term> terms, int lanes);
   Access accessAt(const loop::Buffer& buffer, Linear position, const loop::Scalar& predicate, DType dtype);
-  llvm::Value* load(const loop::Scalar& value);
+  Access partOf(const Access& access, int first, int lanes);
   void store(const loop::Stmt& stmt);
 
   // Values.

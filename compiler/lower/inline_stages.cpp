@@ -51,6 +51,8 @@ struct Site {
   bool inReduction;
   bool inContraction;
   bool inMap;
+  /// How many axes the reductions round it have.
+  size_t reducedAxes = 0;
 };
 
 class Inliner {
@@ -127,6 +129,7 @@ class Inliner {
     if (value.op() == Opcode::Reduce) {
       site.reads *= static_cast<double>(estimate(product(reduceExtents(value))));
       site.inReduction = true;
+      site.reducedAxes += reduceAxes(value).size();
       site.inContraction |= schedule::isProductSum(value);
     }
     for (const Scalar& operand : value.operands()) collectSites(operand, buffer, site, seen, sites);
@@ -159,13 +162,15 @@ class Inliner {
     return reads <= size * (cost.operations <= 2 && cost.loads <= 2 ? 3 : 1);
   }
 
-  /// Pooling and depthwise windows run on whole vectors of channels, which they would have to gather.
+  /// Windows run on whole vectors of channels, which they would have to gather. A matrix product does not.
   bool transposesForWindow(const loop::Map& stage, const std::vector<Site>& sites, double readsEach) {
     constexpr int64_t kFewChannels = 8;
     constexpr double kSparse = 0.5, kLargestWindow = 64;
     const Scalar value = simplifier_(stage.store->value);
-    return stage.axes.size() >= 4 && estimate(stage.extents.back()) >= kFewChannels && readsEach > kSparse &&
-           readsEach <= kLargestWindow && sites.front().inReduction &&
+    const bool isWindow =
+        readsEach <= kLargestWindow ? stage.axes.size() >= 4 : sites.front().reducedAxes > 1;
+    return isWindow && estimate(stage.extents.back()) >= kFewChannels && readsEach > kSparse &&
+           sites.front().inReduction &&
            asMap(body_[sites.front().statement]).value_or(loop::Map()).axes.size() == stage.axes.size() &&
            value.op() == Opcode::Load &&
            estimate(simplifier_.stride(schedule::positionOf(value), stage.axes.back())) >= kFewChannels;

@@ -155,6 +155,9 @@ def test_schedules_keep_the_answer(baton, family):
     program, inputs, weights = build(PROGRAMS[family])
     expected = baton.run(program, inputs, "-O0", params=weights)
     settings = [["-O3", "--threads", "3"], ["-O2", "--cpu", "x86-64-v3"] if IS_X86 else ["-O2"]]
+    if IS_X86 and family in ("windows", "rows", "copies"):
+        # It has no masked loads, as AArch64 has none.
+        settings.append(["--cpu", "x86-64-v2"])
     for options in settings:
         assert_same(PROGRAMS[family], baton.run(program, inputs, *options, params=weights), expected)
 

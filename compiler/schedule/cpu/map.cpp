@@ -149,7 +149,8 @@ class TiledNest {
     takeAsRows(outer_.size() - 1, size);
     rows_.peels = hasEdges(reduction, row.var);
     columns_.size = lanes_;
-    columns_.masksAll = true;
+    // Without masks for bytes, a processor needs to know when compiling which of them a tile takes.
+    columns_.masksAll = nest_.value.dtype().bits >= 32 || emitter_.cpu.has("avx512bw");
     return true;
   }
 

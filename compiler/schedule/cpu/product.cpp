@@ -204,6 +204,16 @@ class ProductEmitter {
     return 1;
   }
 
+  /// Whether neighbouring rows would read the same elements within these steps, as overlapping windows do,
+  /// with too few registers to keep them in. LLVM would keep them anyway, and spill the sums.
+  bool sharesLoads(const Index& rowStarts, int64_t steps) const {
+    const int spare = emitter_.cpu.vectorRegisters - (tile_.rows + 1) * tile_.vectors;
+    const std::optional<int64_t> distance =
+        rowStarts.size() > 1 ? simplifier_(rowStarts[1] - rowStarts[0]).known() : std::nullopt;
+    const int64_t stride = loops_.back().stride.known().value_or(0);
+    return spare < tile_.rows && distance && std::abs(*distance) < steps * stride && *distance % stride == 0;
+  }
+
   void multiply(const Task& task, const Index& rowStarts, const std::vector<Buffer>& sums) {
     Index extents = extentsOf(loops_);
     const Scalar blockSteps = product(extents);
@@ -211,7 +221,7 @@ class ProductEmitter {
         simplifier_(((task.batch * panels_ + task.panel) * steps_ + task.block * blockSteps) * stepElements_),
         "panel");
     const int64_t last = extents.back().known().value_or(1);
-    const int64_t unrolled = unrollingOf(last);
+    const int64_t unrolled = sharesLoads(rowStarts, unrollingOf(last)) ? 1 : unrollingOf(last);
     extents.back() = extents.back() / unrolled;
     emitter_.count(extents, [&](Index at) {
       const Scalar round = Buffer("rounds", kInt64, extents).position(at);
