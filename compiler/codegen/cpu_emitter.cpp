@@ -135,13 +135,7 @@ class CpuEmitter final : public Emitter {
   }
 
   void emitFailure(const loop::Node& check) override {
-    std::vector<KernelCheck>& checks = state_.needs.checks;
-    const auto isSame = [&](const KernelCheck& known) {
-      return known.range == check.range && known.message == check.name.str();
-    };
-    auto found = std::find_if(checks.begin(), checks.end(), isSame);
-    if (found == checks.end()) found = checks.insert(found, {check.name.str(), check.range});
-    ir_.CreateRet(ir_.getInt32(found - checks.begin() + 1));
+    ir_.CreateRet(ir_.getInt32(checkNumber(check, state_.needs.checks)));
   }
 
   bool lacksMaskFor(const Access& access) const {

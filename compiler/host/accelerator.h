@@ -19,6 +19,9 @@ struct KernelCheck {
   SourceRange range;
 };
 
+/// The number of a `Check` among its kernel's, to which it is added if it is new.
+int32_t checkNumber(const loop::Node& check, std::vector<KernelCheck>& checks);
+
 struct DeviceKernel {
   /// The driver's number for the kernel, which may be several launches there.
   int32_t id = 0;

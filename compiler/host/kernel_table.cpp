@@ -6,6 +6,7 @@
 #include "core/analysis/call_graph.h"
 #include "core/analysis/cost.h"
 #include "core/loop/walk.h"
+#include "core/support/characters.h"
 
 namespace baton {
 namespace {
@@ -89,9 +90,8 @@ BatonKernel describeKernel(ProgramWriter& writer, const KernelInfo& info) {
 }  // namespace
 
 std::string cIdentifier(std::string_view name) {
-  const auto isLetter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
-  std::string identifier = !name.empty() && isLetter(name.front()) ? "" : "v";
-  for (const char c : name) identifier += isLetter(c) || (c >= '0' && c <= '9') ? c : '_';
+  std::string identifier = !name.empty() && isAsciiLetter(name.front()) ? "" : "v";
+  for (const char c : name) identifier += isAsciiLetter(c) || isDigit(c) ? c : '_';
   return identifier;
 }
 

@@ -72,11 +72,9 @@ Value asBatch(Value x, const Index& batch) {
 }
 
 Value batchProduct(Value a, Value b, bool transposed) {
-  const Index batch =
-      broadcastShapes(a.emitter(), entries(a.shape(), 0, a.rank() - 2), entries(b.shape(), 0, b.rank() - 2));
-  const Index shape = concatenated(batch, {a.dim(-2), b.dim(transposed ? -2 : -1)});
-  return reshape(
-      call("nn.batch_matmul", {asBatch(a, batch), asBatch(b, batch)}, {{"transpose_b", transposed}}), shape);
+  return overBatches(a, b, b.dim(transposed ? -2 : -1), [&](Value left, Value right) {
+    return call("nn.batch_matmul", {left, right}, {{"transpose_b", transposed}});
+  });
 }
 
 }  // namespace
@@ -275,6 +273,12 @@ Value aroundAxis(Value x, const Scalar& axis) {
   }
   const Index shape{before, entryAt(x.shape(), own), after};
   return x.emitter().call("dyn.reshape", {x, x.emitter().vector(shape)}, {{"allowzero", true}}, &shape);
+}
+
+Value overBatches(Value a, Value b, const Scalar& columns, FunctionRef<Value(Value, Value)> multiply) {
+  const Index batch =
+      broadcastShapes(a.emitter(), entries(a.shape(), 0, a.rank() - 2), entries(b.shape(), 0, b.rank() - 2));
+  return reshape(multiply(asBatch(a, batch), asBatch(b, batch)), concatenated(batch, {a.dim(-2), columns}));
 }
 
 Value matmulTransposed(Value a, Value b) {

@@ -60,5 +60,7 @@ Value aroundAxis(Value x, const Scalar& axis);
 /// NumPy's `matmul`, and the same with the last two axes of `b` exchanged.
 Value matmul(Value a, Value b);
 Value matmulTransposed(Value a, Value b);
+/// A product of matrices whose leading axes broadcast, by an operator that takes one such axis.
+Value overBatches(Value a, Value b, const Scalar& columns, FunctionRef<Value(Value, Value)> multiply);
 
 }  // namespace baton::onnx

@@ -284,3 +284,25 @@ def test_sequences_of_known_length(baton):
         last=np.int64(-2),
     )
     check_against_runtime(baton, model, {"x": floats(3, 2)})
+
+
+@pytest.mark.parametrize(
+    ("left", "right"), [((2, 3, 5, 20), (2, 3, 20, 7)), ((5, 20), (3, 20, 7)), ((2, 1, 5, 20), (3, 20, 7))]
+)
+def test_batches_of_integers_are_multiplied_as_integers(baton, left, right):
+    model = model_of(
+        f"""
+        g (uint8{list(left)} a, int8{list(right)} b) => (int32[] y, float[] z) {{
+          y = MatMulInteger (a, b, a_zero, b_zero)
+          p = DequantizeLinear (a, scale, a_zero)
+          q = DequantizeLinear (b, scale, b_zero)
+          z = MatMul (p, q)
+        }}
+        """,
+        a_zero=np.uint8(120),
+        b_zero=np.int8(-3),
+        scale=np.float32(0.01),
+    )
+    random = np.random.default_rng(0)
+    inputs = {"a": random.integers(0, 256, left, "uint8"), "b": random.integers(-64, 64, right, "int8")}
+    assert check_against_runtime(baton, model, inputs).count("qnn.batch_matmul(") == 2

@@ -15,14 +15,6 @@ Stmt withBodies(const Stmt& stmt, Block body, Block otherwise) {
           stmt.index, stmt.predicate, std::move(body), std::move(otherwise)};
 }
 
-int32_t numberOf(const loop::Node& check, CheckTable& table) {
-  auto found = std::find_if(table.checks.begin(), table.checks.end(), [&](const KernelCheck& known) {
-    return known.range == check.range && known.message == check.name.str();
-  });
-  if (found == table.checks.end()) found = table.checks.insert(found, {check.name.str(), check.range});
-  return static_cast<int32_t>(found - table.checks.begin()) + 1;
-}
-
 /// Each check becomes a store ahead of its statement.
 Block lowerChecks(const Block& block, CheckTable& table) {
   Block result;
@@ -30,7 +22,7 @@ Block lowerChecks(const Block& block, CheckTable& table) {
   for (const Stmt& original : block) {
     loop::Rewriter strip([&](const Scalar& /*before*/, const Scalar& value) {
       if (value.op() != Opcode::Check) return value;
-      builder.store(table.status, {0}, numberOf(*value.node(), table), !value.operand(0));
+      builder.store(table.status, {0}, checkNumber(*value.node(), table.checks), !value.operand(0));
       return value.operand(1);
     });
     Stmt stmt =

@@ -107,7 +107,20 @@ Value convolveIntegers(Layer& layer, const Factor& x, const Factor& weight) {
                   {x.q.zero, weight.q.zero, x.q.scale, weight.q.scale}, {{"out_dtype", kInt32}});
 }
 
+bool areBatches(const Factor& a, const Factor& b) {
+  return a.integers.rank() >= 2 && b.integers.rank() > 2 && a.q.isPerTensor() && b.q.isPerTensor();
+}
+
+Value multiplyBatches(const Factor& a, const Factor& b, bool transposed) {
+  const Value rows = transposed ? b.integers : moveAxis(b.integers, -1, -2);
+  return overBatches(a.integers, rows, rows.dim(-2), [&](Value left, Value right) {
+    return call("qnn.batch_matmul", {left, right, a.q.zero, b.q.zero, a.q.scale, b.q.scale},
+                {{"out_dtype", kInt32}, {"transpose_b", true}});
+  });
+}
+
 Value multiplyIntegers(const Factor& a, const Factor& b, bool transposed) {
+  if (areBatches(a, b)) return multiplyBatches(a, b, transposed);
   if (b.integers.rank() != 2 || !a.q.isPerTensor() || b.q.zero.rank() > 1 || b.q.scale.rank() > 1) {
     return transposed ? matmulTransposed(a.centred(1), b.centred(1)) : matmul(a.centred(1), b.centred(0));
   }
@@ -213,7 +226,7 @@ Value integerConvolution(Layer& layer, Value x, Value weight) {
 
 Value integerProduct(Value x, Value weight, bool transposed) {
   const std::optional<Factor> a = factorBehind(x, std::nullopt), b = factorBehind(weight, transposed ? 0 : 1);
-  if (!a || !b || weight.rank() != 2) return {};
+  if (!a || !b || (weight.rank() != 2 && !areBatches(*a, *b))) return {};
   return dequantized(multiplyIntegers(*a, *b, transposed), productQuantization(a->q.scale * b->q.scale, -1));
 }
 
