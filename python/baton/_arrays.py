@@ -10,7 +10,9 @@ def as_array(value: object, dtype: str | None) -> Any:
 
     array = np.asarray(value)
     if hasattr(value, "dtype"):
-        return array.astype("float32") if array.dtype.name == "bfloat16" else array
+        if array.dtype.name == "bfloat16":
+            return array.astype("float32")
+        return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
     if array.dtype.kind not in "biuf":
         raise TypeError(f"expected numbers, not {type(value).__name__}")
     wanted = dtype or {"f": "float32", "b": "bool"}.get(array.dtype.kind, "int32")

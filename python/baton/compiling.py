@@ -8,8 +8,10 @@ from typing import Any, Literal, Protocol
 from baton import _core
 from baton._arrays import as_array
 from baton._core import CompiledFunction, IRModule
+from baton.errors import Error
 
 _Path = str | os.PathLike[str]
+_MAX_THREADS = 1024
 
 
 class _ModelProto(Protocol):
@@ -29,7 +31,7 @@ def from_onnx(
     """
     shapes = {name: _extents(given) for name, given in (shape or {}).items()}
     if isinstance(model, str | os.PathLike):
-        text, weights = _core.import_onnx_file(os.fspath(model), shapes)
+        text, weights = _core.import_onnx_file(model, shapes)
     else:
         text, weights = _core.import_onnx_bytes(
             model if isinstance(model, bytes) else model.SerializeToString(), shapes
@@ -54,7 +56,7 @@ def compile(
     fast_math: bool = False,
     cpu: str | None = None,
     gpu_arch: str | None = None,
-    link: Sequence[_Path] = (),
+    link: _Path | Sequence[_Path] = (),
     threads: int | None = None,
     name: str = "baton",
 ) -> CompiledFunction:
@@ -76,7 +78,8 @@ def compile(
         "--threads": threads,
     }
     options = {option: [str(value)] for option, value in settings.items() if value is not None}
-    options["--link"] = [os.fspath(library) for library in link]
+    libraries = [link] if isinstance(link, str | os.PathLike) else link
+    options["--link"] = [os.fspath(library) for library in libraries]
     weights = {key: _weight(value) for key, value in params.items()} if isinstance(params, Mapping) else None
     compiled, unused = _core.compile(mod, options, weights, name)
     if unused:
@@ -86,4 +89,6 @@ def compile(
 
 def load_library(path: _Path, function: str = "main", *, threads: int | None = None) -> CompiledFunction:
     """Opens a shared library that `save` or `baton compile` wrote."""
-    return _core.load_library(os.fspath(path), function, threads or 0)
+    if threads is not None and not 0 <= threads <= _MAX_THREADS:
+        raise Error(f"threads takes a whole number up to {_MAX_THREADS}, not {threads}")
+    return _core.load_library(path, function, threads or 0)

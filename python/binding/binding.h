@@ -66,6 +66,8 @@ nb::object toNumpy(const Tensor& tensor, bool writable);
 AttrValue toAttrValue(nb::handle value);
 /// From `Attrs`, a mapping or `None`.
 Attrs toAttrs(nb::handle attrs);
+/// The bytes of a `str`, `bytes` or `os.PathLike`, as the file system has them.
+std::string toPath(nb::handle path);
 DType toDType(const std::string& name);
 Shape toShape(const nb::sequence& extents);
 /// Copies the elements of a NumPy array or a DLPack tensor.

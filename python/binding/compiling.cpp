@@ -140,7 +140,7 @@ class CompiledFunction {
 void save(const CompiledFunction& function, nb::handle path) {
   const Artifact* artifact = function.executable().artifact();
   if (!artifact) throw Error("this function was loaded from a library; copy that file instead");
-  const auto text = nb::cast<std::string>(nb::module_::import_("os").attr("fsdecode")(path));
+  const std::string text = toPath(path);
   const nb::gil_scoped_release release;
   writeLibrary(*artifact, text);
 }
@@ -212,11 +212,11 @@ void defineCompiling(nb::module_& core) {
       .def_prop_ro("inputs", inputsOf, "Each input's type, by name and in order.")
       .def_prop_ro("outputs", [](Self self) { return self.signature().outputs; });
   core.def("compile", compile, "mod"_a, "options"_a, "params"_a.none(), "name"_a);
-  core.def("load_library", [](const std::string& path, const std::string& function, int threads) {
-    return CompiledFunction(Executable::open(path), function, threads);
+  core.def("load_library", [](nb::handle path, const std::string& function, int threads) {
+    return CompiledFunction(Executable::open(toPath(path)), function, threads);
   });
-  core.def("import_onnx_file", [](const std::string& path, const Shapes& shapes) {
-    return textAndWeights(importOnnx(path, {shapes}));
+  core.def("import_onnx_file", [](nb::handle path, const Shapes& shapes) {
+    return textAndWeights(importOnnx(toPath(path), {shapes}));
   });
   core.def("import_onnx_bytes", [](const nb::bytes& bytes, const Shapes& shapes) {
     const auto copy = std::make_shared<std::string>(bytes.c_str(), bytes.size());

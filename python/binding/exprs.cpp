@@ -202,7 +202,9 @@ nb::object patternToPython(const Pattern& pattern, std::span<const Expr> vars) {
   return adtClass("PatternConstructor")(makeConstructor(pattern.dataType, pattern.constructor), fields);
 }
 
-Pattern toPattern(nb::handle object, Exprs& vars) {
+Pattern toPattern(nb::handle object, Exprs& vars, int depth = 0) {
+  constexpr int kMaxDepth = 1000;
+  if (depth > kMaxDepth) throw Error("a clause's pattern is nested more than {} deep", kMaxDepth);
   if (nb::isinstance(object, adtClass("PatternWildcard"))) return {};
   if (nb::isinstance(object, adtClass("PatternVar"))) {
     vars.push_back(nb::cast<Ref<Var>>(object.attr("var")));
@@ -215,7 +217,8 @@ Pattern toPattern(nb::handle object, Exprs& vars) {
                .dataType = constructor->dataType,
                .constructor = constructor->name};
   }
-  for (const nb::handle field : object.attr("patterns")) pattern.fields.push_back(toPattern(field, vars));
+  for (const nb::handle field : object.attr("patterns"))
+    pattern.fields.push_back(toPattern(field, vars, depth + 1));
   return pattern;
 }
 

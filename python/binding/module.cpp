@@ -28,8 +28,8 @@ void defineDiagnostic(nb::module_& core) {
       .def_prop_ro(
           "code", [](Self self) { return self.diagnostic.code; }, "The name that `baton explain` takes.")
       .def_prop_ro("message", [](Self self) { return decoded(self.diagnostic.message); })
-      .def_prop_ro("help", [](Self self) { return self.diagnostic.help; })
-      .def_prop_ro("file", [](Self self) { return self.file ? self.file->name() : ""; })
+      .def_prop_ro("help", [](Self self) { return decoded(self.diagnostic.help); })
+      .def_prop_ro("file", [](Self self) { return decoded(self.file ? self.file->name() : ""); })
       .def_prop_ro(
           "line", [](Self self) { return placeOf(self, &LineColumn::line); }, "From 1.")
       .def_prop_ro(

@@ -97,6 +97,7 @@ void defineModule(nb::module_& core) {
       .def("__contains__", [](Self self, nb::handle key) { return self.find(nameOf(key)) != nullptr; })
       .def("__iter__", [](Self self) { return nb::iter(functionsOf(self)); })
       .def("__copy__", [](Self self) { return self; })
+      .def("__deepcopy__", [](Self self, nb::handle /*memo*/) { return self; })
       .def("__str__", [](Self self) { return textOf(self, true, false); })
       .def("__repr__", [](Self self) { return textOf(self, false, false); })
       .def("astext", textOf, "show_meta_data"_a = true, "show_types"_a = false, "The module as Relay text.")
@@ -169,8 +170,11 @@ void definePrograms(nb::module_& core) {
         return loadProgram(std::make_shared<SourceFile>(name, text)).module;
       },
       WithoutGil());
-  core.def(
-      "load", [](const std::string& path) { return loadProgram(readSource(path)).module; }, WithoutGil());
+  core.def("load", [](nb::handle path) {
+    const std::string name = toPath(path);
+    const nb::gil_scoped_release release;
+    return loadProgram(readSource(name)).module;
+  });
   core.def("format", formatSource, "text"_a, "name"_a, "line_width"_a.none(), WithoutGil());
   core.def("lint", lintSource, "text"_a, "name"_a, "select"_a.none(), "ignore"_a, WithoutGil());
 }

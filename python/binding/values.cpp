@@ -120,6 +120,11 @@ Attrs toAttrs(nb::handle attrs) {
                                             : Attrs(toFields(attrs, 0));
 }
 
+std::string toPath(nb::handle path) {
+  const auto bytes = nb::cast<nb::bytes>(nb::module_::import_("os").attr("fsencode")(path));
+  return {bytes.c_str(), bytes.size()};
+}
+
 DType toDType(const std::string& name) {
   if (const std::optional<DType> dtype = DType::parse(name)) return *dtype;
   throw Error("`{}` is not a dtype", name);

@@ -62,7 +62,6 @@ def test_several_results_of_open_shape(dense):
         (lambda f: f(X, None), TypeError, "expected numbers"),
         (lambda f: f(X, X), relay.Error, "the input `w` has type"),
         (lambda f: f(X, W.astype("float64")), relay.Error, "float64"),
-        (lambda f: f(X, W.astype(">f4")), TypeError, "the input `w`"),
         (lambda f: f["pair"]([1], 1.5), TypeError, "not a value of dtype int32"),
         (lambda f: f["pair"]([1], 0), relay.ProgramError, "dense.relay:3"),
         (lambda f: f["absent"], relay.Error, "no function `absent`"),
@@ -129,3 +128,18 @@ def test_the_manual_page_runs(baton):
     names = {}
     exec("\n".join(re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)), names)
     assert names["y"].shape == (1, 8, 16, 16)
+
+
+def test_a_file_name_need_not_be_utf8(tmp_path):
+    source, library = (tmp_path / os.fsdecode(b"caf\xe9 " + suffix) for suffix in (b"a.relay", b"a.so"))
+    source.write_text(DENSE)
+    relay.compile(relay.load(source), params={"w": W}).save(library)
+    assert_dense(relay.load_library(library)(X))
+    source.write_text("%x")
+    with pytest.raises(relay.ProgramError) as caught:
+        relay.load(source)
+    assert caught.value.diagnostics[0].file.endswith("caf\ufffd a.relay")
+
+
+def test_arrays_may_have_either_byte_order():
+    assert_dense(relay.compile(relay.parse(DENSE), params={"w": W.astype(">f4")})(X.astype(">f4")))

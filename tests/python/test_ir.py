@@ -194,3 +194,28 @@ def test_analyses():
     assert analysis.Purity(mod).is_pure(mod["twice"].body) and not analysis.Purity(mod).is_pure(
         mod["main"].body
     )
+
+
+def test_a_deep_copy_is_a_module_of_its_own():
+    mod = relay.parse(EVERY_KIND)
+    other = copy.deepcopy(mod)
+    del other["twice"]
+    assert "twice" in mod
+    assert other["main"] is mod["main"]
+
+
+def test_a_deep_clause_is_refused():
+    pattern = functools.reduce(
+        lambda inner, _: relay.PatternTuple([inner]), range(1001), relay.PatternWildcard()
+    )
+    with pytest.raises(relay.Error, match="nested more than 1000"):
+        relay.Match(relay.const(1), [relay.Clause(pattern, relay.const(1))])
+
+
+def test_options_are_read_as_on_the_command_line():
+    text = "def @main(%x: int8) { let %y = 1; 2 }"
+    assert [found.code for found in relay.lint(text, select="bugs, waste", ignore="unused-let")] == [
+        "unused-parameter"
+    ]
+    with pytest.raises(relay.Error, match="line_width"):
+        relay.format(text, line_width=0)
