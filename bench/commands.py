@@ -97,19 +97,17 @@ def header(first: str, sizes: list[int], unit: str) -> str:
 
 def time_commands(baton: str, folder: Path, large: int) -> None:
     sizes = [66, large // 10, large]
+    rows: dict[str, list[str]] = {command: [] for command in ON_FILES}
+    alone = [f"| `{command}` | {measure([baton, *command.split()], 10)} | | |" for command in ALONE]
     for size in sizes:
         text = "".join(dump(size))
-        (folder / f"FILE{size}").write_text(text)
-        (folder / f"OTHER{size}").write_text(text.replace("nn.relu", "tanh", 1))
-    print(header("Command", sizes, "calls"))
-    for command in ON_FILES:
-        cells = []
-        for size in sizes:
-            words = [f"{folder / word}{size}" if word.isupper() else word for word in command.split()]
+        (folder / "FILE").write_text(text)
+        (folder / "OTHER").write_text(text.replace("nn.relu", "tanh", 1))
+        for command, cells in rows.items():
+            words = [str(folder / word) if word.isupper() else word for word in command.split()]
             cells.append(measure([baton, *words], 1 if size == large else 5))
-        print(f"| `{command}` | {' | '.join(cells)} |", flush=True)
-    for command in ALONE:
-        print(f"| `{command}` | {measure([baton, *command.split()], 10)} | | |")
+    print(header("Command", sizes, "calls"))
+    print("\n".join([*(f"| `{command}` | {' | '.join(cells)} |" for command, cells in rows.items()), *alone]))
 
 
 def time_fixes(baton: str, folder: Path, large: int) -> None:

@@ -63,7 +63,9 @@ def tosa_graph(calls: int) -> str:
 
 
 def with_metadata(text: str, megabytes: int) -> str:
-    return text + "".join(front_end.metadata(megabytes)).replace("@main", "@weights")
+    """Adds a function with a constant for each megabyte, under names that no lint rule objects to."""
+    pieces = (re.sub(r"%(?=\d)", "%100000", piece) for piece in front_end.metadata(megabytes))
+    return text + "".join(pieces).replace("@main", "@_weights", 1)
 
 
 def lets_graph(calls: int) -> str:
@@ -206,12 +208,11 @@ def requests_on(document: Document) -> dict[str, tuple[str, Json]]:
         "codeAction, on a selection": screen,
     }
     rows = {name: (f"textDocument/{name.split(',')[0]}", params) for name, params in plain.items()}
-    for action in document.ask("codeAction", **screen) + document.ask("codeAction", **point):
+    offers = "textDocument/codeAction"
+    for action in [offer for params in (screen, point) for offer in document.client.request(offers, params)]:
         if "data" in action:
-            rows[f"codeAction/resolve, {' '.join(action['title'].split(' `')[0].split()[:3])}"] = (
-                "codeAction/resolve",
-                action,
-            )
+            verb = action["title"].split()[0]
+            rows[f'codeAction/resolve, "{verb} ..."'] = ("codeAction/resolve", action)
     for method in ("callHierarchy/incomingCalls", "callHierarchy/outgoingCalls"):
         rows[method] = (method, caller)
     rows["workspace/symbol"] = ("workspace/symbol", {"query": "main"})
@@ -249,7 +250,7 @@ def request_times(document: Document, runs: int) -> dict[str, float]:
 
 def time_requests(baton: list[str], options: argparse.Namespace) -> None:
     columns = {}
-    names = ["70 `%N`", "10,000 `%N`", "10,000 `let`s", "10,000 lines of a dump", "10,000 functions"]
+    names = ["70 `%N`", "10,000 `%N`", "10,000 lines of a dump", "10,000 functions"]
     for name, text in documents(options, [*names, "100,000 `let`s", "1,000,000 `%N`", "1,000,000 `let`s"]):
         with opened(baton, text) as (document, _):
             columns[name] = request_times(document, options.runs)
