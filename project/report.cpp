@@ -1,10 +1,10 @@
 // Diagnostics for programs to read: JSON, GitHub's workflow commands and SARIF 2.1.0.
 #include "project/report.h"
 
-#include <cctype>
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "core/support/characters.h"
 #include "core/support/strings.h"
 #include "project/explanations.h"
 
@@ -92,8 +92,8 @@ Json sarifText(std::string_view text) {
 
 Json sarifArtifact(const FileReport& report) {
   constexpr auto kInUri = [](unsigned char byte) {
-    return byte >= 0x80 || !(std::isalnum(byte) || std::string_view("-._~/").find(static_cast<char>(byte)) !=
-                                                       std::string_view::npos);
+    const auto c = static_cast<char>(byte);
+    return !isAsciiLetter(c) && !isDigit(c) && std::string_view("-._~/").find(c) == std::string_view::npos;
   };
   const std::string name = placeOf(report, {}).file;
   return {{"uri", (name.starts_with('/') ? "file://" : "") + percentEncoded(name, kInUri)}};

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "core/support/characters.h"
 #include "core/support/strings.h"
 #include "project/report.h"
 
@@ -16,8 +17,6 @@ constexpr uint32_t kExcerptBytes = 140;
 constexpr uint32_t kContextBytes = 40;
 
 constexpr std::string_view kBold = "1", kBlue = "1;34", kCyan = "1;36";
-
-bool isContinuation(char byte) { return (byte & 0xC0) == 0x80; }
 
 struct Glyph {
   std::string_view shown;

@@ -6,14 +6,12 @@
 #include "core/ir/source_info.h"
 #include "core/ir/traverse.h"
 #include "core/loop/kernel.h"
+#include "core/support/characters.h"
 
 namespace baton {
 namespace {
 
 using Names = std::unordered_set<std::string>;
-
-bool isDigit(char c) { return c >= '0' && c <= '9'; }
-bool isLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
 std::vector<std::string> parameterNames(const BaseFunction& function) {
   if (const auto* external = function.tryAs<ExternFunc>()) return external->paramNames;
@@ -45,7 +43,8 @@ Keys namesBeforePrinting(const std::string& name, const Names& variables, const 
   }
   for (const std::string& form : printed) {
     if (form != name) keys.push_back(form);
-    if (form.starts_with('v') && (form.size() == 1 || !isLetter(form[1]))) keys.push_back(form.substr(1));
+    if (form.starts_with('v') && (form.size() == 1 || !isAsciiLetter(form[1])))
+      keys.push_back(form.substr(1));
   }
   return keys;
 }
