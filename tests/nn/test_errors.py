@@ -3,6 +3,7 @@
 import json
 import re
 
+import numpy as np
 import pytest
 
 TYPES = {
@@ -81,6 +82,15 @@ def test_weights_without_types_are_inferred(baton):
         "%fc: Tensor[(5, 6), float32]",
     ]:
         assert wanted in typed
+
+
+@pytest.mark.parametrize(("a", "b"), [("5", "?"), ("?", "5"), ("1", "?")])
+def test_an_unknown_batch_of_matrices_stays_unknown(baton, a, b):
+    params = f"%a: Tensor[({a}, 2, 3), float32], %b: Tensor[({b}, 3, 4), float32]"
+    program = f"def @main({params}) {{ nn.batch_matmul(%a, %b) }}"
+    assert "-> Tensor[(?, 2, 4), float32]" in baton("opt", "-", "--passes", "InferType", input=program).stdout
+    inputs = {"a": np.ones((1 if a == "1" else 5, 2, 3), "float32"), "b": np.ones((5, 3, 4), "float32")}
+    np.testing.assert_array_equal(baton.run(program, inputs)[0], inputs["a"] @ inputs["b"])
 
 
 def test_back_end_forms_have_types_but_do_not_run(baton):

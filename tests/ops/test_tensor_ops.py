@@ -305,6 +305,8 @@ MISTAKES = {
     "zeros(shape=[-1])": "negative extent",
     "tile(%x, reps=[0])": "not positive",
     "arange(0, 5, 0)": "`step` cannot be 0",
+    "arange(0i64, -9223372036854775808i64, -1i64)": "overflows 64 bits",
+    "tile(%x, reps=[4611686018427387904i64, 1])": "overflows 64 bits",
     "take(%x, %i, axis=0, batch_dims=1)": "`batch_dims` is 1",
     'einsum((%x, %x), equation="ij,jk->ik")': "ties it to one of extent 3",
     'einsum((%x,), equation="ij->ii")': "repeated or in no operand",

@@ -38,6 +38,10 @@ def test_every_listed_pass_is_documented(baton):
         (["--disable", "Nothing"], "no pass named `Nothing`"),
         (["--set", "relay.FuseOps.max_depth=deep"], "takes a whole number"),
         (["--passes", "ConvertLayout", "--set", "relay.ConvertLayout.layouts=nn.conv2d=NHW"], "not a layout"),
+        (
+            ["--passes", "ConvertLayout", "--set", "relay.ConvertLayout.layouts=nn.conv2d=NHWC:OIH"],
+            "for the weight",
+        ),
     ],
 )
 def test_wrong_usage_is_explained(baton, options, message):

@@ -34,6 +34,22 @@ DesiredLayouts parseLayouts(const std::string& text) {
   return layouts;
 }
 
+/// A grouped weight may have an axis `G` besides the usual ones.
+bool suitsWeight(const OpDef& op, const std::string& text) {
+  const std::optional<Layout> layout = Layout::parse(text);
+  const AttrSpec* spec = op.findAttr("kernel_layout");
+  if (!layout || !spec) return layout.has_value();
+  const std::string& usual = spec->fallback->text();
+  return layout->hasLetters(usual) || layout->hasLetters("G" + usual);
+}
+
+/// Whether an argument besides the data and a plain weight depends on the layout, and would have to move too.
+bool hasOtherLaidOutArguments(const OpDef& op) {
+  return isOneOf(op.name, {"nn.deformable_conv2d", "nn.correlation", "nn.conv2d_backward_weight",
+                           "nn.sparse_conv2d"}) ||
+         op.name.ends_with("_grad") || op.name.ends_with("_without_weight_transform");
+}
+
 void requireValid(const DesiredLayouts& layouts) {
   for (const auto& [name, desired] : layouts) {
     const OpDef* op = OperatorSet::builtin().find(name);
@@ -43,7 +59,7 @@ void requireValid(const DesiredLayouts& layouts) {
     const std::optional<AttrValue>& usual = op->findAttr(layoutAttribute(*op))->fallback;
     if (!data || (usual && !data->hasLetters(usual->text())))
       throw Error("ConvertLayout: `{}` is not a layout for the data of `{}`", desired.data, name);
-    if (!desired.kernel.empty() && desired.kernel != "default" && !Layout::parse(desired.kernel))
+    if (!desired.kernel.empty() && desired.kernel != "default" && !suitsWeight(*op, desired.kernel))
       throw Error("ConvertLayout: `{}` is not a layout for the weight of `{}`", desired.kernel, name);
   }
 }
@@ -87,10 +103,7 @@ class LayoutConverter {
     const std::string_view attr = layoutAttribute(*call.op);
     const std::string& current = call.read().text(attr);
     const bool hasKernel = call.op->findAttr("kernel_layout") != nullptr;
-    // Other arguments that are images would have to move too.
-    if (isOneOf(call.op->name, {"nn.deformable_conv2d", "nn.correlation", "nn.conv2d_backward_weight"}) ||
-        call.op->name.ends_with("_grad"))
-      return {};
+    if (hasOtherLaidOutArguments(*call.op)) return {};
     const std::string kernel = hasKernel ? kernelLayoutFor(call, desired) : "";
     const bool isRelaid =
         hasKernel && call.op->findAttr("out_layout") && !call.read().text("out_layout").empty();
