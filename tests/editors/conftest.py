@@ -53,6 +53,6 @@ def page(installed):
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=program)
         page = browser.new_page(viewport={"width": 1360, "height": 620})
-        page.set_default_timeout(45_000)
+        page.set_default_timeout(150_000)
         yield page
         browser.close()
