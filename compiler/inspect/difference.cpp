@@ -1,8 +1,10 @@
 #include "compiler/inspect/difference.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "core/ops/nn/indexing.h"
 #include "core/ops/nn/layout.h"
@@ -10,38 +12,60 @@
 namespace baton {
 namespace {
 
-struct Decoded {
-  /// In float64.
-  Tensor reals;
-  int64_t saturated = 0;
-};
+/// Tensors are read in pieces of this many elements, so that a large one is never held in float64.
+constexpr int64_t kPieceLength = 4096;
 
-Decoded decode(const Tensor& value, const std::optional<Encoding>& encoding) {
-  const DType dtype = value.dtype();
-  const bool saturates = dtype == kFloat16 || (encoding && dtype.bits <= 16);
-  const double least = ops::lowestFinite(dtype).real(),
-               greatest = dtype.isFloat() ? -least : loop::highest(dtype).real();
-  const Encoding used = encoding.value_or(Encoding{{1}, {0}});
-  const int64_t run = used.isPerAxis() && used.axis < value.rank()
-                          ? elementCount(std::span(value.shape()).subspan(used.axis + 1)).value_or(1)
-                          : value.size();
-  Decoded decoded;
-  const auto reals = std::make_shared<std::vector<double>>(value.reals());
-  for (int64_t start = 0; start < value.size(); start += run) {
-    const size_t channel = start / run;
-    const double scale = used.scales[channel % used.scales.size()],
-                 zero = used.zeros[channel % used.zeros.size()];
-    for (double& element : std::span(*reals).subspan(start, run)) {
-      if (saturates && (element <= least || element >= greatest) && element != zero) ++decoded.saturated;
+/// A tensor's elements as the real numbers that they stand for.
+class Decoder {
+ public:
+  Decoder(const Tensor& value, const std::optional<Encoding>& encoding, const std::vector<int64_t>& order)
+      : elements_(value.transposed(order).contiguous().reshaped({value.size()})),
+        encoding_(encoding.value_or(Encoding{{1}, {0}})),
+        saturates_(value.dtype() == kFloat16 || (encoding && value.dtype().bits <= 16)),
+        least_(ops::lowestFinite(value.dtype()).real()),
+        greatest_(value.dtype().isFloat() ? -least_ : loop::highest(value.dtype()).real()),
+        run_(value.size()) {
+    const auto channels = std::find(order.begin(), order.end(), encoding_.axis);
+    if (!encoding_.isPerAxis() || channels == order.end()) return;
+    run_ = 1;
+    for (auto axis = channels + 1; axis != order.end(); ++axis) run_ *= value.shape()[*axis];
+  }
+
+  std::vector<double> read(int64_t start, int64_t count) {
+    std::vector<double> reals = elements_.sliced(0, start, count).reals();
+    for (int64_t done = 0; done < count;) {
+      const int64_t length = std::min(count - done, run_ - (start + done) % run_);
+      decode(std::span(reals).subspan(done, length), (start + done) / run_);
+      done += length;
+    }
+    return reals;
+  }
+
+  /// Among the elements that were read.
+  int64_t saturated() const { return saturated_; }
+
+ private:
+  void decode(std::span<double> elements, size_t channel) {
+    const double scale = encoding_.scales[channel % encoding_.scales.size()],
+                 zero = encoding_.zeros[channel % encoding_.zeros.size()];
+    for (double& element : elements) {
+      if (saturates_ && (element <= least_ || element >= greatest_) && element != zero) ++saturated_;
       element = scale * (element - zero);
     }
   }
-  decoded.reals = Tensor(kFloat64, value.shape(), std::shared_ptr<const void>(reals, reals->data()));
-  return decoded;
-}
 
-/// The tensor with its axes in the order of `letters`, and each one's blocks right after it.
-Tensor inOrder(const Tensor& value, const Layout& layout, const std::string& letters) {
+  Tensor elements_;
+  Encoding encoding_;
+  bool saturates_;
+  double least_;
+  double greatest_;
+  /// How many elements in a row belong to one channel.
+  int64_t run_;
+  int64_t saturated_ = 0;
+};
+
+/// The layout's axes in the order of `letters`, with each one's blocks right after it.
+std::vector<int64_t> axesInOrder(const Layout& layout, const std::string& letters) {
   std::vector<int64_t> axes;
   for (const char letter : letters) {
     axes.push_back(layout.find(letter));
@@ -49,41 +73,60 @@ Tensor inOrder(const Tensor& value, const Layout& layout, const std::string& let
       if (layout.axes()[axis].letter == letter && layout.axes()[axis].block != 0) axes.push_back(axis);
     }
   }
-  return value.transposed(axes);
+  return axes;
 }
 
-void lineUp(Tensor& a, const std::string& textA, Tensor& b, const std::string& textB) {
+std::vector<int64_t> ownOrder(const Tensor& value) {
+  std::vector<int64_t> axes(value.rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
+/// An order of each tensor's axes under which their elements correspond.
+std::array<std::vector<int64_t>, 2> linedUp(const Tensor& a, const std::string& textA, const Tensor& b,
+                                            const std::string& textB) {
   const std::optional<Layout> layoutA = Layout::parse(textA), layoutB = Layout::parse(textB);
   if (textA == textB || !layoutA || !layoutB || layoutA->rank() != a.rank() || layoutB->rank() != b.rank() ||
       !layoutB->hasLetters(layoutA->letters())) {
-    return;
+    return {ownOrder(a), ownOrder(b)};
   }
-  a = inOrder(a, *layoutA, layoutA->letters());
-  b = inOrder(b, *layoutB, layoutA->letters());
+  return {axesInOrder(*layoutA, layoutA->letters()), axesInOrder(*layoutB, layoutA->letters())};
 }
 
 }  // namespace
 
 void Difference::add(const Tensor& a, const Activation& storedA, const Tensor& b, const Activation& storedB) {
   if (a.size() != b.size()) return addMismatch();
-  Decoded first = decode(a, storedA.encoding), second = decode(b, storedB.encoding);
-  lineUp(first.reals, storedA.layout, second.reals, storedB.layout);
-  const Tensor left = first.reals.contiguous(), right = second.reals.contiguous();
+  const auto [orderA, orderB] = linedUp(a, storedA.layout, b, storedB.layout);
+  Decoder first(a, storedA.encoding, orderA), second(b, storedB.encoding, orderB);
+  for (int64_t start = 0; start < a.size(); start += kPieceLength) {
+    const int64_t count = std::min(kPieceLength, a.size() - start);
+    addReals(first.read(start, count), second.read(start, count));
+  }
   count_ += a.size();
-  saturatedA_ += first.saturated;
-  saturatedB_ += second.saturated;
-  for (int64_t i = 0; i < a.size(); ++i) {
-    const double x = left.data<double>()[i], y = right.data<double>()[i];
+  saturatedA_ += first.saturated();
+  saturatedB_ += second.saturated();
+}
+
+void Difference::addReals(std::span<const double> a, std::span<const double> b) {
+  double squaresA = 0, squaresB = 0, products = 0, squaredErrors = 0, greatestError = greatestError_;
+  for (size_t i = 0; i < a.size(); ++i) {
+    const double x = a[i], y = b[i];
     if (!std::isfinite(x) || !std::isfinite(y)) {
       if (x != y && !(std::isnan(x) && std::isnan(y))) ++nonFinite_;
       continue;
     }
-    squaresA_ += x * x;
-    squaresB_ += y * y;
-    products_ += x * y;
-    squaredErrors_ += (x - y) * (x - y);
-    greatestError_ = std::max(greatestError_, std::abs(x - y));
+    squaresA += x * x;
+    squaresB += y * y;
+    products += x * y;
+    squaredErrors += (x - y) * (x - y);
+    greatestError = std::max(greatestError, std::abs(x - y));
   }
+  squaresA_ += squaresA;
+  squaresB_ += squaresB;
+  products_ += products;
+  squaredErrors_ += squaredErrors;
+  greatestError_ = greatestError;
 }
 
 double Difference::relativeError() const {

@@ -27,6 +27,8 @@ class Difference {
   double saturatedShare() const;
 
  private:
+  void addReals(std::span<const double> a, std::span<const double> b);
+
   int64_t count_ = 0;
   int64_t mismatches_ = 0;
   int64_t nonFinite_ = 0;

@@ -116,6 +116,31 @@ def test_layouts_are_lined_up(compare):
     assert len(report["layers"]) == 10 and all(row["relative_error"] < 1e-5 for row in report["layers"])
 
 
+def test_scales_follow_their_channels_through_a_large_relaid_tensor(baton):
+    header = "def @main(%x: Tensor[(1, 3, 50, 50), float32], %s: Tensor[(3), float32])"
+    baton.write("a.relay", header + '{ nn.max_pool2d(%x, pool_size=[1, 1], layout="NCHW") }')
+    baton.write(
+        "b.relay",
+        header
+        + """{
+          %0 = qnn.quantize(layout_transform(%x, src_layout="NCHW", dst_layout="NHWC"), %s, 0, axis=3, out_dtype="int8");
+          %1 = nn.max_pool2d(qnn.dequantize(%0, %s, 0, axis=3), pool_size=[1, 1], layout="NHWC");
+          layout_transform(%1, src_layout="NHWC", dst_layout="NCHW")
+        }""",
+    )
+    scales = np.float32([1, 2, 4])
+    np.savez(baton.folder / "w.npz", s=scales)
+    np.savez(
+        baton.folder / "x.npz",
+        x=np.float32(np.arange(7500).reshape(1, 3, 50, 50) % 97) * scales[:, None, None],
+    )
+    done = baton(
+        "compare", "a.relay", "b.relay", "--inputs", "x.npz", "--params", "w.npz", "--output-format", "json"
+    )
+    errors = {row["b"]["name"]: row["relative_error"] for row in json.loads(done.stdout)["layers"]}
+    assert "%0" in errors and set(errors.values()) == {0}
+
+
 def test_a_difference_that_its_layer_makes_good_is_no_parting(compare):
     header = "def @main(%x: Tensor[(1, 4, 8, 8), float32], %w2: Tensor[(4, 4, 1, 1), float32])"
     a, b = "{ nn.conv2d(%x, %w2) * 2f }", "{ nn.conv2d(%x, %w2 * 2f) }"
