@@ -52,9 +52,9 @@ void sinkIntoParts(loop::Kernel& kernel) {
   for (const loop::Map& part : parts) {
     builder.forEach(part.extents, [&](const loop::Index& at) {
       loop::Rewriter rename, place;
-      for (size_t i = 0; i < at.size(); ++i) rename.replace(part.axes[i], at[i]);
+      rename.replace(part.axes, at);
       const loop::Index index = rename(part.store->index);
-      for (size_t i = 0; i < index.size(); ++i) place.replace(last->axes[i], index[i]);
+      place.replace(last->axes, index);
       place.replace(element, rename(part.store->value));
       builder.store(last->store->buffer, index, place(value), rename(part.store->predicate));
     });

@@ -58,7 +58,7 @@ Tensor computeConstant(const Axes& axes, const Scalar& value) {
   const Buffer result = kernel.results.emplace_back(builder.allocate(extentsOf(axes), value.dtype()));
   builder.forEach(extentsOf(order), [&](const Index& at) {
     loop::Rewriter place;
-    for (size_t i = 0; i < order.size(); ++i) place.replace(order[i].var, at[i]);
+    place.replace(varsOf(order), at);
     builder.store(result, place(varsOf(axes)), place(simplified));
   });
   return loop::interpret(kernel, inputs).front().contiguous();

@@ -49,7 +49,7 @@ class Space {
 
   void replace(const Index& vars, const Index& replacements) {
     loop::Rewriter rewriter;
-    for (size_t i = 0; i < vars.size(); ++i) rewriter.replace(vars[i], replacements[i]);
+    rewriter.replace(vars, replacements);
     values = simplifier_(rewriter(values));
   }
 

@@ -80,15 +80,7 @@ Block expandReductions(const Block& block) {
   Block result;
   Builder builder(result);
   for (const Stmt& original : block) {
-    Stmt stmt{original.kind,
-              original.loop,
-              original.var,
-              original.value,
-              original.buffer,
-              original.index,
-              original.predicate,
-              expandReductions(original.body),
-              expandReductions(original.otherwise)};
+    Stmt stmt = withBodies(original, expandReductions(original.body), expandReductions(original.otherwise));
     if (stmt.kind == Stmt::Kind::While && containsOp(stmt.value, Opcode::Reduce)) {
       const Buffer going = builder.cell(expandReductions(builder, stmt.value), "going");
       Builder tail(stmt.body);

@@ -41,6 +41,11 @@ std::vector<Scalar> expressionsOf(const Stmt& stmt) {
   return expressions;
 }
 
+Stmt withBodies(const Stmt& stmt, Block body, Block otherwise) {
+  return {stmt.kind,  stmt.loop,      stmt.var,        stmt.value,          stmt.buffer,
+          stmt.index, stmt.predicate, std::move(body), std::move(otherwise)};
+}
+
 bool containsOp(const Scalar& root, Opcode op) {
   bool found = false;
   forEachNode(root, [&](const Scalar& part) { found |= part.op() == op; });
@@ -55,6 +60,10 @@ bool mentions(const Scalar& root, const Scalar& var) {
 
 void Rewriter::replace(const Scalar& node, Scalar replacement) {
   if (node.node()) answers_[node.node()] = {node, std::move(replacement)};
+}
+
+void Rewriter::replace(std::span<const Scalar> nodes, std::span<const Scalar> replacements) {
+  for (size_t i = 0; i < nodes.size(); ++i) replace(nodes[i], replacements[i]);
 }
 
 void Rewriter::replace(const Buffer& buffer, Buffer replacement) {
@@ -112,7 +121,7 @@ Block Rewriter::operator()(const Block& block) {
 
 Scalar substitute(const Scalar& root, std::span<const Scalar> vars, std::span<const Scalar> values) {
   Rewriter rewriter;
-  for (size_t i = 0; i < vars.size(); ++i) rewriter.replace(vars[i], values[i]);
+  rewriter.replace(vars, values);
   return rewriter(root);
 }
 

@@ -21,6 +21,8 @@ void forEachStmt(std::span<const Stmt> block, FunctionRef<void(const Stmt&)> vis
 /// The expressions that the statement itself evaluates.
 std::vector<Scalar> expressionsOf(const Stmt& stmt);
 
+Stmt withBodies(const Stmt& stmt, Block body, Block otherwise);
+
 bool containsOp(const Scalar& root, Opcode op);
 bool mentions(const Scalar& root, const Scalar& var);
 
@@ -33,6 +35,7 @@ class Rewriter {
 
   /// Fixes the answer for a node, usually a variable.
   void replace(const Scalar& node, Scalar replacement);
+  void replace(std::span<const Scalar> nodes, std::span<const Scalar> replacements);
   /// Redirects loads, stores and the declaration of a buffer.
   void replace(const Buffer& buffer, Buffer replacement);
 

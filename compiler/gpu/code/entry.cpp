@@ -10,11 +10,6 @@ namespace {
 
 using loop::LoopKind;
 
-Stmt withBodies(const Stmt& stmt, Block body, Block otherwise) {
-  return {stmt.kind,  stmt.loop,      stmt.var,        stmt.value,          stmt.buffer,
-          stmt.index, stmt.predicate, std::move(body), std::move(otherwise)};
-}
-
 /// Each check becomes a store ahead of its statement.
 Block lowerChecks(const Block& block, CheckTable& table) {
   Block result;

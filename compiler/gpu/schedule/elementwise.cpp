@@ -96,9 +96,8 @@ void scheduleLoops(Grid& grid, const Stmt& stmt) {
     extents.push_back(max(body[0].value, 0));
   }
   launchFlat(grid, grid.simplifier(product(extents)), [&](const Scalar& number) {
-    const Index index = unflatten(number, extents);
     loop::Rewriter place;
-    for (size_t i = 0; i < vars.size(); ++i) place.replace(vars[i], index[i]);
+    place.replace(vars, unflatten(number, extents));
     for (Stmt& inner : place(Block(body.begin(), body.end()))) grid.builder.append(std::move(inner));
   });
 }

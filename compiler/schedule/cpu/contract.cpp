@@ -112,8 +112,7 @@ bool scheduleContraction(Emitter& emitter, Nest nest) {
   });
   product.finish = [&](const Scalar& b, const Scalar& row, const Scalar& vector, const Scalar& sums) {
     loop::Rewriter copy;
-    const Index values{b, row, vector, sums};
-    for (size_t i = 0; i < place.size(); ++i) copy.replace(place[i], values[i]);
+    copy.replace(place, Index{b, row, vector, sums});
     for (loop::Stmt& stmt : copy(epilogue)) emitter.append(std::move(stmt));
   };
   constexpr int kShortEpilogue = 8;

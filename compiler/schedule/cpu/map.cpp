@@ -206,7 +206,7 @@ class TiledNest {
     tile.reduce(nest_.value);
     emitter_.count(extentsOf(repeated_), [&](const Index& inner) {
       loop::Rewriter place;
-      for (size_t i = 0; i < inner.size(); ++i) place.replace(repeated_[i].var, inner[i]);
+      place.replace(varsOf(repeated_), inner);
       tile.store(nest_.target, place(nest_.position), place(nest_.value), place(nest_.predicate));
     });
   }

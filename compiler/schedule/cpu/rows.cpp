@@ -120,7 +120,7 @@ class RowGroups {
 
   Index inRow(const Scalar& row, const Index& values) {
     loop::Rewriter place;
-    for (size_t i = 0; i < outer_.size(); ++i) place.replace(outer_[i].var, at_[i]);
+    place.replace(varsOf(outer_), at_);
     if (rows_.var.node()) place.replace(rows_.var, at_.back() * size_ + row);
     for (const auto& [part, buffer, column] : stored_) place.replace(part, buffer(row, column));
     return simplifier_(place(values));

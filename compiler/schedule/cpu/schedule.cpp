@@ -46,7 +46,7 @@ void scheduleIndependent(Emitter& emitter, const Stmt& outermost) {
   emitter.spread(extentsOf(axes), hasLoops(last->body) ? kWorkOfInnerLoops : kWorkOfStatements,
                  [&](const Index& at) {
                    loop::Rewriter place;
-                   for (size_t i = 0; i < axes.size(); ++i) place.replace(axes[i].var, at[i]);
+                   place.replace(varsOf(axes), at);
                    scheduleBlock(emitter, place(last->body));
                  });
 }
@@ -62,9 +62,10 @@ void scheduleBlock(Emitter& emitter, const loop::Block& block) {
     } else {
       // Threads are not worth waking for each round of a serial loop.
       const Emitter::SerialScope serial(emitter, stmt.kind != Stmt::Kind::If);
-      emitter.append({stmt.kind, stmt.loop, stmt.var, stmt.value, stmt.buffer, stmt.index, stmt.predicate,
-                      emitter.capture([&] { scheduleBlock(emitter, stmt.body); }),
-                      emitter.capture([&] { scheduleBlock(emitter, stmt.otherwise); })});
+      const auto scheduled = [&](const loop::Block& inner) {
+        return emitter.capture([&] { scheduleBlock(emitter, inner); });
+      };
+      emitter.append(withBodies(stmt, scheduled(stmt.body), scheduled(stmt.otherwise)));
     }
   }
 }

@@ -8,7 +8,7 @@ namespace baton::schedule {
 void Tile::addPoint(const Index& axes, const Index& values, const Scalar& active) {
   const Scalar wanted = emitter_.simplifier(active);
   Point& point = points_.emplace_back(Point{loop::Rewriter(), wanted});
-  for (size_t i = 0; i < axes.size(); ++i) point.place.replace(axes[i], values[i]);
+  point.place.replace(axes, values);
 }
 
 void Tile::provide(const Scalar& part, const Index& vectors) {

@@ -5,7 +5,7 @@
 
 #include "compiler/schedule/cpu/operands.h"
 #include "compiler/schedule/cpu/tile.h"
-#include "compiler/schedule/winograd_matrices.h"
+#include "compiler/schedule/cpu/winograd_matrices.h"
 
 namespace baton::schedule {
 namespace {

@@ -1,4 +1,4 @@
-#include "compiler/schedule/winograd_matrices.h"
+#include "compiler/schedule/cpu/winograd_matrices.h"
 
 #include <cmath>
 
