@@ -15,7 +15,8 @@ import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from front_end import VECTOR, dump, measure
+from front_end import VECTOR, dump
+from timing import measure
 
 # FILE is the program, and OTHER the same with one call changed.
 ON_FILES = [

@@ -7,7 +7,6 @@ A PATTERN selects the cases whose name contains it. Each figure is the fastest o
 resident memory. The last column is the size of the machine code and of the weights in the library.
 """
 
-import argparse
 import json
 import multiprocessing
 import subprocess
@@ -16,7 +15,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from front_end import VECTOR, dump, functions, measure, parameters
+from front_end import VECTOR, dump, functions, parameters
+from timing import measure, parse_options
 
 Writer = Callable[[Path], None]
 RUN = ["--random-inputs", "--threads", "1"]
@@ -124,14 +124,8 @@ def time_case(baton: str, stem: Path, commands: list[str], runs: int) -> list[st
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("baton")
-    parser.add_argument("patterns", nargs="*")
-    parser.add_argument("--commands", default=",".join(COMMANDS))
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--keep", type=Path, help="write the programs here, and time nothing")
-    options = parser.parse_args()
-    commands = options.commands.split(",")
+    options = parse_options(__doc__, COMMANDS)
+    commands = options.commands
     print(f"| Case | {' | '.join(commands)} | Code + weights, KiB |\n|---|{'---|' * (len(commands) + 1)}")
     for name, write in CASES.items():
         if options.patterns and not any(pattern in name for pattern in options.patterns):

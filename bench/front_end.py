@@ -7,19 +7,17 @@ A PATTERN selects the cases whose name contains it. Each figure is the fastest o
 resident memory.
 """
 
-import argparse
 import base64
 import json
-import os
 import re
 import struct
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
+
+from timing import measure, parse_options
 
 VECTOR = "Tensor[(8), float32]"
 IMAGE = "Tensor[(1, 16, 8, 8), float32]"
@@ -130,31 +128,9 @@ CASES: dict[str, tuple[int, Callable[[], Iterable[str]]]] = {
 }
 
 
-def measure(words: list[str], runs: int) -> str:
-    """A spawned child starts with this script's memory, so a peak below that is not shown."""
-    seconds, peak = [], 0
-    for _ in range(runs):
-        start = time.perf_counter()
-        child = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds.append(time.perf_counter() - start)
-        child.returncode = os.waitstatus_to_exitcode(status)
-        peak = usage.ru_maxrss >> 10
-        if child.returncode not in (0, 1):
-            return f"failed ({child.returncode})"
-    best = min(seconds)
-    return (f"{best:.2f} s" if best >= 1 else f"{1000 * best:.1f} ms") + (f", {peak} MB" if peak > 40 else "")
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("baton")
-    parser.add_argument("patterns", nargs="*")
-    parser.add_argument("--commands", default=",".join(COMMANDS))
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--keep", type=Path, help="write the programs here, and time nothing")
-    options = parser.parse_args()
-    commands = options.commands.split(",")
+    options = parse_options(__doc__, COMMANDS)
+    commands = options.commands
     print(f"`git --version`: {measure(['git', '--version'], 20)}\n")
     print(f"| Case | {' | '.join(commands)} |\n|---|{'---|' * len(commands)}")
     for name, (count, make) in CASES.items():

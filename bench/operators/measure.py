@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times one operator of each family at a realistic size, in Baton and in ONNX Runtime, and prints a table.
 
-    bench/operators/run.py build/baton [PATTERN...] [--threads N] [--target cuda]
+    bench/operators/measure.py build/baton [PATTERN...] [--threads N] [--target cuda]
 
 Each case is an ONNX model of one node, which `baton import` converts. Both sides are timed over whole calls, and
 Baton's results are checked against ONNX Runtime's. A PATTERN selects the cases whose name contains it.
@@ -19,8 +19,8 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
+from cases import FAMILIES, Array, Case
 from onnx import helper, numpy_helper
-from operator_cases import FAMILIES, Array, Case
 
 SECONDS_PER_TIMING = 0.1
 
