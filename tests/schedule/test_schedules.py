@@ -233,6 +233,12 @@ def test_polynomials_are_within_five_units_in_the_last_place(baton, name):
     assert (np.abs(got[finite] - exact[finite]) / np.spacing(np.abs(rounded[finite]))).max() <= 5
 
 
+def test_float64_tanh_is_within_five_units_in_the_last_place(baton):
+    x = np.concatenate([np.linspace(-21, 21, 50001), np.geomspace(1e-310, 1e300, 2000), [np.inf, -np.inf]])
+    (got,) = baton.run(f"def @main(%x: Tensor[({x.size}), float64]) {{ tanh(%x) }}", {"x": x})
+    np.testing.assert_array_max_ulp(got, np.tanh(x.astype(np.longdouble)).astype(np.float64), 5)
+
+
 @pytest.mark.parametrize(("name", "reference"), [("power", np.power), ("mod", np.fmod)])
 def test_binary_functions_match_libm(baton, name, reference):
     special = np.float32([0, -0.0, 1, -1, 2, -2, 3, -3, 0.5, -0.5, 10, 1e-40, 1e30, np.inf, -np.inf, np.nan])

@@ -19,6 +19,11 @@ bool hasLoops(const loop::Block& block) {
   return found;
 }
 
+/// What libm takes several times longer over than float64 vectors do, where those are as precise.
+bool isSlowInLibm(const Scalar& value) {
+  return value.dtype().isFloat() && value.op() == (value.dtype().bits == 64 ? Opcode::Tanh : Opcode::Rem);
+}
+
 void scheduleNest(Emitter& emitter, const loop::Map& map) {
   constexpr int64_t kFewLanes = 4;
   Nest nest = makeNest(map, emitter.simplifier);
@@ -88,8 +93,7 @@ void finishForCpu(loop::Kernel& kernel, const CpuTarget& cpu) {
   simplifier.bindExtents(kernel);
   const bool fusesMultiplyAdd = cpu.has("fma") || cpu.has("neon");
   loop::Rewriter expand([&](const Scalar& /*before*/, const Scalar& part) {
-    const bool isRemainder = part.op() == Opcode::Rem && part.dtype().isFloat() && part.dtype().bits <= 32;
-    return isRemainder && fusesMultiplyAdd ? expandInFloat64(part) : expandMath(part);
+    return fusesMultiplyAdd && isSlowInLibm(part) ? expandInFloat64(part) : expandMath(part);
   });
   kernel.body = expand(simplifier(loop::expandReductions(kernel.body)));
 }
