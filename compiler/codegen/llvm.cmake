@@ -28,6 +28,6 @@ add_library(baton_llvm INTERFACE)
 target_include_directories(baton_llvm SYSTEM INTERFACE ${llvm_headers})
 target_link_libraries(baton_llvm INTERFACE ${llvm_libraries} ${llvm_system_libraries})
 # A sanitizer's runtime is a static library too, and its malloc must stay visible.
-if(NOT BATON_FUZZ)
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   target_link_options(baton_llvm INTERFACE LINKER:--exclude-libs,ALL)
 endif()

@@ -49,7 +49,12 @@ class Build:
 
     def passes_tests(self, selection: list[str]) -> bool:
         # One test links a program of its own against the libraries.
-        environment = {**ENVIRONMENT, "BATON": str(self.folder / "baton"), "CXXFLAGS": self.flags}
+        environment = {
+            **ENVIRONMENT,
+            "BATON": str(self.folder / "baton"),
+            "CXX": "clang++-22",
+            "CXXFLAGS": self.flags,
+        }
         commands = [
             ["ctest", "--test-dir", str(self.folder), "--output-on-failure"],
             [sys.executable, "-m", "pytest", f"--basetemp={self.test_files}", *selection],
