@@ -11,12 +11,12 @@ constexpr int32_t kCpuDevice = 1;
 constexpr uint8_t kStoredE4M3 = 6, kStoredE5M2 = 7;
 
 DType fromStored(DType stored) {
-  if (stored.code == DType::UInt && stored.bits == 1) return kBool.withLanes(stored.lanes);
   if ((stored.code > kStoredE5M2 && stored.code < DType::FirstCustom) || stored.code == DType::BFloat + 1 ||
       stored.bits == 0 || stored.lanes < 1) {
     throw Error("type code {} with {} bits and {} lanes is no element type", stored.code, stored.bits,
                 stored.lanes);
   }
+  if (stored.code == DType::UInt && stored.bits == 1) return kBool.withLanes(stored.lanes);
   if (stored.code == kStoredE4M3) return {DType::E4M3Float, stored.bits, stored.lanes};
   if (stored.code == kStoredE5M2) return {DType::E5M2Float, stored.bits, stored.lanes};
   return stored;

@@ -114,6 +114,7 @@ def test_writes_safetensors(baton):
         (params(MATRIX)[:-1], "tensor `x`: it is cut short"),
         (safetensors(MATRIX)[:-1], "tensor `x`: it is cut short"),
         (params(MATRIX, stated_bytes=1 << 60), "tensor `x`: it claims"),
+        (params(MATRIX).replace(struct.pack("<BBH", 2, 32, 1), struct.pack("<BBH", 1, 1, 0)), "0 lanes"),
         (safetensors(MATRIX, shape=[1 << 40, 1 << 40]), "not a possible shape"),
         (safetensors(MATRIX, data_offsets=[48, 0]), "tensor `x`: it claims"),
         (safetensors(MATRIX, dtype="C64"), "`C64` is not supported"),
