@@ -11,6 +11,7 @@
 
 #include "core/support/error.h"
 #include "lsp/protocol/transport.h"
+#include "project/files.h"
 
 namespace baton::lsp {
 namespace {
@@ -46,7 +47,10 @@ class Stream {
 };
 
 /// Runs between `fork` and `exec` in a process that had threads, so it may only make system calls.
-[[noreturn]] void becomeChild(char* const* argv, const Stream (&streams)[3]) {
+[[noreturn]] void becomeChild(char* const* argv, const Stream (&streams)[3], const SignalsHeld& held) {
+  // A cancellation must end it from now on, and must not run the server's handler.
+  std::signal(SIGTERM, SIG_DFL);
+  sigprocmask(SIG_SETMASK, &held.before(), nullptr);
   setpgid(0, 0);
   // A program that never ends must not outlive a server that is killed.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -54,6 +58,16 @@ class Stream {
   execv(argv[0], argv);
   writeAll(STDERR_FILENO, "the baton program could not be started");
   _exit(127);
+}
+
+pid_t startChild(char* const* argv, const Stream (&streams)[3]) {
+  const SignalsHeld held;
+  const pid_t child = fork();
+  if (child < 0) failToStart();
+  if (child == 0) becomeChild(argv, streams, held);
+  // Both sides do this, so that the group exists whichever runs first.
+  setpgid(child, child);
+  return child;
 }
 
 int awaitChild(pid_t child, Cancellation& cancellation) {
@@ -94,12 +108,7 @@ ChildOutcome runChild(const std::vector<std::string>& arguments, const std::vect
   for (const std::string& argument : arguments) argv.push_back(const_cast<char*>(argument.c_str()));
   argv.push_back(nullptr);
 
-  const pid_t child = fork();
-  if (child < 0) failToStart();
-  if (child == 0) becomeChild(argv.data(), streams);
-  // Both sides do this, so that the group exists whichever runs first.
-  setpgid(child, child);
-  const int status = awaitChild(child, cancellation);
+  const int status = awaitChild(startChild(argv.data(), streams), cancellation);
   return {.exitCode = WIFEXITED(status) ? WEXITSTATUS(status) : -1,
           .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
           .output = streams[STDOUT_FILENO].contents(),

@@ -1,6 +1,7 @@
 """Compiling, running and benchmarking the unsaved buffer."""
 
 import ctypes
+import signal
 import time
 from pathlib import Path
 
@@ -125,6 +126,17 @@ def test_failures_are_put_on_the_source(server, baton):
     baton.write("baton.toml", '[run]\ninputs = "absent.npz"\n')
     assert "absent.npz" in execute(document, "run")["message"]
     assert document.slice(document.errors()[0]["range"]) == "@main"
+
+
+def test_a_run_can_be_cancelled_where_sigterm_was_ignored(request):
+    before = signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    server = request.getfixturevalue("server")
+    signal.signal(signal.SIGTERM, before)
+    running = server.start("workspace/executeCommand", command(server.open(ENDLESS), "run"))
+    server.received("$/progress")
+    server.notify("$/cancelRequest", {"id": running})
+    with pytest.raises(RequestFailed, match="cancelled"):
+        server.finish(running)
 
 
 @pytest.mark.parametrize("means", ["request", "progress", "command"])

@@ -1,6 +1,7 @@
 """The life cycle, bad messages, synchronisation and diagnostics."""
 
 import json
+import os
 import random
 import resource
 
@@ -61,6 +62,7 @@ def test_a_bad_header_is_skipped(server, header):
     assert server.open().pushed() == []
 
 
+@pytest.mark.skipif("TSAN_OPTIONS" in os.environ, reason="sanitizers need more memory than the cap")
 def test_a_message_past_a_limit_is_refused_without_being_held(server):
     resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (400 << 20, 400 << 20))
     server.write(b"Content-Length: %d\r\n\r\n" % (2**31 + 1))
