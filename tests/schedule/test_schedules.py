@@ -47,6 +47,12 @@ PROGRAMS = {
         conv("1,30,7,9", "20,3,3,3", "groups=10"),
         "nn.conv2d_transpose({1,12,7,7}, {w12,10,4,4}, strides=[2, 2], padding=[1, 1])",
     ],
+    "filter banks": [
+        "nn.conv1d({2,1,333}, {w21,1,10}, strides=[5])",
+        conv("1,1,19,50", "7,1,3,3", "padding=[1, 1]", tail="nn.relu(nn.bias_add(%c, {w7}))"),
+        conv("?2,1,?20,87", "12,1,4,4", "strides=[2, 2], dilation=[1, 2]"),
+        conv("1,2,9,40", "40,2,2,2"),
+    ],
     "windows": [
         conv("1,40,29,29", "40,1,3,3", "groups=40, padding=[1, 1]", tail="clip(%c, a_min=0f, a_max=6f)"),
         conv("2,32,30,23", "32,1,5,5", "groups=32, padding=[2, 2], strides=[2, 2]"),

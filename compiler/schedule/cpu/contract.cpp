@@ -26,6 +26,18 @@ bool isWorthTiling(const Contraction& contraction) {
   return readsOnlyWeights(contraction.right) || estimate(product(extentsOf(contraction.rows))) >= kFewRows;
 }
 
+/// Puts the result's last axis along the columns if the stores matter most, even though that side must then
+/// be packed at run time.
+void favourStores(const Nest& nest, Contraction& contraction) {
+  if (contraction.rows.empty() || !contraction.batch.empty() ||
+      !same(contraction.rows.back().var, nest.axes.back().var) ||
+      estimate(nest.axes.back().extent) < kLongRow ||
+      estimate(product(extentsOf(contraction.depth))) > kShallowDepth)
+    return;
+  std::swap(contraction.left, contraction.right);
+  std::swap(contraction.rows, contraction.columns);
+}
+
 /// Makes the last two column axes one, if only a constant right side tells them apart. Packing it undoes
 /// that, and the panels are fuller.
 bool joinColumns(Nest& nest, Contraction& contraction, loop::Simplifier& simplifier) {
@@ -68,6 +80,7 @@ bool scheduleContraction(Emitter& emitter, Nest nest) {
   if (!found || !isWorthTiling(*found)) return false;
   Contraction& contraction = *found;
   loop::Simplifier& simplifier = emitter.simplifier;
+  if (contraction.reduction.dtype().isFloat()) favourStores(nest, contraction);
   const Dot dot = Dot::choose(contraction, emitter.options);
   if (dot.group == 1 && scheduleWinograd(emitter, nest, contraction)) return true;
 
