@@ -11,10 +11,6 @@ using llvm::Value;
 
 namespace {
 
-int lanesOf(const llvm::Type* type) {
-  return static_cast<int>(llvm::cast<llvm::FixedVectorType>(type)->getNumElements());
-}
-
 /// The lanes from the first to the last that a mask holds. Two pieces, which may overlap, cover them.
 struct Hull {
   int first = 0, count = 0;

@@ -170,8 +170,7 @@ Value* Emitter::emitLoad(const Access& access) {
   };
   Value* zero = llvm::Constant::getNullValue(access.type);
   if (access.address->getType()->isVectorTy()) {
-    const int lanes = static_cast<int>(llvm::cast<llvm::FixedVectorType>(access.type)->getNumElements());
-    Value* mask = access.predicate ? splat(access.predicate, lanes) : nullptr;
+    Value* mask = access.predicate ? splat(access.predicate, lanesOf(access.type)) : nullptr;
     return tagged(ir_.CreateMaskedGather(access.type, access.address, access.alignment, mask, zero));
   }
   if (!access.predicate) return plainLoad();

@@ -16,11 +16,6 @@ namespace pattern = llvm::PatternMatch;
 
 namespace {
 
-int lanesOf(const Value* value) {
-  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(value->getType());
-  return vector ? static_cast<int>(vector->getNumElements()) : 1;
-}
-
 intrinsic::ID floatIntrinsic(Opcode op) {
   switch (op) {
     case Opcode::Abs:
@@ -145,7 +140,7 @@ Value* Emitter::horizontal(const Scalar& fold) {
     return ir_.CreateShuffleVector(vector, lanes);
   };
   Value *left = emit(fold.operand(0)), *oddOnes = nullptr;
-  for (int lanes = lanesOf(left); lanes > 1; lanes /= 2) {
+  for (int lanes = lanesOf(left->getType()); lanes > 1; lanes /= 2) {
     if (lanes % 2)
       oddOnes = oddOnes ? combine(oddOnes, slice(left, lanes - 1, 1)) : slice(left, lanes - 1, 1);
     Value* low = slice(left, 0, lanes / 2);
@@ -310,7 +305,7 @@ Value* Emitter::mathPerLane(Opcode op, Value* a, Value* b) {
   if (b) operands.push_back(b);
   if (!a->getType()->isVectorTy()) return emitMath(op, operands);
   Value* result = llvm::PoisonValue::get(a->getType());
-  for (int lane = 0; lane < lanesOf(a); ++lane) {
+  for (int lane = 0; lane < lanesOf(a->getType()); ++lane) {
     std::vector<Value*> elements;
     for (Value* operand : operands) elements.push_back(ir_.CreateExtractElement(operand, lane));
     result = ir_.CreateInsertElement(result, emitMath(op, elements), lane);

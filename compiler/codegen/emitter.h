@@ -13,6 +13,11 @@
 
 namespace baton::codegen {
 
+inline int lanesOf(const llvm::Type* type) {
+  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(type);
+  return vector ? static_cast<int>(vector->getNumElements()) : 1;
+}
+
 /// In registers a bool is an `i1`, and float16 and bfloat16 are their bits in an `i16`, so that no target
 /// needs helpers from a compiler's support library. The input must hold no `Reduce`.
 class Emitter {

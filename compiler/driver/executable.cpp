@@ -47,9 +47,9 @@ std::string leadingBytes(const std::string& path) {
 
 /// Refuses what the loader would crash on, or would call missing.
 void requireLoadable(const std::string& path) {
-  if (leadingBytes(path) == kArchiveMagic)
-    throw Error("`{}` is a static library, which only a linker can use", path);
-  if (!leadingBytes(path).starts_with(ELFMAG)) return;
+  const std::string start = leadingBytes(path);
+  if (start == kArchiveMagic) throw Error("`{}` is a static library, which only a linker can use", path);
+  if (!start.starts_with(ELFMAG)) return;
   Elf64_Ehdr header{};
   std::ifstream(path, std::ios::binary).read(reinterpret_cast<char*>(&header), sizeof header);
   // A linker writes the section table last.

@@ -8,6 +8,7 @@
 #include "compiler/gpu/runtime/drivers.h"
 #include "compiler/gpu/target.h"
 #include "compiler/schedule/nest.h"
+#include "core/support/characters.h"
 #include "core/support/error.h"
 
 namespace baton {
@@ -85,10 +86,7 @@ class Layout {
 std::string entryName(const std::string& kernelName, size_t number) {
   constexpr size_t kLongest = 48;
   std::string name = strFormat("k{}_{}", number, kernelName.substr(0, kLongest));
-  const auto isPlain = [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
-  };
-  std::replace_if(name.begin(), name.end(), std::not_fn(isPlain), '_');
+  std::replace_if(name.begin(), name.end(), [](char c) { return !isAsciiLetter(c) && !isDigit(c); }, '_');
   return name;
 }
 

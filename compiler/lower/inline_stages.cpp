@@ -48,11 +48,12 @@ struct Site {
   /// Simplified.
   Scalar load;
   double reads;
-  bool inReduction;
   bool inContraction;
   bool inMap;
   /// How many axes the reductions round it have.
   size_t reducedAxes = 0;
+
+  bool inReduction() const { return reducedAxes > 0; }
 };
 
 class Inliner {
@@ -112,8 +113,8 @@ class Inliner {
     std::vector<Site> sites;
     for (const size_t statement : readers_.get(buffer.node())) {
       const std::optional<loop::Map> map = asMap(body_[statement]);
-      const Site outermost{statement, {},    map ? 1.0 * estimate(product(map->extents)) : 1,
-                           false,     false, map.has_value()};
+      const Site outermost{
+          statement, {}, map ? 1.0 * estimate(product(map->extents)) : 1, false, map.has_value()};
       PointerSet seen;
       loop::forEachStmt({&body_[statement], 1}, [&](const Stmt& stmt) {
         for (const Scalar& root : expressionsOf(stmt))
@@ -128,7 +129,6 @@ class Inliner {
     if (!value.node() || !seen.insert(value.node())) return;
     if (value.op() == Opcode::Reduce) {
       site.reads *= static_cast<double>(estimate(product(reduceExtents(value))));
-      site.inReduction = true;
       site.reducedAxes += reduceAxes(value).size();
       site.inContraction |= schedule::isProductSum(value);
     }
@@ -155,7 +155,7 @@ class Inliner {
     if (cost.loads <= 1 && cost.operations == 0) return !transposesForWindow(stage, sites, reads / size);
     const auto isPlain = [](const Site& site) { return site.inMap && !site.inContraction; };
     if (!std::all_of(sites.begin(), sites.end(), isPlain)) return false;
-    const auto isPointwise = [&](const Site& site) { return !site.inReduction && site.reads <= size; };
+    const auto isPointwise = [&](const Site& site) { return !site.inReduction() && site.reads <= size; };
     if (recomputes_ && added.size() == 1 && sites.size() <= 3 &&
         std::any_of(sites.begin(), sites.end(), isPointwise))
       return true;
@@ -170,7 +170,7 @@ class Inliner {
     const bool isWindow =
         readsEach <= kLargestWindow ? stage.axes.size() >= 4 : sites.front().reducedAxes > 1;
     return isWindow && estimate(stage.extents.back()) >= kFewChannels && readsEach > kSparse &&
-           sites.front().inReduction &&
+           sites.front().inReduction() &&
            asMap(body_[sites.front().statement]).value_or(loop::Map()).axes.size() == stage.axes.size() &&
            value.op() == Opcode::Load &&
            estimate(simplifier_.stride(schedule::positionOf(value), stage.axes.back())) >= kFewChannels;
@@ -184,7 +184,7 @@ class Inliner {
     if (existing.contracts || (cost.contracts && existing.reduces)) return false;
     // A broadcast of unknown extents would hide the contraction's rows and columns from its schedule.
     if (cost.contracts && containsOp(schedule::positionOf(site.load), Opcode::Min)) return false;
-    if (!site.inReduction && site.reads <= size && !existing.reduces) return true;
+    if (!site.inReduction() && site.reads <= size && !existing.reduces) return true;
     if (!rows_ || cost.contracts) return false;
 
     // The reduction must be computed once for each of its elements, in the same loop as any already there.

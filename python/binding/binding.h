@@ -72,8 +72,6 @@ DType toDType(const std::string& name);
 Shape toShape(const nb::sequence& extents);
 /// Copies the elements of a NumPy array or a DLPack tensor.
 Tensor toTensor(nb::handle array);
-/// A copy in fresh row-major memory.
-Tensor copyOf(const Tensor& tensor);
 
 inline std::shared_ptr<const SourceFile> fileOf(const Module& module) {
   return module.source ? module.source->file() : nullptr;

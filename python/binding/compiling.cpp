@@ -192,7 +192,7 @@ using Shapes = std::map<std::string, Shape>;
 
 std::pair<std::string, nb::dict> textAndWeights(const ImportedModel& model) {
   nb::dict weights;
-  for (const auto& [name, tensor] : model.weights) weights[name.c_str()] = toNumpy(copyOf(tensor), true);
+  for (const auto& [name, tensor] : model.weights) weights[name.c_str()] = toNumpy(keptCopy(tensor), true);
   return {model.text, weights};
 }
 

@@ -1,6 +1,7 @@
 // Tensors, attributes and source ranges, to and from Python.
 #include <nanobind/ndarray.h>
 
+#include "compiler/driver/executable.h"
 #include "compiler/host/program_reader.h"
 #include "python/binding/binding.h"
 
@@ -136,21 +137,15 @@ nb::object toNumpy(const Tensor& tensor, bool writable) {
   return writable ? viewAs<nb::ndarray<nb::numpy>>(tensor) : viewAs<nb::ndarray<nb::numpy, nb::ro>>(tensor);
 }
 
-Tensor copyOf(const Tensor& tensor) {
-  Tensor copy = Tensor::uninitialized(tensor.dtype(), tensor.shape());
-  tensor.copyInto(copy);
-  return copy;
-}
-
 Tensor toTensor(nb::handle array) {
   nb::ndarray<nb::ro, nb::device::cpu> view;
   if (!nb::try_cast(array, view, false))
     nb::raise_type_error("expected an array of numbers on the CPU, not %s", nb::inst_name(array).c_str());
   const DType dtype = fromDlpack({view.dtype().code, view.dtype().bits, view.dtype().lanes});
   if (!dtype.isComputable()) nb::raise_type_error("Relay has no dtype for this array's elements");
-  return copyOf(Tensor(dtype, Shape(view.shape_ptr(), view.shape_ptr() + view.ndim()),
-                       Shape(view.stride_ptr(), view.stride_ptr() + view.ndim()),
-                       std::shared_ptr<const void>(std::shared_ptr<void>(), view.data())));
+  return keptCopy(Tensor(dtype, Shape(view.shape_ptr(), view.shape_ptr() + view.ndim()),
+                         Shape(view.stride_ptr(), view.stride_ptr() + view.ndim()),
+                         std::shared_ptr<const void>(std::shared_ptr<void>(), view.data())));
 }
 
 void defineValues(nb::module_& core) {

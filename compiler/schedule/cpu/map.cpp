@@ -57,9 +57,8 @@ struct Cut {
 
 class TiledNest {
  public:
-  TiledNest(Emitter& emitter, const Nest& nest, bool vectorized)
+  TiledNest(Emitter& emitter, const Nest& nest, const RowSpace& space, bool vectorized)
       : emitter_(emitter), simplifier_(emitter.simplifier), nest_(nest) {
-    const RowSpace space = RowSpace::of(nest);
     const Index& reductions = space.reductions;
     outer_ = reductions.empty() ? nest.axes : space.rows;
     if (!reductions.empty()) repeated_ = space.columns;
@@ -228,11 +227,11 @@ class TiledNest {
 void scheduleMap(Emitter& emitter, Nest nest) {
   const bool vectorized = vectorizesLastAxis(nest, emitter.simplifier);
   if (vectorized) nest.value = packConstantsAlong(nest.value, nest.axes, emitter.simplifier);
-  const Index reductions = outerReductions(nest.value);
-  if (!reductions.empty() && (!vectorized || !anyMentions(reductions, nest.axes.back().var))) {
-    return scheduleRows(emitter, nest);
+  const RowSpace space = RowSpace::of(nest);
+  if (!space.reductions.empty() && (!vectorized || !anyMentions(space.reductions, nest.axes.back().var))) {
+    return scheduleRows(emitter, nest, space);
   }
-  TiledNest(emitter, nest, vectorized).emit();
+  TiledNest(emitter, nest, space, vectorized).emit();
 }
 
 }  // namespace baton::schedule

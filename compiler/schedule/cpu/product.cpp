@@ -220,8 +220,8 @@ class ProductEmitter {
     const Scalar blockStart = emitter_.let(
         simplifier_(((task.batch * panels_ + task.panel) * steps_ + task.block * blockSteps) * stepElements_),
         "panel");
-    const int64_t last = extents.back().known().value_or(1);
-    const int64_t unrolled = sharesLoads(rowStarts, unrollingOf(last)) ? 1 : unrollingOf(last);
+    const int64_t wanted = unrollingOf(extents.back().known().value_or(1));
+    const int64_t unrolled = sharesLoads(rowStarts, wanted) ? 1 : wanted;
     extents.back() = extents.back() / unrolled;
     emitter_.count(extents, [&](Index at) {
       const Scalar round = Buffer("rounds", kInt64, extents).position(at);

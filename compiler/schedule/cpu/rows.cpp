@@ -161,19 +161,18 @@ class RowGroups {
 
   void computeTotals(const Scalar& reduction) {
     Buffer partial;
-    int lanes = 1;
     // The body runs first, since only it can tell how wide the partial totals are.
     loop::Block rounds = emitter_.capture([&] {
       emitter_.count(count_, [&](const Scalar& row) {
         const Scalar placed = inRow(row, {reduction}).front();
         const Scalar vector = placed.op() == Opcode::Reduce ? partialTotals(emitter_, placed) : placed;
-        lanes = vector.lanes();
-        partial = Buffer("partial", reduction.dtype(), {size_, lanes}, loop::Scope::Local);
+        partial = Buffer("partial", reduction.dtype(), {size_, vector.lanes()}, loop::Scope::Local);
         emitter_.store(partial, {row, 0}, vector);
       });
     });
     emitter_.append({.kind = loop::Stmt::Kind::Allocate, .buffer = partial});
     for (loop::Stmt& stmt : rounds) emitter_.append(std::move(stmt));
+    const int lanes = static_cast<int>(partial.dim(1).integer());
     Index vectors;
     for (int64_t row = 0; row < size_; ++row) vectors.push_back(partial.load({row, 0}, lanes, true));
     const Buffer totals = emitter_.allocate({size_, 1}, reduction.dtype(), "totals", loop::Scope::Local);
@@ -221,6 +220,8 @@ std::optional<size_t> contiguousAxisOf(const Scalar& reduction, loop::Simplifier
   return std::nullopt;
 }
 
-void scheduleRows(Emitter& emitter, const Nest& nest) { RowGroups(emitter, nest, RowSpace::of(nest)).emit(); }
+void scheduleRows(Emitter& emitter, const Nest& nest, const RowSpace& space) {
+  RowGroups(emitter, nest, space).emit();
+}
 
 }  // namespace baton::schedule

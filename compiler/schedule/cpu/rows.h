@@ -9,6 +9,6 @@ namespace baton::schedule {
 std::optional<size_t> contiguousAxisOf(const Scalar& reduction, loop::Simplifier& simplifier);
 
 /// Computes the reductions of a few rows, one reduction after another, and then the rows themselves.
-void scheduleRows(Emitter& emitter, const Nest& nest);
+void scheduleRows(Emitter& emitter, const Nest& nest, const RowSpace& space);
 
 }  // namespace baton::schedule
