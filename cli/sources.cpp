@@ -14,6 +14,7 @@ namespace baton::cli {
 namespace {
 
 std::shared_ptr<const SourceFile> latestFile;
+Outputs filesLoaded;
 
 std::vector<Option> withSourceOptions(Option positional, std::vector<Option> more) {
   more.insert(more.begin(), std::move(positional));
@@ -71,11 +72,23 @@ Program loadFile(const Arguments& arguments, const std::string& positional) {
   latestFile = readSource(arguments.text(positional), arguments.text("--stdin-filename"));
   Program program = loadProgram(
       latestFile, {.config = ConfigFinder(arguments.text("--config")).forFile(latestFile->name())});
+  filesLoaded.protect(program.file->name());
+  if (program.config->file) filesLoaded.protect(program.config->file->name());
   printDiagnostics(program.diagnostics, program.file);
   return program;
 }
 
 std::shared_ptr<const SourceFile> loadedFile() { return latestFile; }
+
+Option forceOption() {
+  return {"--force", "Replace even a file that the command reads, or that may hold a person's work."};
+}
+
+Outputs outputsOf(const Arguments& arguments) {
+  Outputs outputs = filesLoaded;
+  outputs.force = arguments.has("--force");
+  return outputs;
+}
 
 Sources::Sources(const Arguments& arguments)
     : configs_(arguments.text("--config")), stdinName_(arguments.text("--stdin-filename")) {

@@ -8,6 +8,7 @@
 #include "cli/command.h"
 #include "core/support/function_ref.h"
 #include "project/load.h"
+#include "project/outputs.h"
 #include "project/report.h"
 
 namespace baton::cli {
@@ -21,6 +22,10 @@ Program loadFile(const Arguments& arguments, const std::string& positional = "FI
 
 /// The file of the latest `loadFile`, or null.
 std::shared_ptr<const SourceFile> loadedFile();
+
+/// `--force`, and the rule for the command's outputs. It protects what `loadFile` has read so far.
+Option forceOption();
+Outputs outputsOf(const Arguments& arguments);
 
 /// `PATH...`, `--stdin-filename`, `--config` and `--force-exclude`, followed by `more`.
 std::vector<Option> pathOptions(std::vector<Option> more = {});

@@ -65,19 +65,6 @@ void writeAll(int descriptor, std::string_view bytes, const std::string& name) {
   }
 }
 
-/// Where a chain of symbolic links ends, whether or not a file is there.
-fs::path followLinks(const std::string& path) {
-  constexpr int kMostLinks = 40;
-  fs::path target = path;
-  for (int followed = 0; followed < kMostLinks; ++followed) {
-    std::error_code notALink;
-    const fs::path next = fs::read_symlink(target, notALink);
-    if (notALink) return target;
-    target = target.parent_path() / next;
-  }
-  fail("write", inTicks(path), ELOOP);
-}
-
 /// The names that a signal handler deletes. A fixed table needs no lock.
 std::array<std::atomic<const char*>, 256> temporaryNames;
 
@@ -103,6 +90,18 @@ std::string readStandardInput(size_t mostBytes) { return readAll(STDIN_FILENO, "
 void writeStandardOutput(std::string_view bytes) {
   std::fflush(stdout);
   writeAll(STDOUT_FILENO, bytes, "standard output");
+}
+
+std::string followLinks(const std::string& path) {
+  constexpr int kMostLinks = 40;
+  fs::path target = path;
+  for (int followed = 0; followed < kMostLinks; ++followed) {
+    std::error_code notALink;
+    const fs::path next = fs::read_symlink(target, notALink);
+    if (notALink) return target.string();
+    target = target.parent_path() / next;
+  }
+  fail("write", inTicks(path), ELOOP);
 }
 
 AtomicFile::AtomicFile(std::string path, bool executable) : path_(std::move(path)) {

@@ -13,6 +13,9 @@ std::string readFile(const std::string& path, size_t mostBytes = SIZE_MAX);
 std::string readStandardInput(size_t mostBytes = SIZE_MAX);
 void writeStandardOutput(std::string_view bytes);
 
+/// Where a chain of symbolic links ends, whether or not a file is there.
+std::string followLinks(const std::string& path);
+
 /// Collects bytes in a temporary file beside `path`, which `commit` puts in its place. Until then, and if
 /// the program is interrupted, the old file stays whole. An existing file keeps its mode, and a symbolic
 /// link stays one. A device or a pipe is written directly.

@@ -4,8 +4,8 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "cli/command.h"
 #include "cli/progress_line.h"
+#include "cli/sources.h"
 
 namespace baton::cli::commands {
 namespace {
@@ -21,7 +21,7 @@ int run(const Arguments& arguments) {
     progress.show("converting");
     const ImportedModel model = importOnnx(path, options);
     progress.show("writing the weights");
-    saveImported(model, output);
+    saveImported(model, output, outputsOf(arguments));
   } catch (const UnsupportedModel& error) {
     std::fprintf(stderr, "error: %s\n", error.what());
     return kFindings;
@@ -42,7 +42,8 @@ Command import_command() {
                   {.names = "--shape",
                    .help = "Fix an input's shape (input=1,3,?,224) or a named dimension (batch_size=8)",
                    .value = "NAME=EXTENTS",
-                   .repeated = true}},
+                   .repeated = true},
+                  forceOption()},
       .run = run,
   };
 }

@@ -7,6 +7,7 @@
 
 #include "core/ir/tensor.h"
 #include "core/support/error.h"
+#include "project/outputs.h"
 
 namespace baton {
 
@@ -43,7 +44,7 @@ ImportedModel importOnnx(const std::string& path, const ImportOptions& options =
 ImportedModel importOnnx(const onnx::Model& model, const ImportOptions& options = {});
 
 /// Writes the text to `path`, and the weights beside it with the extension `.safetensors`. A failure leaves
-/// both files as they were. Throws `Error` rather than replace a source, or weights that came from elsewhere.
-void saveImported(const ImportedModel& model, const std::string& path);
+/// both files as they were. Throws `Error` rather than replace a source or a person's work.
+void saveImported(const ImportedModel& model, const std::string& path, Outputs outputs = {});
 
 }  // namespace baton

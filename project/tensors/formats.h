@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/ir/tensor_record.h"
+#include "project/tensors/tensor_file.h"
 
 namespace baton {
 
@@ -59,6 +60,7 @@ NamedTensors readNpz(const ByteReader& file);
 FileParts writeNpz(const NamedTensors& tensors);
 
 NamedTensors readSafetensors(ByteReader file);
-FileParts writeSafetensors(const NamedTensors& tensors);
+TensorMetadata readSafetensorsMetadata(ByteReader file);
+FileParts writeSafetensors(const NamedTensors& tensors, const TensorMetadata& metadata);
 
 }  // namespace baton

@@ -9,6 +9,8 @@ namespace {
 
 using Json = nlohmann::json;
 
+constexpr const char* kMetadataKey = "__metadata__";
+
 constexpr std::pair<std::string_view, DType> kTypes[] = {{"BOOL", kBool},
                                                          {"I8", kInt8},
                                                          {"I16", kInt16},
@@ -75,24 +77,38 @@ std::string quoted(const std::string& name) {
   }
 }
 
-}  // namespace
-
-NamedTensors readSafetensors(ByteReader file) {
+Json takeTable(ByteReader& file) {
   constexpr uint64_t kLargestTable = 100'000'000;  // The format's own limit.
   const std::string_view text = file.take(file.read<uint64_t>());
   if (text.size() > kLargestTable) throw Error("its table of tensors is over 100 MB");
-  const Json table = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  Json table = Json::parse(text, nullptr, /*allow_exceptions=*/false);
   if (!table.is_object()) throw Error("its table of tensors is not valid JSON");
+  return table;
+}
+
+}  // namespace
+
+TensorMetadata readSafetensorsMetadata(ByteReader file) {
+  Json table = takeTable(file);
+  TensorMetadata metadata;
+  for (const auto& entry : table[kMetadataKey].items()) {
+    if (entry.value().is_string()) metadata[entry.key()] = entry.value();
+  }
+  return metadata;
+}
+
+NamedTensors readSafetensors(ByteReader file) {
+  const Json table = takeTable(file);
   NamedTensors tensors;
   uint64_t unclaimed = file.rest().size();
   for (auto entry = table.begin(); entry != table.end(); ++entry) {
-    if (entry.key() != "__metadata__")
+    if (entry.key() != kMetadataKey)
       addTensor(tensors, entry.key(), [&] { return readEntry(*entry, file, unclaimed); });
   }
   return tensors;
 }
 
-FileParts writeSafetensors(const NamedTensors& tensors) {
+FileParts writeSafetensors(const NamedTensors& tensors, const TensorMetadata& metadata) {
   // The format allows no gaps, so only writing the widest types first keeps every tensor aligned.
   std::vector<const NamedTensors::value_type*> order;
   for (const auto& entry : tensors) order.push_back(&entry);
@@ -101,6 +117,7 @@ FileParts writeSafetensors(const NamedTensors& tensors) {
   });
   FileParts data;
   std::vector<std::string> entries;
+  if (!metadata.empty()) entries.push_back(strFormat(R"("{}":{})", kMetadataKey, Json(metadata).dump()));
   for (const auto* entry : order) {
     const Tensor& tensor = entry->second;
     entries.push_back(strFormat(R"({}:{{"dtype":"{}","shape":[{}],"data_offsets":[{},{}]}})",

@@ -41,9 +41,9 @@ NamedTensors readAnyFormat(const std::string& path, const ByteReader& file) {
   throw Error("it is not a .npz, .npy, .safetensors or .params file");
 }
 
-FileParts encode(const std::string& path, const NamedTensors& tensors) {
+FileParts encode(const std::string& path, const NamedTensors& tensors, const TensorMetadata& metadata) {
   try {
-    if (path.ends_with(".safetensors")) return writeSafetensors(tensors);
+    if (path.ends_with(".safetensors")) return writeSafetensors(tensors, metadata);
     if (!path.ends_with(".npy")) return writeNpz(tensors);
     if (tensors.size() != 1) throw Error("a .npy file holds one tensor, not {}; use .npz", tensors.size());
     return writeNpy(tensors.begin()->second);
@@ -90,8 +90,8 @@ NamedTensors parseTensorFile(const std::string& path, std::string_view bytes,
   }
 }
 
-void writeTensors(AtomicFile& file, const NamedTensors& tensors) {
-  const FileParts contents = encode(file.path(), tensors);
+void writeTensors(AtomicFile& file, const NamedTensors& tensors, const TensorMetadata& metadata) {
+  const FileParts contents = encode(file.path(), tensors, metadata);
   for (const std::string_view part : contents.parts()) file.write(part);
 }
 

@@ -1,6 +1,7 @@
 // Files of named tensors: `.npz`, `.npy`, `.safetensors` and TVM's `.params`.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -11,6 +12,8 @@
 namespace baton {
 
 class AtomicFile;
+
+using TensorMetadata = std::map<std::string, std::string>;
 
 /// The file's bytes, mapped. What cannot be mapped, such as a pipe, is read. Throws `Error`.
 ByteReader mapFile(const std::string& path);
@@ -36,7 +39,7 @@ NamedTensors parseTensorFile(const std::string& path, std::string_view bytes,
 /// Replaces the file atomically: `.safetensors` if the path ends so, `.npy` likewise (for one tensor), else
 /// `.npz`. NumPy's formats get bfloat16 as float32. Throws `Error`.
 void writeTensorFile(const std::string& path, const NamedTensors& tensors);
-/// The same, but leaves the commit to the caller.
-void writeTensors(AtomicFile& file, const NamedTensors& tensors);
+/// The same, but leaves the commit to the caller. Only `.safetensors` has a place for the metadata.
+void writeTensors(AtomicFile& file, const NamedTensors& tensors, const TensorMetadata& metadata = {});
 
 }  // namespace baton

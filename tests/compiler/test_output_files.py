@@ -30,7 +30,7 @@ def linker(baton, script):
     [
         ("compile", "large.relay", "m.so", "m.h"),
         ("compile", "large.relay", "m.a", "m.h"),
-        ("import", "large.onnx", "m.relay", "m.safetensors"),
+        ("import --force", "large.onnx", "m.relay", "m.safetensors"),
     ],
 )
 def test_a_full_disk_leaves_both_old_files(baton, command, source, output, companion):

@@ -186,7 +186,9 @@ def test_damaged_and_foreign_files_leave_the_old_output(baton):
 
 
 def test_the_model_is_never_overwritten(baton):
-    assert "is the model itself" in import_model(baton, model_of(OPEN), "-o", "model.onnx", expect=2).stderr
+    assert (
+        "end the name in `.relay`" in import_model(baton, model_of(OPEN), "-o", "model.onnx", expect=2).stderr
+    )
 
 
 def test_weights_from_elsewhere_are_never_overwritten(baton):
@@ -204,8 +206,7 @@ def test_external_data_is_never_overwritten(baton):
     save_with_external_data(baton, floats(300))
     model = relocate_data(baton, "model.safetensors")
     (baton.folder / "w.bin").rename(model.with_suffix(".safetensors"))
-    model.with_suffix(".relay").write_text("old")
-    assert "or its external data" in baton("import", model, expect=2).stderr
+    assert "which the command reads" in baton("import", model, expect=2).stderr
 
 
 def test_a_dimension_that_inputs_share_is_checked(baton):
