@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy_layers import Window, layer_norm, softmax
 
 
 @dataclass
@@ -32,15 +32,14 @@ class Case:
             for name, shape in self.shapes.items()
         }
 
-
-def windows(x, size, stride, padding, fill=0):
-    padded = np.pad(x, [(0, 0), (0, 0), (padding, padding), (padding, padding)], constant_values=fill)
-    return sliding_window_view(padded, (size, size), axis=(2, 3))[:, :, ::stride, ::stride]
-
-
-def softmax(x, axis=-1):
-    e = np.exp(x - x.max(axis, keepdims=True))
-    return e / e.sum(axis, keepdims=True)
+    def run(self, baton, values, *options):
+        """Gives the result, and the one that is expected."""
+        inputs = {name: value for name, value in values.items() if name not in self.weights}
+        (got,) = baton.run(
+            self.program, inputs, *options, params={name: values[name] for name in self.weights}
+        )
+        exact = "float64" if self.dtype.startswith("float") else "int64"
+        return got, self.reference(**{name: value.astype(exact) for name, value in values.items()})
 
 
 def dense(rows, columns, depth, dtype, **more):
@@ -50,14 +49,10 @@ def dense(rows, columns, depth, dtype, **more):
 
 
 def convolution(x, filters, size, stride, dtype, groups=1):
-    padding = size // 2
-
-    def reference(x, w):
-        parts = zip(np.split(windows(x, size, stride, padding), groups, 1), np.split(w, groups), strict=True)
-        return np.concatenate([np.einsum("nchwij,ocij->nohw", a, b, optimize=True) for a, b in parts], 1)
-
-    body = f"nn.conv2d(%x, %w, strides=[{stride}, {stride}], padding=[{padding}, {padding}], groups={groups})"
-    return Case(body, reference, {"x": x, "w": (filters, x[1] // groups, size, size)}, dtype, ("w",))
+    window = Window(size, stride, padding=[size // 2] * 4)
+    body = f"nn.conv2d(%x, %w, {window.attributes}, groups={groups})"
+    shapes = {"x": x, "w": (filters, x[1] // groups, size, size)}
+    return Case(body, lambda x, w: window.convolve(x, w, groups), shapes, dtype, ("w",))
 
 
 def attention(heads, length, dtype):
@@ -67,11 +62,9 @@ def attention(heads, length, dtype):
     return Case(body, lambda q, k, v, mask: softmax(q @ k.mT * 0.125 + mask) @ v, shapes, dtype)
 
 
-def layer_norm(shape, dtype):
-    def reference(x, g, b):
-        return (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 1e-5) * g + b
-
-    return Case("nn.layer_norm(%x, %g, %b)", reference, {"x": shape, "g": shape[-1:], "b": shape[-1:]}, dtype)
+def normalisation(shape, dtype):
+    shapes = {"x": shape, "scale": shape[-1:], "shift": shape[-1:]}
+    return Case("nn.layer_norm(%x, %scale, %shift)", layer_norm, shapes, dtype)
 
 
 CASES = {
@@ -89,7 +82,7 @@ CASES = {
     ),
     "max_pool": Case(
         "nn.max_pool2d(%x, pool_size=[3, 3], strides=[2, 2], padding=[1, 1])",
-        lambda x: windows(x, 3, 2, 1, -np.inf).max((4, 5)),
+        lambda x: Window(3, 2, padding=[1] * 4).over(x, -np.inf).max((4, 5)),
         {"x": (2, 8, 15, 16)},
     ),
     "row_sum": Case("sum(%x, axis=[1])", lambda x: x.sum(1), {"x": (37, 1001)}),
@@ -97,8 +90,8 @@ CASES = {
     "long_sum": Case("sum(abs(%x))", lambda x: np.abs(x).sum(), {"x": (301, 1004)}),
     "softmax": Case("nn.softmax(%x)", softmax, {"x": (33, 130)}),
     "softmax_across": Case("nn.softmax(%x, axis=1)", lambda x: softmax(x, 1), {"x": (2, 21, 50)}, "float16"),
-    "layer_norm": layer_norm((20, 768), "float16"),
-    "long_layer_norm": layer_norm((5, 9000), "float32"),
+    "layer_norm": normalisation((20, 768), "float16"),
+    "long_layer_norm": normalisation((5, 9000), "float32"),
     "matrix_vector": dense(1, 100, 512, "float32"),
     "dense": dense(70, 136, 96, "float32"),
     "dense_float16": dense(200, 136, 264, "float16"),
@@ -122,5 +115,12 @@ CASES = {
     "attention": attention(3, 64, "float16"),
     "odd_attention": attention(2, 37, "float32"),
     "any_rows_dense": dense(50, 32, 64, "float32", declared={"x": ("?", 64)}),
+    "any_depth_dense": Case(
+        "nn.dense(%x, %y)",
+        lambda x, y: x @ y.T,
+        {"x": (900, 75), "y": (520, 75)},
+        "float16",
+        declared={"x": (900, "?"), "y": (520, "?")},
+    ),
     "any_shape_softmax": Case("nn.softmax(%x)", softmax, {"x": (6, 77)}, declared={"x": ("?", "?")}),
 }

@@ -4,41 +4,39 @@ import math
 
 import numpy as np
 import pytest
+from random_networks import check_network
 
 from .cases import CASES
 
 TOLERANCE = {"float16": 4e-3, "float32": 1e-5, "float64": 1e-13}
 
 
-def run_case(baton, case, *options):
-    """Gives the result, and the one that is expected."""
-    values = case.draw()
-    inputs = {name: value for name, value in values.items() if name not in case.weights}
-    (got,) = baton.run(case.program, inputs, *options, params={name: values[name] for name in case.weights})
-    exact = "float64" if case.dtype in TOLERANCE else "int64"
-    return got, case.reference(**{name: value.astype(exact) for name, value in values.items()})
-
-
-def assert_close(got, wanted, tolerance):
+def check_case(baton, name, tolerance, *options):
+    got, wanted = CASES[name].run(baton, CASES[name].draw(), *options)
     assert got.shape == wanted.shape
     np.testing.assert_allclose(got, wanted, rtol=tolerance, atol=tolerance * np.abs(wanted).max())
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_case(baton, target, name):
-    assert_close(*run_case(baton, CASES[name], *target), TOLERANCE.get(CASES[name].dtype, 0))
+    check_case(baton, name, TOLERANCE.get(CASES[name].dtype, 0), *target)
+
+
+@pytest.mark.parametrize("seed", range(100, 105))
+def test_random_networks(baton, target, seed):
+    check_network(baton, seed, target, thread_counts=[1])
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O1"])
 def test_lower_levels(baton, target, level):
-    assert_close(*run_case(baton, CASES["odd_attention"], *target, level), TOLERANCE["float32"])
+    check_case(baton, "odd_attention", TOLERANCE["float32"], *target, level)
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("tf32", 2e-3), ("bf16", 2e-2)])
 def test_lower_precision(baton, target, precision, tolerance):
     if "cuda" not in target:
         pytest.skip("only tensor cores multiply in a lower precision")
-    assert_close(*run_case(baton, CASES["dense"], *target, "--precision", precision), tolerance)
+    check_case(baton, "dense", tolerance, *target, "--precision", precision)
 
 
 FUNCTIONS = {

@@ -124,6 +124,7 @@ def ptx_of(baton, name, architecture, *options):
         ("large_dense_float16", "sm_90", [], "wgmma"),
         ("dense", "sm_80", ["--precision", "tf32"], "tf32"),
         ("dense", "sm_80", ["--precision", "bf16"], "f32.bf16.bf16"),
+        ("any_depth_dense", "sm_90", [], "mma"),
         ("layer_norm", "sm_80", [], "shfl.sync"),
         ("attention", "sm_90", [], "ldmatrix"),
     ],

@@ -151,6 +151,11 @@ std::string spellCast(DType to, DType from, const std::string& a) {
   return strFormat("isnan({0}) ? 0 : convert_{1}_sat({0})", a, wide);
 }
 
+/// In memory any byte but 0 is true, and in a variable only 1 is.
+std::string fromMemory(DType dtype, const std::string& bits) {
+  return dtype.isBool() ? bits + " != 0" : bits;
+}
+
 class KernelWriter {
  public:
   KernelWriter(const Entry& entry, std::string& text) : entry_(entry), text_(text) {}
@@ -258,13 +263,13 @@ class KernelWriter {
     if (isUnary(op)) return spellUnary(op, value.dtype(), operands[0]);
     switch (op) {
       case Opcode::Load:
-        return element(value.node()->buffer, operands[0], value.dtype());
+        return fromMemory(value.dtype(), element(value.node()->buffer, operands[0], value.dtype()));
       case Opcode::Select:
         return strFormat("{} ? {} : {}", operands[0], operands[1], operands[2]);
       case Opcode::Cast:
         return spellCast(value.dtype(), value.operand(0).dtype(), operands[0]);
       case Opcode::Bitcast:
-        return strFormat("as_{}({})", typeName(value.dtype()), operands[0]);
+        return fromMemory(value.dtype(), strFormat("as_{}({})", typeName(value.dtype()), operands[0]));
       case Opcode::Fma:
         return strFormat("{}({})", value.dtype() == kFloat32 ? "multiply_add_float" : "fma", join(operands));
       default:

@@ -4,6 +4,8 @@
 #include <map>
 #include <numeric>
 
+#include "compiler/gpu/schedule/compensation.h"
+
 namespace baton::gpu {
 namespace {
 
@@ -118,8 +120,12 @@ void Lanes::reduceTogether(const Index& reductions) {
   const Shape counts = unrolledExtents(grid_, axes, std::ssize(reductions));
   const int64_t unrolled = elementCount(counts).value();
   std::vector<Buffer> totals;
-  for (const Scalar& reduction : reductions)
-    totals.push_back(builder.cell(identityOf(reduction.node()->combiner, reduction.dtype()), "total"));
+  std::vector<Compensation> compensations;
+  for (const Scalar& reduction : reductions) {
+    const Opcode combiner = reduction.node()->combiner;
+    totals.push_back(builder.cell(identityOf(combiner, reduction.dtype()), "total"));
+    compensations.emplace_back(grid_, totals.back(), combiner, grid_.sizeOf(axes));
+  }
 
   const auto addTerms = [&](const Index& first) {
     Index terms;
@@ -134,6 +140,7 @@ void Lanes::reduceTogether(const Index& reductions) {
       const size_t lane = i % totals.size();
       builder.set(totals[lane], accumulated(reductions[lane].node()->combiner, totals[lane](), terms[i]));
     }
+    for (Compensation& compensation : compensations) compensation.carry();
   };
   Index first(axes.size());
   const std::function<void(size_t)> loopOver = [&](size_t axis) {
@@ -146,6 +153,7 @@ void Lanes::reduceTogether(const Index& reductions) {
     });
   };
   loopOver(0);
+  for (Compensation& compensation : compensations) compensation.finish();
   for (size_t lane = 0; lane < totals.size(); ++lane)
     known_[reductions[lane].node()] = builder.let(totals[lane]());
 }

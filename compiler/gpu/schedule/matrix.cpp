@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/gpu/schedule/compensation.h"
 #include "compiler/gpu/schedule/elementwise.h"
 #include "compiler/gpu/schedule/unit.h"
 
@@ -38,6 +39,11 @@ void sumOverDepth(Grid& grid, const MatrixProduct& product, const Tiling& tiling
       if (!constant) commit();
     }
   }
+  // A carry costs as much as six additions, so it comes only after many.
+  constexpr int64_t kAdditionsPerCarry = 256;
+  const int64_t greatestDepth = ceilingOf(ProductSize::of(grid, product).greatestDepth, tiling.splits);
+  const int64_t piecesPerCarry = ceilingOf(kAdditionsPerCarry, tiling.additions(product, tiling.depth));
+  Compensation compensation(grid, unit.sums(), Opcode::Add, tiling.additions(product, greatestDepth));
   grid.loop(pieces, [&](const Scalar& piece) {
     if (copies) perform(grid.builder, Primitive::AwaitCopies, {ahead - 1});
     if (tiling.inGroups) perform(grid.builder, Primitive::ShowToTensorCores);
@@ -49,7 +55,10 @@ void sumOverDepth(Grid& grid, const MatrixProduct& product, const Tiling& tiling
     });
     left.finish();
     right.finish();
+    if (compensation.isNeeded())
+      grid.builder.ifThen((piece + 1) % piecesPerCarry == 0, [&] { compensation.carry(); });
   });
+  compensation.finish();
 }
 
 /// Takes a tile from shared memory to the result, in vectors along its rows. The blocks of a cluster share

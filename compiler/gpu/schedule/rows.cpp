@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "compiler/gpu/schedule/compensation.h"
 #include "compiler/gpu/schedule/lanes.h"
 
 namespace baton::gpu {
@@ -32,6 +33,7 @@ class RowTeam {
     const Scalar identity = identityOf(combiner, reduction.dtype());
     const Buffer total = grid_.builder.cell(identity, "total");
     const Axes axes = axesOf(reduction);
+    Compensation compensation(grid_, total, combiner, ceilDiv(grid_.sizeOf(axes), teams_.size));
     share(axes, [&](const Run& run) {
       Index terms;
       for (const Scalar& position : run.positions)
@@ -39,7 +41,9 @@ class RowTeam {
       terms = lanes_.evaluate(terms);
       for (size_t i = 0; i < terms.size(); ++i)
         grid_.builder.set(total, select(run.valid[i], accumulated(combiner, total(), terms[i]), total()));
+      compensation.carry();
     });
+    compensation.finish();
     lanes_.define(reduction, combine(combiner, grid_.builder.let(total())));
   }
 

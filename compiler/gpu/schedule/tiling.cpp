@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/gpu/schedule/compensation.h"
+
 namespace baton::gpu {
 namespace {
 
@@ -132,7 +134,9 @@ bool fits(const Target& target, const MatrixProduct& product, const ProductSize&
   const int step = product.onTensorCores ? 2 * lanes : lanes;
   const int64_t pieces = ceilingOf(size.depth, t.depth), own = ceilingOf(pieces, t.splits);
   const int heldRows = gatheredRows(product, t);
-  const int64_t sumBytes = t.unitRows * t.unitColumns / t.unitThreads * product.sumType().bytes();
+  const int64_t additions = t.additions(product, ceilingOf(size.greatestDepth, t.splits));
+  const int copies = needsCompensation(Opcode::Add, product.sumType(), additions) ? 2 : 1;
+  const int64_t sumBytes = t.unitRows * t.unitColumns / t.unitThreads * product.sumType().bytes() * copies;
   return t.threads() >= 2 * kWarpThreads && t.threads() <= target.mostThreads &&
          t.depth % (step * t.slices) == 0 && t.slices * t.splits <= kMostParts &&
          (t.splits == 1 || product.sumType() == kFloat32) && own * (t.splits - 1) < pieces &&
@@ -152,10 +156,15 @@ int64_t Tiling::sharedBytes(const MatrixProduct& product) const {
                   int64_t{slices} * rows * sumPitch() * product.sumType().bytes());
 }
 
+int64_t Tiling::additions(const MatrixProduct& product, int64_t steps) const {
+  const int stepsPerAddition = product.onTensorCores ? 2 * vectorLanes(product.operandType()) : 1;
+  return ceilingOf(steps, int64_t{stepsPerAddition} * slices);
+}
+
 ProductSize ProductSize::of(Grid& grid, const MatrixProduct& product) {
   const auto sizeOf = [&](const Axes& axes) { return estimate(grid.sizeOf(axes)); };
   return {sizeOf(product.batch), sizeOf(product.left.own), sizeOf(product.right.own),
-          sizeOf(product.left.depth)};
+          sizeOf(product.left.depth), grid.simplifier.bounds(grid.sizeOf(product.left.depth)).high};
 }
 
 std::vector<Tiling> rankTilings(const Target& target, const MatrixProduct& product, const ProductSize& size) {

@@ -29,10 +29,16 @@ struct Tiling {
   int operandPitch(DType dtype) const { return inGroups ? depth : depth + vectorLanes(dtype); }
   int sumPitch() const { return columns + 8; }
   int64_t sharedBytes(const MatrixProduct& product) const;
+  /// How often each accumulator is added to, over so much of the depth.
+  int64_t additions(const MatrixProduct& product, int64_t steps) const;
 };
 
 struct ProductSize {
+  /// An open extent counts as a typical one.
   int64_t batch, rows, columns, depth;
+  /// The most that the depth can be.
+  int64_t greatestDepth;
+
   static ProductSize of(Grid& grid, const MatrixProduct& product);
 };
 

@@ -14,6 +14,7 @@ class Unit {
   /// where it costs least.
   void multiply(const OperandStages& left, const OperandStages& right, const Scalar& stage,
                 Builder::Body meanwhile);
+  const Buffer& sums() const { return sums_; }
   /// Writes the sums to shared memory of shape (slices, rows, pitch).
   void store(const Buffer& tile);
 
