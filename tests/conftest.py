@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from value_tests import Calls
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -63,3 +64,8 @@ class Baton:
 @pytest.fixture
 def baton(tmp_path):
     return Baton(tmp_path)
+
+
+@pytest.fixture
+def calls(baton):
+    return Calls(baton)

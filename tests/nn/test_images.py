@@ -4,10 +4,12 @@ import itertools
 
 import numpy as np
 from onnx_reference import onnx, relaid
+from value_tests import values_of
 
 f32 = np.float32
 
 
+@values_of("image.resize2d dyn.image.resize2d image.crop_and_resize dyn.nn.upsampling")
 def test_resize(calls):
     x, sizes = calls.floats(1, 2, 5, 7), np.array([1, 2, 9, 4])
     methods = [("linear", "linear"), ("cubic", "cubic"), ("nearest_neighbor", "nearest")]
@@ -44,6 +46,7 @@ def test_resize(calls):
     calls.check()
 
 
+@values_of("image.grid_sample")
 def test_grid_sample(calls):
     x, grid = calls.floats(2, 2, 4, 5), calls.floats(2, 3, 6, 2) * 1.5
     for method, padding in itertools.product(
@@ -60,6 +63,7 @@ def test_grid_sample(calls):
     calls.check()
 
 
+@values_of("vision.roi_align vision.roi_pool")
 def test_regions(calls):
     x, corners, images = (
         calls.floats(2, 3, 9, 8),
@@ -104,6 +108,7 @@ def padded(rows, count, filler):
     return np.pad(rows, [(0, count - len(rows))] + [(0, 0)] * (rows.ndim - 1), constant_values=filler)
 
 
+@values_of("vision.all_class_non_max_suppression vision.regular_non_max_suppression")
 def test_suppression_within_classes(calls):
     boxes, scores = detections(calls, 2, 3, 40)
     kept = onnx("NonMaxSuppression", boxes, scores, np.array([9]), f32([0.25]), f32([0.2]))
@@ -125,6 +130,7 @@ def test_suppression_within_classes(calls):
     calls.check()
 
 
+@values_of("vision.get_valid_counts vision.non_max_suppression")
 def test_suppression_of_one_list(calls):
     boxes, scores = detections(calls, 1, 1, 30)
     data = np.concatenate(
@@ -146,6 +152,7 @@ def test_suppression_of_one_list(calls):
     calls.check()
 
 
+@values_of("vision.multibox_prior vision.multibox_transform_loc")
 def test_anchors(calls):
     halves = f32([[0.125, 0.25], [0.05, 0.1], [0.25, 0.125]])
     centres = f32([[0.25, 0.5], [0.75, 0.5]])[:, None]
@@ -158,4 +165,41 @@ def test_anchors(calls):
     rows = f32([[1, 0.9, *anchors[0, 1]], [0, 0.6, *anchors[0, 4]]])
     arrays = [scores, np.zeros((1, 24), "float32"), anchors]
     calls.add("vision.multibox_transform_loc($0, $1, $2)", arrays, [padded(rows, 6, -1)[None], np.int32([2])])
+    calls.check()
+
+
+@values_of("image.resize1d image.resize3d nn.upsampling nn.upsampling3d dyn.nn.upsampling3d")
+def test_resizing_in_other_ranks(calls):
+    line, image, volume = calls.floats(1, 2, 7), calls.floats(1, 2, 3, 5), calls.floats(1, 2, 3, 4, 5)
+    for x, size in [(line, [17]), (volume, [5, 3, 7])]:
+        want = onnx("Resize", x, None, None, np.array([1, 2, *size]), mode="linear")
+        calls.add(f"image.resize{len(size)}d($0, size={size})", [x], want)
+    corners = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}
+    want = onnx("Resize", image, None, f32([1, 1, 2, 3]), **corners)
+    calls.add(
+        'nn.upsampling($0, scale_h=2f, scale_w=3f, method="bilinear", align_corners=True)', [image], want
+    )
+    want = onnx("Resize", volume, None, f32([1, 1, 2, 1, 3]), mode="linear")
+    calls.add('nn.upsampling3d($0, scale_d=2f, scale_h=1f, scale_w=3f, method="trilinear")', [volume], want)
+    calls.add('dyn.nn.upsampling3d($0, $1, 1f, 3f, method="trilinear")', [volume, f32(2)], want)
+    calls.check()
+
+
+@values_of("image.affine_grid")
+def test_affine_grid(calls):
+    maps = calls.floats(2, 2, 3)
+    want = onnx("AffineGrid", maps, np.array([2, 1, 4, 5]), align_corners=1, opset=20)
+    calls.add("image.affine_grid($0, target_shape=[4, 5])", [maps], np.moveaxis(want, 3, 1))
+    calls.check()
+
+
+@values_of("vision.proposal")
+def test_proposals(calls):
+    # Three cells in a row, each with one anchor of 16 by 16 pixels. The first grows to twice its size and is
+    # clipped, the second moves onto the third and loses to it, and the third stays.
+    scores = f32([[0, 0, 0], [0.5, 0.7, 0.9]]).reshape(1, 2, 1, 3)
+    offsets = f32([[0, 0, np.log(2), np.log(2)], [0.9375, 0, 0, 0], [0, 0, 0, 0]]).T.reshape(1, 4, 1, 3)
+    best, second = [0, 32, 0, 47, 15], [0, 0, 0, 23, 19]
+    call = "vision.proposal($0, $1, $2, scales=[1f], ratios=[1f], rpn_post_nms_top_n=3, rpn_min_size=4)"
+    calls.add(call, [scores, offsets, f32([[20, 48, 1]])], f32([best, second, best]))
     calls.check()

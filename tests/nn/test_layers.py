@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 from onnx_reference import onnx, relaid
+from value_tests import values_of
 
 
+@values_of("nn.layer_norm nn.instance_norm nn.group_norm nn.batch_norm nn.l2_normalize nn.lrn")
 def test_normalisation(calls):
     x, gamma, beta = calls.floats(2, 6, 3, 6) + 3, calls.floats(6), calls.floats(6)
     args = [x, gamma, beta]
@@ -34,6 +36,7 @@ def test_normalisation(calls):
     calls.check()
 
 
+@values_of("nn.softmax nn.log_softmax")
 def test_softmax_neither_overflows_nor_underflows(calls):
     x = calls.floats(3, 4, 37) * 200
     for axis in [0, -1]:
@@ -46,6 +49,7 @@ def test_softmax_neither_overflows_nor_underflows(calls):
     calls.check()
 
 
+@values_of("nn.pad dyn.nn.pad nn.mirror_pad")
 def test_padding_wider_than_the_data(calls):
     x = calls.floats(1, 3, 4)
     for widths in [[[0, 0], [1, 2], [3, 0]], [[2, 1], [7, 0], [4, 9]]]:
@@ -59,6 +63,7 @@ def test_padding_wider_than_the_data(calls):
     calls.check()
 
 
+@values_of("nn.depth_to_space nn.space_to_depth nn.batch_to_space_nd layout_transform nn.fifo_buffer")
 def test_rearranging(calls):
     x = calls.floats(2, 12, 4, 6)
     for mode in ["DCR", "CRD"]:
@@ -89,6 +94,7 @@ def test_rearranging(calls):
     calls.check()
 
 
+@values_of("nn.nll_loss")
 def test_losses(calls):
     x, weights = calls.floats(3, 4, 2), abs(calls.floats(4))
     targets = np.array([[0, 3], [-7, 1], [2, 2]])
@@ -100,6 +106,7 @@ def test_losses(calls):
     calls.check()
 
 
+@values_of("dft stft")
 def test_fourier_transforms(calls):
     re, im = calls.floats(2, 12), calls.floats(2, 12)
     for inverse, transform in [(False, np.fft.fft), (True, np.fft.ifft)]:
@@ -143,4 +150,41 @@ def test_calls_as_older_releases_printed_them(calls):
     calls.add("qnn.dequantize($0, input_scale=0.5f, input_zero_point=3)", [q], (q.astype("float32") - 3) / 2)
     call = "qnn.concatenate(($0, $0), input_scales=[1f, 1f], input_zero_points=[0, 0], output_scale=1f, output_zero_point=0, axis=1)"
     calls.add(call, [q], np.concatenate([q, q], 1))
+    calls.check()
+
+
+@values_of("nn.relu nn.leaky_relu nn.prelu nn.bias_add nn.dropout nn.fast_softmax")
+def test_activations(calls):
+    x, vector = calls.floats(2, 3, 17), calls.floats(3)
+    calls.add("nn.relu($0)", [x], onnx("Relu", x))
+    calls.add("nn.leaky_relu($0, alpha=0.3f)", [x], onnx("LeakyRelu", x, alpha=0.3))
+    calls.add("nn.prelu($0, $1)", [x, vector], onnx("PRelu", x, vector[:, None]))
+    calls.add("nn.bias_add($0, $1, axis=-2)", [x, vector], x + vector[:, None])
+    calls.add("nn.dropout($0)", [x], [x, np.ones_like(x)])
+    calls.add("nn.fast_softmax($0, axis=1)", [x], onnx("Softmax", x, axis=1))
+    calls.check()
+
+
+@values_of("nn.batch_flatten nn.dilate nn.space_to_batch_nd vision.yolo_reorg")
+def test_regrouping(calls):
+    x = calls.floats(2, 8, 4, 6)
+    calls.add("nn.batch_flatten($0)", [x], x.reshape(2, -1), dynamic=(0,))
+    spaced = np.full((10, 11), 7, "float32")
+    spaced[::3, ::2] = x[0, 0]
+    calls.add("nn.dilate($0, strides=[3, 2], dilation_value=7f)", [x[0, 0]], spaced)
+    padded = np.pad(x, [(0, 0), (1, 0), (0, 0), (0, 0)])
+    phases = np.concatenate([padded[:, row::3, column::2] for row in range(3) for column in range(2)])
+    calls.add("nn.space_to_batch_nd($0, block_shape=[3, 2], paddings=[[1, 0], [0, 0]])", [x], phases)
+    # Darknet reads the input as a larger image with fewer channels, and takes that apart.
+    larger = x.reshape(2, 2, 8, 12)
+    phases = np.stack([larger[..., row::2, column::2] for row in range(2) for column in range(2)], 1)
+    calls.add("vision.yolo_reorg($0, stride=2)", [x], phases.reshape(2, 32, 2, 3))
+    calls.check()
+
+
+@values_of("nn.cross_entropy nn.cross_entropy_with_logits")
+def test_cross_entropy(calls):
+    x, y = calls.random.random((2, 5, 17), "float32")
+    calls.add("nn.cross_entropy($0, $1)", [x, y], -(np.log(x) * y).sum(1).mean())
+    calls.add("nn.cross_entropy_with_logits($0, $1)", [x, y], -(x * y).sum(1).mean())
     calls.check()

@@ -5,7 +5,9 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from onnx_reference import onnx
+from numpy_layers import Window
+from onnx_reference import onnx, relaid
+from value_tests import values_of
 
 f32, i32 = np.float32, np.int32
 
@@ -41,6 +43,7 @@ def constant(request, calls):
     return range(1, 8) if request.param == "constant" else ()
 
 
+@values_of("qnn.requantize")
 def test_requantize(calls, constant):
     x = (
         np.concatenate([np.arange(-12, 12), calls.random.integers(-(2**20), 2**20, 48)])
@@ -59,6 +62,7 @@ def test_requantize(calls, constant):
     calls.check()
 
 
+@values_of("qnn.quantize qnn.dequantize")
 def test_quantize_and_dequantize(calls, constant):
     x = f32([[0.5, -0.5, 1.5, -2.5], [np.inf, -np.inf, 1e20, 0.49999997]])
     for dtype in ["int8", "uint8", "int16", "int32"]:
@@ -89,6 +93,7 @@ def test_quantize_and_dequantize(calls, constant):
     calls.check()
 
 
+@values_of("qnn.conv2d qnn.conv2d_transpose qnn.dense qnn.batch_matmul")
 def test_products_pad_with_the_zero_point(calls, constant):
     x, w, zeros = (
         calls.integers(1, 4, 5, 6, dtype="uint8"),
@@ -113,9 +118,23 @@ def test_products_pad_with_the_zero_point(calls, constant):
         want,
         constant=constant,
     )
+    left, right = x[0], w.reshape(-1)[:72].reshape(4, 3, 6)
+    call = 'qnn.batch_matmul($0, $1, $2, $3, 1f, 1f, transpose_b=True, out_dtype="int32")'
+    calls.add(
+        call, [left, right, i32(131), i32(3)], (i32(left) - 131) @ (i32(right) - 3).mT, constant=constant
+    )
     calls.check()
 
 
+@values_of("qnn.contrib_dense_pack")
+def test_a_product_with_a_packed_weight(calls):
+    x, w, zeros = calls.integers(5, 7, dtype="uint8"), calls.integers(6, 7), i32([1, -2, 3, 0, 5, 7])
+    call = 'qnn.contrib_dense_pack($0, $1, 131, $2, 1f, 1f, weight_layout="NC3n", out_dtype="int32")'
+    calls.add(call, [x, relaid(w, "NC", "NC3n"), zeros], (i32(x) - 131) @ (w - zeros[:, None]).T)
+    calls.check()
+
+
+@values_of("qnn.add qnn.subtract qnn.mul")
 def test_arithmetic(calls, constant):
     a, b, scales = calls.integers(5, 3), calls.integers(3), f32([0.01, 0.02, 0.04])
     left, right = (
@@ -126,20 +145,35 @@ def test_arithmetic(calls, constant):
     for name, want in [("add", left + right), ("subtract", left - right), ("mul", product)]:
         call = f"qnn.{name}($0, $1, $2, 3, $3, -1, $4, 7)"
         calls.add(call, [a, b, f32(0.03), scales, f32(0.05)], saturated(want + 7, "int8"), constant=constant)
-    every = np.arange(256, dtype="uint8")
-    real = (every.astype("float32") - 100) * f32(0.04)
-    for name, function in [("tanh", np.tanh), ("exp", np.exp), ("abs", abs)]:
-        want = saturated(away(function(real) / f32(0.013)) + 90, "uint8")
-        calls.add(f"qnn.{name}($0, $1, 100, $2, 90)", [every, f32(0.04), f32(0.013)], want, constant=constant)
     calls.check()
 
 
-def test_integer_softmax_is_close_to_the_real_one(baton):
+FUNCTIONS = {
+    "qnn.tanh": np.tanh,
+    "qnn.exp": np.exp,
+    "qnn.abs": abs,
+    "qnn.erf": np.vectorize(math.erf),
+    "qnn.sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+    "qnn.hardswish": lambda x: x * np.clip(x + 3, 0, 6) / 6,
+}
+FUNCTIONS_OF_POSITIVES = {"qnn.log": np.log, "qnn.sqrt": np.sqrt, "qnn.rsqrt": lambda x: x**-0.5}
+
+
+@values_of(" ".join(FUNCTIONS | FUNCTIONS_OF_POSITIVES))
+def test_functions(calls, constant):
+    for name, function in (FUNCTIONS | FUNCTIONS_OF_POSITIVES).items():
+        q = np.arange(0 if name in FUNCTIONS else 101, 256, dtype="uint8")
+        want = saturated(away(function((f32(q) - 100) * f32(0.04)) / f32(0.013)) + 90, "uint8")
+        calls.add(f"{name}($0, $1, 100, $2, 90)", [q, f32(0.04), f32(0.013)], want, constant=constant)
+    calls.check()
+
+
+@values_of("qnn.softmax")
+def test_integer_softmax_is_close_to_the_real_one(calls):
     q = np.random.default_rng(1).integers(-40, 40, (4, 10), "int8")
-    (got,) = baton.run(
-        "def @main(%q: Tensor[(4, 10), int8]) { qnn.softmax(%q, 0.05f, 0, 0.00390625f, -128) }", {"q": q}
-    )
-    np.testing.assert_allclose((got + 128.0) / 256, onnx("Softmax", q * f32(0.05)), atol=0.03)
+    call = '(cast(qnn.softmax($0, 0.05f, 0, 0.00390625f, -128), dtype="float32") + 128f) / 256f'
+    calls.add(call, [q], onnx("Softmax", q * f32(0.05)), tolerance=0.025)
+    calls.check()
 
 
 @pytest.mark.parametrize("scale", ["0.05f", "%s"])
@@ -168,6 +202,7 @@ def test_legalize_keeps_every_bit(baton, scale):
         np.testing.assert_array_equal(got, want, err_msg=call)
 
 
+@values_of("qnn.simulated_quantize qnn.simulated_dequantize relay.op.annotation.simulated_quantize")
 def test_simulated_quantization(calls):
     x, scales, zeros = calls.floats(4, 2) * 40, f32([0.5, 0.1]), i32([3])
     for code, want in [(0, x), (2, np.clip(away(x / scales) + 3, 0, 255).astype("float32"))]:
@@ -177,5 +212,43 @@ def test_simulated_quantization(calls):
         "relay.op.annotation.simulated_quantize($0, 2f, -7f, 7f, kind=1)",
         [x],
         f32(away(np.clip(x / 2, -7, 7)) * 2),
+    )
+    calls.check()
+
+
+@values_of("fixed_point_multiply fixed_point_multiply_per_axis")
+def test_fixed_point_products(calls):
+    x = calls.integers(3, 17, dtype="int16").astype("int32")
+    multipliers, shifts = i32([2**30, 1395864371, 2**31 - 1]), i32([0, -4, 3])
+    want = i32(np.floor(x * (multipliers * 2.0 ** (shifts - 31))[:, None] + 0.5))
+    for row in range(3):
+        calls.add(
+            f"fixed_point_multiply($0, multiplier={multipliers[row]}, shift={shifts[row]})",
+            [x[row]],
+            want[row],
+        )
+    call = "fixed_point_multiply_per_axis($0, $1, $2, $3, is_lshift_required=True, is_rshift_required=True, axes=[0])"
+    calls.add(call, [x, multipliers, shifts.clip(0), (-shifts).clip(0)], want)
+    calls.check()
+
+
+@values_of("qnn.leaky_relu qnn.avg_pool2d qnn.concatenate")
+def test_layers_that_requantize(calls, constant):
+    q = np.arange(-128, 128, dtype="int8").reshape(1, 4, 8, 8)
+    moved = rescaled(i32(q) - 3, f32(0.05), f32(0.07)) - 2
+    scales = [q, f32(0.05), f32(0.07)]
+    # TVM rounds the two shares of a negative element, its own and the zero point's, one by one.
+    leaky = np.where(q < 3, rescaled(moved, 0.25, 1) + rescaled(-2, 0.75, 1), moved)
+    calls.add("qnn.leaky_relu($0, $1, 3, $2, -2, alpha=0.25f)", scales, np.int8(leaky), constant=constant)
+    pooled = np.int8(np.trunc(Window(2, 2).over(moved).mean((4, 5))))
+    calls.add(
+        "qnn.avg_pool2d($0, $1, 3, $2, -2, pool_size=[2, 2], strides=[2, 2])",
+        scales,
+        pooled,
+        constant=constant,
+    )
+    joined = np.concatenate([np.int8(moved), q], 1)
+    calls.add(
+        "qnn.concatenate(($0, $0), ($1, $2), (3, -2), $2, -2, axis=1)", scales, joined, constant=constant
     )
     calls.check()

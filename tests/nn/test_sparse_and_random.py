@@ -2,6 +2,7 @@
 
 import numpy as np
 from onnx_reference import onnx, relaid
+from value_tests import values_of
 
 
 def compressed(matrix, height=1, width=1):
@@ -11,11 +12,15 @@ def compressed(matrix, height=1, width=1):
     return [values, np.nonzero(used)[1].astype("int32"), np.int32([0, *used.sum(1).cumsum()])]
 
 
+@values_of(
+    "nn.sparse_dense nn.sparse_add nn.sparse_transpose nn.sparse_conv2d nn.internal.sparse_dense_padded"
+)
 def test_compressed_matrices(calls):
     sparse, dense = calls.floats(6, 6) * (calls.floats(6, 6) > 0.7), calls.floats(6, 6)
     for block in [(1, 1), (3, 2)]:
         arrays = [dense[:4], *compressed(sparse, *block)]
         calls.add("nn.sparse_dense($0, $1, $2, $3)", arrays, dense[:4] @ sparse.T)
+        calls.add("nn.internal.sparse_dense_padded($0, $1, $2, $3)", arrays, dense[:4] @ sparse.T)
         calls.add("nn.sparse_dense($0, $1, $2, $3, sparse_lhs=True)", arrays, sparse @ dense[:4].T)
     calls.add("nn.sparse_add($0, $1, $2, $3)", [dense, *compressed(sparse)], dense + sparse)
     calls.add("nn.sparse_transpose($0, $1, $2)", compressed(sparse), compressed(sparse.T))
@@ -31,6 +36,7 @@ def test_compressed_matrices(calls):
     calls.check()
 
 
+@values_of("sparse_fill_empty_rows sparse_reshape sparse_to_dense")
 def test_coordinate_lists(calls):
     indices, values = np.array([[3, 1], [0, 2], [3, 0]]), np.array([7, 8, 9])
     want = [
@@ -82,6 +88,7 @@ def threefry(key, block):
     return block
 
 
+@values_of("random.threefry_generate random.uniform random.threefry_split")
 def test_random_bits_and_splitting(calls):
     def words(values):
         return np.array(values, "uint64")
@@ -104,12 +111,14 @@ def test_random_bits_and_splitting(calls):
     calls.check()
 
 
-def test_distributions(baton):
-    program = """def @main(%key: Tensor[(10), uint64], %p: Tensor[(4), float32]) {
-      %0 = random.normal(%key, 3f64, 2f64, out_shape=[20000], out_dtype="float64");
-      %1 = random.multinomial(%0.0, %p, num_samples=20000);
-      (%0.1, %1.1)
-    }"""
-    normal, classes = baton.run(program, {"key": np.array(KEY, "uint64"), "p": np.float32([1, -1, 3, 0])})
-    np.testing.assert_allclose([normal.mean(), normal.std()], [3, 2], atol=0.05)
-    assert set(classes) == {0, 2} and abs((classes == 2).mean() - 0.75) < 0.02
+@values_of("random.normal random.multinomial")
+def test_distributions(calls):
+    key = np.array(KEY, "uint64")
+    normal = 'random.normal($0, 3f64, 2f64, out_shape=[20000], out_dtype="float64").1'
+    call = f"(let %x = {normal}; (mean(%x), sqrt(variance(%x, mean(%x, keepdims=True)))))"
+    calls.add(call, [key], [np.float64(3), np.float64(2)], tolerance=0.015)
+    drawn = 'one_hot(random.multinomial($0, $1, num_samples=20000).1, 1f, 0f, depth=4, dtype="float32")'
+    arrays, shares = [key, np.float32([1, -1, 3, 0])], np.float32([0.25, 0, 0.75, 0])
+    calls.add(f"mean({drawn}, axis=[0])", arrays, shares, tolerance=0.01)
+    calls.add(f"max({drawn}, axis=[0])", arrays, np.ceil(shares))
+    calls.check()

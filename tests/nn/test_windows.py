@@ -1,7 +1,11 @@
 """Convolution, pooling and matrix products against ONNX Runtime and NumPy."""
 
+import math
+
 import numpy as np
+from numpy_layers import Window
 from onnx_reference import onnx, relaid
+from value_tests import values_of
 
 
 def window(strides, pads, dilations):
@@ -9,6 +13,7 @@ def window(strides, pads, dilations):
     return text, {"strides": strides, "pads": pads, "dilations": dilations}
 
 
+@values_of("nn.conv1d nn.conv2d nn.conv3d")
 def test_convolution_of_every_rank(calls):
     for size, kernel, geometry, groups in [
         ([11], [3], ([2], [1, 2], [2]), 2),
@@ -24,6 +29,7 @@ def test_convolution_of_every_rank(calls):
     calls.check()
 
 
+@values_of("nn.conv1d_transpose nn.conv2d_transpose nn.conv3d_transpose")
 def test_transposed_convolution_of_every_rank(calls):
     for size, kernel, geometry, extra, groups in [
         ([6], [4], ([2], [1, 0], [1]), [1], 1),
@@ -40,6 +46,7 @@ def test_transposed_convolution_of_every_rank(calls):
     calls.check()
 
 
+@values_of("nn.contrib_depthwise_conv2d_NCHWc nn.contrib_conv2d_NCHWc")
 def test_convolution_in_every_layout(calls):
     x, w = calls.floats(2, 8, 5, 6), calls.floats(12, 8, 3, 2)
     want = onnx("Conv", x, w, pads=[1, 1, 1, 1])
@@ -51,6 +58,10 @@ def test_convolution_in_every_layout(calls):
     ]:
         call = f'nn.conv2d($0, $1, padding=[1], data_layout="{data}", kernel_layout="{kernel}", out_layout="{out}")'
         calls.add(call, [relaid(x, "NCHW", data), relaid(w, "OIHW", kernel)], relaid(want, "NCHW", out))
+    call = 'nn.contrib_conv2d_NCHWc($0, $1, padding=[1], data_layout="NCHW2c", kernel_layout="OIHW2i4o", out_layout="NCHW4c")'
+    calls.add(
+        call, [relaid(x, "NCHW", "NCHW2c"), relaid(w, "OIHW", "OIHW2i4o")], relaid(want, "NCHW", "NCHW4c")
+    )
     depthwise = calls.floats(16, 1, 3, 3)
     want = onnx("Conv", x, depthwise, group=8)
     calls.add("nn.conv2d($0, $1, groups=8, channels=16)", [x, depthwise.reshape(8, 2, 3, 3)], want)
@@ -65,6 +76,7 @@ def test_convolution_in_every_layout(calls):
     calls.check()
 
 
+@values_of("nn.dense")
 def test_products_in_other_dtypes(calls):
     x, w = calls.integers(1, 3, 5, 5, dtype="uint8"), calls.integers(4, 3, 3, 3)
     exact = onnx("Conv", x.astype("float32"), w.astype("float32"))
@@ -75,6 +87,7 @@ def test_products_in_other_dtypes(calls):
     calls.check()
 
 
+@values_of("nn.matmul nn.contrib_dense_pack nn.batch_matmul")
 def test_matrix_products(calls):
     a, b = calls.floats(2, 3, 4), calls.floats(8, 4)
     calls.add("nn.dense($0, $1, units=8)", [a, b], a @ b.T, dynamic=(0, 2))
@@ -90,6 +103,10 @@ def test_matrix_products(calls):
     calls.check()
 
 
+@values_of(
+    "nn.max_pool1d nn.avg_pool1d nn.max_pool2d nn.avg_pool2d nn.max_pool3d nn.avg_pool3d "
+    "nn.adaptive_avg_pool2d nn.global_avg_pool2d"
+)
 def test_pooling(calls):
     for size, kernel, geometry, ceil in [
         ([10], [3], ([2], [1, 1], [1]), True),
@@ -130,6 +147,7 @@ def gradient(function, x, grad):
     return np.reshape([((function(x + step) - function(x)) * grad).sum() * 4 for step in steps], x.shape)
 
 
+@values_of("nn.max_pool2d_grad nn.avg_pool2d_grad nn.conv2d_backward_weight")
 def test_gradients(calls):
     x = calls.random.permutation(20).reshape(1, 1, 4, 5).astype("float32")
     attributes = {"kernel_shape": [3, 2], "strides": [2, 1], "pads": [1, 0, 1, 1]}
@@ -146,6 +164,7 @@ def test_gradients(calls):
     calls.check()
 
 
+@values_of("nn.deformable_conv2d")
 def test_deformable_convolution_with_whole_offsets_is_a_shifted_convolution(calls):
     x, w = calls.floats(1, 4, 6, 6), calls.floats(6, 2, 2, 2)
     offsets = np.zeros((1, 2, 4, 2, 5, 5), "float32")
@@ -154,4 +173,45 @@ def test_deformable_convolution_with_whole_offsets_is_a_shifted_convolution(call
     moved = np.concatenate([padded[:, :2, 1:, :-1], (x[:, 2:] + padded[:, 2:, :-1, 1:]) / 2], 1)
     call = "nn.deformable_conv2d($0, $1, $2, groups=2, deformable_groups=2)"
     calls.add(call, [x, offsets.reshape(1, 16, 5, 5), w], onnx("Conv", moved, w, group=2))
+    calls.check()
+
+
+@values_of(
+    "nn.adaptive_avg_pool1d nn.adaptive_avg_pool3d nn.adaptive_max_pool1d nn.adaptive_max_pool2d "
+    "nn.adaptive_max_pool3d nn.global_max_pool2d"
+)
+def test_adaptive_pooling(calls):
+    for size, counts in [([17], [5]), ([7, 3], [3, 4]), ([5, 7, 4], [2, 3, 4])]:
+        x = calls.floats(2, 3, *size)
+        for name, fold in [("avg", np.mean), ("max", np.max)]:
+            want = x
+            for axis, (extent, count) in enumerate(zip(size, counts, strict=True), 2):
+                regions = [
+                    range(i * extent // count, math.ceil((i + 1) * extent / count)) for i in range(count)
+                ]
+                want = np.stack([fold(want.take(region, axis), axis) for region in regions], axis)
+            calls.add(f"nn.adaptive_{name}_pool{len(size)}d($0, output_size={counts})", [x], want)
+    x = calls.floats(2, 3, 5, 7)
+    calls.add("nn.global_max_pool2d($0)", [x], onnx("GlobalMaxPool", x), dynamic=(2, 3))
+    calls.check()
+
+
+@values_of("image.dilation2d nn.correlation")
+def test_windows_that_are_no_convolutions(calls):
+    x, other, weight = calls.floats(2, 3, 9, 8), calls.floats(2, 3, 9, 8), calls.floats(3, 3, 3)
+    want = (Window(3, 2, 2, [1, 0, 2, 1]).over(x) + weight[:, None, None]).max((4, 5))
+    calls.add(
+        "image.dilation2d($0, $1, strides=[2, 2], dilations=[2, 2], padding=[1, 0, 2, 1])", [x, weight], want
+    )
+    patches, others = (Window(3, padding=[1] * 4).over(image) for image in (x, other))
+    centred = patches[:, :, 2:-2, 2:-2]
+    displaced = [
+        others[:, :, down : down + 5, across : across + 4] for down in (0, 2, 4) for across in (0, 2, 4)
+    ]
+    for multiplies, compare in [(True, np.multiply), (False, lambda a, b: abs(a - b))]:
+        want = np.stack([compare(centred, patch).mean((1, 4, 5)) for patch in displaced], 1)
+        attributes = (
+            f"kernel_size=3, max_displacement=2, stride1=2, stride2=2, padding=[1], is_multiply={multiplies}"
+        )
+        calls.add(f"nn.correlation($0, $1, {attributes})", [x, other], want[..., ::2, ::2])
     calls.check()

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import pytest
+from value_tests import assert_values, values_of
 
 RANDOM = np.random.default_rng(7)
 
@@ -23,12 +24,7 @@ def check(baton, inputs, cases, *options, open_names=(), tolerance=1e-5):
     """`cases` maps Relay expressions to the arrays that they must give."""
     results = baton.run(program(inputs, "(" + ",\n".join(cases) + ",)", open_names), inputs, *options)
     for (text, want), got in zip(cases.items(), results, strict=True):
-        want = np.asarray(want)
-        assert (got.shape, got.dtype) == (want.shape, want.dtype), text
-        if want.dtype.kind == "f":
-            np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance, err_msg=text)
-        else:
-            np.testing.assert_array_equal(got, want, err_msg=text)
+        assert_values(text, got, want, tolerance)
 
 
 def floats(*shape, dtype="float32"):
@@ -38,6 +34,10 @@ def floats(*shape, dtype="float32"):
 both_kinds_of_shape = pytest.mark.parametrize("open_names", ["", "xyi"], ids=["fixed", "open"])
 
 
+@values_of(
+    "abs negative sign floor ceil trunc sqrt exp log log2 log10 sin cos tan sinh cosh tanh asin acos atan "
+    "asinh acosh atanh round rsqrt sigmoid erf hardswish isnan isinf isfinite clip"
+)
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float16", 2e-3), ("float32", 1e-5), ("float64", 1e-12)])
 def test_functions_of_floats(baton, dtype, tolerance):
     x = np.array([-np.inf, -20, -2.5, -1, -0.5, -0.0, 1e-3, 0.5, 0.9, 1, 1.5, 3, 9, np.inf, np.nan], dtype)
@@ -62,6 +62,7 @@ def test_functions_of_floats(baton, dtype, tolerance):
     check(baton, {"x": x}, cases, tolerance=tolerance)
 
 
+@values_of("mod floor_divide floor_mod power left_shift right_shift maximum bitwise_xor sort argmax cumprod")
 @pytest.mark.parametrize("dtype", ["int8", "uint8", "int32", "int64", "uint64"])
 def test_arithmetic_on_integers(baton, dtype):
     limits = np.iinfo(dtype)
@@ -91,6 +92,7 @@ def test_arithmetic_on_integers(baton, dtype):
     check(baton, {"x": x, "y": y, "n": n}, cases)
 
 
+@values_of("sum prod max min mean variance all any argmin collapse_sum_like cumsum einsum")
 @both_kinds_of_shape
 def test_reductions(baton, open_names):
     x, y = floats(3, 5, 19), floats(3, 1, 19)
@@ -118,6 +120,11 @@ def test_reductions(baton, open_names):
     check(baton, {"x": x, "y": y, "i": ties}, cases, open_names=open_names)
 
 
+@values_of(
+    "where reshape contrib_reverse_reshape reshape_like squeeze expand_dims transpose concatenate stack "
+    "split strided_slice slice_like tile repeat reverse broadcast_to_like trilu shape_of ndarray_size "
+    "sliding_window"
+)
 @both_kinds_of_shape
 def test_rearranging(baton, open_names):
     x, y = floats(4, 6, 5), floats(4, 1, 5)
@@ -154,6 +161,10 @@ def test_rearranging(baton, open_names):
     check(baton, {"x": x, "y": y}, cases, open_names=open_names)
 
 
+@values_of(
+    "dyn.reshape dyn.broadcast_to dyn.tile dyn.squeeze dyn.expand_dims dyn.full dyn.topk dyn.one_hot "
+    "arange unravel_index"
+)
 def test_shapes_from_values(baton):
     x = floats(2, 1, 6)
     inputs = {"x": x, "s": np.int64([3, -1]), "t": np.int32([2, 4, 6]), "a": np.int64([-2]), "n": np.int64(2)}
@@ -174,6 +185,7 @@ def test_shapes_from_values(baton):
     check(baton, inputs, cases)
 
 
+@values_of("take gather gather_nd adv_index scatter_elements scatter scatter_add argwhere searchsorted")
 @both_kinds_of_shape
 def test_indexing(baton, open_names):
     x, updates = floats(5, 7), floats(5, 3)
@@ -201,6 +213,7 @@ def test_indexing(baton, open_names):
     check(baton, {"x": x, "y": updates, "i": i}, cases, open_names=open_names)
 
 
+@values_of("argsort topk unique")
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int16", "uint32"])
 def test_sorting_is_stable_and_puts_nan_last(baton, dtype):
     x = RANDOM.integers(-20, 20, (3, 203)).astype(dtype)

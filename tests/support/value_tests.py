@@ -1,7 +1,41 @@
-"""Checks many operator calls with one program, since compiling is what takes time."""
+"""Value tests of operators: comparing calls with references, and knowing which operators have been compared."""
+
+import functools
+import re
 
 import numpy as np
-import pytest
+
+# The operators that some imported test answers for, and those whose values the running test has compared.
+CLAIMED, COMPARED = set(), set()
+
+
+def values_of(names):
+    """Makes a test the value test of these operators. It fails unless it compares a call of each."""
+    operators = set(names.split())
+    CLAIMED.update(operators)
+
+    def decorate(test):
+        @functools.wraps(test)
+        def checked(*args, **fixtures):
+            COMPARED.clear()
+            test(*args, **fixtures)
+            assert operators <= COMPARED, f"no call of {sorted(operators - COMPARED)} was compared"
+
+        return checked
+
+    return decorate
+
+
+def assert_values(call, got, want, tolerance):
+    """`got` is what the Relay expression `call` gave. Only floats have a tolerance."""
+    want = np.asarray(want)
+    assert (got.shape, got.dtype) == (want.shape, want.dtype), call
+    if want.dtype.kind == "f":
+        np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance, err_msg=call)
+    else:
+        np.testing.assert_array_equal(got, want, err_msg=call)
+    if want.size:
+        COMPARED.update(re.findall(r"([\w.]+)\(", call))
 
 
 def type_text(array, dynamic):
@@ -10,7 +44,8 @@ def type_text(array, dynamic):
 
 
 class Calls:
-    """Collects calls, in which `$0`, `$1`, ... stand for arrays, with the values that they must give."""
+    """Collects calls, in which `$0`, `$1`, ... stand for arrays, with the values that they must give. One program
+    checks them all, since compiling is what takes time."""
 
     def __init__(self, baton):
         self.baton = baton
@@ -34,19 +69,10 @@ class Calls:
             text = text.replace(f"${position}", f"%{name}")
         self.texts.append(text)
         for value in expected if isinstance(expected, (list, tuple)) else [expected]:
-            self.expected.append((text, np.asarray(value), tolerance))
+            self.expected.append((text, value, tolerance))
 
     def check(self, *options):
         program = f"def @main({', '.join(self.params)}) {{\n  (" + ",\n   ".join(self.texts) + ",)\n}\n"
         results = self.baton.run(self.rewrite(program), self.inputs, *options, params=self.weights or None)
         for got, (text, want, tolerance) in zip(results, self.expected, strict=True):
-            assert (got.shape, got.dtype) == (want.shape, want.dtype), text
-            if want.dtype.kind == "f":
-                np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance, err_msg=text)
-            else:
-                np.testing.assert_array_equal(got, want, err_msg=text)
-
-
-@pytest.fixture
-def calls(baton):
-    return Calls(baton)
+            assert_values(text, got, want, tolerance)
