@@ -4,7 +4,7 @@
 
 #include "cli/progress_line.h"
 #include "compiler/driver/bind_weights.h"
-#include "compiler/gpu/accelerators.h"
+#include "compiler/host/gpu_accelerator.h"
 #include "project/tensors/tensor_file.h"
 
 namespace baton::cli {

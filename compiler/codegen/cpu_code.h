@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "compiler/codegen/common/checks.h"
 #include "compiler/codegen/machine_code.h"
-#include "compiler/host/accelerator.h"
+#include "core/loop/kernel.h"
 
 namespace baton::codegen {
 

@@ -1,7 +1,7 @@
 #include "compiler/driver/compile.h"
 
 #include "compiler/driver/prepare.h"
-#include "compiler/gpu/accelerators.h"
+#include "compiler/host/gpu_accelerator.h"
 #include "compiler/lower/pipeline.h"
 #include "core/text/printer.h"
 #include "project/weights.h"

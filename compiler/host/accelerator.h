@@ -6,21 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "compiler/codegen/common/checks.h"
 #include "compiler/options.h"
 #include "core/loop/kernel.h"
 
 struct BatonDevice;
 
 namespace baton {
-
-/// A run-time check. Compiled code reports it by its position among those of its kernel, from 1.
-struct KernelCheck {
-  std::string message;
-  SourceRange range;
-};
-
-/// The number of a `Check` among its kernel's, to which it is added if it is new.
-int32_t checkNumber(const loop::Node& check, std::vector<KernelCheck>& checks);
 
 struct DeviceKernel {
   /// The driver's number for the kernel, which may be several launches there.

@@ -3,15 +3,15 @@
 #include <set>
 #include <unordered_map>
 
-#include "compiler/gpu/placement.h"
-#include "compiler/gpu/schedule.h"
 #include "compiler/lower/constant_pool.h"
 #include "compiler/lower/fuse.h"
 #include "compiler/lower/inline_stages.h"
 #include "compiler/lower/kernel_key.h"
 #include "compiler/lower/long_sums.h"
+#include "compiler/lower/placement.h"
 #include "compiler/schedule/constants.h"
 #include "compiler/schedule/cpu/schedule.h"
+#include "compiler/schedule/gpu/schedule.h"
 #include "core/analysis/cost.h"
 #include "core/analysis/extents.h"
 #include "core/ir/make.h"
@@ -61,7 +61,11 @@ void scheduleJob(Job& job, const CompileOptions& options, ConstantPool& constant
     refreshParams(graph);
   }
   job.operations = static_cast<int64_t>(costOf(graph.kernel).operations);
-  job.isOnDevice = !job.staysOnHost && gpu::schedule(graph, options);
+  job.isOnDevice = !job.staysOnHost && suitsGpu(graph.kernel);
+  if (job.isOnDevice) {
+    if (options.optLevel >= 1) inlineRowReductions(graph.kernel, /*recomputes=*/true);
+    gpu::schedule(graph, options);
+  }
   if (!job.isOnDevice) widenLongSums(graph.kernel);
   if (!job.isOnDevice && options.optLevel >= 1) {
     inlineRowReductions(graph.kernel);
@@ -123,7 +127,7 @@ Module lowerToKernels(Module module, const CompileOptions& options) {
   for (const GlobalDef& global : globals) {
     firstJobs.push_back(jobs.size());
     const bool isForCpu = options.device == Device::Cpu;
-    const PointerSet pinned = isForCpu ? PointerSet() : gpu::callsPinnedToHost(global.function);
+    const PointerSet pinned = isForCpu ? PointerSet() : callsPinnedToHost(global.function);
     const auto extents = std::make_shared<const EqualExtents>(global.function);
     for (FusedGroup& group : fuseCalls(global.function, options)) {
       const bool staysOnHost = isForCpu || pinned.contains(group.root);

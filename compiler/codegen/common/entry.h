@@ -1,0 +1,42 @@
+// One launch of a scheduled kernel, in the plain form that PTX and OpenCL C are both written from.
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "compiler/codegen/common/checks.h"
+#include "compiler/schedule/gpu/primitives.h"
+#include "core/support/pointer_map.h"
+
+namespace baton::gpu {
+
+struct Entry {
+  /// Letters, digits and underscores only.
+  std::string name;
+  std::array<int64_t, 2> blocks = {1, 1};
+  int64_t threads = 1;
+
+  /// The arguments: these, then the extents.
+  std::vector<Buffer> buffers;
+  Index extents;
+  /// Where each buffer of shared scope lies in the block's one piece of shared memory.
+  PointerMap<int64_t> sharedOffsets;
+  int64_t sharedBytes = 0;
+
+  /// What each thread does. It has no loops over the grid, reductions, checks or predicates; every access has
+  /// one position, and a vector's is a multiple of its length.
+  Block body;
+};
+
+bool isLaunch(const Stmt& stmt);
+
+/// Where an entry puts the number of a check that fails, and what the numbers stand for.
+struct CheckTable {
+  Buffer status{"status", kInt32, {1}};
+  std::vector<KernelCheck> checks;
+};
+
+/// `kernel` declares the extents that the launch uses. Its checks are added to `table`.
+Entry makeEntry(const Stmt& launch, const loop::Kernel& kernel, std::string name, CheckTable& table);
+
+}  // namespace baton::gpu

@@ -1,0 +1,26 @@
+// Writing the tables and code that `compiler/runtime/gpu/image.h` describes.
+#pragma once
+
+#include "compiler/codegen/common/entry.h"
+#include "compiler/runtime/gpu/image.h"
+
+namespace baton::gpu {
+
+class ImageWriter {
+ public:
+  void addStep(const Entry& entry, const std::vector<BatonImageArgument>& arguments);
+  /// Makes a kernel of the steps since the last one, and gives its number.
+  int32_t closeKernel(bool hasChecks);
+  /// Step i is in module i modulo their number.
+  std::string finish(const std::vector<std::string>& modules, int architecture);
+
+ private:
+  int64_t addText(const std::string& text);
+
+  std::vector<BatonImageKernel> kernels_;
+  std::vector<BatonImageStep> steps_;
+  std::vector<BatonImageArgument> arguments_;
+  std::string text_;
+};
+
+}  // namespace baton::gpu

@@ -1,0 +1,60 @@
+// What the CUDA and OpenCL drivers share: the program's tables, the turning of launches into steps, and the
+// reading back of failed checks.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "compiler/runtime/device.h"
+#include "compiler/runtime/gpu/image.h"
+
+/// The steps of one run, and the arguments of them all. An extent is an offset from a null buffer.
+typedef struct BatonWork {
+  int64_t step_count, argument_count;
+  int64_t* steps;
+  BatonAddress* arguments;
+} BatonWork;
+
+/// The first member of each driver's state.
+typedef struct BatonGpu {
+  const BatonDevice* device;
+  char* message;
+  int32_t message_bytes;
+
+  BatonImageHeader* header;
+  const BatonImageKernel* kernels;
+  const BatonImageStep* steps;
+  const BatonImageArgument* arguments;
+  const BatonImageModule* modules;
+  const char* text;
+
+  BatonWork work;
+  int64_t step_capacity, argument_capacity;
+  /// One word on the device for each launch of a run. All are 0 between runs.
+  void* status;
+  int32_t* status_copy;
+  int32_t status_count;
+} BatonGpu;
+
+/// A function of a shared library, and where in a structure its address goes.
+typedef struct BatonImport {
+  const char* name;
+  size_t offset;
+} BatonImport;
+
+/// Writes the message, and gives `kBatonDeviceFailed`.
+__attribute__((format(printf, 2, 3))) int baton_gpu_fail(BatonGpu* gpu, const char* pattern, ...);
+
+/// Gives zeroed state of `state_bytes` that starts with a `BatonGpu`, or null after writing the message.
+void* baton_gpu_open(const BatonDevice* device, size_t state_bytes, const void* code, int64_t code_bytes,
+                     char* message, int32_t message_bytes);
+/// Frees the state. The driver has released `status`.
+void baton_gpu_close(BatonGpu* gpu);
+
+/// Fills `functions` from the library, which stays loaded: drivers leave threads and exit handlers behind.
+int baton_gpu_import(BatonGpu* gpu, const char* what, const char* library, const BatonImport* imports,
+                     size_t count, void* functions);
+
+/// Does a `BatonDevice::run`, calling `start` to launch `gpu->work`.
+int baton_gpu_run(BatonGpu* gpu, int32_t plan, const BatonLaunch* launches, int32_t count, int32_t* failed,
+                  int (*start)(BatonGpu* gpu, int32_t plan));

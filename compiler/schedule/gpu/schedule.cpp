@@ -1,0 +1,73 @@
+#include "compiler/schedule/gpu/schedule.h"
+
+#include "compiler/schedule/gpu/attention.h"
+#include "compiler/schedule/gpu/elementwise.h"
+#include "compiler/schedule/gpu/matrix.h"
+#include "compiler/schedule/gpu/rows.h"
+
+namespace baton::gpu {
+namespace {
+
+void scheduleNest(Grid& grid, const Nest& nest, int optLevel) {
+  const auto isEmpty = [](const Axis& axis) { return axis.extent.is(0); };
+  if (std::any_of(nest.axes.begin(), nest.axes.end(), isEmpty) || nest.predicate.is(0)) return;
+  if (optLevel > 0 && (scheduleMatrixProduct(grid, nest) || scheduleRows(grid, nest))) return;
+  scheduleElementwise(grid, nest);
+}
+
+/// The host evaluates the variables at the top of a kernel for the sake of shapes; threads do so again.
+Block withVariablesInlined(const Block& block) {
+  loop::Rewriter inliner;
+  Block result;
+  for (const Stmt& stmt : block) {
+    if (stmt.kind == Stmt::Kind::Let) inliner.replace(stmt.var, inliner(stmt.value));
+    const bool isDeclaration = stmt.kind == Stmt::Kind::Let || stmt.kind == Stmt::Kind::Allocate;
+    result.push_back(isDeclaration ? stmt : inliner(Block{stmt}).front());
+  }
+  return result;
+}
+
+/// Each reference to a buffer whose extents use those variables has one position, which needs no shape.
+Block withFlatPositions(Block block) {
+  loop::Rewriter flatten([](const Scalar& /*before*/, const Scalar& part) {
+    if (part.op() != Opcode::Load || part.node()->buffer.isStatic()) return part;
+    const Index index(part.operands().begin(), part.operands().end() - 1);
+    return withOperands(part, {part.node()->buffer.position(index), part.operands().back()});
+  });
+  const std::function<void(Block&)> flattenStores = [&](Block& inner) {
+    for (Stmt& stmt : inner) {
+      if (stmt.kind == Stmt::Kind::Store && !stmt.buffer.isStatic())
+        stmt.index = {stmt.buffer.position(stmt.index)};
+      flattenStores(stmt.body);
+      flattenStores(stmt.otherwise);
+    }
+  };
+  flattenStores(block);
+  return flatten(block);
+}
+
+}  // namespace
+
+void schedule(LoweredGraph& graph, const CompileOptions& options) {
+  loop::Kernel& kernel = graph.kernel;
+  Block scheduled;
+  Builder builder(scheduled);
+  loop::Simplifier simplifier;
+  simplifier.bindExtents(kernel);
+  Grid grid{Target::of(options), builder, simplifier};
+  if (options.optLevel < 2 || !scheduleAttention(grid, kernel)) {
+    for (const Stmt& stmt : withVariablesInlined(withFlatPositions(kernel.body))) {
+      if (const std::optional<loop::Map> map = asMap(stmt)) {
+        scheduleNest(grid, makeNest(*map, simplifier), options.optLevel);
+      } else if (stmt.kind == Stmt::Kind::For) {
+        scheduleLoops(grid, stmt);
+      } else {
+        builder.append(stmt);
+      }
+    }
+  }
+  kernel.body = std::move(scheduled);
+  refreshParams(graph);
+}
+
+}  // namespace baton::gpu
