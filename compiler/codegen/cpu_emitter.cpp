@@ -2,6 +2,7 @@
 
 #include <llvm/IR/Module.h>
 
+#include <bit>
 #include "compiler/codegen/emitter.h"
 #include "compiler/runtime/heap.h"
 #include "compiler/runtime/kernel_abi.h"
@@ -138,15 +139,41 @@ class CpuEmitter final : public Emitter {
     ir_.CreateRet(ir_.getInt32(checkNumber(check, state_.needs.checks)));
   }
 
+  static bool isMaskedRun(const Access& access) {
+    return access.predicate && access.predicate->getType()->isVectorTy() &&
+           !access.address->getType()->isVectorTy();
+  }
+
   bool lacksMaskFor(const Access& access) const {
-    if (!access.predicate || !access.predicate->getType()->isVectorTy() ||
-        access.address->getType()->isVectorTy())
-      return false;
-    return !state_.cpu.has(access.type->getScalarSizeInBits() < 32 ? "avx512bw" : "avx");
+    return isMaskedRun(access) &&
+           !state_.cpu.has(access.type->getScalarSizeInBits() < 32 ? "avx512bw" : "avx");
   }
 
   void emitStore(const Access& access, Value* value) override {
-    lacksMaskFor(access) ? storeByPlainParts(access, value) : Emitter::emitStore(access, value);
+    if (lacksMaskFor(access)) return storeByPlainParts(access, value);
+    Access guarded = access;
+    if (isMaskedRun(access) && access.type->isIntOrIntVectorTy() && state_.cpu.has("avx512f"))
+      guarded.predicate = hiddenFromLlvm(access.predicate);
+    Emitter::emitStore(guarded, value);
+  }
+
+  /// The same mask, which LLVM can never find to be constant. LLVM 22 folds a narrowing into a masked store,
+  /// and then turns a store of one known lane into a scalar store of the wide type, which writes too much.
+  Value* hiddenFromLlvm(Value* mask) {
+    llvm::Type* bits = ir_.getIntNTy(lanesOf(mask->getType()));
+    llvm::Type* inMemory = ir_.getIntNTy(std::bit_ceil(std::max(8U, bits->getIntegerBitWidth())));
+    Value* source = constantInMemory(llvm::Constant::getAllOnesValue(inMemory));
+    Value* ones = ir_.CreateTrunc(ir_.CreateLoad(inMemory, source, /*isVolatile=*/true), bits);
+    return ir_.CreateAnd(mask, ir_.CreateBitCast(ones, mask->getType()));
+  }
+
+  Value* constantInMemory(llvm::Constant* value) {
+    llvm::GlobalVariable*& global = constants_[value];
+    if (!global) {
+      global = new llvm::GlobalVariable(*function_.getParent(), value->getType(), /*isConstant=*/true,
+                                        llvm::GlobalValue::PrivateLinkage, value, "constant");
+    }
+    return global;
   }
 
   /// Reading zeros from elsewhere avoids a branch for each padded element.
@@ -156,12 +183,7 @@ class CpuEmitter final : public Emitter {
                                !access.predicate->getType()->isVectorTy() &&
                                !access.address->getType()->isVectorTy();
     if (!isConditional) return Emitter::emitLoad(access);
-    llvm::GlobalVariable*& zeros = zeros_[access.type];
-    if (!zeros) {
-      zeros = new llvm::GlobalVariable(*function_.getParent(), access.type, true,
-                                       llvm::GlobalValue::PrivateLinkage,
-                                       llvm::Constant::getNullValue(access.type), "zeros");
-    }
+    Value* zeros = constantInMemory(llvm::Constant::getNullValue(access.type));
     Access redirected = access;
     redirected.address = ir_.CreateSelect(access.predicate, access.address, zeros);
     redirected.predicate = nullptr;
@@ -277,7 +299,7 @@ class CpuEmitter final : public Emitter {
   /// Scratch memory is never reused within a function, since LLVM is told that buffers do not overlap.
   int64_t scratchBytes_ = 0;
   PointerMap<size_t> paramPositions_, resultPositions_;
-  PointerMap<llvm::GlobalVariable*> zeros_;
+  PointerMap<llvm::GlobalVariable*> constants_;
   /// Memory from the runtime that the open blocks must give back.
   std::vector<Value*> temporaries_;
 };
