@@ -39,6 +39,23 @@ std::optional<LeftOperand> readInPlace(const Scalar& value, Axes depth, int grou
   return left;
 }
 
+/// Reads a copy at an index whose entries are each linear in the depth axes, and hold at most one of them.
+/// The strides come from the copy's shape, since a position over many unknown extents is too large to
+/// simplify.
+LeftOperand readCopy(const Buffer& copy, const Index& index, const Axes& depth,
+                     loop::Simplifier& simplifier) {
+  LeftOperand left{copy, substitute(copy.position(index), varsOf(depth), Index(depth.size(), 0))};
+  for (size_t i = 0; i < index.size(); ++i) {
+    for (const Axis& axis : depth) {
+      if (!mentions(index[i], axis.var)) continue;
+      const Scalar step = simplifier.stride(index[i], axis.var);
+      left.depth.push_back(axis);
+      left.loops.push_back({axis.extent, simplifier(step * product(std::span(copy.shape()).subspan(i + 1)))});
+    }
+  }
+  return left;
+}
+
 /// One axis of the left side's copy.
 struct CopyAxis {
   Axis axis;
@@ -118,16 +135,13 @@ LeftOperand prepareLeft(Emitter& emitter, const Contraction& contraction, const 
   std::stable_sort(axes.begin(), axes.end(),
                    [](const CopyAxis& a, const CopyAxis& b) { return a.sourceStride > b.sourceStride; });
 
-  Axes depth = contraction.depth;
   if (dot.group > 1) {
     const auto last =
         std::find_if(axes.rbegin(), axes.rend(), [](const CopyAxis& axis) { return !axis.tap.isNull(); });
     std::rotate(last.base() - 1, last.base(), axes.end());
-    const auto grouped = std::find_if(depth.begin(), depth.end(),
-                                      [&](const Axis& axis) { return same(axis.var, axes.back().tap); });
-    std::rotate(grouped, grouped + 1, depth.end());
-    const Scalar spare =
-        simplifier(ceilDiv(depth.back().extent, dot.group) * dot.group - depth.back().extent);
+    const Axis& grouped = *std::ranges::find_if(
+        contraction.depth, [&](const Axis& axis) { return same(axis.var, axes.back().tap); });
+    const Scalar spare = simplifier(ceilDiv(grouped.extent, dot.group) * dot.group - grouped.extent);
     Axis& padded = axes.back().axis;
     const Scalar var = simplifier.freshVar("x", padded.extent + spare);
     value = when(var < padded.extent, substitute(value, Index{padded.var}, Index{var}),
@@ -141,14 +155,9 @@ LeftOperand prepareLeft(Emitter& emitter, const Contraction& contraction, const 
     index.push_back(axis.index);
   }
   const Buffer copy = emitter.stage(shape, simplifier(value), "left");
-  const Scalar load = simplifier(copy.at(index));
-  if (dot.group == 1) return *readInPlace(load, depth, 1, simplifier);
-  const Axis grouped = depth.back();
-  depth.pop_back();
-  LeftOperand left =
-      *readInPlace(simplifier(substitute(load, Index{grouped.var}, Index{0})), depth, 1, simplifier);
-  left.depth.push_back(grouped);
-  left.loops.push_back({simplifier(ceilDiv(grouped.extent, dot.group)), dot.group});
+  LeftOperand left = readCopy(copy, index, contraction.depth, simplifier);
+  if (dot.group > 1)
+    left.loops.back() = {simplifier(ceilDiv(left.depth.back().extent, dot.group)), dot.group};
   return left;
 }
 
