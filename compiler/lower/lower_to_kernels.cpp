@@ -7,11 +7,11 @@
 #include "compiler/lower/fuse.h"
 #include "compiler/lower/inline_stages.h"
 #include "compiler/lower/kernel_key.h"
-#include "compiler/lower/long_sums.h"
 #include "compiler/lower/placement.h"
 #include "compiler/schedule/constants.h"
 #include "compiler/schedule/cpu/schedule.h"
 #include "compiler/schedule/gpu/schedule.h"
+#include "compiler/schedule/long_sums.h"
 #include "core/analysis/cost.h"
 #include "core/analysis/extents.h"
 #include "core/ir/make.h"
@@ -66,11 +66,11 @@ void scheduleJob(Job& job, const CompileOptions& options, ConstantPool& constant
     if (options.optLevel >= 1) inlineRowReductions(graph.kernel, /*recomputes=*/true);
     gpu::schedule(graph, options);
   }
-  if (!job.isOnDevice) widenLongSums(graph.kernel);
   if (!job.isOnDevice && options.optLevel >= 1) {
     inlineRowReductions(graph.kernel);
     schedule::scheduleForCpu(graph, options);
   }
+  if (!job.isOnDevice) schedule::sumInBlocks(graph.kernel);
   graph.kernel = withoutContents(std::move(graph.kernel));
   for (Expr& arg : graph.args) arg = constants.share(arg);
   job.key = kernelKey(graph.kernel);

@@ -240,6 +240,9 @@ class Machine {
     if (isEmpty(extents)) return;
     Shape index(extents.size(), 0);
     std::vector<Word> masked;
+    // A sum of floats is rounded only at its end, so that a long one keeps its digits.
+    const DType dtype = instruction.node->dtype;
+    const bool isWide = dtype.isFloat() && instruction.node->combiner == Opcode::Add;
     do {
       spend(count_);
       for (size_t axis = 0; axis < index.size(); ++axis)
@@ -251,8 +254,9 @@ class Machine {
         maskFinishedLanes(in, index, masked);
         term = masked.data();
       }
-      rows::compute(instruction.node->combiner, instruction.node->dtype, total, term, total, count_);
+      rows::compute(instruction.node->combiner, isWide ? kFloat64 : dtype, total, term, total, count_);
     } while (advance(index, extents));
+    if (isWide) rows::cast(kFloat64, dtype, total, total, count_);
   }
 
   void setAxis(Register& axis, const Register& extent, int64_t position) const {

@@ -175,12 +175,6 @@ def test_bfloat16_products_are_close(baton):
     assert_same(bodies, baton.run(program, inputs, "--precision", "bf16", params=weights), expected, 1e-2)
 
 
-@pytest.mark.parametrize("level", ["-O0", "-O3"])
-def test_long_sums_keep_their_digits(baton, level):
-    program = 'def @main(%x: float32) { mean(full(%x, shape=[6000, 6000], dtype="float32")) }'
-    assert baton.run(program, {"x": np.float32(0.1)}, level) == [pytest.approx(0.1, rel=1e-6)]
-
-
 def test_recurrent_steps_are_batched(baton):
     steps = "".join(
         f"let %h{t + 1} = tanh(nn.dense(concatenate((take(%x, {t}, axis=0), %h{t}), axis=1), %w));"

@@ -27,7 +27,9 @@ class ProductEmitter {
         stepElements_(tile_.panelWidth() * p_.dot.group),
         panels_(simplifier_(ceilDiv(p_.columns, tile_.panelWidth()))),
         tiles_(simplifier_(ceilDiv(p_.rows, tile_.rows))) {
-    planDepth();
+    joinLoops();
+    blockForCache();
+    blockForAccuracy();
     planChunks();
   }
 
@@ -42,9 +44,10 @@ class ProductEmitter {
     }
     emitter_.spread(
         {p_.batches, chunks, panels_}, work * static_cast<double>(chunkTiles_), [&](const Index& at) {
-          const Buffer partial = allocateSums(chunkTiles_);
+          const Buffer partial =
+              emitter_.allocate({chunkTiles_ * tile_.rows * tile_.panelWidth()}, partialType(), "partial");
           emitter_.count(
-              product(extentsOf(blocks_)),
+              blockCount(),
               [&](const Scalar& block) {
                 emitter_.count(
                     chunkTiles_,
@@ -78,8 +81,8 @@ class ProductEmitter {
 
   int64_t stepBytes() const { return stepElements_ * p_.dot.right.bytes(); }
 
-  /// Joins loops that run on from each other, and cuts the depth into blocks of a panel that stay in L2.
-  void planDepth() {
+  /// Joins the loops of the depth that run on from each other.
+  void joinLoops() {
     for (const DepthLoop& loop : p_.depth) {
       if (loop.extent.is(1)) continue;
       if (!loops_.empty() &&
@@ -91,6 +94,10 @@ class ProductEmitter {
     }
     if (loops_.empty()) loops_.push_back({1, 0});
     steps_ = product(extentsOf(loops_));
+  }
+
+  /// Cuts the depth evenly into blocks of a panel that stay in L2.
+  void blockForCache() {
     if (!steps_.isConstant() || tiles_.is(1)) return;
     // The block in use, the next one and the rows must all fit.
     const int64_t most = emitter_.cpu.l2Bytes / 5 / stepBytes();
@@ -105,6 +112,51 @@ class ProductEmitter {
       if (outer.extent.is(1) && loops_.size() > 1) loops_.erase(loops_.begin());
       left /= parts;
     }
+  }
+
+  /// Each block's sums start from zero, so cutting a long or unknown depth into blocks keeps their digits.
+  void blockForAccuracy() {
+    constexpr int64_t kMostSteps = 4096, kBlockSteps = 512;
+    const auto isAtMost = [](const Index& extents, int64_t most) {
+      return product(extents).known().value_or(INT64_MAX) <= most;
+    };
+    if (p_.dot.sum != kFloat32 || isAtMost(extentsOf(loops_), kMostSteps)) return;
+    const auto innerExtents = [&] { return extentsOf({loops_.begin() + 1, loops_.end()}); };
+    for (; !isAtMost(innerExtents(), kMostSteps); loops_.erase(loops_.begin()))
+      blocks_.push_back(loops_.front());
+
+    DepthLoop& outer = loops_.front();
+    const int64_t length = std::max<int64_t>(1, kBlockSteps / product(innerExtents()).integer());
+    cutExtent_ = outer.extent;
+    blocks_.push_back({simplifier_(ceilDiv(outer.extent, length)), outer.stride * length});
+    outer.extent = length;
+  }
+
+  /// An empty depth has one block too, in which the sums are finished.
+  Scalar blockCount() const { return simplifier_(max(product(extentsOf(blocks_)), 1)); }
+
+  /// The type that the totals of the blocks are added in.
+  DType partialType() const {
+    constexpr int64_t kMostBlocks = 256;
+    const bool areMany = blockCount().known().value_or(INT64_MAX) > kMostBlocks;
+    return p_.dot.sum == kFloat32 && areMany ? kFloat64 : p_.dot.sum;
+  }
+
+  /// The part of the depth that a block covers.
+  struct BlockSteps {
+    Scalar first;
+    /// For each of `loops_`.
+    Index extents;
+  };
+
+  BlockSteps stepsOf(const Scalar& block) {
+    Index extents = extentsOf(loops_);
+    if (cutExtent_.isNull()) return {block * product(extents), extents};
+    const Scalar &parts = blocks_.back().extent, length = extents.front(), done = block % parts * length;
+    const Scalar first = (block / parts * cutExtent_ + done) * product(std::span(extents).subspan(1));
+    if (!simplifier_(cutExtent_ % length).is(0) || !steps_.isConstant())
+      extents.front() = emitter_.let(simplifier_(select(steps_ > 0, min(cutExtent_ - done, length), 0)));
+    return {first, extents};
   }
 
   /// A chunk of rows meets every panel before the next chunk does. With one chunk the threads share out the
@@ -128,11 +180,6 @@ class ProductEmitter {
                   rightBytes * estimate(p_.batches) > (tiles == 1 ? 2 * l2 : emitter_.cpu.l1Bytes);
   }
 
-  Buffer allocateSums(int64_t tiles) {
-    return emitter_.allocate({tiles * tile_.rows * tile_.panelWidth()}, p_.dot.sum, "sums",
-                             tiles == 1 ? loop::Scope::Local : loop::Scope::Global);
-  }
-
   void emitTile(const Task& task) {
     const Scalar tile = task.chunk * chunkTiles_ + task.tileInChunk;
     if (!p_.rows.isConstant()) {
@@ -145,16 +192,10 @@ class ProductEmitter {
   }
 
   void emitRows(const Task& task, const Scalar& firstRow, int64_t rows) {
-    const Scalar blockCount = product(extentsOf(blocks_));
     const DType vectorType = p_.dot.sum.withLanes(tile_.lanes);
-    const Scalar firstSum = task.partial ? task.tileInChunk * (tile_.rows * tile_.panelWidth()) : 0;
     std::vector<Buffer> sums;
     for (int64_t i = 0; i < rows * tile_.vectors; ++i)
       sums.push_back(emitter_.cell(Scalar::ofInteger(vectorType, 0), "sum"));
-    emitter_.ifThen(task.block > 0, [&] {
-      for (size_t i = 0; i < sums.size(); ++i)
-        emitter_.set(sums[i], task.partial.load({firstSum + i * tile_.lanes}, tile_.lanes, true));
-    });
     multiply(task, rowStarts(task, firstRow, rows), sums);
 
     const Scalar firstVector = task.panel * tile_.vectors;
@@ -163,19 +204,34 @@ class ProductEmitter {
         p_.finish(task.batch, firstRow + i / tile_.vectors, firstVector + i % tile_.vectors, sums[i]());
       return;
     }
-    const Buffer kept = task.partial ? task.partial : allocateSums(1);
-    for (size_t i = 0; i < sums.size(); ++i) emitter_.store(kept, {firstSum + i * tile_.lanes}, sums[i]());
-    emitter_.ifThen(task.block == blockCount - 1, [&] {
+    const Buffer kept =
+        emitter_.allocate({tile_.rows * tile_.panelWidth()}, p_.dot.sum, "sums", loop::Scope::Local);
+    for (size_t i = 0; i < sums.size(); ++i) emitter_.store(kept, {i * tile_.lanes}, sums[i]());
+    if (task.partial) addEarlierBlocks(task, kept, std::ssize(sums));
+    emitter_.ifThen(task.block == blockCount() - 1, [&] {
       emitter_.count(
           p_.rows.isConstant() ? rows : min(p_.rows - firstRow, rows),
           [&](const Scalar& row) {
             for (int i = 0; i < tile_.vectors; ++i) {
-              p_.finish(
-                  task.batch, firstRow + row, firstVector + i,
-                  kept.load({firstSum + row * tile_.panelWidth() + i * tile_.lanes}, tile_.lanes, true));
+              p_.finish(task.batch, firstRow + row, firstVector + i,
+                        kept.load({row * tile_.panelWidth() + i * tile_.lanes}, tile_.lanes, true));
             }
           },
           "row");
+    });
+  }
+
+  /// Adds one block's sums to the running totals, and replaces them by those totals.
+  void addEarlierBlocks(const Task& task, const Buffer& sums, int64_t vectors) {
+    const Scalar first = task.tileInChunk * (tile_.rows * tile_.panelWidth());
+    emitter_.ifThen(blockCount() > 1, [&] {
+      emitter_.count(vectors, [&](const Scalar& vector) {
+        const Scalar at = vector * tile_.lanes;
+        const Scalar earlier = task.partial.load({first + at}, tile_.lanes, task.block > 0);
+        const Scalar total = emitter_.let(earlier + sums.load({at}, tile_.lanes, true), "total");
+        emitter_.store(task.partial, {first + at}, total);
+        emitter_.store(sums, {at}, total);
+      });
     });
   }
 
@@ -215,11 +271,11 @@ class ProductEmitter {
   }
 
   void multiply(const Task& task, const Index& rowStarts, const std::vector<Buffer>& sums) {
-    Index extents = extentsOf(loops_);
+    const BlockSteps block = stepsOf(task.block);
+    Index extents = block.extents;
     const Scalar blockSteps = product(extents);
     const Scalar blockStart = emitter_.let(
-        simplifier_(((task.batch * panels_ + task.panel) * steps_ + task.block * blockSteps) * stepElements_),
-        "panel");
+        simplifier_(((task.batch * panels_ + task.panel) * steps_ + block.first) * stepElements_), "panel");
     const int64_t wanted = unrollingOf(extents.back().known().value_or(1));
     const int64_t unrolled = sharesLoads(rowStarts, wanted) ? 1 : wanted;
     extents.back() = extents.back() / unrolled;
@@ -273,6 +329,8 @@ class ProductEmitter {
   const Scalar panels_, tiles_;
   std::vector<DepthLoop> blocks_, loops_;
   Scalar steps_;
+  /// If the last of `blocks_` may leave a short block, the extent that it cuts; else null.
+  Scalar cutExtent_;
   int64_t chunkTiles_ = 1;
   bool prefetches_ = false;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include "compiler/schedule/long_sums.h"
 
 namespace baton::schedule {
 
@@ -35,6 +36,8 @@ Index Tile::evaluate(const Scalar& value) {
 }
 
 Index Tile::accumulate(const Scalar& reduction) {
+  if (const Scalar blocked = sumInBlocks(reduction, emitter_.simplifier); !same(blocked, reduction))
+    return evaluate(blocked);
   std::vector<Buffer> totals;
   for (size_t i = 0; i < points_.size(); ++i) {
     totals.push_back(emitter_.cell(

@@ -5,6 +5,7 @@
 
 #include "compiler/schedule/cpu/operands.h"
 #include "compiler/schedule/cpu/tile.h"
+#include "compiler/schedule/cpu/winograd_filters.h"
 #include "compiler/schedule/cpu/winograd_matrices.h"
 
 namespace baton::schedule {
@@ -75,6 +76,20 @@ struct Plan {
   double cycles = 0;
 };
 
+/// What it takes to find the tiles that the algorithm would spoil, and to compute them directly.
+struct Guard {
+  /// For each pixel of the padded input, the bits of its largest weighted channel.
+  Buffer sizes;
+  RegisterTile tile;
+  Buffer weights;
+};
+
+/// Where one tile's values lie between the steps.
+struct Slot {
+  Buffer inputs, outputs;
+  Scalar row;
+};
+
 class Winograd {
  public:
   Winograd(Emitter& emitter, const Nest& nest, const Contraction& contraction,
@@ -117,8 +132,7 @@ class Winograd {
       }
     }
     if (best.height == 0) return false;
-    emit(WinogradMatrices(best.height), WinogradMatrices(best.width));
-    return true;
+    return emit(WinogradMatrices(best.height), WinogradMatrices(best.width));
   }
 
  private:
@@ -154,7 +168,7 @@ class Winograd {
     return best;
   }
 
-  void emit(const WinogradMatrices& down, const WinogradMatrices& across) {
+  bool emit(const WinogradMatrices& down, const WinogradMatrices& across) {
     const int points = down.points() * across.points();
     const Index counts = tileCounts(down.outputs(), across.outputs());
     const Scalar tiles = simplifier_(product(counts));
@@ -168,6 +182,14 @@ class Winograd {
     const int panelWidth = product.tile.panelWidth();
     const Buffer taps =
         packRight(emitter_, contraction_.right, {y_.tap, x_.tap}, column_, {channel_}, panelWidth, 1);
+    std::optional<Guard> guard;
+    if (!emitter_.options.fastMath) {
+      const Shape shape{3, 3, ceilingOf(column_.extent.integer(), panelWidth), channel_.extent.integer(),
+                        panelWidth};
+      const FilterVerdict verdict = judgeFilters(taps.contents()->reshaped(shape));
+      if (!verdict.objection.empty()) return false;
+      guard = prepareGuard(down, across, product.tile, verdict.channelWeights);
+    }
     product.right = Buffer(transformFilter(*taps.contents(), down.filter, across.filter), "packed");
 
     const auto emitChunk = [&](const Scalar& firstTile) {
@@ -177,6 +199,11 @@ class Winograd {
       const Buffer outputs = emitter_.allocate(
           {product.rows, points, ((ceilDiv(column_.extent, panelWidth) * product.tile.vectors) | 1) * lanes_},
           kFloat32, "outputs");
+      const auto placeOf = [&](const Scalar& tile) {
+        Index place = unflatten(min(tile, tiles - 1), counts);
+        for (size_t i = 0; i < place.size(); ++i) place[i] = emitter_.bounded(place[i], counts[i]);
+        return place;
+      };
       const auto forEachVector = [&](const Axis& axis,
                                      FunctionRef<void(const Scalar&, const Index&, const Scalar&)> body) {
         constexpr double kCycles = 200;
@@ -184,11 +211,8 @@ class Winograd {
           // The spare tiles of the last chunk repeat the last tile's input, and their output is dropped.
           const Scalar tile = simplifier_(firstTile + at[0]);
           const bool isInput = &axis == &channel_;
-          emitter_.ifThen(isInput || simplifier_(tile < tiles), [&] {
-            Index place = unflatten(min(tile, tiles - 1), counts);
-            for (size_t i = 0; i < place.size(); ++i) place[i] = emitter_.bounded(place[i], counts[i]);
-            body(at[0], place, at[1] * lanes_);
-          });
+          emitter_.ifThen(isInput || simplifier_(tile < tiles),
+                          [&] { body(at[0], placeOf(tile), at[1] * lanes_); });
         });
       };
       forEachVector(channel_, [&](const Scalar& row, const Index& place, const Scalar& first) {
@@ -202,14 +226,132 @@ class Winograd {
         emitter_.store(outputs, {outputs.position({row, point, vector * lanes_})}, sums);
       };
       emitProduct(emitter_, product);
+      const Buffer isDirect = guard ? emitter_.allocate({product.rows}, kBool, "direct") : Buffer();
+      if (guard) {
+        const Scalar count = emitter_.let(simplifier_(min(tiles - firstTile, product.rows)), "tiles");
+        const Buffer doubtful = emitter_.allocate({product.rows}, kInt64, "doubtful");
+        const Buffer found = emitter_.cell(0, "found");
+        emitter_.count(count, [&](const Scalar& row) {
+          const Scalar verdict = emitter_.let(isDoubtful(down, across, *guard, placeOf(firstTile + row)));
+          emitter_.store(isDirect, {row}, verdict);
+          emitter_.store(doubtful, {found()}, row);
+          emitter_.set(found, found() + cast(kInt64, verdict));
+        });
+        emitter_.ifThen(found() > 0, [&] {
+          constexpr double kCyclesOfDirectTile = 10000;
+          emitter_.spread(
+              {emitter_.bounded(found(), product.rows + 1)}, kCyclesOfDirectTile, [&](const Index& at) {
+                const Scalar row = emitter_.bounded(doubtful(at[0]), product.rows);
+                computeDirectly(down, across, *guard, {inputs, outputs, row}, placeOf(firstTile + row));
+              });
+        });
+      }
       forEachVector(column_, [&](const Scalar& row, const Index& place, const Scalar& first) {
-        transformOutput(down, across, outputs, row, place, first);
+        transformOutput(down, across, outputs, row, place, first, guard ? isDirect(row) : Scalar(false));
       });
     };
-    if (chunk == 0) return emitChunk(0);
+    if (chunk == 0) {
+      emitChunk(0);
+      return true;
+    }
     emitter_.spread({simplifier_(ceilDiv(tiles, chunk))},
                     product.tile.cycles * points * channel_.extent.real(),
                     [&](const Index& at) { emitChunk(at[0] * chunk); });
+    return true;
+  }
+
+  /// The padded input at a pixel and `channel_`, and 0 beyond it.
+  Scalar inputAt(const Scalar& y, const Scalar& x) const {
+    return when(y < y_.length() && x < x_.length(), x_.at(y_.at(contraction_.left, y), x), 0.0);
+  }
+
+  Guard prepareGuard(const WinogradMatrices& down, const WinogradMatrices& across, RegisterTile tile,
+                     const Tensor& channelWeights) {
+    Axes pixels = images_;
+    for (const SlidingWindow* window : {&y_, &x_}) {
+      const Scalar length = simplifier_(window->length());
+      pixels.push_back({simplifier_.freshVar("pixel", length), length});
+    }
+    const Scalar input = x_.at(y_.at(contraction_.left, pixels.end()[-2].var), pixels.back().var);
+    // The bits of floats without their sign are in the order of their sizes, with NaN above all.
+    const Scalar size = bitcast(kInt32, input * Buffer(channelWeights)(channel_.var)) & INT32_MAX;
+    const Scalar largest = reduce(Opcode::Max, {channel_.extent},
+                                  [&](const Index& at) { return substitute(size, Index{channel_.var}, at); });
+    // The direct product fills the same buffer as Winograd's, so its panels have the same width.
+    const int outputs = down.outputs() * across.outputs();
+    tile.rows = static_cast<int>(std::min<int64_t>(emitter_.cpu.vectorRegisters / tile.vectors - 2, outputs));
+    while (outputs % tile.rows != 0 || tile.rows > 8) --tile.rows;
+    return {emitter_.stage(pixels, largest, "sizes"), tile,
+            packRight(emitter_, contraction_.right, {}, column_, {y_.tap, x_.tap, channel_},
+                      tile.panelWidth(), 1)};
+  }
+
+  /// Whether some window of the tile is so much smaller than another that it would get the other's errors.
+  Scalar isDoubtful(const WinogradMatrices& down, const WinogradMatrices& across, const Guard& guard,
+                    const Index& place) {
+    constexpr double kMostRatio = 16, kLargestInput = 0x1p72;
+    constexpr int kLanes = 4;
+    const Scalar y = Scalar::var("y"), x = Scalar::var("x"), column = Scalar::var("column");
+    const Scalar window = reduce(Opcode::Max, {3, 3}, [&](const Index& tap) {
+      Index pixel = varsOf(images_);
+      pixel.insert(pixel.end(), {y + tap[0], x + tap[1]});
+      return guard.sizes.at(pixel);
+    });
+    Tile tile(emitter_, kLanes);
+    for (int i = 0; i < down.outputs(); ++i) {
+      Index at = pointIn(place, down, across, i, 0, tile.lane());
+      Scalar &row = at.end()[-3], &pixel = at.end()[-2];
+      pixel = pixel + tile.lane();
+      tile.addPoint(axesWith(y, x, column), at,
+                    row < y_.row.extent && pixel < x_.row.extent && tile.lane() < across.outputs());
+    }
+    const Scalar isOutput = y < y_.row.extent && x < x_.row.extent && column < across.outputs();
+    const auto extreme = [&](Opcode combiner) {
+      const Scalar identity = identityOf(combiner, kInt32);
+      Scalar lanes = identity;
+      for (const Scalar& row : tile.evaluate(select(isOutput, window, identity)))
+        lanes = binary(combiner, lanes, row);
+      return bitcast(kFloat32, horizontal(combiner, lanes));
+    };
+    const Scalar smallest = extreme(Opcode::Min), largest = extreme(Opcode::Max);
+    return !(largest <= smallest * kMostRatio && largest < kLargestInput);
+  }
+
+  /// Replaces a tile's transformed inputs by plain ones, and its transformed outputs by its results.
+  void computeDirectly(const WinogradMatrices& down, const WinogradMatrices& across, const Guard& guard,
+                       const Slot& slot, const Index& place) {
+    const Scalar y = Scalar::var("y"), x = Scalar::var("x");
+    emitter_.count({down.points(), across.points(), ceilDiv(channel_.extent, lanes_)}, [&](const Index& at) {
+      Tile tile(emitter_, lanes_);
+      const Scalar channel = at[2] * lanes_ + tile.lane();
+      tile.addPoint(axesWith(y, x, channel_.var), pointIn(place, down, across, at[0], at[1], channel),
+                    channel < channel_.extent);
+      emitter_.store(slot.inputs,
+                     {slot.inputs.position({slot.row, at[0] * across.points() + at[1], at[2] * lanes_})},
+                     tile.evaluate(inputAt(y, x)).front());
+    });
+    const Scalar& pixelStride = slot.inputs.dim(2);
+    emitProduct(
+        emitter_,
+        {.batches = 1,
+         .rows = down.outputs() * across.outputs(),
+         .columns = column_.extent,
+         .depth = {{3, pixelStride * across.points()}, {3, pixelStride}, {channel_.extent, 1}},
+         .dot = Dot::plain(kFloat32),
+         .tile = guard.tile,
+         .left = slot.inputs,
+         .rowStart =
+             [&](const Scalar& /*batch*/, const Scalar& output) {
+               const Scalar pixel = output / across.outputs() * across.points() + output % across.outputs();
+               return slot.inputs.position({slot.row, pixel, 0});
+             },
+         .right = guard.weights,
+         .finish =
+             [&](const Scalar& /*batch*/, const Scalar& output, const Scalar& vector, const Scalar& sums) {
+               emitter_.store(slot.outputs, {slot.outputs.position({slot.row, output, vector * lanes_})},
+                              sums);
+             },
+         .finishIsShort = false});
   }
 
   Index axesWith(const Scalar& y, const Scalar& x, const Scalar& last) const {
@@ -218,8 +360,8 @@ class Winograd {
     return axes;
   }
 
-  static Index pointIn(Index place, const WinogradMatrices& down, const WinogradMatrices& across, int i,
-                       int j, const Scalar& last) {
+  static Index pointIn(Index place, const WinogradMatrices& down, const WinogradMatrices& across,
+                       const Scalar& i, const Scalar& j, const Scalar& last) {
     place[place.size() - 2] = place[place.size() - 2] * down.outputs() + i;
     place.back() = place.back() * across.outputs() + j;
     place.push_back(last);
@@ -229,7 +371,7 @@ class Winograd {
   void transformInput(const WinogradMatrices& down, const WinogradMatrices& across, const Buffer& inputs,
                       const Scalar& row, const Index& place, const Scalar& first) {
     const Scalar y = Scalar::var("y"), x = Scalar::var("x");
-    const Scalar value = when(y < y_.length() && x < x_.length(), x_.at(y_.at(contraction_.left, y), x), 0.0);
+    const Scalar value = inputAt(y, x);
     const auto column = [&](int j) {
       Tile tile(emitter_, lanes_);
       for (int i = 0; i < down.points(); ++i) {
@@ -245,7 +387,7 @@ class Winograd {
   }
 
   void transformOutput(const WinogradMatrices& down, const WinogradMatrices& across, const Buffer& outputs,
-                       const Scalar& row, const Index& place, const Scalar& first) {
+                       const Scalar& row, const Index& place, const Scalar& first, const Scalar& isDirect) {
     const auto column = [&](int j) {
       Index values;
       for (int i = 0; i < down.points(); ++i)
@@ -261,7 +403,16 @@ class Winograd {
                       at[at.size() - 3] < y_.row.extent && at[at.size() - 2] < x_.row.extent &&
                           at.back() < column_.extent);
       }
-      tile.provide(contraction_.reduction, values);
+      std::vector<Buffer> cells;
+      for (const Scalar& value : values) cells.push_back(emitter_.cell(value, "result"));
+      emitter_.ifThen(isDirect, [&] {
+        for (int j = 0; j < across.outputs(); ++j)
+          emitter_.set(cells[j], outputs.load({outputs.position({row, i * across.outputs() + j, first})},
+                                              lanes_, true));
+      });
+      Index results;
+      for (const Buffer& cell : cells) results.push_back(emitter_.let(cell()));
+      tile.provide(contraction_.reduction, results);
       tile.store(nest_.target, nest_.position, nest_.value, nest_.predicate);
     });
   }
