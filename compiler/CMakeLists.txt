@@ -1,4 +1,4 @@
-include(codegen/llvm.cmake)
+include(codegen/llvm/llvm.cmake)
 include(runtime/runtime.cmake)
 
 baton_library(compiler PUBLIC baton_core baton_project PRIVATE baton_llvm ${CMAKE_DL_LIBS})

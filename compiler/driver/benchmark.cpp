@@ -1,6 +1,6 @@
 #include "compiler/driver/benchmark.h"
 
-#include "compiler/codegen/jit.h"
+#include "compiler/codegen/llvm/jit.h"
 #include "compiler/runtime/inspect.h"
 #include "compiler/runtime/kernel_abi.h"
 #include "compiler/runtime/system.h"

@@ -8,7 +8,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "compiler/codegen/jit.h"
+#include "compiler/codegen/llvm/jit.h"
 #include "compiler/driver/module_object.h"
 #include "compiler/runtime/inspect.h"
 

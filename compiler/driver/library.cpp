@@ -3,7 +3,7 @@
 #include <deque>
 #include <filesystem>
 
-#include "compiler/codegen/archive.h"
+#include "compiler/codegen/llvm/archive.h"
 #include "compiler/driver/c_header.h"
 #include "compiler/driver/embedded.h"
 #include "compiler/driver/linker.h"

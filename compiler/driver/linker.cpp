@@ -10,7 +10,7 @@
 #include <sstream>
 #include <system_error>
 
-#include "compiler/codegen/machine_code.h"
+#include "compiler/codegen/llvm/machine_code.h"
 #include "core/support/error.h"
 #include "project/files.h"
 

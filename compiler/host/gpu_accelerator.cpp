@@ -6,8 +6,8 @@
 #include "compiler/codegen/opencl/opencl_source.h"
 #include "compiler/host/image_writer.h"
 #include "compiler/runtime/gpu/drivers.h"
+#include "compiler/schedule/common/nest.h"
 #include "compiler/schedule/gpu/target.h"
-#include "compiler/schedule/nest.h"
 #include "core/support/characters.h"
 #include "core/support/error.h"
 

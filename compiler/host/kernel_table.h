@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "compiler/codegen/cpu_code.h"
+#include "compiler/codegen/llvm/cpu_code.h"
 #include "compiler/host/accelerator.h"
 #include "compiler/host/program_writer.h"
 #include "core/ir/module.h"

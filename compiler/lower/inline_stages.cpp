@@ -5,7 +5,7 @@
 #include <set>
 
 #include "compiler/lower/sink_into_parts.h"
-#include "compiler/schedule/contraction.h"
+#include "compiler/schedule/common/contraction.h"
 
 namespace baton {
 namespace {

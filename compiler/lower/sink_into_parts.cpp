@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/schedule/nest.h"
+#include "compiler/schedule/common/nest.h"
 #include "core/loop/builder.h"
 
 namespace baton {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "compiler/codegen/common/narrow.h"
-#include "compiler/schedule/nest.h"
+#include "compiler/schedule/common/nest.h"
 
 namespace baton::gpu {
 namespace {

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <numbers>
 
+#include "compiler/schedule/common/math/expand.h"
+#include "compiler/schedule/common/math/float32.h"
 #include "compiler/schedule/gpu/primitives.h"
-#include "compiler/schedule/math/expand.h"
-#include "compiler/schedule/math/float32.h"
 #include "core/loop/walk.h"
 
 namespace baton::gpu {

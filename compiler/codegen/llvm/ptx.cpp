@@ -4,9 +4,9 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/Module.h>
 
-#include "compiler/codegen/emitter.h"
 #include "compiler/codegen/llvm/cuda_math.h"
-#include "compiler/codegen/machine_code.h"
+#include "compiler/codegen/llvm/emitter.h"
+#include "compiler/codegen/llvm/machine_code.h"
 #include "core/support/error.h"
 #include "core/support/parallel.h"
 
@@ -57,10 +57,10 @@ std::string updatedInPlace(int count) {
   return join(constraints, ",");
 }
 
-class PtxEmitter final : public Emitter {
+class PtxEmitter final : public LlvmEmitter {
  public:
   PtxEmitter(llvm::Function& function, const gpu::Entry& entry, int architecture)
-      : Emitter(function), entry_(entry), architecture_(architecture) {}
+      : LlvmEmitter(function), entry_(entry), architecture_(architecture) {}
 
   void emitEntry() {
     llvm::Argument* argument = function_.arg_begin();
@@ -73,7 +73,7 @@ class PtxEmitter final : public Emitter {
 
  private:
   Value* allocate(const loop::Buffer& buffer) override {
-    if (buffer.scope() != loop::Scope::Shared) return Emitter::allocate(buffer);
+    if (buffer.scope() != loop::Scope::Shared) return LlvmEmitter::allocate(buffer);
     llvm::Module& module = *function_.getParent();
     llvm::GlobalVariable* shared = module.getNamedGlobal("block_memory");
     if (!shared) {
@@ -95,8 +95,10 @@ class PtxEmitter final : public Emitter {
     access.alignment = llvm::Align(access.type->getPrimitiveSizeInBits().getFixedValue() / 8);
     return access;
   }
-  Value* emitLoad(const Access& access) override { return Emitter::emitLoad(aligned(access)); }
-  void emitStore(const Access& access, Value* value) override { Emitter::emitStore(aligned(access), value); }
+  Value* emitLoad(const Access& access) override { return LlvmEmitter::emitLoad(aligned(access)); }
+  void emitStore(const Access& access, Value* value) override {
+    LlvmEmitter::emitStore(aligned(access), value);
+  }
 
   /// Several results come back as a vector. Unless it is pure, it keeps its place among memory accesses.
   Value* assembly(const std::string& text, const std::string& constraints, DType result,

@@ -21,9 +21,9 @@ double workOf(const loop::Map& stage, const Index& size) {
 /// Works back from a region of the last stage to the regions of the others.
 class Band {
  public:
-  Band(Emitter& emitter, const std::vector<loop::Map>& stages, const Region& last)
-      : emitter_(emitter),
-        simplifier_(emitter.simplifier),
+  Band(ScheduleBuilder& builder, const std::vector<loop::Map>& stages, const Region& last)
+      : builder_(builder),
+        simplifier_(builder.simplifier),
         stages_(stages),
         regions_(stages.size()),
         axes_(stages.size()),
@@ -114,13 +114,13 @@ class Band {
       // At an edge the window slides inward, so that it keeps its size and computes nothing out of range.
       const Scalar slack = buffer.dim(axis) - size;
       if (size > 1 && !simplifier_(slack > 0).is(1)) continue;
-      region.start[axis] = emitter_.bounded(clamp(base + reach.low, 0, slack), slack + 1);
+      region.start[axis] = builder_.bounded(clamp(base + reach.low, 0, slack), slack + 1);
       region.size[axis] = size;
     }
     return region;
   }
 
-  Emitter& emitter_;
+  ScheduleBuilder& builder_;
   loop::Simplifier& simplifier_;
   const std::vector<loop::Map>& stages_;
   std::vector<Region> regions_;
@@ -141,18 +141,18 @@ struct Cut {
     return result;
   }
 
-  Region regionAt(Emitter& emitter, const Index& shape, const Index& band) const {
+  Region regionAt(ScheduleBuilder& builder, const Index& shape, const Index& band) const {
     Region region{band, shape};
     region.start.resize(shape.size(), 0);
     std::fill_n(region.size.begin(), axis, 1);
     region.size[axis] = size;
     region.start[axis] =
-        size == 1 ? band.back() : emitter.bounded(band.back() * size, shape[axis] - size + 1);
+        size == 1 ? band.back() : builder.bounded(band.back() * size, shape[axis] - size + 1);
     return region;
   }
 };
 
-std::optional<Cut> chooseCut(Emitter& emitter, const std::vector<loop::Map>& stages) {
+std::optional<Cut> chooseCut(ScheduleBuilder& builder, const std::vector<loop::Map>& stages) {
   // Passing a byte through the outer caches costs about as much as this many multiply-adds.
   constexpr double kCostOfByte = 3;
   const Index& shape = stages.back().extents;
@@ -173,14 +173,14 @@ std::optional<Cut> chooseCut(Emitter& emitter, const std::vector<loop::Map>& sta
       if (extent % size != 0 || bands < 2 || (axis + 2 == std::ssize(shape) && size < 24)) continue;
       int64_t bytes = 0;
       double work = 0;
-      emitter.capture([&] {
-        emitter.count(cut.counts(shape), [&](const Index& at) {
-          const Band band(emitter, stages, cut.regionAt(emitter, shape, at));
+      builder.capture([&] {
+        builder.count(cut.counts(shape), [&](const Index& at) {
+          const Band band(builder, stages, cut.regionAt(builder, shape, at));
           bytes = band.bytes();
           work = band.work() * static_cast<double>(bands + bands % 2);
         });
       });
-      if (bytes > emitter.cpu.l2Bytes * 3 / 4 || work > best) continue;
+      if (bytes > builder.cpu.l2Bytes * 3 / 4 || work > best) continue;
       best = work;
       chosen = cut;
     }
@@ -190,7 +190,7 @@ std::optional<Cut> chooseCut(Emitter& emitter, const std::vector<loop::Map>& sta
 
 }  // namespace
 
-bool scheduleInBands(Emitter& emitter, const loop::Kernel& kernel,
+bool scheduleInBands(ScheduleBuilder& builder, const loop::Kernel& kernel,
                      FunctionRef<void(const loop::Block&)> scheduleBand) {
   std::vector<loop::Map> stages;
   loop::Block prologue;
@@ -208,15 +208,15 @@ bool scheduleInBands(Emitter& emitter, const loop::Kernel& kernel,
   }
   if (contractions < 2 || kernel.results.size() != 1 || stages.back().store->buffer != kernel.results[0])
     return false;
-  const std::optional<Cut> cut = chooseCut(emitter, stages);
+  const std::optional<Cut> cut = chooseCut(builder, stages);
   if (!cut) return false;
 
-  for (loop::Stmt& stmt : prologue) emitter.append(std::move(stmt));
-  emitter.append({.kind = loop::Stmt::Kind::Allocate, .buffer = kernel.results[0]});
+  for (loop::Stmt& stmt : prologue) builder.append(std::move(stmt));
+  builder.append({.kind = loop::Stmt::Kind::Allocate, .buffer = kernel.results[0]});
   const Index& shape = stages.back().extents;
   constexpr double kCyclesOfBand = 10000;
-  emitter.spread(cut->counts(shape), kCyclesOfBand, [&](const Index& at) {
-    scheduleBand(Band(emitter, stages, cut->regionAt(emitter, shape, at)).statements());
+  builder.spread(cut->counts(shape), kCyclesOfBand, [&](const Index& at) {
+    scheduleBand(Band(builder, stages, cut->regionAt(builder, shape, at)).statements());
   });
   return true;
 }

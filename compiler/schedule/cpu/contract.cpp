@@ -62,42 +62,43 @@ bool joinColumns(Nest& nest, Contraction& contraction, loop::Simplifier& simplif
 }
 
 /// The sum with what `Dot::leftOffset` added to it taken away again.
-Scalar corrected(Emitter& emitter, const Contraction& contraction, const Dot& dot, const Scalar& sum) {
+Scalar corrected(ScheduleBuilder& builder, const Contraction& contraction, const Dot& dot,
+                 const Scalar& sum) {
   if (dot.leftOffset == 0) return sum;
   Axes axes = contraction.batch;
   axes.insert(axes.end(), contraction.columns.begin(), contraction.columns.end());
   Index operands = contraction.reduction.node()->operands;
   operands[0] = contraction.right;
   return sum +
-         emitter.stage(axes, withOperands(contraction.reduction, operands) * -dot.leftOffset, "correction")
+         builder.stage(axes, withOperands(contraction.reduction, operands) * -dot.leftOffset, "correction")
              .at(varsOf(axes));
 }
 
 }  // namespace
 
-bool scheduleContraction(Emitter& emitter, Nest nest) {
+bool scheduleContraction(ScheduleBuilder& builder, Nest nest) {
   std::optional<Contraction> found = findContraction(nest);
   if (!found || !isWorthTiling(*found)) return false;
   Contraction& contraction = *found;
-  loop::Simplifier& simplifier = emitter.simplifier;
+  loop::Simplifier& simplifier = builder.simplifier;
   if (contraction.reduction.dtype().isFloat()) favourStores(nest, contraction);
-  const Dot dot = Dot::choose(contraction, emitter.options);
-  if (dot.group == 1 && scheduleWinograd(emitter, nest, contraction)) return true;
+  const Dot dot = Dot::choose(contraction, builder.options);
+  if (dot.group == 1 && scheduleWinograd(builder, nest, contraction)) return true;
 
   while (joinColumns(nest, contraction, simplifier)) {
   }
   const Axis column = contraction.columns.back();
   Axes batch = contraction.batch;
   batch.insert(batch.end(), contraction.columns.begin(), contraction.columns.end() - 1);
-  const LeftOperand left = prepareLeft(emitter, contraction, dot);
+  const LeftOperand left = prepareLeft(builder, contraction, dot);
   Product product{.batches = simplifier(loop::product(extentsOf(batch))),
                   .rows = simplifier(loop::product(extentsOf(contraction.rows))),
                   .columns = column.extent,
                   .depth = left.loops,
                   .dot = dot,
                   .left = left.buffer};
-  const RegisterTile tile = product.tile = chooseRegisterTile(emitter, dot, product.rows, product.columns);
-  product.right = packRight(emitter, dot.convertRight(contraction.right), batch, column, left.depth,
+  const RegisterTile tile = product.tile = chooseRegisterTile(builder, dot, product.rows, product.columns);
+  product.right = packRight(builder, dot.convertRight(contraction.right), batch, column, left.depth,
                             tile.panelWidth(), dot.group);
 
   // The epilogue is vectorised once, at any batch, row and vector, and then copied for each.
@@ -114,9 +115,9 @@ bool scheduleContraction(Emitter& emitter, Nest nest) {
 
   const Scalar sum = Scalar::var("sum", dot.sum);
   const Scalar value =
-      substitute(nest.value, Index{contraction.reduction}, Index{corrected(emitter, contraction, dot, sum)});
-  const loop::Block epilogue = emitter.capture([&] {
-    Tile one(emitter, tile.lanes);
+      substitute(nest.value, Index{contraction.reduction}, Index{corrected(builder, contraction, dot, sum)});
+  const loop::Block epilogue = builder.capture([&] {
+    Tile one(builder, tile.lanes);
     axes.push_back(column.var);
     at.push_back(place[2] * tile.lanes + one.lane());
     one.addPoint(axes, at, at.back() < column.extent);
@@ -126,7 +127,7 @@ bool scheduleContraction(Emitter& emitter, Nest nest) {
   product.finish = [&](const Scalar& b, const Scalar& row, const Scalar& vector, const Scalar& sums) {
     loop::Rewriter copy;
     copy.replace(place, Index{b, row, vector, sums});
-    for (loop::Stmt& stmt : copy(epilogue)) emitter.append(std::move(stmt));
+    for (loop::Stmt& stmt : copy(epilogue)) builder.append(std::move(stmt));
   };
   constexpr int kShortEpilogue = 8;
   int size = 0;
@@ -134,7 +135,7 @@ bool scheduleContraction(Emitter& emitter, Nest nest) {
     size += part.op() >= Opcode::Sqrt ? kShortEpilogue : part.lanes() > 1;
   });
   product.finishIsShort = size <= kShortEpilogue;
-  emitProduct(emitter, product);
+  emitProduct(builder, product);
   return true;
 }
 

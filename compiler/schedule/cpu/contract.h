@@ -1,7 +1,7 @@
 // The schedule for convolutions and matrix products.
 #pragma once
 
-#include "compiler/schedule/cpu/emitter.h"
+#include "compiler/schedule/cpu/schedule_builder.h"
 
 namespace baton::schedule {
 
@@ -10,6 +10,6 @@ namespace baton::schedule {
 inline constexpr int64_t kShallowDepth = 16, kLongRow = 32;
 
 /// False, with nothing emitted, if the nest is no contraction that a register tile would speed up.
-bool scheduleContraction(Emitter& emitter, Nest nest);
+bool scheduleContraction(ScheduleBuilder& builder, Nest nest);
 
 }  // namespace baton::schedule

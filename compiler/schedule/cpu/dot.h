@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/options.h"
-#include "compiler/schedule/contraction.h"
+#include "compiler/schedule/common/contraction.h"
 
 namespace baton::schedule {
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <set>
 
-#include "compiler/schedule/constants.h"
+#include "compiler/schedule/common/constants.h"
 #include "compiler/schedule/cpu/rows.h"
 #include "compiler/schedule/cpu/tile.h"
 
@@ -57,15 +57,15 @@ struct Cut {
 
 class TiledNest {
  public:
-  TiledNest(Emitter& emitter, const Nest& nest, const RowSpace& space, bool vectorized)
-      : emitter_(emitter), simplifier_(emitter.simplifier), nest_(nest) {
+  TiledNest(ScheduleBuilder& builder, const Nest& nest, const RowSpace& space, bool vectorized)
+      : builder_(builder), simplifier_(builder.simplifier), nest_(nest) {
     const Index& reductions = space.reductions;
     outer_ = reductions.empty() ? nest.axes : space.rows;
     if (!reductions.empty()) repeated_ = space.columns;
     if (!vectorized) return;
     columns_.axis = outer_.back();
     outer_.pop_back();
-    lanes_ = lanesForValue(emitter, nest.value, columns_.axis.extent);
+    lanes_ = lanesForValue(builder, nest.value, columns_.axis.extent);
     if (reductions.empty() ? planTranspose() : planWindow(reductions)) return;
     // Several vectors give a reduction independent chains; a light body repays its loop less.
     const int64_t wanted = !reductions.empty() ? 4 : cyclesOf(nest.value) < 4 ? 2 : 1;
@@ -80,7 +80,7 @@ class TiledNest {
     const double vectors =
         static_cast<double>(rows_.size * columns_.size * estimate(product(extentsOf(repeated_)))) / lanes_;
 
-    emitter_.spread(simplifier_(extents), vectors * cyclesOf(nest_.value), [&](const Index& at) {
+    builder_.spread(simplifier_(extents), vectors * cyclesOf(nest_.value), [&](const Index& at) {
       forTile(rows_, at[outer_.size()], [&](const Scalar& row, const Scalar& rowCount) {
         forTile(columns_, at.back(), [&](const Scalar& column, const Scalar& columnCount) {
           emitTile({at.begin(), at.end() - 2}, {row, rowCount}, {column, columnCount});
@@ -141,7 +141,7 @@ class TiledNest {
       }
     }
     if (!slides) return false;
-    const int64_t extent = row.extent.integer(), most = emitter_.cpu.vectorRegisters / 4;
+    const int64_t extent = row.extent.integer(), most = builder_.cpu.vectorRegisters / 4;
     int64_t size = ceilingOf(extent, ceilingOf(extent, most));
     for (int64_t even = most; even > most / 2 && extent % size != 0; --even)
       size = extent % even == 0 ? even : size;
@@ -149,7 +149,7 @@ class TiledNest {
     rows_.peels = hasEdges(reduction, row.var);
     columns_.size = lanes_;
     // Without masks for bytes, a processor needs to know when compiling which of them a tile takes.
-    columns_.masksAll = nest_.value.dtype().bits >= 32 || emitter_.cpu.has("avx512bw");
+    columns_.masksAll = nest_.value.dtype().bits >= 32 || builder_.cpu.has("avx512bw");
     return true;
   }
 
@@ -159,7 +159,7 @@ class TiledNest {
     if (cut.size == 1 && !cut.peels) return body(tile, 1);
     if (cut.masksAll) return body(first, simplifier_(extent % cut.size).is(0) ? cut.size : extent - first);
     if (!extent.isConstant()) {
-      return emitter_.ifThenElse(
+      return builder_.ifThenElse(
           simplifier_(first + cut.size <= extent), [&] { body(first, cut.size); },
           [&] { body(first, extent - first); });
     }
@@ -169,8 +169,8 @@ class TiledNest {
     int64_t begin = 0;
     for (const int64_t end : ends) {
       if (end == begin) continue;
-      emitter_.ifThen(simplifier_(tile >= begin && tile < end), [&] {
-        body((emitter_.bounded(tile - begin, end - begin) + begin) * cut.size,
+      builder_.ifThen(simplifier_(tile >= begin && tile < end), [&] {
+        body((builder_.bounded(tile - begin, end - begin) + begin) * cut.size,
              std::min(cut.size, length - begin * cut.size));
       });
       begin = end;
@@ -185,7 +185,7 @@ class TiledNest {
       at.insert(at.end(), {rows.first + row, columns.first + column});
       tile.addPoint(axes, at, row < rows.count && column < columns.count);
     };
-    Tile tile(emitter_, lanes_);
+    Tile tile(builder_, lanes_);
     const auto most = [](const Span& span, const Cut& cut) {
       return std::min(span.count.known().value_or(cut.size), cut.size);
     };
@@ -194,23 +194,23 @@ class TiledNest {
         addPoint(tile, row, tile.lane() + column);
     }
     if (!transposed_.empty()) {
-      Tile across(emitter_, lanes_);
+      Tile across(builder_, lanes_);
       for (int column = 0; column < lanes_; ++column) addPoint(across, across.lane(), column);
       for (const Scalar& load : transposed_) {
         Index vectors = across.evaluate(load);
-        for (Scalar& vector : vectors) vector = emitter_.let(vector);
+        for (Scalar& vector : vectors) vector = builder_.let(vector);
         tile.provide(load, transposeVectors(vectors));
       }
     }
     tile.reduce(nest_.value);
-    emitter_.count(extentsOf(repeated_), [&](const Index& inner) {
+    builder_.count(extentsOf(repeated_), [&](const Index& inner) {
       loop::Rewriter place;
       place.replace(varsOf(repeated_), inner);
       tile.store(nest_.target, place(nest_.position), place(nest_.value), place(nest_.predicate));
     });
   }
 
-  Emitter& emitter_;
+  ScheduleBuilder& builder_;
   loop::Simplifier& simplifier_;
   const Nest& nest_;
   Axes outer_;
@@ -224,14 +224,14 @@ class TiledNest {
 
 }  // namespace
 
-void scheduleMap(Emitter& emitter, Nest nest) {
-  const bool vectorized = vectorizesLastAxis(nest, emitter.simplifier);
-  if (vectorized) nest.value = packConstantsAlong(nest.value, nest.axes, emitter.simplifier);
+void scheduleMap(ScheduleBuilder& builder, Nest nest) {
+  const bool vectorized = vectorizesLastAxis(nest, builder.simplifier);
+  if (vectorized) nest.value = packConstantsAlong(nest.value, nest.axes, builder.simplifier);
   const RowSpace space = RowSpace::of(nest);
   if (!space.reductions.empty() && (!vectorized || !anyMentions(space.reductions, nest.axes.back().var))) {
-    return scheduleRows(emitter, nest, space);
+    return scheduleRows(builder, nest, space);
   }
-  TiledNest(emitter, nest, space, vectorized).emit();
+  TiledNest(builder, nest, space, vectorized).emit();
 }
 
 }  // namespace baton::schedule

@@ -2,10 +2,10 @@
 // reductions.
 #pragma once
 
-#include "compiler/schedule/cpu/emitter.h"
+#include "compiler/schedule/cpu/schedule_builder.h"
 
 namespace baton::schedule {
 
-void scheduleMap(Emitter& emitter, Nest nest);
+void scheduleMap(ScheduleBuilder& builder, Nest nest);
 
 }  // namespace baton::schedule

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/schedule/constants.h"
+#include "compiler/schedule/common/constants.h"
 
 namespace baton::schedule {
 namespace {
@@ -100,8 +100,8 @@ std::vector<SlidingWindow> findWindows(const Contraction& contraction, loop::Sim
   return windows;
 }
 
-LeftOperand prepareLeft(Emitter& emitter, const Contraction& contraction, const Dot& dot) {
-  loop::Simplifier& simplifier = emitter.simplifier;
+LeftOperand prepareLeft(ScheduleBuilder& builder, const Contraction& contraction, const Dot& dot) {
+  loop::Simplifier& simplifier = builder.simplifier;
   Scalar value = simplifier(dot.convertLeft(contraction.left));
   if (auto direct = readInPlace(value, contraction.depth, dot.group, simplifier)) return *direct;
 
@@ -154,16 +154,16 @@ LeftOperand prepareLeft(Emitter& emitter, const Contraction& contraction, const 
     shape.push_back(axis.axis);
     index.push_back(axis.index);
   }
-  const Buffer copy = emitter.stage(shape, simplifier(value), "left");
+  const Buffer copy = builder.stage(shape, simplifier(value), "left");
   LeftOperand left = readCopy(copy, index, contraction.depth, simplifier);
   if (dot.group > 1)
     left.loops.back() = {simplifier(ceilDiv(left.depth.back().extent, dot.group)), dot.group};
   return left;
 }
 
-Buffer packRight(Emitter& emitter, const Scalar& value, const Axes& outer, const Axis& column,
+Buffer packRight(ScheduleBuilder& builder, const Scalar& value, const Axes& outer, const Axis& column,
                  const Axes& depth, int panelWidth, int group) {
-  loop::Simplifier& simplifier = emitter.simplifier;
+  loop::Simplifier& simplifier = builder.simplifier;
   Axes axes = outer;
   const auto add = [&](const Scalar& extent) {
     axes.push_back({simplifier.freshVar("i", extent), simplifier(extent)});
@@ -177,7 +177,7 @@ Buffer packRight(Emitter& emitter, const Scalar& value, const Axes& outer, const
       substitute(readViewsInPlace(value, simplifier), Index{column.var, depth.back().var}, Index{at, tap});
   const Scalar inside = simplifier(at < column.extent && tap < depth.back().extent),
                masked = guarded(inside, placed);
-  return emitter.stage(
+  return builder.stage(
       axes,
       simplifier(masked.op() == Opcode::Load ? masked
                                              : select(inside, masked, Scalar::ofInteger(value.dtype(), 0))),

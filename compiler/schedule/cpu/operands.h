@@ -26,11 +26,11 @@ struct LeftOperand {
   std::vector<DepthLoop> loops;
 };
 /// The left side's own buffer if the dot instruction can read that; else a padded, converted copy.
-LeftOperand prepareLeft(Emitter& emitter, const Contraction& contraction, const Dot& dot);
+LeftOperand prepareLeft(ScheduleBuilder& builder, const Contraction& contraction, const Dot& dot);
 
 /// Packs `value` as `Product::right`, with zeros beyond the last column and the last group. The `outer`
 /// axes come first.
-Buffer packRight(Emitter& emitter, const Scalar& value, const Axes& outer, const Axis& column,
+Buffer packRight(ScheduleBuilder& builder, const Scalar& value, const Axes& outer, const Axis& column,
                  const Axes& depth, int panelWidth, int group);
 
 }  // namespace baton::schedule

@@ -19,9 +19,9 @@ double stepCycles(int64_t rows, int64_t vectors, int vectorBytes) {
 
 class ProductEmitter {
  public:
-  ProductEmitter(Emitter& emitter, const Product& product)
-      : emitter_(emitter),
-        simplifier_(emitter.simplifier),
+  ProductEmitter(ScheduleBuilder& builder, const Product& product)
+      : builder_(builder),
+        simplifier_(builder.simplifier),
         p_(product),
         tile_(product.tile),
         stepElements_(tile_.panelWidth() * p_.dot.group),
@@ -36,20 +36,20 @@ class ProductEmitter {
   void emit() {
     const Scalar chunks = simplifier_(ceilDiv(tiles_, chunkTiles_));
     const double work = static_cast<double>(estimate(steps_)) *
-                        stepCycles(tile_.rows, tile_.vectors, emitter_.cpu.vectorBytes);
+                        stepCycles(tile_.rows, tile_.vectors, builder_.cpu.vectorBytes);
     if (blocks_.empty()) {
-      emitter_.spread({p_.batches, chunks, panels_, chunkTiles_}, work,
+      builder_.spread({p_.batches, chunks, panels_, chunkTiles_}, work,
                       [&](const Index& at) { emitTile({at[0], at[1], at[2], at[3]}); });
       return;
     }
-    emitter_.spread(
+    builder_.spread(
         {p_.batches, chunks, panels_}, work * static_cast<double>(chunkTiles_), [&](const Index& at) {
           const Buffer partial =
-              emitter_.allocate({chunkTiles_ * tile_.rows * tile_.panelWidth()}, partialType(), "partial");
-          emitter_.count(
+              builder_.allocate({chunkTiles_ * tile_.rows * tile_.panelWidth()}, partialType(), "partial");
+          builder_.count(
               blockCount(),
               [&](const Scalar& block) {
-                emitter_.count(
+                builder_.count(
                     chunkTiles_,
                     [&](const Scalar& tile) { emitTile({at[0], at[1], at[2], tile, block, partial}); },
                     "tile");
@@ -100,7 +100,7 @@ class ProductEmitter {
   void blockForCache() {
     if (!steps_.isConstant() || tiles_.is(1)) return;
     // The block in use, the next one and the rows must all fit.
-    const int64_t most = emitter_.cpu.l2Bytes / 5 / stepBytes();
+    const int64_t most = builder_.cpu.l2Bytes / 5 / stepBytes();
     for (int64_t left = steps_.integer(); left > most;) {
       DepthLoop& outer = loops_.front();
       const int64_t extent = outer.extent.integer();
@@ -155,14 +155,14 @@ class ProductEmitter {
     const Scalar &parts = blocks_.back().extent, length = extents.front(), done = block % parts * length;
     const Scalar first = (block / parts * cutExtent_ + done) * product(std::span(extents).subspan(1));
     if (!simplifier_(cutExtent_ % length).is(0) || !steps_.isConstant())
-      extents.front() = emitter_.let(simplifier_(select(steps_ > 0, min(cutExtent_ - done, length), 0)));
+      extents.front() = builder_.let(simplifier_(select(steps_ > 0, min(cutExtent_ - done, length), 0)));
     return {first, extents};
   }
 
   /// A chunk of rows meets every panel before the next chunk does. With one chunk the threads share out the
   /// panels, and each weight is read once; with many they share out the rows.
   void planChunks() {
-    const int64_t rows = typicalRows(p_.rows), tiles = ceilingOf(rows, tile_.rows), l2 = emitter_.cpu.l2Bytes;
+    const int64_t rows = typicalRows(p_.rows), tiles = ceilingOf(rows, tile_.rows), l2 = builder_.cpu.l2Bytes;
     const int64_t rightBytes = estimate(steps_) * stepBytes() * estimate(panels_);
     const int64_t tileBytes =
         std::max<int64_t>(1, estimate(steps_) * p_.dot.group * p_.dot.left.bytes() * tile_.rows);
@@ -170,32 +170,32 @@ class ProductEmitter {
     int64_t wanted = std::clamp<int64_t>(l2 / 4 / tileBytes, 8, 24);
     if (rightBytes > tiles * tileBytes + outputBytes && estimate(panels_ * p_.batches) >= 2)
       wanted = blocks_.empty() ? 128 : 48;
-    if (rightBytes * estimate(p_.batches) <= emitter_.cpu.l1Bytes / 2 && blocks_.empty()) wanted = 1;
+    if (rightBytes * estimate(p_.batches) <= builder_.cpu.l1Bytes / 2 && blocks_.empty()) wanted = 1;
     int64_t chunks = ceilingOf(tiles, wanted);
-    if (!emitter_.isSerial() && chunks > 1 && chunks % 2 == 1 && wanted > 1) ++chunks;
+    if (!builder_.isSerial() && chunks > 1 && chunks % 2 == 1 && wanted > 1) ++chunks;
     chunkTiles_ = ceilingOf(tiles, chunks);
     if (!tiles_.isConstant() && chunks == 1)
       chunkTiles_ = std::max<int64_t>(chunkTiles_, std::min<int64_t>(2 * tiles, 24));
     prefetches_ = p_.right.contents() &&
-                  rightBytes * estimate(p_.batches) > (tiles == 1 ? 2 * l2 : emitter_.cpu.l1Bytes);
+                  rightBytes * estimate(p_.batches) > (tiles == 1 ? 2 * l2 : builder_.cpu.l1Bytes);
   }
 
   void emitTile(const Task& task) {
     const Scalar tile = task.chunk * chunkTiles_ + task.tileInChunk;
     if (!p_.rows.isConstant()) {
-      return emitter_.ifThen(tile < tiles_, [&] { emitRows(task, tile * tile_.rows, tile_.rows); });
+      return builder_.ifThen(tile < tiles_, [&] { emitRows(task, tile * tile_.rows, tile_.rows); });
     }
     const int64_t whole = p_.rows.integer() / tile_.rows, rest = p_.rows.integer() % tile_.rows;
-    emitter_.ifThen(simplifier_(tile < whole), [&] { emitRows(task, tile * tile_.rows, tile_.rows); });
+    builder_.ifThen(simplifier_(tile < whole), [&] { emitRows(task, tile * tile_.rows, tile_.rows); });
     if (rest > 0)
-      emitter_.ifThen(simplifier_(tile == whole), [&] { emitRows(task, whole * tile_.rows, rest); });
+      builder_.ifThen(simplifier_(tile == whole), [&] { emitRows(task, whole * tile_.rows, rest); });
   }
 
   void emitRows(const Task& task, const Scalar& firstRow, int64_t rows) {
     const DType vectorType = p_.dot.sum.withLanes(tile_.lanes);
     std::vector<Buffer> sums;
     for (int64_t i = 0; i < rows * tile_.vectors; ++i)
-      sums.push_back(emitter_.cell(Scalar::ofInteger(vectorType, 0), "sum"));
+      sums.push_back(builder_.cell(Scalar::ofInteger(vectorType, 0), "sum"));
     multiply(task, rowStarts(task, firstRow, rows), sums);
 
     const Scalar firstVector = task.panel * tile_.vectors;
@@ -205,11 +205,11 @@ class ProductEmitter {
       return;
     }
     const Buffer kept =
-        emitter_.allocate({tile_.rows * tile_.panelWidth()}, p_.dot.sum, "sums", loop::Scope::Local);
-    for (size_t i = 0; i < sums.size(); ++i) emitter_.store(kept, {i * tile_.lanes}, sums[i]());
+        builder_.allocate({tile_.rows * tile_.panelWidth()}, p_.dot.sum, "sums", loop::Scope::Local);
+    for (size_t i = 0; i < sums.size(); ++i) builder_.store(kept, {i * tile_.lanes}, sums[i]());
     if (task.partial) addEarlierBlocks(task, kept, std::ssize(sums));
-    emitter_.ifThen(task.block == blockCount() - 1, [&] {
-      emitter_.count(
+    builder_.ifThen(task.block == blockCount() - 1, [&] {
+      builder_.count(
           p_.rows.isConstant() ? rows : min(p_.rows - firstRow, rows),
           [&](const Scalar& row) {
             for (int i = 0; i < tile_.vectors; ++i) {
@@ -224,13 +224,13 @@ class ProductEmitter {
   /// Adds one block's sums to the running totals, and replaces them by those totals.
   void addEarlierBlocks(const Task& task, const Buffer& sums, int64_t vectors) {
     const Scalar first = task.tileInChunk * (tile_.rows * tile_.panelWidth());
-    emitter_.ifThen(blockCount() > 1, [&] {
-      emitter_.count(vectors, [&](const Scalar& vector) {
+    builder_.ifThen(blockCount() > 1, [&] {
+      builder_.count(vectors, [&](const Scalar& vector) {
         const Scalar at = vector * tile_.lanes;
         const Scalar earlier = task.partial.load({first + at}, tile_.lanes, task.block > 0);
-        const Scalar total = emitter_.let(earlier + sums.load({at}, tile_.lanes, true), "total");
-        emitter_.store(task.partial, {first + at}, total);
-        emitter_.store(sums, {at}, total);
+        const Scalar total = builder_.let(earlier + sums.load({at}, tile_.lanes, true), "total");
+        builder_.store(task.partial, {first + at}, total);
+        builder_.store(sums, {at}, total);
       });
     });
   }
@@ -245,7 +245,7 @@ class ProductEmitter {
       const Scalar start = simplifier_(p_.rowStart(task.batch, row) + blockStart);
       if (i == 0) first = start;
       const Scalar distance = simplifier_(start - first);
-      starts.push_back(i > 0 && distance.isConstant() ? starts[0] + distance : emitter_.let(start, "row"));
+      starts.push_back(i > 0 && distance.isConstant() ? starts[0] + distance : builder_.let(start, "row"));
     }
     return starts;
   }
@@ -263,7 +263,7 @@ class ProductEmitter {
   /// Whether neighbouring rows would read the same elements within these steps, as overlapping windows do,
   /// with too few registers to keep them in. LLVM would keep them anyway, and spill the sums.
   bool sharesLoads(const Index& rowStarts, int64_t steps) const {
-    const int spare = emitter_.cpu.vectorRegisters - (tile_.rows + 1) * tile_.vectors;
+    const int spare = builder_.cpu.vectorRegisters - (tile_.rows + 1) * tile_.vectors;
     const std::optional<int64_t> distance =
         rowStarts.size() > 1 ? simplifier_(rowStarts[1] - rowStarts[0]).known() : std::nullopt;
     const int64_t stride = loops_.back().stride.known().value_or(0);
@@ -274,12 +274,12 @@ class ProductEmitter {
     const BlockSteps block = stepsOf(task.block);
     Index extents = block.extents;
     const Scalar blockSteps = product(extents);
-    const Scalar blockStart = emitter_.let(
+    const Scalar blockStart = builder_.let(
         simplifier_(((task.batch * panels_ + task.panel) * steps_ + block.first) * stepElements_), "panel");
     const int64_t wanted = unrollingOf(extents.back().known().value_or(1));
     const int64_t unrolled = sharesLoads(rowStarts, wanted) ? 1 : wanted;
     extents.back() = extents.back() / unrolled;
-    emitter_.count(extents, [&](Index at) {
+    builder_.count(extents, [&](Index at) {
       const Scalar round = Buffer("rounds", kInt64, extents).position(at);
       if (prefetches_) prefetch(task, blockStart, blockSteps, round, unrolled);
       at.back() = at.back() * unrolled;
@@ -287,16 +287,16 @@ class ProductEmitter {
         const int width = tile_.lanes * p_.dot.group;
         Index right;
         for (int v = 0; v < tile_.vectors; ++v) {
-          right.push_back(emitter_.let(
+          right.push_back(builder_.let(
               p_.right.load({blockStart + (round * unrolled + u) * stepElements_ + v * width}, width, true),
               "right"));
         }
         for (size_t row = 0; row < rowStarts.size(); ++row) {
           const Scalar left =
-              emitter_.let(p_.left.load({rowStarts[row] + offsetOf(loops_, at)}, p_.dot.group, true), "left");
+              builder_.let(p_.left.load({rowStarts[row] + offsetOf(loops_, at)}, p_.dot.group, true), "left");
           for (int v = 0; v < tile_.vectors; ++v) {
             const Buffer& sum = sums[row * tile_.vectors + v];
-            emitter_.set(sum, p_.dot.apply(sum(), left, right[v]));
+            builder_.set(sum, p_.dot.apply(sum(), left, right[v]));
           }
         }
       }
@@ -304,7 +304,7 @@ class ProductEmitter {
   }
 
   void prefetchLine(const Buffer& buffer, const Scalar& position) {
-    emitter_.evaluate(loop::intrinsic("prefetch", kInt32, {buffer.load({position}, 1, true)}));
+    builder_.evaluate(loop::intrinsic("prefetch", kInt32, {buffer.load({position}, 1, true)}));
   }
 
   /// Weights come from main memory, so the tiles of a chunk each fetch a share of the next block.
@@ -320,7 +320,7 @@ class ProductEmitter {
     }
   }
 
-  Emitter& emitter_;
+  ScheduleBuilder& builder_;
   loop::Simplifier& simplifier_;
   const Product& p_;
   const RegisterTile tile_;
@@ -344,18 +344,18 @@ int64_t typicalRows(const Scalar& rows) {
   return isBatchOfImages ? rows.operand(1).integer() : estimate(rows);
 }
 
-RegisterTile chooseRegisterTile(const Emitter& emitter, const Dot& dot, const Scalar& rows,
+RegisterTile chooseRegisterTile(const ScheduleBuilder& builder, const Dot& dot, const Scalar& rows,
                                 const Scalar& columns) {
   // More rows than this run out of address registers, and collide in the first-level cache.
   constexpr int kMostRows = 8, kMostVectors = 8;
-  const int lanes = emitter.lanesFor(dot.sum), spare = dot.addsAfter ? 2 : 1;
+  const int lanes = builder.lanesFor(dot.sum), spare = dot.addsAfter ? 2 : 1;
   const int64_t m = typicalRows(rows), vectorsInRow = ceilingOf(estimate(columns), lanes);
   RegisterTile best{.cycles = HUGE_VAL};
   for (int vectors = 1; vectors <= kMostVectors; ++vectors) {
     for (int height = 1; height <= std::min<int64_t>(kMostRows, m); ++height) {
-      if ((height + 1) * vectors + spare > emitter.cpu.vectorRegisters) break;
+      if ((height + 1) * vectors + spare > builder.cpu.vectorRegisters) break;
       const auto cycles = [&](int64_t count) {
-        return count ? stepCycles(count, vectors, emitter.cpu.vectorBytes) : 0;
+        return count ? stepCycles(count, vectors, builder.cpu.vectorBytes) : 0;
       };
       const int64_t wholeTiles = m / height;
       const double total = static_cast<double>(ceilingOf(vectorsInRow, vectors)) *
@@ -366,6 +366,8 @@ RegisterTile chooseRegisterTile(const Emitter& emitter, const Dot& dot, const Sc
   return best;
 }
 
-void emitProduct(Emitter& emitter, const Product& product) { ProductEmitter(emitter, product).emit(); }
+void emitProduct(ScheduleBuilder& builder, const Product& product) {
+  ProductEmitter(builder, product).emit();
+}
 
 }  // namespace baton::schedule

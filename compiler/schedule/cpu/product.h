@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "compiler/schedule/cpu/dot.h"
-#include "compiler/schedule/cpu/emitter.h"
+#include "compiler/schedule/cpu/schedule_builder.h"
 
 namespace baton::schedule {
 
@@ -19,7 +19,7 @@ struct RegisterTile {
 };
 /// The number of rows to plan for. An unknown batch of images is taken to be one, its most delicate case.
 int64_t typicalRows(const Scalar& rows);
-RegisterTile chooseRegisterTile(const Emitter& emitter, const Dot& dot, const Scalar& rows,
+RegisterTile chooseRegisterTile(const ScheduleBuilder& builder, const Dot& dot, const Scalar& rows,
                                 const Scalar& columns);
 
 struct DepthLoop {
@@ -47,6 +47,6 @@ struct Product {
   bool finishIsShort = true;
 };
 
-void emitProduct(Emitter& emitter, const Product& product);
+void emitProduct(ScheduleBuilder& builder, const Product& product);
 
 }  // namespace baton::schedule

@@ -10,10 +10,10 @@ namespace baton::schedule {
 namespace {
 
 /// Gives a vector whose lanes are yet to be folded together.
-Scalar partialTotals(Emitter& emitter, const Scalar& reduction) {
-  const std::optional<size_t> chosen = contiguousAxisOf(reduction, emitter.simplifier);
+Scalar partialTotals(ScheduleBuilder& builder, const Scalar& reduction) {
+  const std::optional<size_t> chosen = contiguousAxisOf(reduction, builder.simplifier);
   if (!chosen) {
-    Tile tile(emitter, 1);
+    Tile tile(builder, 1);
     tile.addPoint({}, {});
     return tile.evaluate(reduction).front();
   }
@@ -21,7 +21,7 @@ Scalar partialTotals(Emitter& emitter, const Scalar& reduction) {
   const Axis axis = others[*chosen];
   others.erase(others.begin() + static_cast<int64_t>(*chosen));
   const Opcode combiner = reduction.node()->combiner;
-  const int lanes = lanesForValue(emitter, reduction.operand(0), axis.extent);
+  const int lanes = lanesForValue(builder, reduction.operand(0), axis.extent);
   Scalar total = identityOf(combiner, reduction.dtype().withLanes(lanes));
 
   // Folds `steps` runs of `vectors` vectors each, which keeps that many chains of additions in flight.
@@ -34,13 +34,13 @@ Scalar partialTotals(Emitter& emitter, const Scalar& reduction) {
     Index operands{term};
     for (const Axis& other : others) operands.insert(operands.end(), {other.var, other.extent});
     operands.insert(operands.end(), {step, steps});
-    Tile tile(emitter, lanes);
+    Tile tile(builder, lanes);
     for (int i = 0; i < vectors; ++i) tile.addPoint({offset}, {tile.lane() + i * lanes});
     for (const Scalar& part : tile.evaluate(withOperands(reduction, operands)))
       total = total.isConstant() ? part : binary(combiner, total, part);
   };
   constexpr int kChains = 4;
-  const Scalar runs = emitter.simplifier(axis.extent / (kChains * lanes)), done = runs * (kChains * lanes);
+  const Scalar runs = builder.simplifier(axis.extent / (kChains * lanes)), done = runs * (kChains * lanes);
   foldRuns(0, runs, kChains, false);
   foldRuns(done, ceilDiv(axis.extent - done, lanes), 1, !(axis.extent % lanes).is(0));
   return total;
@@ -67,9 +67,9 @@ Index foldLanes(Opcode combiner, Index vectors) {
 /// total, which would take longer than a short row's work.
 class RowGroups {
  public:
-  RowGroups(Emitter& emitter, const Nest& nest, const RowSpace& space)
-      : emitter_(emitter),
-        simplifier_(emitter.simplifier),
+  RowGroups(ScheduleBuilder& builder, const Nest& nest, const RowSpace& space)
+      : builder_(builder),
+        simplifier_(builder.simplifier),
         nest_(nest),
         reductions_(space.reductions),
         outer_(space.rows),
@@ -83,13 +83,13 @@ class RowGroups {
   void emit() {
     const double work =
         (cyclesOf(nest_.value) + 4.0 * static_cast<double>(estimate(product(extentsOf(inner_))))) /
-        emitter_.lanesFor(kFloat32);
+        builder_.lanesFor(kFloat32);
     Index extents = extentsOf(outer_);
     extents.push_back(simplifier_(ceilDiv(rows_.extent, size_)));
-    emitter_.spread(extents, work * static_cast<double>(size_), [&](const Index& at) {
+    builder_.spread(extents, work * static_cast<double>(size_), [&](const Index& at) {
       at_ = at;
       const bool isWhole = simplifier_(rows_.extent % size_).is(0);
-      count_ = isWhole ? size_ : emitter_.bounded(min(rows_.extent - at.back() * size_, size_), size_ + 1);
+      count_ = isWhole ? size_ : builder_.bounded(min(rows_.extent - at.back() * size_, size_), size_ + 1);
       for (const Scalar& reduction : reductions_) {
         keepCostlyPart(reduction);
         computeTotals(reduction);
@@ -113,7 +113,7 @@ class RowGroups {
     int64_t length = product(extentsOf(inner_)).known().value_or(kUnknownLength);
     for (const Scalar& reduction : reductions_)
       length = std::max(length, product(reduceExtents(reduction)).known().value_or(kUnknownLength));
-    const int64_t fitting = emitter_.cpu.l1Bytes / 4 / kFloat32.bytes() / std::max<int64_t>(length, 1);
+    const int64_t fitting = builder_.cpu.l1Bytes / 4 / kFloat32.bytes() / std::max<int64_t>(length, 1);
     return std::bit_floor<uint64_t>(
         std::clamp<int64_t>(std::min(fitting, estimate(rows_.extent)), 1, kMostRows));
   }
@@ -132,7 +132,7 @@ class RowGroups {
     const Scalar row = count_.is(1) ? 0 : simplifier_.freshVar("row", count_);
     if (row.node()) axes.insert(axes.begin(), {row, count_});
     const Index parts = inRow(row, {position(row), value, predicate});
-    scheduleMap(emitter_, {axes, target, parts[0], parts[1], parts[2]});
+    scheduleMap(builder_, {axes, target, parts[0], parts[1], parts[2]});
   }
 
   /// Stores what both the reduction and the result would compute, such as softmax's exponentials.
@@ -140,7 +140,7 @@ class RowGroups {
     const Axes axes = axesOf(reduction);
     if (inner_.size() != 1 || axes.size() != 1 || !same(axes[0].extent, inner_[0].extent)) return;
     const Axis& column = inner_[0];
-    if (estimate(column.extent) * kFloat32.bytes() > emitter_.cpu.l2Bytes) return;
+    if (estimate(column.extent) * kFloat32.bytes() > builder_.cpu.l2Bytes) return;
     Scalar inTerm, inResult;
     forEachNode(reduction.operand(0), [&](const Scalar& part) {
       if (part.op() < Opcode::Exp || !mentions(part, axes[0].var)) return;
@@ -151,8 +151,8 @@ class RowGroups {
       }
     });
     if (inTerm.isNull()) return;
-    const int lanes = emitter_.lanesFor(inTerm.dtype());
-    const Buffer kept = emitter_.allocate({size_, simplifier_(ceilDiv(column.extent, lanes) * lanes)},
+    const int lanes = builder_.lanesFor(inTerm.dtype());
+    const Buffer kept = builder_.allocate({size_, simplifier_(ceilDiv(column.extent, lanes) * lanes)},
                                           inTerm.dtype(), "kept");
     storeRows(kept, [&](const Scalar& row) { return kept.position({row, column.var}); }, inResult, true);
     stored_.push_back({inTerm, kept, axes[0].var});
@@ -162,29 +162,29 @@ class RowGroups {
   void computeTotals(const Scalar& reduction) {
     Buffer partial;
     // The body runs first, since only it can tell how wide the partial totals are.
-    loop::Block rounds = emitter_.capture([&] {
-      emitter_.count(count_, [&](const Scalar& row) {
+    loop::Block rounds = builder_.capture([&] {
+      builder_.count(count_, [&](const Scalar& row) {
         const Scalar placed = inRow(row, {reduction}).front();
-        const Scalar vector = placed.op() == Opcode::Reduce ? partialTotals(emitter_, placed) : placed;
+        const Scalar vector = placed.op() == Opcode::Reduce ? partialTotals(builder_, placed) : placed;
         partial = Buffer("partial", reduction.dtype(), {size_, vector.lanes()}, loop::Scope::Local);
-        emitter_.store(partial, {row, 0}, vector);
+        builder_.store(partial, {row, 0}, vector);
       });
     });
-    emitter_.append({.kind = loop::Stmt::Kind::Allocate, .buffer = partial});
-    for (loop::Stmt& stmt : rounds) emitter_.append(std::move(stmt));
+    builder_.append({.kind = loop::Stmt::Kind::Allocate, .buffer = partial});
+    for (loop::Stmt& stmt : rounds) builder_.append(std::move(stmt));
     const int lanes = static_cast<int>(partial.dim(1).integer());
     Index vectors;
     for (int64_t row = 0; row < size_; ++row) vectors.push_back(partial.load({row, 0}, lanes, true));
-    const Buffer totals = emitter_.allocate({size_, 1}, reduction.dtype(), "totals", loop::Scope::Local);
+    const Buffer totals = builder_.allocate({size_, 1}, reduction.dtype(), "totals", loop::Scope::Local);
     int64_t row = 0;
     for (const Scalar& folded : foldLanes(reduction.node()->combiner, vectors)) {
-      emitter_.store(totals, {row, 0}, folded);
+      builder_.store(totals, {row, 0}, folded);
       row += folded.lanes();
     }
     stored_.push_back({reduction, totals, 0});
   }
 
-  Emitter& emitter_;
+  ScheduleBuilder& builder_;
   loop::Simplifier& simplifier_;
   const Nest& nest_;
   const Index reductions_;
@@ -220,8 +220,8 @@ std::optional<size_t> contiguousAxisOf(const Scalar& reduction, loop::Simplifier
   return std::nullopt;
 }
 
-void scheduleRows(Emitter& emitter, const Nest& nest, const RowSpace& space) {
-  RowGroups(emitter, nest, space).emit();
+void scheduleRows(ScheduleBuilder& builder, const Nest& nest, const RowSpace& space) {
+  RowGroups(builder, nest, space).emit();
 }
 
 }  // namespace baton::schedule

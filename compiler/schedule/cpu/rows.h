@@ -1,7 +1,7 @@
 // Reductions that run along the lanes of vectors, as those over a tensor's last axis do.
 #pragma once
 
-#include "compiler/schedule/cpu/emitter.h"
+#include "compiler/schedule/cpu/schedule_builder.h"
 
 namespace baton::schedule {
 
@@ -9,6 +9,6 @@ namespace baton::schedule {
 std::optional<size_t> contiguousAxisOf(const Scalar& reduction, loop::Simplifier& simplifier);
 
 /// Computes the reductions of a few rows, one reduction after another, and then the rows themselves.
-void scheduleRows(Emitter& emitter, const Nest& nest, const RowSpace& space);
+void scheduleRows(ScheduleBuilder& builder, const Nest& nest, const RowSpace& space);
 
 }  // namespace baton::schedule

@@ -1,10 +1,10 @@
 #include "compiler/schedule/cpu/schedule.h"
 
-#include "compiler/schedule/contraction.h"
+#include "compiler/schedule/common/contraction.h"
+#include "compiler/schedule/common/math/expand.h"
 #include "compiler/schedule/cpu/bands.h"
 #include "compiler/schedule/cpu/contract.h"
 #include "compiler/schedule/cpu/map.h"
-#include "compiler/schedule/math/expand.h"
 
 namespace baton::schedule {
 namespace {
@@ -24,20 +24,20 @@ bool isSlowInLibm(const Scalar& value) {
   return value.dtype().isFloat() && value.op() == (value.dtype().bits == 64 ? Opcode::Tanh : Opcode::Rem);
 }
 
-void scheduleNest(Emitter& emitter, const loop::Map& map) {
+void scheduleNest(ScheduleBuilder& builder, const loop::Map& map) {
   constexpr int64_t kFewLanes = 4;
-  Nest nest = makeNest(map, emitter.simplifier);
-  if (scheduleContraction(emitter, nest)) return;
+  Nest nest = makeNest(map, builder.simplifier);
+  if (scheduleContraction(builder, nest)) return;
   // The narrow groups of a convolution share vectors.
   if (!nest.axes.empty() && estimate(nest.axes.back().extent) < kFewLanes && findContraction(nest))
-    nest = makeNest(map, emitter.simplifier, /*seeksContraction=*/false);
-  scheduleMap(emitter, nest);
+    nest = makeNest(map, builder.simplifier, /*seeksContraction=*/false);
+  scheduleMap(builder, nest);
 }
 
-void scheduleBlock(Emitter& emitter, const loop::Block& block);
+void scheduleBlock(ScheduleBuilder& builder, const loop::Block& block);
 
 /// Independent loops around other statements, as irregular operators have.
-void scheduleIndependent(Emitter& emitter, const Stmt& outermost) {
+void scheduleIndependent(ScheduleBuilder& builder, const Stmt& outermost) {
   Axes axes;
   const Stmt* last = &outermost;
   for (;; last = &last->body.front()) {
@@ -48,29 +48,29 @@ void scheduleIndependent(Emitter& emitter, const Stmt& outermost) {
       break;
   }
   constexpr double kWorkOfInnerLoops = 1000, kWorkOfStatements = 10;
-  emitter.spread(extentsOf(axes), hasLoops(last->body) ? kWorkOfInnerLoops : kWorkOfStatements,
+  builder.spread(extentsOf(axes), hasLoops(last->body) ? kWorkOfInnerLoops : kWorkOfStatements,
                  [&](const Index& at) {
                    loop::Rewriter place;
                    place.replace(varsOf(axes), at);
-                   scheduleBlock(emitter, place(last->body));
+                   scheduleBlock(builder, place(last->body));
                  });
 }
 
-void scheduleBlock(Emitter& emitter, const loop::Block& block) {
+void scheduleBlock(ScheduleBuilder& builder, const loop::Block& block) {
   for (const Stmt& stmt : block) {
     const std::optional<loop::Map> map = asMap(stmt);
     if (map && (!map->axes.empty() || containsOp(map->store->value, Opcode::Reduce))) {
       if (product(map->extents).is(0)) continue;
-      scheduleNest(emitter, *map);
+      scheduleNest(builder, *map);
     } else if (stmt.kind == Stmt::Kind::For && stmt.loop == loop::LoopKind::Independent) {
-      scheduleIndependent(emitter, stmt);
+      scheduleIndependent(builder, stmt);
     } else {
       // Threads are not worth waking for each round of a serial loop.
-      const Emitter::SerialScope serial(emitter, stmt.kind != Stmt::Kind::If);
+      const ScheduleBuilder::SerialScope serial(builder, stmt.kind != Stmt::Kind::If);
       const auto scheduled = [&](const loop::Block& inner) {
-        return emitter.capture([&] { scheduleBlock(emitter, inner); });
+        return builder.capture([&] { scheduleBlock(builder, inner); });
       };
-      emitter.append(withBodies(stmt, scheduled(stmt.body), scheduled(stmt.otherwise)));
+      builder.append(withBodies(stmt, scheduled(stmt.body), scheduled(stmt.otherwise)));
     }
   }
 }
@@ -79,10 +79,10 @@ void scheduleBlock(Emitter& emitter, const loop::Block& block) {
 
 void scheduleForCpu(LoweredGraph& graph, const CompileOptions& options) {
   loop::Block scheduled;
-  Emitter emitter(scheduled, options);
-  emitter.simplifier.bindExtents(graph.kernel);
-  const auto scheduleAll = [&](const loop::Block& block) { scheduleBlock(emitter, block); };
-  if (options.optLevel < 3 || !scheduleInBands(emitter, graph.kernel, scheduleAll))
+  ScheduleBuilder builder(scheduled, options);
+  builder.simplifier.bindExtents(graph.kernel);
+  const auto scheduleAll = [&](const loop::Block& block) { scheduleBlock(builder, block); };
+  if (options.optLevel < 3 || !scheduleInBands(builder, graph.kernel, scheduleAll))
     scheduleAll(graph.kernel.body);
   graph.kernel.body = std::move(scheduled);
   refreshParams(graph);

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <bit>
-#include "compiler/schedule/long_sums.h"
+#include "compiler/schedule/common/long_sums.h"
 
 namespace baton::schedule {
 
 void Tile::addPoint(const Index& axes, const Index& values, const Scalar& active) {
-  const Scalar wanted = emitter_.simplifier(active);
+  const Scalar wanted = builder_.simplifier(active);
   Point& point = points_.emplace_back(Point{loop::Rewriter(), wanted});
   point.place.replace(axes, values);
 }
@@ -18,7 +18,7 @@ void Tile::provide(const Scalar& part, const Index& vectors) {
 }
 
 Scalar Tile::placed(Point& point, const Scalar& value) {
-  return emitter_.simplifier(guarded(point.active, point.place(value)));
+  return builder_.simplifier(guarded(point.active, point.place(value)));
 }
 
 void Tile::reduce(const Scalar& value) {
@@ -36,16 +36,16 @@ Index Tile::evaluate(const Scalar& value) {
 }
 
 Index Tile::accumulate(const Scalar& reduction) {
-  if (const Scalar blocked = sumInBlocks(reduction, emitter_.simplifier); !same(blocked, reduction))
+  if (const Scalar blocked = sumInBlocks(reduction, builder_.simplifier); !same(blocked, reduction))
     return evaluate(blocked);
   std::vector<Buffer> totals;
   for (size_t i = 0; i < points_.size(); ++i) {
-    totals.push_back(emitter_.cell(
+    totals.push_back(builder_.cell(
         identityOf(reduction.node()->combiner, reduction.dtype().withLanes(vectorize_.lanes())), "total"));
   }
   addTerms(reduction.node()->combiner, reduction.operand(0), axesOf(reduction), totals);
   Index results;
-  for (const Buffer& total : totals) results.push_back(emitter_.let(total(), "total"));
+  for (const Buffer& total : totals) results.push_back(builder_.let(total(), "total"));
   return results;
 }
 
@@ -54,7 +54,7 @@ void Tile::addTerms(Opcode combiner, const Scalar& term, const Axes& axes,
   if (axes.empty()) {
     const Index terms = evaluate(term);
     for (size_t i = 0; i < terms.size(); ++i)
-      emitter_.set(totals[i], accumulated(combiner, totals[i](), terms[i]));
+      builder_.set(totals[i], accumulated(combiner, totals[i](), terms[i]));
     return;
   }
   const auto addAt = [&](const Scalar& position) {
@@ -64,7 +64,7 @@ void Tile::addTerms(Opcode combiner, const Scalar& term, const Axes& axes,
     for (Axis& axis : inner) axis.extent = place(axis.extent);
     Scalar rest = place(term);
     const Scalar needed = takeCommonBounds(combiner, rest, inner);
-    emitter_.ifThen(needed, [&] { addTerms(combiner, rest, inner, totals); });
+    builder_.ifThen(needed, [&] { addTerms(combiner, rest, inner, totals); });
   };
   // A row of a window is written out, so that neighbouring points share its loads and its bounds are known.
   constexpr int64_t kLongestRow = 11, kSmallWindow = 9, kMostNodes = 8000;
@@ -75,7 +75,7 @@ void Tile::addTerms(Opcode combiner, const Scalar& term, const Axes& axes,
     for (int64_t i = 0; i < axes.front().extent.known().value_or(0); ++i) addAt(i);
     return;
   }
-  emitter_.count(vectorize_(emitter_.simplifier(points_.front().place(axes.front().extent))), addAt, "r");
+  builder_.count(vectorize_(builder_.simplifier(points_.front().place(axes.front().extent))), addAt, "r");
 }
 
 Scalar Tile::takeCommonBounds(Opcode combiner, Scalar& term, const Axes& inner) {
@@ -86,8 +86,8 @@ Scalar Tile::takeCommonBounds(Opcode combiner, Scalar& term, const Axes& inner) 
   });
   Scalar needed = true;
   for (const Scalar& bound : containsOp(term, Opcode::Reduce) ? Index() : bounds) {
-    const Scalar first = emitter_.simplifier(points_.front().place(bound));
-    const auto isShared = [&](Point& point) { return same(first, emitter_.simplifier(point.place(bound))); };
+    const Scalar first = builder_.simplifier(points_.front().place(bound));
+    const auto isShared = [&](Point& point) { return same(first, builder_.simplifier(point.place(bound))); };
     if (std::any_of(inner.begin(), inner.end(),
                     [&](const Axis& axis) { return mentions(bound, axis.var); }) ||
         vectorize_(first).lanes() > 1 || first.isConstant() ||
@@ -107,21 +107,21 @@ Scalar Tile::takeCommonBounds(Opcode combiner, Scalar& term, const Axes& inner) 
 void Tile::store(const Buffer& buffer, const Scalar& position, const Scalar& value, const Scalar& predicate) {
   // Every point is computed before any is stored, which lets them share loads.
   Index vectors = evaluate(value);
-  for (Scalar& vector : vectors) vector = points_.size() > 1 ? emitter_.let(vector) : vector;
+  for (Scalar& vector : vectors) vector = points_.size() > 1 ? builder_.let(vector) : vector;
   for (size_t i = 0; i < points_.size(); ++i) {
     Point& point = points_[i];
-    vectorize_.store(emitter_, buffer, placed(point, position), vectors[i],
-                     emitter_.simplifier(placed(point, predicate) && point.active));
+    vectorize_.store(builder_, buffer, placed(point, position), vectors[i],
+                     builder_.simplifier(placed(point, predicate) && point.active));
   }
 }
 
-int lanesForValue(const Emitter& emitter, const Scalar& value, const Scalar& extent) {
+int lanesForValue(const ScheduleBuilder& builder, const Scalar& value, const Scalar& extent) {
   int64_t widest = value.dtype().bytes();
   forEachNode(value, [&](const Scalar& part) {
     if (part.dtype() != kInt64 || part.op() == Opcode::Load) widest = std::max(widest, part.dtype().bytes());
     if (part.dtype().isFloat()) widest = 4;
   });
-  const int full = emitter.cpu.vectorBytes / static_cast<int>(std::min<int64_t>(widest, 4));
+  const int full = builder.cpu.vectorBytes / static_cast<int>(std::min<int64_t>(widest, 4));
   return extent.isConstant() && extent.integer() < full
              ? static_cast<int>(std::bit_ceil<uint64_t>(extent.integer()))
              : full;

@@ -3,14 +3,14 @@
 
 #include <deque>
 
-#include "compiler/schedule/cpu/emitter.h"
+#include "compiler/schedule/cpu/schedule_builder.h"
 #include "compiler/schedule/cpu/vectorize.h"
 
 namespace baton::schedule {
 
 class Tile {
  public:
-  Tile(Emitter& emitter, int lanes) : emitter_(emitter), vectorize_(emitter.simplifier, lanes) {}
+  Tile(ScheduleBuilder& builder, int lanes) : builder_(builder), vectorize_(builder.simplifier, lanes) {}
 
   const Scalar& lane() const { return vectorize_.lane(); }
   /// Adds a vector: the axes' values there, in terms of `lane`, and which of its lanes are wanted.
@@ -37,14 +37,14 @@ class Tile {
   /// them as a condition. A branch round a window's row costs less than a mask on each of its loads.
   Scalar takeCommonBounds(Opcode combiner, Scalar& term, const Axes& inner);
 
-  Emitter& emitter_;
+  ScheduleBuilder& builder_;
   Vectorizer vectorize_;
   std::deque<Point> points_;
   PointerSet provided_;
 };
 
 /// How many of a nest's elements to put in a vector.
-int lanesForValue(const Emitter& emitter, const Scalar& value, const Scalar& extent);
+int lanesForValue(const ScheduleBuilder& builder, const Scalar& value, const Scalar& extent);
 
 /// Whether each load in the value stays put or moves by one element along the axis, and some load moves.
 bool isContiguousAlong(const Scalar& value, const Scalar& axis, loop::Simplifier& simplifier);

@@ -1,7 +1,7 @@
 // Turning an expression in a lane variable into one on vectors.
 #pragma once
 
-#include "compiler/schedule/nest.h"
+#include "compiler/schedule/common/nest.h"
 #include "core/loop/builder.h"
 
 namespace baton::schedule {

@@ -29,17 +29,17 @@ Scalar combine(const std::vector<double>& weights, const Index& values) {
 }
 
 /// `down * grid * across^T`, one row at a time. `column` gives a column of the grid.
-void transform(Emitter& emitter, const Matrix& down, const Matrix& across, FunctionRef<Index(int)> column,
-               FunctionRef<void(int, const Index&)> takeRow) {
+void transform(ScheduleBuilder& builder, const Matrix& down, const Matrix& across,
+               FunctionRef<Index(int)> column, FunctionRef<void(int, const Index&)> takeRow) {
   std::vector<Index> rows(down.size());
   for (size_t j = 0; j < across[0].size(); ++j) {
     Index values = column(static_cast<int>(j));
-    for (Scalar& value : values) value = emitter.let(value);
-    for (size_t i = 0; i < down.size(); ++i) rows[i].push_back(emitter.let(combine(down[i], values)));
+    for (Scalar& value : values) value = builder.let(value);
+    for (size_t i = 0; i < down.size(); ++i) rows[i].push_back(builder.let(combine(down[i], values)));
   }
   for (size_t i = 0; i < down.size(); ++i) {
     Index row;
-    for (const std::vector<double>& weights : across) row.push_back(emitter.let(combine(weights, rows[i])));
+    for (const std::vector<double>& weights : across) row.push_back(builder.let(combine(weights, rows[i])));
     takeRow(static_cast<int>(i), row);
   }
 }
@@ -92,16 +92,16 @@ struct Slot {
 
 class Winograd {
  public:
-  Winograd(Emitter& emitter, const Nest& nest, const Contraction& contraction,
+  Winograd(ScheduleBuilder& builder, const Nest& nest, const Contraction& contraction,
            const std::vector<SlidingWindow>& windows)
-      : emitter_(emitter),
-        simplifier_(emitter.simplifier),
+      : builder_(builder),
+        simplifier_(builder.simplifier),
         nest_(nest),
         contraction_(contraction),
         y_(windows[0]),
         x_(windows[1]),
         column_(contraction.columns[0]),
-        lanes_(emitter.lanesFor(kFloat32)) {
+        lanes_(builder.lanesFor(kFloat32)) {
     for (const Axis& axis : contraction.rows) {
       if (!same(axis.var, y_.row.var) && !same(axis.var, x_.row.var)) images_.push_back(axis);
     }
@@ -141,7 +141,7 @@ class Winograd {
     constexpr double kBytesPerCycle = 6;
     const double steps = static_cast<double>(points * channel_.extent.integer());
     const double compute =
-        steps * chooseRegisterTile(emitter_, Dot::plain(kFloat32), rows, column_.extent).cycles;
+        steps * chooseRegisterTile(builder_, Dot::plain(kFloat32), rows, column_.extent).cycles;
     const double memory =
         steps * static_cast<double>(column_.extent.integer() * kFloat32.bytes()) / kBytesPerCycle;
     return std::max(compute, memory) + 0.2 * std::min(compute, memory);
@@ -156,7 +156,7 @@ class Winograd {
   /// How many tiles one thread takes through all three steps, so that what lies between them stays in its
   /// cache. Where the weights would not stay there too, all threads share each step of all the tiles instead.
   int64_t chunkSize(const Scalar& tiles, int points) const {
-    const int64_t l2 = emitter_.cpu.l2Bytes,
+    const int64_t l2 = builder_.cpu.l2Bytes,
                   weightBytes = points * (channel_.extent * column_.extent).integer() * 4;
     const int64_t tileBytes = points * (channel_.extent + column_.extent).integer() * 4,
                   count = typicalRows(tiles);
@@ -178,12 +178,12 @@ class Winograd {
                     .columns = column_.extent,
                     .depth = {{channel_.extent, 1}},
                     .dot = Dot::plain(kFloat32)};
-    product.tile = chooseRegisterTile(emitter_, product.dot, product.rows, product.columns);
+    product.tile = chooseRegisterTile(builder_, product.dot, product.rows, product.columns);
     const int panelWidth = product.tile.panelWidth();
     const Buffer taps =
-        packRight(emitter_, contraction_.right, {y_.tap, x_.tap}, column_, {channel_}, panelWidth, 1);
+        packRight(builder_, contraction_.right, {y_.tap, x_.tap}, column_, {channel_}, panelWidth, 1);
     std::optional<Guard> guard;
-    if (!emitter_.options.fastMath) {
+    if (!builder_.options.fastMath) {
       const Shape shape{3, 3, ceilingOf(column_.extent.integer(), panelWidth), channel_.extent.integer(),
                         panelWidth};
       const FilterVerdict verdict = judgeFilters(taps.contents()->reshaped(shape));
@@ -194,24 +194,24 @@ class Winograd {
 
     const auto emitChunk = [&](const Scalar& firstTile) {
       // One spare vector keeps the points of a tile from colliding in the cache.
-      const Buffer inputs = emitter_.allocate(
+      const Buffer inputs = builder_.allocate(
           {product.rows, points, (ceilDiv(channel_.extent, lanes_) | 1) * lanes_}, kFloat32, "inputs");
-      const Buffer outputs = emitter_.allocate(
+      const Buffer outputs = builder_.allocate(
           {product.rows, points, ((ceilDiv(column_.extent, panelWidth) * product.tile.vectors) | 1) * lanes_},
           kFloat32, "outputs");
       const auto placeOf = [&](const Scalar& tile) {
         Index place = unflatten(min(tile, tiles - 1), counts);
-        for (size_t i = 0; i < place.size(); ++i) place[i] = emitter_.bounded(place[i], counts[i]);
+        for (size_t i = 0; i < place.size(); ++i) place[i] = builder_.bounded(place[i], counts[i]);
         return place;
       };
       const auto forEachVector = [&](const Axis& axis,
                                      FunctionRef<void(const Scalar&, const Index&, const Scalar&)> body) {
         constexpr double kCycles = 200;
-        emitter_.spread({product.rows, ceilDiv(axis.extent, lanes_)}, kCycles, [&](const Index& at) {
+        builder_.spread({product.rows, ceilDiv(axis.extent, lanes_)}, kCycles, [&](const Index& at) {
           // The spare tiles of the last chunk repeat the last tile's input, and their output is dropped.
           const Scalar tile = simplifier_(firstTile + at[0]);
           const bool isInput = &axis == &channel_;
-          emitter_.ifThen(isInput || simplifier_(tile < tiles),
+          builder_.ifThen(isInput || simplifier_(tile < tiles),
                           [&] { body(at[0], placeOf(tile), at[1] * lanes_); });
         });
       };
@@ -223,25 +223,25 @@ class Winograd {
         return inputs.position({row, point, 0});
       };
       product.finish = [&](const Scalar& point, const Scalar& row, const Scalar& vector, const Scalar& sums) {
-        emitter_.store(outputs, {outputs.position({row, point, vector * lanes_})}, sums);
+        builder_.store(outputs, {outputs.position({row, point, vector * lanes_})}, sums);
       };
-      emitProduct(emitter_, product);
-      const Buffer isDirect = guard ? emitter_.allocate({product.rows}, kBool, "direct") : Buffer();
+      emitProduct(builder_, product);
+      const Buffer isDirect = guard ? builder_.allocate({product.rows}, kBool, "direct") : Buffer();
       if (guard) {
-        const Scalar count = emitter_.let(simplifier_(min(tiles - firstTile, product.rows)), "tiles");
-        const Buffer doubtful = emitter_.allocate({product.rows}, kInt64, "doubtful");
-        const Buffer found = emitter_.cell(0, "found");
-        emitter_.count(count, [&](const Scalar& row) {
-          const Scalar verdict = emitter_.let(isDoubtful(down, across, *guard, placeOf(firstTile + row)));
-          emitter_.store(isDirect, {row}, verdict);
-          emitter_.store(doubtful, {found()}, row);
-          emitter_.set(found, found() + cast(kInt64, verdict));
+        const Scalar count = builder_.let(simplifier_(min(tiles - firstTile, product.rows)), "tiles");
+        const Buffer doubtful = builder_.allocate({product.rows}, kInt64, "doubtful");
+        const Buffer found = builder_.cell(0, "found");
+        builder_.count(count, [&](const Scalar& row) {
+          const Scalar verdict = builder_.let(isDoubtful(down, across, *guard, placeOf(firstTile + row)));
+          builder_.store(isDirect, {row}, verdict);
+          builder_.store(doubtful, {found()}, row);
+          builder_.set(found, found() + cast(kInt64, verdict));
         });
-        emitter_.ifThen(found() > 0, [&] {
+        builder_.ifThen(found() > 0, [&] {
           constexpr double kCyclesOfDirectTile = 10000;
-          emitter_.spread(
-              {emitter_.bounded(found(), product.rows + 1)}, kCyclesOfDirectTile, [&](const Index& at) {
-                const Scalar row = emitter_.bounded(doubtful(at[0]), product.rows);
+          builder_.spread(
+              {builder_.bounded(found(), product.rows + 1)}, kCyclesOfDirectTile, [&](const Index& at) {
+                const Scalar row = builder_.bounded(doubtful(at[0]), product.rows);
                 computeDirectly(down, across, *guard, {inputs, outputs, row}, placeOf(firstTile + row));
               });
         });
@@ -254,7 +254,7 @@ class Winograd {
       emitChunk(0);
       return true;
     }
-    emitter_.spread({simplifier_(ceilDiv(tiles, chunk))},
+    builder_.spread({simplifier_(ceilDiv(tiles, chunk))},
                     product.tile.cycles * points * channel_.extent.real(),
                     [&](const Index& at) { emitChunk(at[0] * chunk); });
     return true;
@@ -279,10 +279,10 @@ class Winograd {
                                   [&](const Index& at) { return substitute(size, Index{channel_.var}, at); });
     // The direct product fills the same buffer as Winograd's, so its panels have the same width.
     const int outputs = down.outputs() * across.outputs();
-    tile.rows = static_cast<int>(std::min<int64_t>(emitter_.cpu.vectorRegisters / tile.vectors - 2, outputs));
+    tile.rows = static_cast<int>(std::min<int64_t>(builder_.cpu.vectorRegisters / tile.vectors - 2, outputs));
     while (outputs % tile.rows != 0 || tile.rows > 8) --tile.rows;
-    return {emitter_.stage(pixels, largest, "sizes"), tile,
-            packRight(emitter_, contraction_.right, {}, column_, {y_.tap, x_.tap, channel_},
+    return {builder_.stage(pixels, largest, "sizes"), tile,
+            packRight(builder_, contraction_.right, {}, column_, {y_.tap, x_.tap, channel_},
                       tile.panelWidth(), 1)};
   }
 
@@ -297,7 +297,7 @@ class Winograd {
       pixel.insert(pixel.end(), {y + tap[0], x + tap[1]});
       return guard.sizes.at(pixel);
     });
-    Tile tile(emitter_, kLanes);
+    Tile tile(builder_, kLanes);
     for (int i = 0; i < down.outputs(); ++i) {
       Index at = pointIn(place, down, across, i, 0, tile.lane());
       Scalar &row = at.end()[-3], &pixel = at.end()[-2];
@@ -321,18 +321,18 @@ class Winograd {
   void computeDirectly(const WinogradMatrices& down, const WinogradMatrices& across, const Guard& guard,
                        const Slot& slot, const Index& place) {
     const Scalar y = Scalar::var("y"), x = Scalar::var("x");
-    emitter_.count({down.points(), across.points(), ceilDiv(channel_.extent, lanes_)}, [&](const Index& at) {
-      Tile tile(emitter_, lanes_);
+    builder_.count({down.points(), across.points(), ceilDiv(channel_.extent, lanes_)}, [&](const Index& at) {
+      Tile tile(builder_, lanes_);
       const Scalar channel = at[2] * lanes_ + tile.lane();
       tile.addPoint(axesWith(y, x, channel_.var), pointIn(place, down, across, at[0], at[1], channel),
                     channel < channel_.extent);
-      emitter_.store(slot.inputs,
+      builder_.store(slot.inputs,
                      {slot.inputs.position({slot.row, at[0] * across.points() + at[1], at[2] * lanes_})},
                      tile.evaluate(inputAt(y, x)).front());
     });
     const Scalar& pixelStride = slot.inputs.dim(2);
     emitProduct(
-        emitter_,
+        builder_,
         {.batches = 1,
          .rows = down.outputs() * across.outputs(),
          .columns = column_.extent,
@@ -348,7 +348,7 @@ class Winograd {
          .right = guard.weights,
          .finish =
              [&](const Scalar& /*batch*/, const Scalar& output, const Scalar& vector, const Scalar& sums) {
-               emitter_.store(slot.outputs, {slot.outputs.position({slot.row, output, vector * lanes_})},
+               builder_.store(slot.outputs, {slot.outputs.position({slot.row, output, vector * lanes_})},
                               sums);
              },
          .finishIsShort = false});
@@ -373,16 +373,16 @@ class Winograd {
     const Scalar y = Scalar::var("y"), x = Scalar::var("x");
     const Scalar value = inputAt(y, x);
     const auto column = [&](int j) {
-      Tile tile(emitter_, lanes_);
+      Tile tile(builder_, lanes_);
       for (int i = 0; i < down.points(); ++i) {
         tile.addPoint(axesWith(y, x, channel_.var), pointIn(place, down, across, i, j, first + tile.lane()),
                       first + tile.lane() < channel_.extent);
       }
       return tile.evaluate(value);
     };
-    transform(emitter_, down.input, across.input, column, [&](int i, const Index& values) {
+    transform(builder_, down.input, across.input, column, [&](int i, const Index& values) {
       for (int j = 0; j < across.points(); ++j)
-        emitter_.store(inputs, {inputs.position({row, i * across.points() + j, first})}, values[j]);
+        builder_.store(inputs, {inputs.position({row, i * across.points() + j, first})}, values[j]);
     });
   }
 
@@ -395,8 +395,8 @@ class Winograd {
             outputs.load({outputs.position({row, i * across.points() + j, first})}, lanes_, true));
       return values;
     };
-    transform(emitter_, down.output, across.output, column, [&](int i, const Index& values) {
-      Tile tile(emitter_, lanes_);
+    transform(builder_, down.output, across.output, column, [&](int i, const Index& values) {
+      Tile tile(builder_, lanes_);
       for (int j = 0; j < across.outputs(); ++j) {
         const Index at = pointIn(place, down, across, i, j, first + tile.lane());
         tile.addPoint(axesWith(y_.row.var, x_.row.var, column_.var), at,
@@ -404,20 +404,20 @@ class Winograd {
                           at.back() < column_.extent);
       }
       std::vector<Buffer> cells;
-      for (const Scalar& value : values) cells.push_back(emitter_.cell(value, "result"));
-      emitter_.ifThen(isDirect, [&] {
+      for (const Scalar& value : values) cells.push_back(builder_.cell(value, "result"));
+      builder_.ifThen(isDirect, [&] {
         for (int j = 0; j < across.outputs(); ++j)
-          emitter_.set(cells[j], outputs.load({outputs.position({row, i * across.outputs() + j, first})},
+          builder_.set(cells[j], outputs.load({outputs.position({row, i * across.outputs() + j, first})},
                                               lanes_, true));
       });
       Index results;
-      for (const Buffer& cell : cells) results.push_back(emitter_.let(cell()));
+      for (const Buffer& cell : cells) results.push_back(builder_.let(cell()));
       tile.provide(contraction_.reduction, results);
       tile.store(nest_.target, nest_.position, nest_.value, nest_.predicate);
     });
   }
 
-  Emitter& emitter_;
+  ScheduleBuilder& builder_;
   loop::Simplifier& simplifier_;
   const Nest& nest_;
   const Contraction& contraction_;
@@ -430,19 +430,19 @@ class Winograd {
 
 }  // namespace
 
-bool scheduleWinograd(Emitter& emitter, const Nest& nest, const Contraction& contraction) {
-  if (emitter.options.optLevel < 3 || contraction.reduction.dtype() != kFloat32 ||
+bool scheduleWinograd(ScheduleBuilder& builder, const Nest& nest, const Contraction& contraction) {
+  if (builder.options.optLevel < 3 || contraction.reduction.dtype() != kFloat32 ||
       !contraction.batch.empty() || contraction.columns.size() != 1 || contraction.depth.size() != 3) {
     return false;
   }
   Index axes = varsOf(contraction.depth);
   axes.push_back(contraction.columns[0].var);
-  const std::vector<SlidingWindow> windows = findWindows(contraction, emitter.simplifier);
+  const std::vector<SlidingWindow> windows = findWindows(contraction, builder.simplifier);
   const auto isPlain = [](const SlidingWindow& window) {
     return window.tap.extent.is(3) && window.stride.is(1) && window.dilation.is(1);
   };
   return isConstantOver(contraction.right, axes) && windows.size() == 2 && isPlain(windows[0]) &&
-         isPlain(windows[1]) && Winograd(emitter, nest, contraction, windows).run();
+         isPlain(windows[1]) && Winograd(builder, nest, contraction, windows).run();
 }
 
 }  // namespace baton::schedule

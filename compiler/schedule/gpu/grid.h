@@ -1,9 +1,9 @@
 // What every GPU schedule builds on: launches, and the sharing of a space of indices among threads.
 #pragma once
 
+#include "compiler/schedule/common/nest.h"
 #include "compiler/schedule/gpu/primitives.h"
 #include "compiler/schedule/gpu/target.h"
-#include "compiler/schedule/nest.h"
 
 namespace baton::gpu {
 

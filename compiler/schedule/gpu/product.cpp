@@ -1,7 +1,7 @@
 #include "compiler/schedule/gpu/product.h"
 
-#include "compiler/schedule/constants.h"
-#include "compiler/schedule/contraction.h"
+#include "compiler/schedule/common/constants.h"
+#include "compiler/schedule/common/contraction.h"
 #include "compiler/schedule/gpu/lanes.h"
 
 namespace baton::gpu {

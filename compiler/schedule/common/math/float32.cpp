@@ -1,10 +1,10 @@
-#include "compiler/schedule/math/float32.h"
+#include "compiler/schedule/common/math/float32.h"
 
 #include <cmath>
 #include <limits>
 #include <numbers>
 
-#include "compiler/schedule/math/signs.h"
+#include "compiler/schedule/common/math/signs.h"
 
 namespace baton::schedule::float32 {
 namespace {

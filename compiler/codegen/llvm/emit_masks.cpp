@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "compiler/codegen/emitter.h"
+#include "compiler/codegen/llvm/emitter.h"
 
 namespace baton::codegen {
 
@@ -37,14 +37,14 @@ std::optional<Hull> hullOf(Value* mask) {
 
 }  // namespace
 
-Emitter::Access Emitter::partOf(const Access& access, int first, int lanes) {
+LlvmEmitter::Access LlvmEmitter::partOf(const Access& access, int first, int lanes) {
   llvm::Type* element = access.type->getScalarType();
   return {ir_.CreateConstGEP1_64(element, access.address, first), nullptr,
           llvm::FixedVectorType::get(element, lanes), access.alignment, access.aliasTag};
 }
 
 /// All that lies between two wanted elements may be read.
-Value* Emitter::loadByPlainParts(const Access& access) {
+Value* LlvmEmitter::loadByPlainParts(const Access& access) {
   Value *mask = access.predicate, *zero = llvm::Constant::getNullValue(access.type);
   const int lanes = lanesOf(access.type);
   if (const std::optional<Hull> hull = hullOf(mask)) {
@@ -60,10 +60,10 @@ Value* Emitter::loadByPlainParts(const Access& access) {
   whole.predicate =
       ir_.CreateAnd(ir_.CreateExtractElement(mask, uint64_t{0}), ir_.CreateExtractElement(mask, lanes - 1));
   Value* usual = ir_.CreateSelect(mask, emitLoad(whole), zero);
-  return emitIf(ir_.CreateNot(whole.predicate), [&] { return Emitter::emitLoad(access); }, usual);
+  return emitIf(ir_.CreateNot(whole.predicate), [&] { return LlvmEmitter::emitLoad(access); }, usual);
 }
 
-void Emitter::storeByPlainParts(const Access& access, Value* value) {
+void LlvmEmitter::storeByPlainParts(const Access& access, Value* value) {
   if (const std::optional<Hull> hull = hullOf(access.predicate); hull && !hull->hasGaps) {
     for (const int first : {hull->first, hull->secondPiece()}) {
       emitStore(partOf(access, first, hull->pieceLanes()),
@@ -74,7 +74,7 @@ void Emitter::storeByPlainParts(const Access& access, Value* value) {
   Access whole = access;
   whole.predicate = ir_.CreateAndReduce(access.predicate);
   emitStore(whole, value);
-  emitIf(ir_.CreateNot(whole.predicate), [&] { Emitter::emitStore(access, value); });
+  emitIf(ir_.CreateNot(whole.predicate), [&] { LlvmEmitter::emitStore(access, value); });
 }
 
 }  // namespace baton::codegen

@@ -1,4 +1,4 @@
-#include "compiler/codegen/machine_code.h"
+#include "compiler/codegen/llvm/machine_code.h"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/TargetTransformInfo.h>

@@ -1,10 +1,10 @@
-#include "compiler/schedule/math/expand.h"
+#include "compiler/schedule/common/math/expand.h"
 
 #include <limits>
 
-#include "compiler/schedule/math/float32.h"
-#include "compiler/schedule/math/float64.h"
-#include "compiler/schedule/math/signs.h"
+#include "compiler/schedule/common/math/float32.h"
+#include "compiler/schedule/common/math/float64.h"
+#include "compiler/schedule/common/math/signs.h"
 #include "core/support/error.h"
 
 namespace baton::schedule {

@@ -20,11 +20,11 @@ inline int lanesOf(const llvm::Type* type) {
 
 /// In registers a bool is an `i1`, and float16 and bfloat16 are their bits in an `i16`, so that no target
 /// needs helpers from a compiler's support library. The input must hold no `Reduce`.
-class Emitter {
+class LlvmEmitter {
  public:
   /// Appends to a new entry block of `function`. Whoever emits the last statement also ends the function.
-  explicit Emitter(llvm::Function& function);
-  virtual ~Emitter() = default;
+  explicit LlvmEmitter(llvm::Function& function);
+  virtual ~LlvmEmitter() = default;
 
   void bind(const loop::Scalar& var, llvm::Value* value);
   /// Evaluates the buffer's extents now. Different buffers must not overlap where one is written.

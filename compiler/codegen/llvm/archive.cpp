@@ -1,4 +1,4 @@
-#include "compiler/codegen/archive.h"
+#include "compiler/codegen/llvm/archive.h"
 
 #include <llvm/Object/ArchiveWriter.h>
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "compiler/schedule/nest.h"
+#include "compiler/schedule/common/nest.h"
 
 namespace baton::schedule {
 

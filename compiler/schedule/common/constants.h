@@ -1,7 +1,7 @@
 // Work on weights that is done while compiling.
 #pragma once
 
-#include "compiler/schedule/nest.h"
+#include "compiler/schedule/common/nest.h"
 #include "core/loop/kernel.h"
 
 namespace baton::schedule {

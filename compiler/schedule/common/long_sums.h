@@ -2,7 +2,7 @@
 // altogether at 2^24 times their size.
 #pragma once
 
-#include "compiler/schedule/nest.h"
+#include "compiler/schedule/common/nest.h"
 
 namespace baton::schedule {
 

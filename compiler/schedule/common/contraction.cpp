@@ -1,4 +1,4 @@
-#include "compiler/schedule/contraction.h"
+#include "compiler/schedule/common/contraction.h"
 
 #include <algorithm>
 

@@ -1,8 +1,8 @@
-#include "compiler/codegen/jit.h"
+#include "compiler/codegen/llvm/jit.h"
 
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 
-#include "compiler/codegen/machine_code.h"
+#include "compiler/codegen/llvm/machine_code.h"
 #include "core/support/error.h"
 
 namespace baton::codegen {

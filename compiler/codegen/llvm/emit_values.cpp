@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "compiler/codegen/emitter.h"
+#include "compiler/codegen/llvm/emitter.h"
 
 namespace baton::codegen {
 
@@ -39,7 +39,7 @@ intrinsic::ID floatIntrinsic(Opcode op) {
 
 }  // namespace
 
-Value* Emitter::emit(const Scalar& value) {
+Value* LlvmEmitter::emit(const Scalar& value) {
   if (value.isConstant()) return constant(value);
   BATON_CHECK(value.node(), "every value in a kernel can be computed");
   if (Value* known = values_.get(value.node())) return known;
@@ -47,7 +47,7 @@ Value* Emitter::emit(const Scalar& value) {
   return values_[value.node()] = computed;
 }
 
-Value* Emitter::compute(const Scalar& value) {
+Value* LlvmEmitter::compute(const Scalar& value) {
   const auto operand = [&](size_t position) { return splat(emit(value.operand(position)), value.lanes()); };
   switch (value.op()) {
     case Opcode::Var:
@@ -90,7 +90,7 @@ Value* Emitter::compute(const Scalar& value) {
   }
 }
 
-Value* Emitter::constant(const Scalar& value) {
+Value* LlvmEmitter::constant(const Scalar& value) {
   const DType element = value.dtype().element();
   llvm::Type* type = typeOf(value.dtype());
   if (element == kFloat16) return llvm::ConstantInt::get(type, floatToFloat16(value.real()));
@@ -100,11 +100,11 @@ Value* Emitter::constant(const Scalar& value) {
   return llvm::ConstantInt::get(type, static_cast<uint64_t>(value.integer()), element.isSigned());
 }
 
-Value* Emitter::splat(Value* value, int lanes) {
+Value* LlvmEmitter::splat(Value* value, int lanes) {
   return lanes == 1 || value->getType()->isVectorTy() ? value : ir_.CreateVectorSplat(lanes, value);
 }
 
-Value* Emitter::ramp(Value* base, Value* stride, int lanes) {
+Value* LlvmEmitter::ramp(Value* base, Value* stride, int lanes) {
   if (lanes == 1) return base;
   llvm::Type* type = base->getType();
   std::vector<llvm::Constant*> steps;
@@ -117,7 +117,7 @@ Value* Emitter::ramp(Value* base, Value* stride, int lanes) {
                              : ir_.CreateFAdd(bases, ir_.CreateFMul(strides, counts));
 }
 
-Value* Emitter::shuffled(const Scalar& shuffle) {
+Value* LlvmEmitter::shuffled(const Scalar& shuffle) {
   const auto vectorAt = [&](size_t position) {
     Value* value = emit(shuffle.operand(position));
     return value->getType()->isVectorTy() ? value : ir_.CreateVectorSplat(1, value);
@@ -129,7 +129,7 @@ Value* Emitter::shuffled(const Scalar& shuffle) {
   return lanes.size() == 1 ? ir_.CreateExtractElement(picked, uint64_t{0}) : picked;
 }
 
-Value* Emitter::horizontal(const Scalar& fold) {
+Value* LlvmEmitter::horizontal(const Scalar& fold) {
   const auto combine = [&](Value* a, Value* b) {
     return arithmetic(fold.node()->combiner, fold.dtype(), a, b);
   };
@@ -149,7 +149,7 @@ Value* Emitter::horizontal(const Scalar& fold) {
   return oddOnes ? combine(left, oddOnes) : left;
 }
 
-Value* Emitter::multiplyAdd(const Scalar& value) {
+Value* LlvmEmitter::multiplyAdd(const Scalar& value) {
   const DType dtype = value.dtype();
   std::vector<Value*> operands;
   for (const Scalar& operand : value.operands())
@@ -160,7 +160,7 @@ Value* Emitter::multiplyAdd(const Scalar& value) {
   return narrowed(ir_.CreateIntrinsic(intrinsic::fmuladd, {operands[0]->getType()}, operands), dtype);
 }
 
-Value* Emitter::arithmetic(Opcode op, DType dtype, Value* a, Value* b) {
+Value* LlvmEmitter::arithmetic(Opcode op, DType dtype, Value* a, Value* b) {
   if (dtype.isFloat()) {
     a = widened(a, dtype);
     Value* result = floatArithmetic(op, a, b ? widened(b, dtype) : nullptr);
@@ -173,7 +173,7 @@ Value* Emitter::arithmetic(Opcode op, DType dtype, Value* a, Value* b) {
   return fromMemory(integerArithmetic(op, false, a, b ? toMemory(b) : nullptr), dtype);
 }
 
-Value* Emitter::integerArithmetic(Opcode op, bool isSigned, Value* a, Value* b) {
+Value* LlvmEmitter::integerArithmetic(Opcode op, bool isSigned, Value* a, Value* b) {
   const auto shiftCount = [&] { return ir_.CreateAnd(b, a->getType()->getScalarSizeInBits() - 1); };
   const auto less = [&] { return isSigned ? ir_.CreateICmpSLT(a, b) : ir_.CreateICmpULT(a, b); };
   switch (op) {
@@ -219,7 +219,7 @@ Value* Emitter::integerArithmetic(Opcode op, bool isSigned, Value* a, Value* b) 
   }
 }
 
-Value* Emitter::division(Opcode op, bool isSigned, Value* a, Value* b) {
+Value* LlvmEmitter::division(Opcode op, bool isSigned, Value* a, Value* b) {
   const bool wantsQuotient = op == Opcode::Div || op == Opcode::FloorDiv;
   const bool floors = isSigned && (op == Opcode::FloorDiv || op == Opcode::FloorMod);
   const auto finish = [&](Value* quotient) {
@@ -261,7 +261,7 @@ Value* Emitter::division(Opcode op, bool isSigned, Value* a, Value* b) {
   return ir_.CreateSelect(byZero, zero, finish(quotient));
 }
 
-Value* Emitter::floatArithmetic(Opcode op, Value* a, Value* b) {
+Value* LlvmEmitter::floatArithmetic(Opcode op, Value* a, Value* b) {
   switch (op) {
     case Opcode::Add:
       return ir_.CreateFAdd(a, b);
@@ -291,7 +291,7 @@ Value* Emitter::floatArithmetic(Opcode op, Value* a, Value* b) {
   }
 }
 
-Value* Emitter::floatExtreme(bool isMax, Value* a, Value* b) {
+Value* LlvmEmitter::floatExtreme(bool isMax, Value* a, Value* b) {
   if (hasNanMinMax()) return ir_.CreateBinaryIntrinsic(isMax ? intrinsic::maximum : intrinsic::minimum, a, b);
   // The first selection is one x86 instruction, and gives `b` if either is NaN.
   if (pattern::match(b, pattern::m_NonNaN())) std::swap(a, b);
@@ -300,7 +300,7 @@ Value* Emitter::floatExtreme(bool isMax, Value* a, Value* b) {
                                                 : ir_.CreateSelect(ir_.CreateFCmpUNO(a, a), a, extreme);
 }
 
-Value* Emitter::mathPerLane(Opcode op, Value* a, Value* b) {
+Value* LlvmEmitter::mathPerLane(Opcode op, Value* a, Value* b) {
   std::vector<Value*> operands{a};
   if (b) operands.push_back(b);
   if (!a->getType()->isVectorTy()) return emitMath(op, operands);
@@ -313,7 +313,7 @@ Value* Emitter::mathPerLane(Opcode op, Value* a, Value* b) {
   return result;
 }
 
-Value* Emitter::emitMath(Opcode op, llvm::ArrayRef<Value*> operands) {
+Value* LlvmEmitter::emitMath(Opcode op, llvm::ArrayRef<Value*> operands) {
   llvm::Type* type = operands[0]->getType();
   const std::string name =
       strFormat("{}{}", op == Opcode::Rem ? "fmod" : loop::opcodeName(op), type->isFloatTy() ? "f" : "");

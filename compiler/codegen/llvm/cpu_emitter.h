@@ -1,7 +1,7 @@
 // The LLVM IR of one kernel for a CPU.
 #pragma once
 
-#include "compiler/codegen/cpu_code.h"
+#include "compiler/codegen/llvm/cpu_code.h"
 
 namespace baton::codegen {
 

@@ -1,8 +1,8 @@
-#include "compiler/schedule/math/float64.h"
+#include "compiler/schedule/common/math/float64.h"
 
 #include <limits>
 
-#include "compiler/schedule/math/signs.h"
+#include "compiler/schedule/common/math/signs.h"
 
 namespace baton::schedule::float64 {
 namespace {

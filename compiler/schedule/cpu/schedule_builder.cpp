@@ -1,7 +1,7 @@
-#include "compiler/schedule/cpu/emitter.h"
+#include "compiler/schedule/cpu/schedule_builder.h"
 
-#include "compiler/schedule/constants.h"
-#include "compiler/schedule/contraction.h"
+#include "compiler/schedule/common/constants.h"
+#include "compiler/schedule/common/contraction.h"
 #include "compiler/schedule/cpu/map.h"
 
 namespace baton::schedule {
@@ -14,7 +14,7 @@ constexpr int64_t kEnoughRounds = 96;
 
 }  // namespace
 
-void Emitter::count(const Scalar& extent, LoopBody body, Symbol name) {
+void ScheduleBuilder::count(const Scalar& extent, LoopBody body, Symbol name) {
   loop(
       simplifier(extent),
       [&](const Scalar& var) {
@@ -24,7 +24,7 @@ void Emitter::count(const Scalar& extent, LoopBody body, Symbol name) {
       loop::LoopKind::Serial, name);
 }
 
-void Emitter::count(const Index& extents, NestBody body) {
+void ScheduleBuilder::count(const Index& extents, NestBody body) {
   if (extents.empty()) return body({});
   count(extents.front(), [&](const Scalar& first) {
     count(Index(extents.begin() + 1, extents.end()), [&](Index at) {
@@ -34,7 +34,7 @@ void Emitter::count(const Index& extents, NestBody body) {
   });
 }
 
-Scalar Emitter::bounded(const Scalar& value, const Scalar& extent) {
+Scalar ScheduleBuilder::bounded(const Scalar& value, const Scalar& extent) {
   if (extent.is(1)) return 0;
   const Scalar simplified = simplifier(value);
   const bool isTight = simplified.op() == Opcode::Var && simplifier(simplified < extent).is(1);
@@ -44,7 +44,7 @@ Scalar Emitter::bounded(const Scalar& value, const Scalar& extent) {
   return var;
 }
 
-void Emitter::spread(const Index& extents, double work, NestBody body) {
+void ScheduleBuilder::spread(const Index& extents, double work, NestBody body) {
   const Scalar all = product(extents);
   if (serial_ || all.is(1) || work * static_cast<double>(estimate(all)) < kCyclesWorthThreads)
     return count(extents, body);
@@ -68,7 +68,7 @@ void Emitter::spread(const Index& extents, double work, NestBody body) {
       loop::LoopKind::Parallel, "task");
 }
 
-Buffer Emitter::stage(const Axes& axes, const Scalar& value, Symbol name) {
+Buffer ScheduleBuilder::stage(const Axes& axes, const Scalar& value, Symbol name) {
   const Buffer result(name, value.dtype(), extentsOf(axes));
   if (result.isStatic() && isConstantOver(value, varsOf(axes)))
     return Buffer(computeConstant(axes, value), name);

@@ -3,14 +3,15 @@
 #pragma once
 
 #include "compiler/options.h"
-#include "compiler/schedule/nest.h"
+#include "compiler/schedule/common/nest.h"
 #include "core/loop/builder.h"
 
 namespace baton::schedule {
 
-class Emitter : public loop::Builder {
+class ScheduleBuilder : public loop::Builder {
  public:
-  Emitter(loop::Block& block, const CompileOptions& given) : Builder(block), options(given), cpu(given.cpu) {}
+  ScheduleBuilder(loop::Block& block, const CompileOptions& given)
+      : Builder(block), options(given), cpu(given.cpu) {}
 
   /// How many values of the type fill a register.
   int lanesFor(DType dtype) const { return cpu.vectorBytes / static_cast<int>(dtype.bytes()); }
@@ -29,14 +30,15 @@ class Emitter : public loop::Builder {
   /// Keeps `spread` from using threads while it lives.
   class SerialScope {
    public:
-    explicit SerialScope(Emitter& emitter, bool serial = true) : emitter_(emitter), before_(emitter.serial_) {
-      emitter.serial_ |= serial;
+    explicit SerialScope(ScheduleBuilder& builder, bool serial = true)
+        : builder_(builder), before_(builder.serial_) {
+      builder.serial_ |= serial;
     }
     SerialScope(const SerialScope&) = delete;
-    ~SerialScope() { emitter_.serial_ = before_; }
+    ~SerialScope() { builder_.serial_ = before_; }
 
    private:
-    Emitter& emitter_;
+    ScheduleBuilder& builder_;
     bool before_;
   };
   bool isSerial() const { return serial_; }

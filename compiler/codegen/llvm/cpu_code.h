@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "compiler/codegen/common/checks.h"
-#include "compiler/codegen/machine_code.h"
+#include "compiler/codegen/llvm/machine_code.h"
 #include "core/loop/kernel.h"
 
 namespace baton::codegen {

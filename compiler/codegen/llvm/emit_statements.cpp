@@ -3,7 +3,7 @@
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
 
-#include "compiler/codegen/emitter.h"
+#include "compiler/codegen/llvm/emitter.h"
 
 namespace baton::codegen {
 
@@ -45,15 +45,15 @@ llvm::Type* overloadType(llvm::Type* inRegisters, DType dtype) {
 
 }  // namespace
 
-Emitter::Emitter(llvm::Function& function) : function_(function), ir_(function.getContext()) {
+LlvmEmitter::LlvmEmitter(llvm::Function& function) : function_(function), ir_(function.getContext()) {
   ir_.SetInsertPoint(newBlock("entry"));
 }
 
-llvm::BasicBlock* Emitter::newBlock(const char* name) {
+llvm::BasicBlock* LlvmEmitter::newBlock(const char* name) {
   return llvm::BasicBlock::Create(ir_.getContext(), name, &function_);
 }
 
-void Emitter::bind(const Scalar& var, Value* value) {
+void LlvmEmitter::bind(const Scalar& var, Value* value) {
   BoundVar bound{value, {}};
   if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(value)) {
     bound.form.constant = known->getSExtValue();
@@ -63,13 +63,13 @@ void Emitter::bind(const Scalar& var, Value* value) {
   vars_[var.node()] = std::move(bound);
 }
 
-void Emitter::bind(const loop::Buffer& buffer, Value* pointer) {
+void LlvmEmitter::bind(const loop::Buffer& buffer, Value* pointer) {
   std::vector<Value*> extents;
   for (const Scalar& extent : buffer.shape()) extents.push_back(emit(extent));
   bind(buffer, pointer, std::move(extents));
 }
 
-void Emitter::bind(const loop::Buffer& buffer, Value* pointer, std::vector<Value*> extents) {
+void LlvmEmitter::bind(const loop::Buffer& buffer, Value* pointer, std::vector<Value*> extents) {
   BoundBuffer& bound = buffers_[buffer.node()];
   bound.pointer = pointer;
   bound.extents = std::move(extents);
@@ -80,12 +80,12 @@ void Emitter::bind(const loop::Buffer& buffer, Value* pointer, std::vector<Value
   bound.aliasTag = metadata.createTBAAStructTagNode(type, type, 0);
 }
 
-void Emitter::forgetValues() {
+void LlvmEmitter::forgetValues() {
   values_ = {};
   forms_.clear();
 }
 
-void Emitter::emit(const loop::Block& block) {
+void LlvmEmitter::emit(const loop::Block& block) {
   for (const Stmt& stmt : block) {
     forgetValues();
     emitStatement(stmt);
@@ -93,7 +93,7 @@ void Emitter::emit(const loop::Block& block) {
   forgetValues();
 }
 
-void Emitter::emitStatement(const Stmt& stmt) {
+void LlvmEmitter::emitStatement(const Stmt& stmt) {
   switch (stmt.kind) {
     case Stmt::Kind::For:
       return emitLoop(stmt);
@@ -117,7 +117,7 @@ void Emitter::emitStatement(const Stmt& stmt) {
   }
 }
 
-void Emitter::emitLoop(const Stmt& loop) {
+void LlvmEmitter::emitLoop(const Stmt& loop) {
   llvm::Type* type = typeOf(loop.var.dtype());
   Value* extent = ir_.CreateIntCast(emit(loop.value), type, loop.value.dtype().isSigned());
   const auto* known = llvm::dyn_cast<llvm::ConstantInt>(extent);
@@ -129,7 +129,7 @@ void Emitter::emitLoop(const Stmt& loop) {
   }
 }
 
-void Emitter::emitRounds(const Stmt& loop, Value* begin, Value* end, Value* step) {
+void LlvmEmitter::emitRounds(const Stmt& loop, Value* begin, Value* end, Value* step) {
   emitIf(ir_.CreateICmpSLT(begin, end), [&] {
     llvm::BasicBlock *before = ir_.GetInsertBlock(), *body = newBlock("round");
     ir_.CreateBr(body);
@@ -148,7 +148,7 @@ void Emitter::emitRounds(const Stmt& loop, Value* begin, Value* end, Value* step
   });
 }
 
-void Emitter::emitIf(Value* condition, FunctionRef<void()> body) {
+void LlvmEmitter::emitIf(Value* condition, FunctionRef<void()> body) {
   if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(condition))
     return known->isZero() ? void() : body();
   llvm::BasicBlock *taken = newBlock("then"), *after = newBlock("after");
@@ -160,7 +160,7 @@ void Emitter::emitIf(Value* condition, FunctionRef<void()> body) {
   ir_.SetInsertPoint(after);
 }
 
-Value* Emitter::emitIf(Value* condition, FunctionRef<Value*()> body, Value* otherwise) {
+Value* LlvmEmitter::emitIf(Value* condition, FunctionRef<Value*()> body, Value* otherwise) {
   if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(condition))
     return known->isZero() ? otherwise : body();
   llvm::BasicBlock *skipped = ir_.GetInsertBlock(), *taken = nullptr;
@@ -175,7 +175,7 @@ Value* Emitter::emitIf(Value* condition, FunctionRef<Value*()> body, Value* othe
   return merged;
 }
 
-void Emitter::emitBranch(const Stmt& stmt) {
+void LlvmEmitter::emitBranch(const Stmt& stmt) {
   Value* condition = emit(stmt.value);
   if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(condition))
     return emit(known->isZero() ? stmt.otherwise : stmt.body);
@@ -189,7 +189,7 @@ void Emitter::emitBranch(const Stmt& stmt) {
   ir_.SetInsertPoint(after);
 }
 
-void Emitter::emitWhile(const Stmt& stmt) {
+void LlvmEmitter::emitWhile(const Stmt& stmt) {
   llvm::BasicBlock *test = newBlock("while"), *body = newBlock("round"), *after = newBlock("done");
   ir_.CreateBr(test);
   ir_.SetInsertPoint(test);
@@ -202,7 +202,7 @@ void Emitter::emitWhile(const Stmt& stmt) {
   ir_.SetInsertPoint(after);
 }
 
-Value* Emitter::stackMemory(llvm::Type* type, int64_t count, llvm::Align alignment) {
+Value* LlvmEmitter::stackMemory(llvm::Type* type, int64_t count, llvm::Align alignment) {
   llvm::BasicBlock& entry = function_.getEntryBlock();
   llvm::AllocaInst* memory = llvm::IRBuilder<>(&entry, entry.begin())
                                  .CreateAlloca(count == 1 ? type : llvm::ArrayType::get(type, count));
@@ -210,7 +210,7 @@ Value* Emitter::stackMemory(llvm::Type* type, int64_t count, llvm::Align alignme
   return memory;
 }
 
-Value* Emitter::allocate(const loop::Buffer& buffer) {
+Value* LlvmEmitter::allocate(const loop::Buffer& buffer) {
   const std::optional<int64_t> count = elementCount(buffer.staticShape());
   BATON_CHECK(count, "a buffer on the stack has a constant shape");
   const auto bytes = static_cast<uint64_t>(std::clamp<int64_t>(*count * buffer.dtype().bytes(), 1, 64));
@@ -218,7 +218,7 @@ Value* Emitter::allocate(const loop::Buffer& buffer) {
                      llvm::Align(std::bit_ceil(bytes)));
 }
 
-Value* Emitter::checked(const Scalar& check) {
+Value* LlvmEmitter::checked(const Scalar& check) {
   Value* condition = emit(check.operand(0));
   if (condition->getType()->isVectorTy()) condition = ir_.CreateAndReduce(condition);
   llvm::BasicBlock *failed = newBlock("failed"), *passed = newBlock("passed");
@@ -229,7 +229,7 @@ Value* Emitter::checked(const Scalar& check) {
   return splat(emit(check.operand(1)), check.lanes());
 }
 
-Value* Emitter::emitIntrinsic(const Scalar& call) {
+Value* LlvmEmitter::emitIntrinsic(const Scalar& call) {
   const std::string& name = call.node()->name.str();
   const auto isLoad = [](const Scalar& operand) { return operand.op() == loop::Opcode::Load; };
   if (name == "prefetch") {

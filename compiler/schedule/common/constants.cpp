@@ -1,9 +1,9 @@
-#include "compiler/schedule/constants.h"
+#include "compiler/schedule/common/constants.h"
 
 #include <algorithm>
 #include <iterator>
 
-#include "compiler/schedule/contraction.h"
+#include "compiler/schedule/common/contraction.h"
 #include "core/loop/builder.h"
 #include "core/loop/interpreter.h"
 

@@ -1,10 +1,10 @@
-#include "compiler/codegen/cpu_code.h"
+#include "compiler/codegen/llvm/cpu_code.h"
 
 #include <llvm/IR/Module.h>
 
 #include <mutex>
 
-#include "compiler/codegen/cpu_emitter.h"
+#include "compiler/codegen/llvm/cpu_emitter.h"
 #include "core/support/parallel.h"
 
 namespace baton::codegen {

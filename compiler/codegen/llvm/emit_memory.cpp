@@ -1,7 +1,7 @@
 // The emitter's addresses, loads and stores.
 #include <algorithm>
 
-#include "compiler/codegen/emitter.h"
+#include "compiler/codegen/llvm/emitter.h"
 
 namespace baton::codegen {
 
@@ -17,7 +17,7 @@ int64_t wrappingMultiplyAdd(int64_t a, int64_t b, int64_t c) {
 
 }  // namespace
 
-void Emitter::Linear::add(const Linear& other, int64_t factor) {
+void LlvmEmitter::Linear::add(const Linear& other, int64_t factor) {
   constant = wrappingMultiplyAdd(other.constant, factor, constant);
   laneStride = wrappingMultiplyAdd(other.laneStride, factor, laneStride);
   for (const Term& term : other.terms) {
@@ -29,7 +29,7 @@ void Emitter::Linear::add(const Linear& other, int64_t factor) {
   }
 }
 
-const Emitter::Linear& Emitter::linear(const Scalar& index) {
+const LlvmEmitter::Linear& LlvmEmitter::linear(const Scalar& index) {
   // Constants are not nodes, so they share one entry that holds until the next of them.
   if (index.isConstant()) return forms_[nullptr] = {.constant = index.integer()};
   if (const auto known = forms_.find(index.node()); known != forms_.end()) return known->second;
@@ -37,7 +37,7 @@ const Emitter::Linear& Emitter::linear(const Scalar& index) {
   return forms_[index.node()] = std::move(form);
 }
 
-Emitter::Linear Emitter::computeLinear(const Scalar& index) {
+LlvmEmitter::Linear LlvmEmitter::computeLinear(const Scalar& index) {
   const Opcode op = index.op();
   if (op == Opcode::Var && vars_.contains(index.node())) return vars_[index.node()].form;
   if (op == Opcode::Broadcast) return linear(index.operand(0));
@@ -71,7 +71,7 @@ Emitter::Linear Emitter::computeLinear(const Scalar& index) {
   return form;
 }
 
-Emitter::Linear Emitter::timesExtent(const Linear& form, Value* extent, int lanes) {
+LlvmEmitter::Linear LlvmEmitter::timesExtent(const Linear& form, Value* extent, int lanes) {
   Linear product;
   if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(extent)) {
     product.add(form, known->getSExtValue());
@@ -87,7 +87,8 @@ Emitter::Linear Emitter::timesExtent(const Linear& form, Value* extent, int lane
   return product;
 }
 
-Emitter::Linear Emitter::positionOf(const loop::Buffer& buffer, std::span<const Scalar> index, int lanes) {
+LlvmEmitter::Linear LlvmEmitter::positionOf(const loop::Buffer& buffer, std::span<const Scalar> index,
+                                            int lanes) {
   BATON_CHECK(boundBuffer(buffer), "a buffer is declared before it is used");
   Linear position;
   bool isPerLane = false;
@@ -100,7 +101,7 @@ Emitter::Linear Emitter::positionOf(const loop::Buffer& buffer, std::span<const 
   return position;
 }
 
-Value* Emitter::sumOf(std::span<const Linear::Term> terms, int lanes) {
+Value* LlvmEmitter::sumOf(std::span<const Linear::Term> terms, int lanes) {
   Value* sum = nullptr;
   for (const Linear::Term& term : terms) {
     Value* value = splat(term.value, lanes);
@@ -111,8 +112,8 @@ Value* Emitter::sumOf(std::span<const Linear::Term> terms, int lanes) {
   return sum;
 }
 
-Emitter::Access Emitter::accessAt(const loop::Buffer& buffer, Linear position, const Scalar& predicate,
-                                  DType dtype) {
+LlvmEmitter::Access LlvmEmitter::accessAt(const loop::Buffer& buffer, Linear position,
+                                          const Scalar& predicate, DType dtype) {
   const BoundBuffer& bound = *boundBuffer(buffer);
   llvm::Type* element = memoryTypeOf(buffer.dtype().element());
   llvm::Type* unit =
@@ -145,14 +146,14 @@ Emitter::Access Emitter::accessAt(const loop::Buffer& buffer, Linear position, c
           llvm::Align(dtype.element().bytes()), bound.aliasTag};
 }
 
-Emitter::Access Emitter::accessOf(const Scalar& load) {
+LlvmEmitter::Access LlvmEmitter::accessOf(const Scalar& load) {
   const loop::Buffer& buffer = load.node()->buffer;
   const std::span<const Scalar> operands = load.operands();
   return accessAt(buffer, positionOf(buffer, operands.first(operands.size() - 1), load.lanes()),
                   operands.back(), load.dtype());
 }
 
-void Emitter::store(const loop::Stmt& stmt) {
+void LlvmEmitter::store(const loop::Stmt& stmt) {
   int lanes = std::max(stmt.value.lanes(), stmt.predicate.lanes());
   for (const Scalar& entry : stmt.index) lanes = std::max(lanes, entry.lanes());
   Value* value = toMemory(splat(emit(stmt.value), lanes));
@@ -160,7 +161,7 @@ void Emitter::store(const loop::Stmt& stmt) {
   emitStore(accessAt(stmt.buffer, positionOf(stmt.buffer, stmt.index, lanes), stmt.predicate, dtype), value);
 }
 
-Value* Emitter::emitLoad(const Access& access) {
+Value* LlvmEmitter::emitLoad(const Access& access) {
   const auto tagged = [&](llvm::Instruction* instruction) {
     instruction->setMetadata(llvm::LLVMContext::MD_tbaa, access.aliasTag);
     return instruction;
@@ -182,7 +183,7 @@ Value* Emitter::emitLoad(const Access& access) {
   return emitIf(access.predicate, plainLoad, zero);
 }
 
-void Emitter::emitStore(const Access& access, Value* value) {
+void LlvmEmitter::emitStore(const Access& access, Value* value) {
   const bool isMasked = access.predicate && access.predicate->getType()->isVectorTy();
   emitIf(access.predicate && !isMasked ? access.predicate : ir_.getTrue(), [&] {
     llvm::Instruction* store = nullptr;

@@ -1,9 +1,9 @@
-#include "compiler/codegen/cpu_emitter.h"
+#include "compiler/codegen/llvm/cpu_emitter.h"
 
 #include <llvm/IR/Module.h>
 
 #include <bit>
-#include "compiler/codegen/emitter.h"
+#include "compiler/codegen/llvm/emitter.h"
 #include "compiler/runtime/heap.h"
 #include "compiler/runtime/kernel_abi.h"
 #include "core/loop/expand_reductions.h"
@@ -43,9 +43,9 @@ llvm::Function& declareFunction(llvm::Module& module, const llvm::Twine& name,
   return *function;
 }
 
-class CpuEmitter final : public Emitter {
+class CpuEmitter final : public LlvmEmitter {
  public:
-  CpuEmitter(llvm::Function& function, KernelState& state) : Emitter(function), state_(state) {}
+  CpuEmitter(llvm::Function& function, KernelState& state) : LlvmEmitter(function), state_(state) {}
 
   void emitKernel() {
     const loop::Kernel& kernel = state_.kernel;
@@ -66,7 +66,7 @@ class CpuEmitter final : public Emitter {
       loop::Block statement;
       statement.push_back(std::move(body[i]));
       bindParamsOf(statement);
-      Emitter::emit(statement);
+      LlvmEmitter::emit(statement);
       body[i] = std::move(statement.front());
     }
     releaseTemporaries(0);
@@ -74,10 +74,10 @@ class CpuEmitter final : public Emitter {
     state_.needs.scratchBytes = scratchBytes_;
   }
 
-  using Emitter::emit;
+  using LlvmEmitter::emit;
   void emit(const loop::Block& block) override {
     const size_t outer = temporaries_.size();
-    Emitter::emit(block);
+    LlvmEmitter::emit(block);
     releaseTemporaries(outer);
   }
 
@@ -154,7 +154,7 @@ class CpuEmitter final : public Emitter {
     Access guarded = access;
     if (isMaskedRun(access) && access.type->isIntOrIntVectorTy() && state_.cpu.has("avx512f"))
       guarded.predicate = hiddenFromLlvm(access.predicate);
-    Emitter::emitStore(guarded, value);
+    LlvmEmitter::emitStore(guarded, value);
   }
 
   /// The same mask, which LLVM can never find to be constant. LLVM 22 folds a narrowing into a masked store,
@@ -182,12 +182,12 @@ class CpuEmitter final : public Emitter {
     const bool isConditional = access.predicate && !llvm::isa<llvm::Constant>(access.predicate) &&
                                !access.predicate->getType()->isVectorTy() &&
                                !access.address->getType()->isVectorTy();
-    if (!isConditional) return Emitter::emitLoad(access);
+    if (!isConditional) return LlvmEmitter::emitLoad(access);
     Value* zeros = constantInMemory(llvm::Constant::getNullValue(access.type));
     Access redirected = access;
     redirected.address = ir_.CreateSelect(access.predicate, access.address, zeros);
     redirected.predicate = nullptr;
-    return Emitter::emitLoad(redirected);
+    return LlvmEmitter::emitLoad(redirected);
   }
 
   Value* allocate(const Buffer& buffer) override {
@@ -199,7 +199,7 @@ class CpuEmitter final : public Emitter {
     const int64_t count = elementCount(buffer.staticShape()).value_or(INT64_MAX),
                   unit = buffer.dtype().bytes();
     if (buffer.scope() != loop::Scope::Global && count <= kMostStackBytes / unit)
-      return Emitter::allocate(buffer);
+      return LlvmEmitter::allocate(buffer);
     if (count <= (kBatonMostBytes - scratchBytes_) / unit) {
       const int64_t offset = std::exchange(scratchBytes_, scratchBytes_ + (count * unit + 63) / 64 * 64);
       return ir_.CreateConstGEP1_64(ir_.getInt8Ty(), scratch_, offset);
@@ -224,7 +224,7 @@ class CpuEmitter final : public Emitter {
 
   void emitLoop(const Stmt& loop) override {
     if (loop.loop != loop::LoopKind::Parallel || isTask_ || loop.value.known().value_or(2) < 2)
-      return Emitter::emitLoop(loop);
+      return LlvmEmitter::emitLoop(loop);
     state_.needs.isParallel = true;
     Value* rounds = ir_.CreateIntCast(emit(loop.value), ir_.getInt64Ty(), loop.value.dtype().isSigned());
     llvm::Type *pointer = ir_.getPtrTy(), *word = ir_.getInt64Ty();

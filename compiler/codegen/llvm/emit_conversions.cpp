@@ -1,7 +1,7 @@
 // The emitter's types, and conversions between them.
 #include <limits>
 
-#include "compiler/codegen/emitter.h"
+#include "compiler/codegen/llvm/emitter.h"
 
 namespace baton::codegen {
 
@@ -98,7 +98,7 @@ class FloatBits {
 
 }  // namespace
 
-llvm::Type* Emitter::typeOf(DType dtype) {
+llvm::Type* LlvmEmitter::typeOf(DType dtype) {
   if (dtype.isVoid()) return ir_.getVoidTy();
   BATON_CHECK(dtype.element().isComputable() && dtype.lanes > 0,
               "a kernel's values have types that can be computed");
@@ -107,20 +107,20 @@ llvm::Type* Emitter::typeOf(DType dtype) {
   return dtype.lanes == 1 ? element : llvm::FixedVectorType::get(element, dtype.lanes);
 }
 
-llvm::Type* Emitter::memoryTypeOf(DType dtype) {
+llvm::Type* LlvmEmitter::memoryTypeOf(DType dtype) {
   return typeOf(dtype.isBool() ? kUInt8.withLanes(dtype.lanes) : dtype);
 }
 
-Value* Emitter::toMemory(Value* value) {
+Value* LlvmEmitter::toMemory(Value* value) {
   llvm::Type* type = value->getType();
   return type->isIntOrIntVectorTy(1) ? ir_.CreateZExt(value, type->getWithNewBitWidth(8)) : value;
 }
 
-Value* Emitter::fromMemory(Value* value, DType dtype) {
+Value* LlvmEmitter::fromMemory(Value* value, DType dtype) {
   return dtype.isBool() ? ir_.CreateIsNotNull(value) : value;
 }
 
-Value* Emitter::widened(Value* value, DType dtype) {
+Value* LlvmEmitter::widened(Value* value, DType dtype) {
   if (!dtype.isFloat() || dtype.bits != 16) return value;
   if (dtype.element() == kBFloat16) return FloatBits(ir_, value).fromBFloat16(value);
   if (!convertsFloat16()) return FloatBits(ir_, value).fromFloat16(value);
@@ -129,7 +129,7 @@ Value* Emitter::widened(Value* value, DType dtype) {
                          type->getWithNewType(ir_.getFloatTy()));
 }
 
-Value* Emitter::narrowed(Value* value, DType dtype) {
+Value* LlvmEmitter::narrowed(Value* value, DType dtype) {
   llvm::Type* type = value->getType();
   if (dtype.bits != 16) return ir_.CreateFPCast(value, type->getWithNewType(typeOf(dtype.element())));
   FloatBits bits(ir_, value);
@@ -141,7 +141,7 @@ Value* Emitter::narrowed(Value* value, DType dtype) {
                            type->getWithNewType(ir_.getInt16Ty()));
 }
 
-Value* Emitter::converted(const Scalar& source, DType to) {
+Value* LlvmEmitter::converted(const Scalar& source, DType to) {
   const DType from = source.dtype();
   Value* value = widened(splat(emit(source), to.lanes), from);
   if (from.isFloat()) {
@@ -154,7 +154,7 @@ Value* Emitter::converted(const Scalar& source, DType to) {
   return narrowed(from.isSigned() ? ir_.CreateSIToFP(value, wide) : ir_.CreateUIToFP(value, wide), to);
 }
 
-Value* Emitter::floatToInteger(const Scalar& source, Value* value, DType to) {
+Value* LlvmEmitter::floatToInteger(const Scalar& source, Value* value, DType to) {
   llvm::Type *type = value->getType(), *wide = typeOf(kInt64.withLanes(to.lanes));
   if (to.element() == kUInt64) return ir_.CreateIntrinsic(llvm::Intrinsic::fptoui_sat, {wide, type}, {value});
   const auto real = [&](double number) { return llvm::ConstantFP::get(type, number); };
@@ -170,7 +170,7 @@ Value* Emitter::floatToInteger(const Scalar& source, Value* value, DType to) {
   return ir_.CreateTrunc(result, typeOf(to));
 }
 
-Value* Emitter::reinterpreted(Value* value, llvm::Type* type) {
+Value* LlvmEmitter::reinterpreted(Value* value, llvm::Type* type) {
   if (const auto* structure = llvm::dyn_cast<llvm::StructType>(value->getType())) {
     const unsigned count = structure->getNumElements();
     llvm::Type* field = ir_.getIntNTy(structure->getElementType(0)->getPrimitiveSizeInBits().getFixedValue());

@@ -1,8 +1,8 @@
-#include "compiler/schedule/nest.h"
+#include "compiler/schedule/common/nest.h"
 
 #include <algorithm>
 
-#include "compiler/schedule/contraction.h"
+#include "compiler/schedule/common/contraction.h"
 
 namespace baton::schedule {
 namespace {

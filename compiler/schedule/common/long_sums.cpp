@@ -1,4 +1,4 @@
-#include "compiler/schedule/long_sums.h"
+#include "compiler/schedule/common/long_sums.h"
 
 #include <algorithm>
 
