@@ -4,6 +4,7 @@
 
 #include "core/ops/tensor/common.h"
 #include "core/ops/tensor/einsum.h"
+#include "core/ops/tensor/einsum_order.h"
 
 namespace baton::ops {
 namespace {
@@ -43,33 +44,116 @@ void relate(OpContext& ctx) {
   ctx.result({shape, fields[0].dtype});
 }
 
-void lower(Lowering& k) {
-  const std::vector<Buffer> operands = k.args(0);
-  const Equation equation = equationOf(k, k.tensors(0));
-  std::map<int, Scalar> summed = labelExtents(k, k.tensors(0), equation);
-  std::vector<int> labels = equation.result;
-  for (const int label : labels) summed.erase(label);
-  Index extents;
-  for (const auto& [label, extent] : summed) {
-    labels.push_back(label);
-    extents.push_back(extent);
-  }
-  const DType dtype = k.output().dtype, wide = sumType(dtype);
-  const auto term = [&](const Index& positions) {
-    Scalar value = Scalar::ofInteger(wide, 1);
-    for (size_t i = 0; i < operands.size(); ++i) {
-      Index index;
-      for (const int label : equation.operands[i]) {
-        index.push_back(positions[std::find(labels.begin(), labels.end(), label) - labels.begin()]);
-      }
-      value = value * cast(wide, operands[i].broadcastAt(index));
+/// An operand or a partial result, with the label of each axis.
+struct Factor {
+  Buffer buffer;
+  std::vector<int> axes;
+
+  /// An axis of extent 1 only broadcasts, so the factor does not vary along it.
+  Labels labels() const {
+    Labels varying;
+    for (int axis = 0; axis < buffer.rank(); ++axis) {
+      if (!buffer.dim(axis).is(1)) varying.insert(axes[axis]);
     }
-    return value;
-  };
-  k.define([&](const Index& at) {
-    return sum(extents, [&](const Index& within) { return term(concatenated(at, within)); });
-  });
-}
+    return varying;
+  }
+};
+
+/// Computes an `einsum` as a stage for each pair of factors, since one loop over all labels at once takes
+/// time that is exponential in the number of operands.
+class PairwiseLowering {
+ public:
+  explicit PairwiseLowering(Lowering& k)
+      : k_(k),
+        equation_(equationOf(k, k.tensors(0))),
+        extents_(labelExtents(k, k.tensors(0), equation_)),
+        result_(equation_.result.begin(), equation_.result.end()) {}
+
+  void run() {
+    std::vector<Factor> factors, last;
+    for (const Buffer& operand : k_.args(0)) factors.push_back({operand, equation_.operands[factors.size()]});
+    if (factors.size() == 1) last = factors;
+    if (factors.size() > 1) sumLoneLabels(factors);
+    const std::vector<ContractionStep> steps = orderOf(factors);
+    for (const ContractionStep& step : steps) {
+      last = {factors[step.left], factors[step.right]};
+      if (&step != &steps.back()) factors.push_back(stage(last, step.kept));
+    }
+    k_.define([&](const Index& at) { return sumOfProducts(last, equation_.result, at); });
+  }
+
+ private:
+  /// A label that only one operand has is summed within that operand.
+  void sumLoneLabels(std::vector<Factor>& factors) {
+    std::map<int, int> holders;
+    for (const Factor& factor : factors) {
+      for (const int label : factor.labels()) ++holders[label];
+    }
+    for (Factor& factor : factors) {
+      Labels kept = factor.labels();
+      if (std::erase_if(kept, [&](int label) { return holders[label] == 1 && !result_.contains(label); }) > 0)
+        factor = stage({factor}, kept);
+    }
+  }
+
+  std::vector<ContractionStep> orderOf(const std::vector<Factor>& factors) const {
+    // An open extent is taken to be long beside a rank or a head, and short beside the width of a layer.
+    constexpr int64_t kOpenExtent = 256;
+    std::map<int, double> lengths;
+    for (const auto& [label, extent] : extents_)
+      lengths[label] = static_cast<double>(extent.known().value_or(kOpenExtent));
+    std::vector<Labels> operands;
+    for (const Factor& factor : factors) operands.push_back(factor.labels());
+    return orderContractions(operands, result_, lengths);
+  }
+
+  /// Partial results stay in the type of the sums, so a 16-bit result is rounded only once.
+  Factor stage(const std::vector<Factor>& factors, Labels kept) {
+    std::vector<int> axes;
+    Index shape;
+    for (const Factor& factor : factors) {
+      for (const int label : factor.axes) {
+        if (kept.erase(label) == 0) continue;
+        axes.push_back(label);
+        shape.push_back(extents_.at(label));
+      }
+    }
+    return {k_.compute(
+                shape, [&](const Index& at) { return sumOfProducts(factors, axes, at); }, "partial"),
+            axes};
+  }
+
+  /// Sums over the labels of the factors that are not among `axes`, whose positions are `at`.
+  Scalar sumOfProducts(const std::vector<Factor>& factors, std::vector<int> axes, const Index& at) const {
+    Index summed;
+    for (const Factor& factor : factors) {
+      for (const int label : factor.labels()) {
+        if (std::ranges::count(axes, label) > 0) continue;
+        axes.push_back(label);
+        summed.push_back(extents_.at(label));
+      }
+    }
+    const DType wide = sumType(k_.output().dtype);
+    return sum(summed, [&](const Index& within) {
+      const Index positions = concatenated(at, within);
+      Scalar term = Scalar::ofInteger(wide, 1);
+      for (const Factor& factor : factors) {
+        Index index;
+        for (const int label : factor.axes) {
+          const auto found = std::ranges::find(axes, label);
+          index.push_back(found == axes.end() ? Scalar(0) : positions[found - axes.begin()]);
+        }
+        term = term * cast(wide, factor.buffer.broadcastAt(index));
+      }
+      return term;
+    });
+  }
+
+  Lowering& k_;
+  Equation equation_;
+  std::map<int, Scalar> extents_;
+  Labels result_;
+};
 
 }  // namespace
 
@@ -83,7 +167,7 @@ void add_einsum_ops(OperatorSet& operators) {
                  "A letter for each axis, as in `bij,bjk->bik`; `...` stands for axes that broadcast."}},
       .fusion = Fusion::Reduction,
       .relate = relate,
-      .lower = lower,
+      .lower = [](Lowering& k) { PairwiseLowering(k).run(); },
   });
 }
 
