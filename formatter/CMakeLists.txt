@@ -1,1 +1,1 @@
-baton_library(formatter PUBLIC baton_core)
+baton_library(formatter PUBLIC baton_project)

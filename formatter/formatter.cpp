@@ -1,10 +1,13 @@
 #include "formatter/formatter.h"
 
+#include <algorithm>
+
 #include "core/support/characters.h"
 #include "core/support/error.h"
 #include "core/syntax/lexical.h"
 #include "formatter/style.h"
 #include "formatter/token_writer.h"
+#include "project/directives.h"
 
 namespace baton {
 namespace {
@@ -22,13 +25,59 @@ std::string_view lineEndingOf(std::string_view text) {
   return end != std::string_view::npos && end > 0 && text[end - 1] == '\r' ? "\r\n" : "\n";
 }
 
-/// Leaves out the byte order mark.
-Formatted format(const SyntaxTree& tree, const FormatOptions& options) {
+Formatted layOut(const SyntaxTree& tree, const FormatOptions& options,
+                 std::span<const SourceRange> wholeLines) {
   const std::string_view lineEnding = lineEndingOf(tree.text());
   Layout layout(options.lineWidth, lineEnding);
-  formatter::layOut(tree, layout);
+  formatter::layOut(tree, wholeLines, layout);
   Formatted formatted{layout.finish(), layout.anchors()};
   if (options.beforeMetadata && !formatted.text.empty()) formatted.text += lineEnding;
+  return formatted;
+}
+
+bool isSameNode(SyntaxNode a, SyntaxNode b) {
+  const bool isToken = (a.kind() >= SyntaxKind::Local && a.kind() <= SyntaxKind::Meta) ||
+                       a.is(SyntaxKind::String) || a.is(SyntaxKind::AttributeName);
+  return a.kind() == b.kind() && !b.broken() && (!isToken || a.text() == b.text());
+}
+
+/// Where some names and strings end depends on the blanks around them, so the result is read back.
+void requireSameProgram(const SyntaxTree& before, const SyntaxTree& after) {
+  const std::span<const SyntaxRecord> old = before.records(), now = after.records();
+  bool isSame =
+      !after.hasErrors() && old.size() == now.size() && before.comments().size() == after.comments().size();
+  size_t at = 0;
+  for (; at < std::min(old.size(), now.size()) && isSameNode({&before, &old[at]}, {&after, &now[at]}); ++at)
+    isSame &= old[at].size == now[at].size;
+  if (isSame && at == old.size()) return;
+  const std::string_view earlier = before.text().substr(0, old[std::min(at, old.size() - 1)].range.begin);
+  BATON_UNREACHABLE(strFormat("the text near line {} is read the same once it is formatted",
+                              std::ranges::count(earlier, '\n') + 1)
+                        .c_str());
+}
+
+/// The lines that comments such as `// baton: ignore` speak of, where a comment has lost some of its code.
+std::vector<SourceRange> linesTornApart(const SyntaxTree& before, const SyntaxTree& after) {
+  const std::vector<Directive> old = findDirectives(before), now = findDirectives(after);
+  std::vector<SourceRange> lines;
+  for (size_t i = 0; i < std::min(old.size(), now.size()); ++i) {
+    const auto [oldFirst, oldEnd] = recordsIn(before, old[i].scope);
+    const auto [first, end] = recordsIn(after, now[i].scope);
+    if (oldFirst < oldEnd && (first > oldFirst || end < oldEnd)) lines.push_back(old[i].line);
+  }
+  return lines;
+}
+
+/// Leaves out the byte order mark.
+Formatted format(const SyntaxTree& tree, const FormatOptions& options) {
+  Formatted formatted = layOut(tree, options, {});
+  if (formatted.text == tree.text().substr(markLength(tree.text()))) return formatted;
+  const SyntaxTree result(formatted.text);
+  requireSameProgram(tree, result);
+  const std::vector<SourceRange> wholeLines = linesTornApart(tree, result);
+  if (wholeLines.empty()) return formatted;
+  formatted = layOut(tree, options, wholeLines);
+  requireSameProgram(tree, SyntaxTree(formatted.text));
   return formatted;
 }
 

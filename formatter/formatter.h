@@ -16,6 +16,8 @@ struct FormatOptions {
   bool beforeMetadata = false;
 };
 
+// All of these throw `InternalError` rather than give text that would be read as another program.
+
 /// The formatted text of a tree; nothing if it has syntax errors.
 std::optional<std::string> formatTree(const SyntaxTree& tree, const FormatOptions& options = {});
 

@@ -17,12 +17,16 @@ void Layout::add(Element element) {
   elements_.push_back(element);
 }
 
-void Layout::addText(Kind kind, std::string_view text, bool takesWidth) {
+Layout::Element Layout::textElement(Kind kind, std::string_view text) {
   const size_t lastLine = text.find('\n') == std::string_view::npos ? 0 : text.rfind('\n') + 1;
-  add({.kind = kind,
-       .breaks = lastLine != 0,
-       .width = takesWidth ? static_cast<uint32_t>(countCodePoints(text.substr(lastLine))) : 0,
-       .text = text});
+  return {.kind = kind,
+          .breaks = lastLine != 0,
+          .width = static_cast<uint32_t>(countCodePoints(text.substr(lastLine))),
+          .text = text};
+}
+
+void Layout::comment(std::string_view text) {
+  add({.kind = Kind::Text, .breaks = text.find('\n') != std::string_view::npos, .text = text});
 }
 
 void Layout::hardLine() {

@@ -8,6 +8,9 @@
 
 namespace baton::formatter {
 
+/// What stands in the place of a line break that is not taken.
+enum class Gap : uint8_t { Nothing, Blank };
+
 /// Elements are laid out as soon as no group is open, so memory does not grow with the file.
 class Layout {
  public:
@@ -20,16 +23,16 @@ class Layout {
   Layout(int width, std::string_view lineEnding) : width_(width), lineEnding_(lineEnding) {}
 
   /// All text must outlive the layout. Text of several lines is kept as it is, and breaks its groups.
-  void text(std::string_view text) { addText(Kind::Text, text, true); }
+  void text(std::string_view text) { add(textElement(Kind::Text, text)); }
   /// A comment and the blanks that set it off take no width, so that it never makes a line break.
-  void comment(std::string_view text) { addText(Kind::Text, text, false); }
+  void comment(std::string_view text);
   void commentSpace() { add({.kind = Kind::Space}); }
   /// Text that continues the output exactly, whatever break is due.
-  void verbatim(std::string_view text) { addText(Kind::Verbatim, text, true); }
+  void verbatim(std::string_view text) { add(textElement(Kind::Verbatim, text)); }
   /// A blank, unless a line ends here.
   void space() { add({.kind = Kind::Space, .width = 1}); }
-  /// A line break if the group breaks; else a blank, or for a soft one nothing.
-  void line(bool soft = false) { add({.kind = Kind::Line, .width = soft ? 0U : 1U}); }
+  /// A line break if the group breaks, and else the gap.
+  void line(Gap gap) { add({.kind = Kind::Line, .width = gap == Gap::Blank ? 1U : 0U}); }
   /// Ends the line unless that has just happened, and breaks the open groups.
   void hardLine();
   /// An empty line, if a line has just ended.
@@ -78,7 +81,7 @@ class Layout {
   };
 
   void add(Element element);
-  void addText(Kind kind, std::string_view text, bool takesWidth);
+  static Element textElement(Kind kind, std::string_view text);
   void flush();
   bool fits(const Element& group) const;
   void write(const Element& text);

@@ -20,6 +20,9 @@ enum class ListStyle : uint8_t {
   Tall,         ///< Always one item a line.
 };
 
+/// Where the statements of a chain stand, after its first.
+enum class Continuation : uint8_t { Indented, Aligned };
+
 int levelOf(SyntaxNode binary) {
   constexpr std::string_view kLevels[] = {":=", "||", "&&", "== !=", "<= >=", "+ -", "* /"};
   for (int level = 0; level < std::size(kLevels); ++level) {
@@ -30,8 +33,8 @@ int levelOf(SyntaxNode binary) {
 
 class Styler {
  public:
-  Styler(const SyntaxTree& tree, Layout& layout)
-      : layout_(layout), out_(tree, layout), suppressions_(findSuppressions(tree)) {}
+  Styler(const SyntaxTree& tree, std::span<const SourceRange> wholeLines, Layout& layout)
+      : layout_(layout), out_(tree, wholeLines, layout), suppressions_(findSuppressions(tree)) {}
 
   void file(SyntaxNode root) {
     items(root);
@@ -39,24 +42,31 @@ class Styler {
   }
 
  private:
-  /// Each character of the pattern is a step: `t` the next token, `n` the next child, `?` that child if there
-  /// is one, `;` a semicolon if there is one, and a blank a blank.
-  Iterator steps(SyntaxNode node, Iterator child, std::string_view pattern) {
-    for (const char step : pattern) {
-      if (step == 't' || (step == ';' && out_.peek() == ";")) out_.token();
-      if (step == ' ') out_.space();
-      if (step == 'n' || (step == '?' && child != node.end())) {
+  /// Lays out children from `child` on as a form such as `"let <name> = <value>;"` shows them, and gives the
+  /// first child that is left. A word in angle brackets stands for the next child, and any other word or run
+  /// of punctuation for the next token, which is copied as it is written.
+  Iterator write(std::string_view form, Iterator child) {
+    while (!form.empty()) {
+      size_t length = 1;
+      if (form.front() == ' ') {
+        out_.space();
+      } else if (form.front() == '<') {
+        length = form.find('>') + 1;
         format(*child);
         ++child;
+      } else {
+        length = std::min(form.find_first_of(" <"), form.size());
+        // Old dumps leave out some semicolons.
+        if (form.front() != ';' || out_.peek().starts_with(';')) out_.token();
       }
+      form.remove_prefix(length);
     }
     return child;
   }
-  Iterator steps(SyntaxNode node, std::string_view pattern) { return steps(node, node.begin(), pattern); }
 
   void format(SyntaxNode node) {
-    if (const std::string_view pattern = patternOf(node); !pattern.empty()) {
-      steps(node, pattern);
+    if (const std::string_view form = formOf(node); !form.empty()) {
+      write(form, node.begin());
       return;
     }
     switch (node.kind()) {
@@ -65,7 +75,7 @@ class Styler {
       case Element:
       case BufferType:
       case TypeApplication:
-        return group(node, steps(node, "n"));
+        return group(node, write("<name>", node.begin()));
       case Tuple:
       case TupleType:
       case TuplePattern:
@@ -83,6 +93,10 @@ class Styler {
         return chain(node);
       case Parenthesized:
         return parenthesized(node);
+      case ReferenceType:
+        out_.token();
+        write("(<content>)", node.begin());
+        return;
       case Signature:
         return signature(node);
       case Binder:
@@ -98,62 +112,63 @@ class Styler {
     }
   }
 
-  /// The steps of the forms that have no breaks of their own.
-  std::string_view patternOf(SyntaxNode node) const {
+  /// For the nodes that have no line breaks of their own; else empty.
+  static std::string_view formOf(SyntaxNode node) {
     switch (node.kind()) {
       case GraphBinding:
       case LoopShare:
       case Store:
-        return "n t n;";
+        return "<target> = <value>;";
       case FreeVariable:
-        return "t n;";
+        return "free_var <binder>;";
       case Attribute:
-        return "ntn";
+        return "<name>=<value>";
       case LetBinding:
       case LoopLet:
-        return "t n t n;";
+        return "let <binder> = <value>;";
       case ExpressionStatement:
       case Evaluation:
+        return "<value>;";
       case Dereference:
-        return "nt";
+        return "<reference>^";
       case FunctionDefinition:
-        return "t nn n";
+        return "def <name><signature> <body>";
       case PrimDefinition:
-        return "t t nn n";
+        return "prim def <name><signature> <body>";
       case ExternDefinition:
-        return "t t nnt";
+        return "extern def <name><signature>;";
       case TirDefinition:
-        return node.child(1) ? "n t n" : "n";
+        return node.child(1) ? "<name> = <function>" : "<function>";
       case Constructor:
       case ConstructorPattern:
-        return "n?";
+        return node.child(1) ? "<name><fields>" : "<name>";
       case TypeParameter:
-        return node.child(1) ? "nt n" : "n";
+        return node.child(1) ? "<name>: <kind>" : "<name>";
       case Entry:
-        return followingToken(node.child(0)) == ':' ? "nt n" : "ntn";
+        return followingToken(node.child(0)) == ':' ? "<key>: <value>" : "<key>=<value>";
       case Function:
+        return "fn <signature> <body>";
       case Match:
+        return "match <value> <arms>";
       case LoopWhile:
-        return "t n n";
+        return "while <condition> <body>";
       case If:
       case LoopIf:
-        return node.child(2) ? "t n n t n" : "t n n";
+        return node.child(2) ? "if <condition> <then> else <otherwise>" : "if <condition> <then>";
       case Arm:
-        return "n t n";
+        return "<pattern> => <value>";
       case Projection:
-        return joinsPoint(node.child(0)) ? "n tn" : "ntn";
+        return joinsPoint(node.child(0)) ? "<tuple> .<index>" : "<tuple>.<index>";
       case Unary:
-        return joinsSign(node.child(0)) ? "t n" : "tn";
+        return joinsSign(node.child(0)) ? "- <operand>" : "-<operand>";
       case FunctionType:
-        return node.child(2) ? "t nn t n" : "t n t n";
-      case ReferenceType:
-        return "ttnt";
+        return node.child(2) ? "fn <generics><parameters> -> <result>" : "fn <parameters> -> <result>";
       case Loop:
-        return "t n t n n";
+        return "for <variable> in <extent> <body>";
       case Declaration:
-        return node.child(2) ? "n nt nt" : "n nt";
+        return node.child(2) ? "<scope> <name>: <type>;" : "<scope> <name>;";
       case Return:
-        return "t nt";
+        return "return <results>;";
       default:
         return {};
     }
@@ -205,10 +220,10 @@ class Styler {
     inList_ = wasInList;
   }
 
-  void separate(ListStyle style, bool soft) {
+  void separate(ListStyle style, Gap gap) {
     if (style == ListStyle::Tall) return out_.hardLine();
-    if (style != ListStyle::Flat) return out_.line(soft);
-    if (!soft) out_.space();
+    if (style != ListStyle::Flat) return out_.line(gap);
+    if (gap == Gap::Blank) out_.space();
   }
 
   void list(Iterator from, Iterator to, ListStyle style) {
@@ -219,7 +234,7 @@ class Styler {
       const bool fills = style == ListStyle::Filling && item != from;
       if (fills) layout_.beginGroup();
       // A `let` at the start of a line would look like the statement after a half-typed call.
-      separate((*item).is(Chain) ? ListStyle::Flat : style, item == from);
+      separate((*item).is(Chain) ? ListStyle::Flat : style, item == from ? Gap::Nothing : Gap::Blank);
       if (fills) layout_.endGroup();
       format(*item);
     }
@@ -230,7 +245,7 @@ class Styler {
     }
     out_.comments();
     layout_.dedent();
-    if (from != to) separate(style, true);
+    if (from != to) separate(style, Gap::Nothing);
     out_.token();
   }
 
@@ -277,21 +292,22 @@ class Styler {
     layout_.anchor(out_.position());
     layout_.indent();
     if (mayBeFlat) {
-      out_.line();
+      out_.line(Gap::Blank);
       format(first);
     } else {
       items(node);
     }
     out_.comments();
     layout_.dedent();
-    if (first) mayBeFlat ? out_.line() : out_.hardLine();
+    if (first) mayBeFlat ? out_.line(Gap::Blank) : out_.hardLine();
     out_.token();
     if (mayBeFlat) layout_.endGroup();
     inList_ = wasInList;
   }
 
   /// The first statement continues the line, as TVM prints `let %a = let %b = ...;`.
-  void chain(SyntaxNode node, bool indents = true) {
+  void chain(SyntaxNode node, Continuation rest = Continuation::Indented) {
+    const bool indents = rest == Continuation::Indented;
     const bool wasInList = std::exchange(inList_, false);
     for (const SyntaxNode item : node) {
       if (item != node.child(0)) out_.hardLine();
@@ -304,13 +320,13 @@ class Styler {
 
   void parenthesized(SyntaxNode node) {
     if (!node.child(0).is(Chain)) {
-      steps(node, "tnt");
+      write("(<value>)", node.begin());
       return;
     }
     out_.token();
     layout_.indent();
     out_.hardLine();
-    chain(node.child(0), false);
+    chain(node.child(0), Continuation::Aligned);
     out_.comments();
     layout_.dedent();
     out_.hardLine();
@@ -319,16 +335,16 @@ class Styler {
 
   /// The parameters break before the result type does.
   void signature(SyntaxNode node) {
-    const Iterator parameters = steps(node, node.child(0).is(Generics) ? "n" : "");
+    const Iterator parameters = write(node.child(0).is(Generics) ? "<generics>" : "", node.begin());
     out_.beginGroup();
     list((*parameters).begin(), (*parameters).end(), ListStyle::Breaking);
-    if (node.annotation()) steps(node, ++Iterator(parameters), " t n");
+    if (node.annotation()) write(" -> <result>", ++Iterator(parameters));
     layout_.endGroup();
   }
 
   void binder(SyntaxNode node) {
-    const Iterator type = steps(node, node.child(1).is(Dictionary) ? "n n" : "n");
-    if (type != node.end()) steps(node, type, "t n");
+    const Iterator type = write(node.child(1).is(Dictionary) ? "<name> <device>" : "<name>", node.begin());
+    if (type != node.end()) write(": <type>", type);
   }
 
   void binary(SyntaxNode node) {
@@ -347,22 +363,23 @@ class Styler {
       format(left);
       layout_.indent();
     }
-    out_.line();
-    steps(node, ++node.begin(), "t n");
+    out_.line(Gap::Blank);
+    out_.token();
+    write(" <right>", ++node.begin());
   }
 
   void typeDefinition(SyntaxNode node) {
-    Iterator rest = steps(node, out_.peek() == "extern" ? "t t n" : "t n");
-    if (node.child(1).is(Generics)) rest = steps(node, rest, "n");
-    if (rest != node.end()) steps(node, rest, " n");
+    Iterator rest = write(out_.peek() == "extern" ? "extern type <name>" : "type <name>", node.begin());
+    if (node.child(1).is(Generics)) rest = write("<generics>", rest);
+    if (rest != node.end()) write(" <constructors>", rest);
   }
 
   void moduleAttributes(SyntaxNode node) {
-    steps(node, "t t");
+    write("attributes {", node.begin());
     layout_.indent();
     for (const SyntaxNode entry : node) {
       out_.hardLine();
-      steps(entry, "n t n");
+      write("<key> = <value>", entry.begin());
     }
     out_.comments();
     layout_.dedent();
@@ -382,6 +399,8 @@ class Styler {
 
 }  // namespace
 
-void layOut(const SyntaxTree& tree, Layout& layout) { Styler(tree, layout).file(tree.root()); }
+void layOut(const SyntaxTree& tree, std::span<const SourceRange> wholeLines, Layout& layout) {
+  Styler(tree, wholeLines, layout).file(tree.root());
+}
 
 }  // namespace baton::formatter

@@ -6,7 +6,8 @@
 
 namespace baton::formatter {
 
-/// The tree must be free of syntax errors. An anchor follows each item of the file and of its blocks.
-void layOut(const SyntaxTree& tree, Layout& layout);
+/// The tree must be free of syntax errors. An anchor follows each item of the file and of its blocks. The
+/// `wholeLines`, which are in order, get no line breaks.
+void layOut(const SyntaxTree& tree, std::span<const SourceRange> wholeLines, Layout& layout);
 
 }  // namespace baton::formatter

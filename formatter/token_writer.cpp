@@ -1,6 +1,7 @@
 #include "formatter/token_writer.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/support/characters.h"
 
@@ -16,8 +17,12 @@ bool isKeywordLetter(char c) { return (c >= 'a' && c <= 'z') || c == '_'; }
 
 }  // namespace
 
-TokenWriter::TokenWriter(const SyntaxTree& tree, Layout& layout)
-    : text_(tree.text()), comments_(tree.comments()), layout_(layout), position_(markLength(text_)) {}
+TokenWriter::TokenWriter(const SyntaxTree& tree, std::span<const SourceRange> wholeLines, Layout& layout)
+    : text_(tree.text()),
+      comments_(tree.comments()),
+      wholeLines_(wholeLines),
+      layout_(layout),
+      position_(markLength(text_)) {}
 
 std::string_view TokenWriter::peek() const {
   size_t at = position_;
@@ -57,8 +62,8 @@ void TokenWriter::writeComment() {
   if (endsLine || (onOwnLine_ && next != std::string_view::npos && text_[next] == '\n')) layout_.hardLine();
 }
 
-void TokenWriter::writeComments(uint32_t before, bool all) {
-  while (hasCommentBefore(before) && (all || breaksBefore(comments_[next_].begin) == 0)) writeComment();
+void TokenWriter::writeComments(uint32_t before) {
+  while (hasCommentBefore(before)) writeComment();
 }
 
 /// Between a separator and the item on the same line, a comment is about that item and goes with it.
@@ -69,11 +74,14 @@ void TokenWriter::trailingComments() {
   const std::string_view next = peek();
   const bool leadsItem = (last_ == ',' || last_ == ';' || isOpener(last_)) && !next.empty() &&
                          !isCloser(next[0]) && breaksBefore(offsetOf(next)) == 0;
-  if (!leadsItem) writeComments(offsetOf(next), false);
+  while (!leadsItem && hasCommentBefore(offsetOf(next)) && breaksBefore(comments_[next_].begin) == 0)
+    writeComment();
 }
 
 void TokenWriter::write(std::string_view token) {
-  writeComments(offsetOf(token), true);
+  if (std::exchange(ending_, Ending::Any) == Ending::PunctuationOrBreak && token.find_first_of(",);") != 0)
+    layout_.hardLine();
+  writeComments(offsetOf(token));
   const bool opens = isOpener(last_) && !afterComment_;
   if (offsetOf(token) > position_ + 1 && !opens && !isCloser(token[0]) && breaksBefore(offsetOf(token)) > 1)
     layout_.blankLine();
@@ -85,12 +93,29 @@ void TokenWriter::write(std::string_view token) {
   afterComment_ = false;
 }
 
+void TokenWriter::leaf(SyntaxNode node) {
+  const std::string_view text = node.text();
+  write(text);
+  if (node.is(SyntaxKind::String) && text.find_first_of("\r\n") != std::string_view::npos)
+    ending_ = Ending::Punctuation;
+  const bool hasBareBlank =
+      node.is(SyntaxKind::Local) && !text.ends_with('"') && text.find(' ') != std::string_view::npos;
+  if (hasBareBlank && text_.substr(position_, 1).find_first_of(",\r\n") == 0)
+    ending_ = Ending::PunctuationOrBreak;
+}
+
+bool TokenWriter::isWithinWholeLine() {
+  while (!wholeLines_.empty() && wholeLines_.front().end <= position_) wholeLines_ = wholeLines_.subspan(1);
+  return !wholeLines_.empty() && wholeLines_.front().begin < position_ &&
+         offsetOf(peek()) < wholeLines_.front().end;
+}
+
 void TokenWriter::verbatim(uint32_t start, uint32_t end) {
   const std::string_view text = text_.substr(start, end - start);
   if (start == offsetOf(peek())) {
     write(text);
   } else {
-    writeComments(start, true);
+    writeComments(start);
     if (!text.empty()) layout_.verbatim(text);
   }
   position_ = end;
@@ -103,6 +128,9 @@ void TokenWriter::verbatim(uint32_t start, uint32_t end) {
 void TokenWriter::trailingComma() {
   const std::string_view next = peek();
   const bool hasComma = next == ",";
+  if (isWithinWholeLine()) return hasComma ? token() : void();
+  // Text of several lines breaks its list, so the string gets its comma.
+  if (ending_ == Ending::Punctuation) ending_ = Ending::Any;
   while (hasCommentBefore(offsetOf(next)) && breaksBefore(comments_[next_].begin) == 0 &&
          text_[comments_[next_].begin + 1] == '*')
     writeComment();
@@ -118,12 +146,16 @@ void TokenWriter::space() {
   layout_.space();
 }
 
-void TokenWriter::line(bool soft) {
+void TokenWriter::line(Gap gap) {
+  if (ending_ == Ending::Punctuation) return;
+  if (isWithinWholeLine()) return gap == Gap::Blank ? space() : void();
   trailingComments();
-  layout_.line(soft);
+  layout_.line(gap);
 }
 
 void TokenWriter::hardLine() {
+  if (ending_ == Ending::Punctuation) return;
+  if (isWithinWholeLine()) return space();
   trailingComments();
   layout_.hardLine();
 }

@@ -7,7 +7,7 @@
 namespace baton {
 
 Suppressions::Suppressions(const Program& program) {
-  for (Directive& directive : findDirectives(program)) {
+  for (Directive& directive : findDirectives(*program.syntax)) {
     if (directive.kind != Directive::Kind::Ignore) continue;
     std::vector<bool> used(std::max<size_t>(1, directive.codes.size()));
     entries_.push_back({std::move(directive), std::move(used)});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "core/support/characters.h"
 #include "core/syntax/lexical.h"
 #include "core/syntax/sweep.h"
 
@@ -46,13 +47,19 @@ const SyntaxRecord* firstRecordFrom(const SyntaxTree& syntax, uint32_t offset) {
                               [&](const SyntaxRecord& record) { return record.range.begin < offset; });
 }
 
-/// The line that holds `code`, and whatever starts on it.
-SourceRange reachAhead(const Program& program, uint32_t code) {
-  const SourceRange line = program.file->line(program.file->lineOf(code));
+/// Without its ending.
+SourceRange lineAround(std::string_view text, uint32_t offset) {
+  const size_t begin = offset == 0 ? 0 : text.rfind('\n', offset - 1) + 1;
+  const size_t end = std::min(text.find('\n', offset), text.size());
+  return {static_cast<uint32_t>(std::max(begin, markLength(text))), static_cast<uint32_t>(end)};
+}
+
+/// The line, and whatever starts on it from `code` on.
+SourceRange reachAhead(const SyntaxTree& syntax, SourceRange line, uint32_t code) {
   SourceRange scope{line.begin, line.end + 1};
-  const SyntaxRecord* end = firstRecordFrom(*program.syntax, line.end);
-  for (const SyntaxRecord* record = firstRecordFrom(*program.syntax, code); record < end;) {
-    const bool opensList = isList({program.syntax.get(), record});
+  const SyntaxRecord* end = firstRecordFrom(syntax, line.end);
+  for (const SyntaxRecord* record = firstRecordFrom(syntax, code); record < end;) {
+    const bool opensList = isList({&syntax, record});
     if (!opensList) scope.end = std::max(scope.end, record->range.end);
     record += opensList ? 1 : record->size;
   }
@@ -61,9 +68,12 @@ SourceRange reachAhead(const Program& program, uint32_t code) {
 
 /// The line, and whatever ends on it.
 SourceRange reachBack(SyntaxSweep& sweep, SourceRange line) {
+  SyntaxNode parent;
   for (const SyntaxNode node : sweep.advanceTo(line.begin)) {
+    // A function's name belongs to its signature, however many lines that takes.
     if (!isList(node) && node.range().end > line.begin && node.range().end <= line.end)
-      return {node.range().begin, line.end + 1};
+      return {(node.is(SyntaxKind::Signature) ? parent : node).range().begin, line.end + 1};
+    parent = node;
   }
   return {line.begin, line.end + 1};
 }
@@ -97,33 +107,40 @@ uint32_t startOfDefinitions(const SyntaxTree& syntax) {
 
 }  // namespace
 
-std::vector<Directive> findDirectives(const Program& program) {
-  const std::string_view text = program.syntax->text();
+std::vector<Directive> findDirectives(const SyntaxTree& syntax) {
+  const std::string_view text = syntax.text();
   std::vector<Directive> directives;
   // The reach of a comment on a line of its own, which those that follow before any code share.
-  uint32_t nextStatement = startOfDefinitions(*program.syntax);
-  SourceRange ahead = kWholeFile;
-  SyntaxSweep sweep(*program.syntax);
-  for (const SourceRange comment : program.syntax->comments()) {
+  uint32_t nextStatement = startOfDefinitions(syntax);
+  SourceRange nextLine, ahead = kWholeFile;
+  SyntaxSweep sweep(syntax);
+  for (const SourceRange comment : syntax.comments()) {
     std::optional<Directive> directive = parseDirective(text, comment);
     if (!directive) continue;
-    const SourceRange line = program.file->line(program.file->lineOf(comment.begin));
+    const SourceRange line = lineAround(text, comment.begin);
     const bool followsCode = text.find_first_not_of(kBlanks, line.begin) < comment.begin;
     if (!followsCode && comment.begin > nextStatement) {
       nextStatement = skipBlanksAndComments(text, comment.end);
-      ahead = reachAhead(program, nextStatement);
+      nextLine = lineAround(text, nextStatement);
+      ahead = reachAhead(syntax, nextLine, nextStatement);
     }
     if (!directive->scope.known()) directive->scope = followsCode ? reachBack(sweep, line) : ahead;
+    directive->line = followsCode ? line : nextLine;
     directives.push_back(std::move(*directive));
   }
   return directives;
+}
+
+std::pair<size_t, size_t> recordsIn(const SyntaxTree& syntax, SourceRange scope) {
+  const SyntaxRecord* first = syntax.records().data();
+  return {firstRecordFrom(syntax, scope.begin) - first, firstRecordFrom(syntax, scope.end) - first};
 }
 
 void applyExpectations(const Program& program, Diagnostics& diagnostics) {
   sortByPlace(diagnostics);
   std::vector<bool> expected(diagnostics.size());
   Diagnostics left;
-  for (const Directive& directive : findDirectives(program)) {
+  for (const Directive& directive : findDirectives(*program.syntax)) {
     if (directive.kind != Directive::Kind::ExpectedError) continue;
     const auto isEarlier = [&](const Diagnostic& diagnostic) {
       return diagnostic.range.begin < directive.scope.begin;

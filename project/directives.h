@@ -18,10 +18,14 @@ struct Directive {
   /// line of its own, the next line with code; both reach to the ends of a statement of several lines. At the
   /// head of a file, and with `ignore-file`, it is the whole file.
   SourceRange scope;
+  /// The line of code that the scope was found from.
+  SourceRange line;
 };
 
 /// In the order of the text.
-std::vector<Directive> findDirectives(const Program& program);
+std::vector<Directive> findDirectives(const SyntaxTree& syntax);
+/// The positions of the first syntax node that starts in a scope, and of the first after it.
+std::pair<size_t, size_t> recordsIn(const SyntaxTree& syntax, SourceRange scope);
 
 /// Takes out the errors that the program's comments expect, and adds one for each that did not come.
 void applyExpectations(const Program& program, Diagnostics& diagnostics);

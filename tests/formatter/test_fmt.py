@@ -66,3 +66,41 @@ def test_the_width_comes_from_the_configuration(baton):
     assert baton("fmt", "-", input=call).stdout == call + "\n"
     assert baton("fmt", "-", input=call.replace("b", "bb", 1)).stdout.count("\n") == 4
     assert baton("fmt", "-", "--line-width", "29", input=call).stdout.count("\n") == 4
+
+
+LONG = "%" + "long" * 20
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "def @main(%x: float32) {\nlet %a = exp(%x); let %b = tanh(%x); // baton: ignore[unused-let]\n%x }",
+        "def @main(%x: float32) {\n// baton: ignore[unused-let]\nlet %a = exp(%x); let %b = tanh(%x);\n%x }",
+        "def @main(%x: float32) {\nadd(%x / 0f, add(%x, // baton: ignore[division-by-zero]\n%x)) }",
+        "def @main(%a: float32, %b: float32, // baton: ignore[unused-parameter]\n%c: float32) { %c }",
+        f"def @main() {{ 1 }}\ndef @f({LONG}: float32, %b: float32) {{ // baton: ignore[unused-function]\n{LONG} + %b }}",
+        "def @main() {\nlet %_a = %nowhere; let %_b = 1; // expected-error: unknown-variable\n2 }",
+    ],
+)
+def test_a_comment_to_the_linter_still_holds(baton, text):
+    path = baton.write("a.relay", text)
+    baton("lint", path)
+    baton("fmt", path)
+    assert path.read_text() != text
+    baton("lint", path)
+    baton("fmt", "--check", path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "def @main() { f(keys={'two\n// lines\nor three'}) }",
+        "def @main() { f(keys=['two\nlines'], more=('two\nlines')) }",
+        'def @main() { 1 }\nattributes { "note" = "two\nlines"}',
+        "def @main() { f(fn () { %two words\n}) }",
+        "def @main() { %two words\n+ 1 }",
+    ],
+)
+def test_a_token_that_ends_by_what_follows_it_keeps_its_end(baton, text):
+    formatted = baton("fmt", "-", input=text).stdout
+    assert baton("fmt", "-", input=formatted).stdout == formatted
