@@ -11,8 +11,7 @@ int diff(const Arguments& arguments) {
   if (arguments.text("FILE") == "-" && arguments.text("OTHER") == "-")
     throw Error("only one of the two programs can come from standard input");
   const Program before = loadFile(arguments), after = loadFile(arguments, "OTHER");
-  const std::string changes =
-      diffModules(before.module, after.module, before.file->name(), after.file->name());
+  const std::string changes = diffSources(before.module, after.module);
   writeStandardOutput(changes);
   return changes.empty() ? kSuccess : kFindings;
 }

@@ -7,9 +7,12 @@
 
 namespace baton {
 
-/// A unified diff of the printed modules, in which values that correspond have the names that `before` gives
-/// them, and a tensor is shown as a digest of its elements. Empty if the modules are alpha-equal.
+/// The lines of the printed modules that differ, as a unified diff without context in which a tensor is shown
+/// as a digest of its elements. Empty if the modules are alpha-equal.
 std::string diffModules(const Module& before, const Module& after, std::string_view nameBefore = "before",
                         std::string_view nameAfter = "after");
+
+/// The same with the lines of the files, for modules that are just as they were read.
+std::string diffSources(const Module& before, const Module& after);
 
 }  // namespace baton

@@ -90,7 +90,7 @@ void ExprPrinter::printDefinition(const Function& function, std::span<const Expr
 
 void ExprPrinter::printLoose(const ExprNode& root, std::span<const ExprNode* const> nodes) {
   start(nodes);
-  statements(root);
+  statements(root, root.range());
 }
 
 /// Whether a scope's result or a `let`'s value is written out there, rather than on a line of its own.
@@ -116,6 +116,7 @@ void ExprPrinter::bindOperands(const ExprNode& root) {
 void ExprPrinter::bind(const ExprNode& node) {
   const uint32_t number = nextNumber_++;
   out_.line();
+  out_.notePlace(node.range());
   out_.text.append("%").append(std::to_string(number)).append(" = ");
   boundValue(node);
   out_.text += ';';
@@ -129,7 +130,8 @@ void ExprPrinter::prepare(const ExprNode& node) {
   if (!isInPlace(node)) bind(node);
 }
 
-void ExprPrinter::statements(const ExprNode& root, bool inParentheses) {
+/// `result` is where the source has the last expression.
+void ExprPrinter::statements(const ExprNode& root, SourceRange result, bool inParentheses) {
   if (out_.depth() > kMaxNesting) refuseNesting(root);
   const size_t depth = names_.depth();
   const ExprNode* node = &root;
@@ -137,6 +139,7 @@ void ExprPrinter::statements(const ExprNode& root, bool inParentheses) {
     const Let& let = node->as<Let>();
     prepare(*let.value());
     out_.line();
+    out_.notePlace(let.range());
     // In parentheses, a bare `a;` reads back only if the `)` is near.
     if (inParentheses || !let.var().name.empty() || let.var().annotation || uses_.get(&let.var()) > 0) {
       out_.text += "let ";
@@ -148,6 +151,7 @@ void ExprPrinter::statements(const ExprNode& root, bool inParentheses) {
   }
   prepare(*node);
   out_.line();
+  out_.notePlace(result);
   isInPlace(*node) ? form(*node) : operand(*node);
   names_.leave(depth);
 }
@@ -155,16 +159,22 @@ void ExprPrinter::statements(const ExprNode& root, bool inParentheses) {
 void ExprPrinter::declareFreeVariables() {
   for (const Var* var : std::exchange(free_, {})) {
     out_.line();
+    out_.notePlace(var->range());
     out_.text += "free_var ";
     binder(*var, var->annotation ? var->annotation : var->type());
     out_.text += ';';
   }
 }
 
-void ExprPrinter::block(const ExprNode& root) {
+SourceRange ExprPrinter::mentionOf(const ExprNode& owner, size_t position) const {
+  return out_.options.places && out_.module.source ? out_.module.source->childRange(owner, position)
+                                                   : SourceRange();
+}
+
+void ExprPrinter::block(const ExprNode& owner, size_t position) {
   out_.open();
   declareFreeVariables();
-  statements(root);
+  statements(*owner.children()[position], mentionOf(owner, position));
   out_.close();
 }
 
@@ -178,7 +188,7 @@ void ExprPrinter::boundValue(const ExprNode& node) {
   if (node.is<Let>()) {
     const uint32_t uses = std::exchange(uses_[&node], 1);
     out_.open('(');
-    statements(node, true);
+    statements(node, mentionOf(node, 2), true);
     out_.close(')');
     uses_[&node] = uses;
     return;
@@ -230,9 +240,9 @@ void ExprPrinter::form(const ExprNode& node) {
       text += "if ";
       arguments(operandsOf(node), {});
       text += ' ';
-      block(*node.as<If>().thenBranch());
+      block(node, 1);
       text += " else ";
-      return block(*node.as<If>().elseBranch());
+      return block(node, 2);
     case ExprKind::Match:
       return match(node.as<Match>());
     case ExprKind::Function:
@@ -301,8 +311,11 @@ void ExprPrinter::function(const Function& node) {
   out_.text += '(';
   out_.list(node.params(), [&](const Expr& param) {
     const Var& var = param->as<Var>();
+    out_.notePlace(var.range());
     binder(var, var.annotation ? var.annotation : var.type());
   });
+  const uint32_t lastParam = node.params().empty() ? 0 : node.params().back()->range().begin;
+  out_.notePlace({node.range().contains(lastParam) ? lastParam : node.range().begin, node.range().end});
   out_.attrs(node.attrs);
   out_.text += ") ";
   const Type result = node.type().is(TypeKind::Function) && !node.resultAnnotation ? node.type().result()
@@ -312,7 +325,7 @@ void ExprPrinter::function(const Function& node) {
     out_.type(result);
     out_.text += ' ';
   }
-  block(*node.body());
+  block(node, node.params().size());
   names_.leave(depth);
 }
 
@@ -324,9 +337,10 @@ void ExprPrinter::match(const Match& node) {
   for (const Match::Arm& arm : node.arms) {
     const size_t depth = names_.depth();
     out_.line();
+    out_.notePlace(arm.pattern.range);
     pattern(arm.pattern, node.vars(arm));
     out_.text += " => ";
-    block(*node.body(arm));
+    block(node, arm.firstChild + arm.varCount);
     out_.text += ',';
     names_.leave(depth);
   }

@@ -23,8 +23,9 @@ class ExprPrinter {
   void bind(const ExprNode& node);
   void prepare(const ExprNode& node);
   void declareFreeVariables();
-  void statements(const ExprNode& root, bool inParentheses = false);
-  void block(const ExprNode& root);
+  void statements(const ExprNode& root, SourceRange result, bool inParentheses = false);
+  void block(const ExprNode& owner, size_t position);
+  SourceRange mentionOf(const ExprNode& owner, size_t position) const;
 
   void operand(const ExprNode& node);
   void boundValue(const ExprNode& node);

@@ -22,6 +22,9 @@ class PrintContext {
   size_t depth() const { return depth_; }
   /// Starts an indented line.
   void line() { text.append(1, '\n').append(2 * depth_, ' '); }
+  void notePlace(SourceRange source) const {
+    if (options.places) options.places->push_back({text.size(), source});
+  }
   /// Write a bracket, and indent the lines between them.
   void open(char bracket = '{') { text += bracket, ++depth_; }
   void close(char bracket = '}') { --depth_, line(), text += bracket; }

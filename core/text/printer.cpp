@@ -24,6 +24,7 @@ void reserveNames(PrintContext& out, const Nodes& nodes) {
 }
 
 void printDataType(PrintContext& out, const DataTypeDef& type) {
+  out.notePlace(type.range);
   out.text += (type.isExtern ? "extern type " : "type ") + type.name.str();
   out.typeParams(type.typeParams);
   if (type.isExtern && type.constructors.empty()) return;
@@ -31,6 +32,7 @@ void printDataType(PrintContext& out, const DataTypeDef& type) {
   out.open();
   for (const ConstructorDef& constructor : type.constructors) {
     out.line();
+    out.notePlace(constructor.range);
     out.text += constructor.name.str();
     if (!constructor.fields.empty()) {
       out.text += '(';
@@ -60,6 +62,7 @@ void printExtern(PrintContext& out, Symbol name, const ExternFunc& function) {
 
 void printGlobal(PrintContext& out, ExprPrinter& printer, const GlobalDef& global, const Nodes& nodes) {
   const std::string name = spellName('@', global.name.str());
+  out.notePlace(global.function->range());
   if (const auto* function = global.function->tryAs<Function>()) {
     out.text += "def " + name;
     printer.printDefinition(*function, nodes);
@@ -79,6 +82,7 @@ void printModuleAttrs(PrintContext& out, const Attrs& attrs) {
   out.open();
   for (const Attr& attr : attrs) {
     out.line();
+    out.notePlace({});
     out.text += quote(attr.name.str()) + " = ";
     out.value(attr.value);
   }

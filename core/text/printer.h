@@ -8,6 +8,13 @@
 
 namespace baton {
 
+/// The start of a definition, a parameter, a statement or an arm in printed text.
+struct PrintedPlace {
+  size_t offset;
+  /// What the text from here on was read from.
+  SourceRange source;
+};
+
 struct PrintOptions {
   /// Puts a `ty=` comment on every typed node. Without it they stand only where reading back needs them.
   bool types = false;
@@ -15,6 +22,8 @@ struct PrintOptions {
   bool origins = true;
   /// Writes the tensors in a `#[metadata]` section. Without it they are named, with their types.
   bool metadata = true;
+  /// If given, gets the places in order.
+  std::vector<PrintedPlace>* places = nullptr;
 };
 
 /// Takes time in proportion to the number of nodes. Throws `ProgramError` if a stored tensor is damaged, or

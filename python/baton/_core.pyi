@@ -423,7 +423,7 @@ def structural_hash(node: Expr) -> int: ...
 @overload
 def structural_hash(node: IRModule) -> int: ...
 def diff(before: IRModule, after: IRModule) -> str:
-    """A unified diff by structure, as from `baton diff`."""
+    """The lines of the printed modules that differ in structure."""
 
 def post_order(expr: Expr) -> list[Expr]:
     """Each node once, after its children."""

@@ -148,7 +148,7 @@ void defineComparisons(nb::module_& core) {
       .def("structural_hash", nb::overload_cast<const Module&>(structuralHash), "node"_a)
       .def(
           "diff", [](const Module& before, const Module& after) { return diffModules(before, after); },
-          "before"_a, "after"_a, "A unified diff by structure, as from `baton diff`.");
+          "before"_a, "after"_a, "The lines of the printed modules that differ in structure.");
 }
 
 double multiplyAddsIn(const Expr& expr) {

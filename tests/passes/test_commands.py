@@ -62,7 +62,7 @@ def test_instruments_write_to_standard_error(baton):
     assert changed_lines(changes.stderr) == [
         "-  %1 = multiply(%0, 1f);",
         "-  %2 = nn.batch_flatten(%1);",
-        "+  %2 = nn.batch_flatten(%0);",
+        "+  %1 = nn.batch_flatten(%0);",
     ]
     after = baton("opt", "-", "-O2", "--print-after", "SimplifyExpr", "--time-passes", input=NETWORK).stderr
     assert after.startswith("// after SimplifyExpr\n" + plain)
@@ -115,12 +115,58 @@ def test_diff_ignores_numbers_names_comments_and_defaults(baton):
 def test_diff_shows_only_what_changed(baton):
     assert diff(baton, NETWORK, NETWORK.replace("(%0, 1f)", "(nn.relu(%0), 1f)")) == [
         "-  %1 = multiply(%0, 1f);",
-        "+  %1' = nn.relu(%0);",
-        "+  %1 = multiply(%1', 1f);",
+        "+  %1 = multiply(nn.relu(%0), 1f);",
     ]
     assert diff(baton, NETWORK, NETWORK.replace("1f", "2f")) == [
         "-  %1 = multiply(%0, 1f);",
         "+  %1 = multiply(%0, 2f);",
+    ]
+
+
+def test_diff_shows_a_replaced_operator_without_its_users(baton):
+    assert diff(baton, NETWORK, NETWORK.replace("multiply", "add")) == [
+        "-  %1 = multiply(%0, 1f);",
+        "+  %1 = add(%0, 1f);",
+    ]
+
+
+def test_diff_pairs_parameters_by_name(baton):
+    def network(bias, *params):
+        signature = "".join(f"  %{name}: Tensor[(4), float32],\n" for name in params)
+        return f"def @main(\n{signature}) {{\n  %0 = add(%x, {bias});\n  %1 = %0 * %w1;\n  %1 / %w2\n}}\n"
+
+    longer, shorter = network("%b", "x", "b", "w1", "w2"), network("1f", "x", "w1", "w2")
+    assert diff(baton, longer, shorter) == [
+        "-  %b: Tensor[(4), float32],",
+        "-  %0 = add(%x, %b);",
+        "+  %0 = add(%x, 1f);",
+    ]
+    assert diff(baton, shorter, longer) == [
+        "+  %b: Tensor[(4), float32],",
+        "-  %0 = add(%x, 1f);",
+        "+  %0 = add(%x, %b);",
+    ]
+    assert all("Tensor" in line for line in diff(baton, shorter, network("1f", "x", "w2", "w1")))
+
+
+def test_diff_gives_the_lines_of_the_files_and_their_numbers(baton):
+    before = """def @same(%a: float32) { %a }
+def @main(%in.put: float32, %old: float32) {
+  %7 = exp(%in.put); // A remark.
+  if (%7 < 1f) {
+    tanh(%7)
+  } else {
+    %7
+  }
+}
+"""
+    after = before.replace(", %old: float32", "").replace("%7", "%3").replace("    %3\n", "\n    %in.put\n")
+    done = baton("diff", baton.write("a.relay", before).name, baton.write("b.relay", after).name, expect=1)
+    assert done.stdout.splitlines() == [
+        *("--- a.relay", "+++ b.relay", "@@ -2,1 +2,1 @@"),
+        "-def @main(%in.put: float32, %old: float32) {",
+        "+def @main(%in.put: float32) {",
+        *("@@ -7,1 +8,1 @@", "-    %7", "+    %in.put"),
     ]
 
 
