@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/analysis/purity.h"
 #include "core/syntax/lexical.h"
 
 namespace baton {
@@ -26,6 +27,14 @@ std::span<const NameIndex::Use> usesWithin(const NameIndex& names, SourceRange r
                                 [&](const NameIndex::Use& use) { return use.range.begin < offset; });
   };
   return {firstFrom(range.begin), firstFrom(range.end)};
+}
+
+bool usesSharedEffect(const NameIndex& names, SourceRange range, Purity& purity) {
+  return std::ranges::any_of(usesWithin(names, range), [&](const NameIndex::Use& use) {
+    const NameIndex::Definition& used = names.definitions[use.definition];
+    return used.kind == NameKind::Graph && used.node && !encloses(range, used.range) &&
+           purity.holdsEffects(used.node);
+  });
 }
 
 SourceRange withAnnotation(const SyntaxTree& syntax, SourceRange range) {

@@ -11,6 +11,8 @@
 
 namespace baton {
 
+class Purity;
+
 using TextEdits = std::vector<TextEdit>;
 
 inline bool encloses(SourceRange outer, SourceRange inner) {
@@ -19,6 +21,10 @@ inline bool encloses(SourceRange outer, SourceRange inner) {
 
 /// The uses that start within the range.
 std::span<const NameIndex::Use> usesWithin(const NameIndex& names, SourceRange range);
+
+/// Whether the range uses a `%N` from outside it that has an effect. Such a value is computed at its first
+/// use, so moving or deleting the range may change the order of effects.
+bool usesSharedEffect(const NameIndex& names, SourceRange range, Purity& purity);
 
 /// The range, with the `ty=` comment that follows it.
 SourceRange withAnnotation(const SyntaxTree& syntax, SourceRange range);

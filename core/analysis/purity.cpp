@@ -1,5 +1,7 @@
 #include "core/analysis/purity.h"
 
+#include <algorithm>
+
 #include "core/analysis/call_graph.h"
 #include "core/analysis/scopes.h"
 #include "core/ir/traverse.h"
@@ -62,7 +64,8 @@ Effects Purity::effectsOfCalling(const ExprNode& callee) {
   if (callee.is<Constructor>()) return {};
   if (const auto* global = callee.tryAs<Global>()) {
     const auto found = summary().ofGlobal.find(global->name);
-    return found == summary().ofGlobal.end() ? Effects{true, true, true} : found->second;
+    return found == summary().ofGlobal.end() ? Effects{.allocates = true, .reads = true, .writes = true}
+                                             : found->second;
   }
   const Function* literal = callee.is<Function>() ? &callee.as<Function>() : literals_.get(&callee);
   const Effects* ofBody = literal ? known_.find(literal->body().get()) : nullptr;
@@ -90,6 +93,18 @@ Effects Purity::effects(const Expr& expr) {
     known_[node] = total;
   }
   return known_.get(expr.get());
+}
+
+bool Purity::holdsEffects(const Expr& expr) {
+  effects(expr);
+  for (const ExprNode* node :
+       postOrder(expr, [&](const ExprNode& part) { return !holders_.contains(&part); })) {
+    if (holders_.contains(node)) continue;
+    const auto isHolder = [&](const Expr& child) { return holders_.get(child.get()); };
+    const bool holds = !known_.get(node).none() || std::ranges::any_of(node->children(), isHolder);
+    holders_[node] = holds;
+  }
+  return holders_.get(expr.get());
 }
 
 Effects Purity::ownEffects(const ExprNode& node) {

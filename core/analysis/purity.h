@@ -36,6 +36,9 @@ class Purity {
   bool isPure(const Expr& expr) { return effects(expr).none(); }
   /// It may be dropped if its value is not used.
   bool canDrop(const Expr& expr) { return !effects(expr).writes; }
+  /// Whether any step within it has an effect, even one in the body of a closure. If other code shares that
+  /// step, then moving or dropping the expression changes when the step runs.
+  bool holdsEffects(const Expr& expr);
   /// Whether nothing in the module has an effect.
   bool moduleIsPure() { return summary().anywhere.none(); }
 
@@ -51,6 +54,7 @@ class Purity {
   Module module_;
   std::optional<Summary> summary_;
   PointerMap<Effects> known_;
+  PointerMap<bool> holders_;
   /// The function literal that a variable is bound to.
   PointerMap<const Function*> literals_;
   /// Keeps the keys of the tables alive.

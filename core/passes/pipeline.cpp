@@ -7,6 +7,7 @@ namespace baton {
 Pass standardPipeline(const PipelineOptions& options) {
   const bool compiling = options.forCompilation;
   std::vector<Pass> members = {
+      passes::bindEffects(),
       // One graph without lets or calls lets every later pass see furthest.
       passes::removeUnusedFunctions(options.entries),
       passes::toGraphNormalForm(),

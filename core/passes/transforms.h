@@ -26,6 +26,9 @@ Pass inlineMarked();
 /// `opensSealed` includes functions marked `Primitive`, `Composite` or `Compiler`, and the calls in them.
 Pass inlineCalls(bool opensSealed = false);
 Pass defuseOps();
+/// Gives each step that has an effect a `let`, after which their order no longer hangs on which operands are
+/// read, or in what order.
+Pass bindEffects();
 Pass toANormalForm();
 Pass toGraphNormalForm();
 Pass lambdaLift();

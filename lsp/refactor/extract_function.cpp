@@ -55,6 +55,7 @@ std::optional<Selection> select(Document& document, SourceRange range) {
 
 bool isMovable(const Checked& checked, const Selection& selection) {
   Purity purity(checked.module);
+  if (usesSharedEffect(checked.names, selection.range, purity)) return false;
   return std::all_of(selection.parts.begin(), selection.parts.end(), [&](SyntaxNode part) {
     const ExprNode* value = checked.nodeAt(isBinding(part) ? part.child(1) : part);
     return !part.broken() && value && purity.isPure(value);

@@ -72,7 +72,9 @@ void offerInlining(Document& document, SourceRange range, CodeActions& actions) 
   if (!value || uses.empty() || binding.range().contains(uses.front().begin)) return;
   // A `%N` that is used once is already that expression in that place.
   const bool keepsProgram = name->kind == NameKind::Graph && uses.size() == 1;
-  if (!keepsProgram && (!Purity(checked.module).isPure(value) || holdsGraphBinding(binding.child(1)))) return;
+  Purity purity(checked.module);
+  const bool canMove = purity.isPure(value) && !usesSharedEffect(checked.names, binding.range(), purity);
+  if (!keepsProgram && (!canMove || holdsGraphBinding(binding.child(1)))) return;
   actions.push_back({strFormat("Inline `{}`", document.text(name->range)), kInline,
                      [&document, binding, uses] { return inlineBinding(document, binding, uses); }});
 }

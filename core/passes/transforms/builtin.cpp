@@ -17,6 +17,7 @@ std::vector<Pass> builtinPasses() {
       inlineMarked(),
       inlineCalls(),
       defuseOps(),
+      bindEffects(),
       toANormalForm(),
       toGraphNormalForm(),
       foldConstant(),

@@ -1,4 +1,4 @@
-// ToANormalForm and ToGraphNormalForm.
+// BindEffects, ToANormalForm and ToGraphNormalForm.
 #include <algorithm>
 
 #include "core/analysis/purity.h"
@@ -48,6 +48,20 @@ Expr shareValues(const Function& function, const Module& module, PassContext& co
 }
 
 }  // namespace
+
+Pass bindEffects() {
+  return modulePass(
+      {"BindEffects", 0, {}, "Binds each step that has an effect by `let`, in the order of evaluation."},
+      [](const Module& module, PassContext& context) {
+        Module result = module;
+        // A function that is marked as not to be optimised is lowered to kernels all the same.
+        for (const GlobalDef& global : module.globals()) {
+          if (const auto* function = global.function->tryAs<Function>())
+            result.define(global.name, withEffectsBound(*function, module, context.analyses));
+        }
+        return result;
+      });
+}
 
 Pass toANormalForm() {
   return functionPass(
