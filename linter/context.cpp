@@ -117,6 +117,23 @@ std::vector<PatternMatch> LintContext::matches(const DFPattern& pattern) const {
   return found;
 }
 
+std::vector<QuantizedPort> LintContext::quantizedPorts() const {
+  std::vector<QuantizedPort> ports;
+  for (const Call* call : callsWhere(isQuantizedOperator)) {
+    for (QuantizedPort& port : portsOf(*call, graph)) ports.push_back(std::move(port));
+  }
+  return ports;
+}
+
+EncodingTracer LintContext::traceEncodings() const {
+  return {program.module, graph, [this](const Call& call) { return isSound(call); }};
+}
+
+SourceRange LintContext::placeOf(const QuantizedPort& port, const Expr& parameter) const {
+  const bool isLiteral = parameter->is<Constant>() && port.call->range().contains(parameter->range().begin);
+  return isLiteral ? parameter->range() : head(*port.call);
+}
+
 const Tensor* LintContext::constant(const Expr& value) const {
   const Constant* constant = graph.valueOf(*value).tryAs<Constant>();
   const Tensor* tensor = constant ? constant->value() : nullptr;

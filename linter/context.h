@@ -5,11 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "core/analysis/calls.h"
+#include "core/analysis/graph_index.h"
+#include "core/analysis/quantization.h"
 #include "core/ir/source_info.h"
 #include "core/passes/manager/analysis_cache.h"
-#include "core/passes/rewrite/calls.h"
 #include "core/passes/rewrite/pattern.h"
-#include "linter/graph_index.h"
 #include "linter/selection.h"
 #include "linter/source_editor.h"
 #include "linter/suppressions.h"
@@ -69,6 +70,10 @@ class LintContext {
   std::vector<PatternMatch> matches(const DFPattern& pattern) const;
   bool isSound(const Call& call) const;
 
+  /// The tensors that the program's `qnn` calls take and give.
+  std::vector<QuantizedPort> quantizedPorts() const;
+  EncodingTracer traceEncodings() const;
+
   /// The value of a constant, seen through `let`s; null if it is none, or is not of a computable dtype.
   const Tensor* constant(const Expr& value) const;
   /// The positions in `program.names` of the definitions of a kind.
@@ -84,6 +89,9 @@ class LintContext {
   SourceRange argument(const ExprNode& node, size_t child) const {
     return program.module.source->childRange(node, child);
   }
+
+  /// Where to report on a port's scale or zero point: at the literal, or else at the call.
+  SourceRange placeOf(const QuantizedPort& port, const Expr& parameter) const;
 
   template <class... Args>
   Finding report(SourceRange range, std::string_view pattern, const Args&... arguments) {

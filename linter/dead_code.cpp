@@ -11,15 +11,8 @@ namespace {
 struct Unused {
   uint32_t position;
   SourceRange name;
-  /// An effect within a value is never run, but the text is the only trace that it was meant.
-  bool isSafe;
   TextEdits erasure;
 };
-
-bool canDrop(LintContext& ctx, const NameIndex::Definition& binding) {
-  const Expr value = boundValue(ctx, binding);
-  return value && ctx.analysis<Purity>().canDrop(value);
-}
 
 TextEdits erase(LintContext& ctx, std::vector<uint32_t> positions) {
   return ctx.editor.eraseDefinitions(std::move(positions),
@@ -32,8 +25,6 @@ TextEdits eraseTogether(LintContext& ctx, const std::vector<Unused>& all) {
   std::vector<uint32_t> positions;
   size_t separately = 0;
   for (const Unused& unused : all) {
-    const auto losesComment = [&](const TextEdit& edit) { return ctx.editor.losesComment(edit); };
-    if (!unused.isSafe || std::any_of(unused.erasure.begin(), unused.erasure.end(), losesComment)) continue;
     positions.push_back(unused.position);
     separately += unused.erasure.size();
   }
@@ -43,10 +34,12 @@ TextEdits eraseTogether(LintContext& ctx, const std::vector<Unused>& all) {
 
 }  // namespace
 
-Expr boundValue(const LintContext& ctx, const NameIndex::Definition& binding) {
-  if (binding.kind == NameKind::Graph) return binding.node;
+bool canDrop(LintContext& ctx, const NameIndex::Definition& binding) {
+  auto& purity = ctx.analysis<Purity>();
+  if (binding.kind == NameKind::Graph) return binding.node && purity.canDrop(binding.node);
   const Let* let = binding.node ? ctx.graph.letOf(*binding.node) : nullptr;
-  return let ? let->value() : Expr();
+  return let && purity.canDrop(let->value()) &&
+         !usesSharedEffect(ctx.program.names, binding.declaration, purity);
 }
 
 bool hasOwnEffect(LintContext& ctx, const Expr& value) {
@@ -59,16 +52,15 @@ void reportUnusedBindings(LintContext& ctx, std::span<const uint32_t> positions)
   std::vector<Unused> all;
   for (const uint32_t position : positions) {
     const NameIndex::Definition& binding = ctx.definition(position);
-    if (!ctx.isSuppressed(binding.range))
-      all.push_back({position, binding.range, canDrop(ctx, binding), erase(ctx, {position})});
+    if (!ctx.isSuppressed(binding.range)) all.push_back({position, binding.range, erase(ctx, {position})});
   }
   std::sort(all.begin(), all.end(), [](const Unused& a, const Unused& b) { return a.name < b.name; });
   // Fixes are chosen in the order of the text, so the first finding carries this one.
   TextEdits together = eraseTogether(ctx, all);
   for (Unused& unused : all) {
     ctx.report(unused.name, "`{}` is never used", ctx.text(unused.name))
-        .fix("remove all unused bindings", std::exchange(together, {}), Safety::Safe)
-        .fix("remove the binding", std::move(unused.erasure), unused.isSafe ? Safety::Safe : Safety::Unsafe);
+        .fix("remove all unused bindings", std::exchange(together, {}), Safety::Unsafe)
+        .fix("remove the binding", std::move(unused.erasure), Safety::Unsafe);
   }
 }
 

@@ -5,8 +5,9 @@
 
 namespace baton {
 
-/// The value that a `let` or `%N` statement binds; null if the program does not hold it.
-Expr boundValue(const LintContext& ctx, const NameIndex::Definition& binding);
+/// Whether a `let` or `%N` statement has no use but its value: it writes nothing, and does not decide when a
+/// shared step with an effect runs.
+bool canDrop(LintContext& ctx, const NameIndex::Definition& binding);
 
 /// Whether evaluating the value, apart from its operands, writes a reference or calls something that may.
 bool hasOwnEffect(LintContext& ctx, const Expr& value);

@@ -14,7 +14,8 @@ class LintContext;
 enum class RuleGroup : uint8_t { Bugs, Numerics, Waste, Tvm };
 inline constexpr std::string_view kRuleGroupNames[] = {"bugs", "numerics", "waste", "tvm"};
 
-/// A safe fix keeps the program's results and its comments.
+/// Safe fixes run on save and on commit, while a model may be half edited. So a safe fix changes only how the
+/// program is spelled: it keeps every call, what each call reads, and the comments.
 enum class Safety : uint8_t { Safe, Unsafe };
 
 struct Rule {

@@ -41,7 +41,11 @@ std::string layoutIn(const Call& call, std::initializer_list<std::string_view> a
 /// Finds the activations, and what is known of how they are stored.
 class ActivationFinder {
  public:
-  ActivationFinder(const Module& module, LayerGraph& graph) : module_(module), graph_(graph) {
+  ActivationFinder(const Module& module, LayerGraph& graph)
+      : module_(module),
+        graph_(graph),
+        index_(module),
+        tracer_(module, index_, [](const Call& call) { return asPlainCall(&call) != nullptr; }) {
     for (size_t site = 0; site < graph.sites.size(); ++site) {
       if (graph.sites[site].field < 0) siteOf_[graph.sites[site].node.get()] = site;
     }
@@ -103,8 +107,9 @@ class ActivationFinder {
         std::string& layout = graph_.activations[*data].layout;
         if (layout.empty()) layout = layoutIn(*call, {"src_layout", "layout", "data_layout"});
       }
-      if (call == &node) followEncodings(*call, activation);
+      if (call == &node) checkOperands(*call, activation);
     }
+    if (node.type().isTensor() && node.type().dtype().isInteger()) activation.encoding = encodingOf(node);
     for (const size_t input : activation.inputs) {
       if (activation.layout.empty() && graph_.siteOf(input).type().shape() == node.type().shape())
         activation.layout = graph_.activations[input].layout;
@@ -114,23 +119,32 @@ class ActivationFinder {
     return graph_.activations.size() - 1;
   }
 
-  void followEncodings(const Call& call, Activation& activation) {
-    const ConstantLookup constant = [&](const Expr& arg) { return constantValue(&resolved(*arg)); };
-    activation.encoding = resultEncoding(call, constant);
-    for (int arg = 0; arg < call.args().size(); ++arg) {
-      const size_t* found = activationOf_.find(&resolved(*call.arg(arg)));
+  /// Nothing unless all the ways in which the value arrives agree.
+  std::optional<Encoding> encodingOf(const ExprNode& node) {
+    std::optional<Encoding> agreed;
+    for (const EncodingTracer::Origin& origin : tracer_.originsOf(node)) {
+      if (!origin.encoding || !origin.encoding->isKnown()) continue;
+      if (agreed && findMismatch(*agreed, *origin.encoding)) return std::nullopt;
+      agreed = origin.encoding;
+    }
+    return agreed;
+  }
+
+  /// An operand that no `qnn` call made, such as an input, is taken to be what its first reader assumes.
+  void checkOperands(const Call& call, Activation& activation) {
+    for (const QuantizedPort& port : portsOf(call, index_)) {
+      const size_t* found = port.tensor ? activationOf_.find(&resolved(*port.tensor)) : nullptr;
       if (!found) continue;
-      std::optional<Encoding>& written = graph_.activations[*found].encoding;
-      const std::optional<Encoding> assumed = assumedEncoding(call, arg, constant);
-      if (written && arg == 0 && !activation.encoding)
-        activation.encoding = inheritedEncoding(call, *written);
-      if (!written) written = assumed;
-      if (!written || !assumed || written->agreesWith(*assumed)) continue;
+      const Encoding read = tracer_.encodingOf(port);
+      std::optional<Encoding>& made = graph_.activations[*found].encoding;
+      if (!made && read.isKnown()) made = read;
+      const std::optional<EncodingMismatch> mismatch = made ? findMismatch(*made, read) : std::nullopt;
+      if (!mismatch) continue;
       const ProbeSite& site = graph_.siteOf(*found);
       activation.conflict =
           Label{site.node->range(), strFormat("`{}` has {}, but `{}` reads it with {}", site.label(),
-                                              written->describeAgainst(*assumed), call.op->name,
-                                              assumed->describeAgainst(*written))};
+                                              mismatch->describe(mismatch->made), call.op->name,
+                                              mismatch->describe(mismatch->read))};
     }
   }
 
@@ -147,6 +161,8 @@ class ActivationFinder {
 
   const Module& module_;
   LayerGraph& graph_;
+  GraphIndex index_;
+  EncodingTracer tracer_;
   PointerMap<size_t> siteOf_;
   PointerMap<size_t> activationOf_;
   PointerMap<const ExprNode*> bound_;

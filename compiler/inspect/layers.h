@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "compiler/inspect/encoding.h"
 #include "compiler/inspect/probes.h"
+#include "core/analysis/quantization.h"
 
 namespace baton {
 

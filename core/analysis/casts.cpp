@@ -1,5 +1,7 @@
 #include "core/analysis/casts.h"
 
+#include <cmath>
+
 namespace baton {
 namespace {
 
@@ -11,6 +13,11 @@ int digitsOf(DType dtype) {
 }
 
 }  // namespace
+
+NumberRange rangeOf(DType dtype) {
+  const double count = std::ldexp(1, digitsOf(dtype));
+  return {dtype.isSigned() ? -count : 0, count - 1};
+}
 
 bool isLosslessCast(DType from, DType to) {
   if (from == to) return true;

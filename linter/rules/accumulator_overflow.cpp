@@ -1,7 +1,8 @@
 #include <algorithm>
 
+#include "core/analysis/casts.h"
+#include "core/analysis/channels.h"
 #include "linter/context.h"
-#include "linter/dtype_range.h"
 
 namespace baton::rules {
 namespace {
@@ -19,15 +20,13 @@ double termsOf(const Call& call) {
                : static_cast<double>(data.shape()[wrapAxis(call.read().integer("axis"), data.rank())]);
   if (call.args().size() == 1) return sizeOf(call.type()) > 0 ? sizeOf(data) / sizeOf(call.type()) : 0;
   const Type weight = call.arg(1)->type();
-  if (call.op->findAttr("kernel_layout")) {
-    const size_t outputs = call.read().text("kernel_layout").find('O');
-    return outputs < weight.rank() && weight.shape()[outputs] > 0
-               ? sizeOf(weight) / static_cast<double>(weight.shape()[outputs])
-               : 0;
+  if (!isConvolution(*call.op)) {
+    const std::optional<int> depth = inputChannelAxis(call);
+    return depth ? static_cast<double>(data.shape()[*depth]) : 0;
   }
-  const int axis =
-      data.rank() - (call.op->findAttr("transpose_a") && call.read().flag("transpose_a") ? 2 : 1);
-  return axis < 0 ? 0 : static_cast<double>(data.shape()[axis]);
+  const std::optional<int> outputs = weightOutputAxis(call);
+  const int64_t filters = outputs ? weight.shape()[*outputs] : 0;
+  return filters > 0 ? sizeOf(weight) / static_cast<double>(filters) : 0;
 }
 
 /// The largest magnitude of one term. Wide integers rarely use their range, so they count as small.

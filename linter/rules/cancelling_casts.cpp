@@ -1,5 +1,5 @@
+#include "core/analysis/casts.h"
 #include "linter/context.h"
-#include "linter/dtype_range.h"
 
 namespace baton::rules {
 namespace {
@@ -8,10 +8,10 @@ void check(LintContext& ctx) {
   for (const Call* call : ctx.calls({"cast"})) {
     const DType dtype = call->type().dtype();
     const Call* first = call->type() == call->arg(0)->type() ? call : ctx.producer(call->arg(0), {"cast"});
-    if (!first || first->arg(0)->type() != call->type() || !castIsExact(dtype, first->type().dtype()))
+    if (!first || first->arg(0)->type() != call->type() || !isLosslessCast(dtype, first->type().dtype()))
       continue;
     ctx.report(ctx.head(*call), "this cast {} the dtype {}", first == call ? "keeps" : "only restores", dtype)
-        .fix("use the original value", ctx.editor.bypass(*call, *first), Safety::Safe);
+        .fix("use the original value", ctx.editor.bypass(*call, *first), Safety::Unsafe);
   }
 }
 
@@ -23,7 +23,7 @@ Rule cancelling_casts_rule() {
       .group = RuleGroup::Waste,
       .summary = "A cast gives the dtype that its value had before, and loses nothing.",
       .why = "It changes nothing, alone or with the widening cast before it.",
-      .fix = "uses the original value (safe).",
+      .fix = "uses the original value (unsafe).",
       .bad = R"(def @main(%x: Tensor[(1, 8), int8]) {
   %0 = cast(%x, dtype="int32");
   %1 = cast(%0, dtype="int8");

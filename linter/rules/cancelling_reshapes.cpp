@@ -11,7 +11,7 @@ void check(LintContext& ctx) {
     if (!first || first->arg(0)->type() != call->type()) continue;
     ctx.report(ctx.head(*call), "this `{}` {} the shape {}", call->op->name,
                first == call ? "keeps" : "only restores", shapeText(call->type().shape()))
-        .fix("use the original value", ctx.editor.bypass(*call, *first), Safety::Safe);
+        .fix("use the original value", ctx.editor.bypass(*call, *first), Safety::Unsafe);
   }
 }
 
@@ -23,7 +23,7 @@ Rule cancelling_reshapes_rule() {
       .group = RuleGroup::Waste,
       .summary = "A reshape gives the shape that its value had before.",
       .why = "It changes nothing, alone or with the reshape before it, and can keep operators from fusing.",
-      .fix = "uses the original value (safe).",
+      .fix = "uses the original value (unsafe).",
       .bad = R"(def @main(%x: Tensor[(1, 8), float32]) {
   %0 = reshape(%x, newshape=[2, 4]);
   %1 = reshape(%0, newshape=[1, 8]);

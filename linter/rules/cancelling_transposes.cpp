@@ -1,24 +1,17 @@
+#include "core/analysis/transposes.h"
 #include "linter/context.h"
 
 namespace baton::rules {
 namespace {
 
-bool undoes(const Call& second, const Call& first) {
-  if (second.op != first.op || second.type() != first.arg(0)->type()) return false;
-  if (second.op->name == "transpose")
-    return transposeAxes(second) == inversePermutation(transposeAxes(first));
-  return second.read().text("src_layout") == first.read().text("dst_layout") &&
-         second.read().text("dst_layout") == first.read().text("src_layout");
-}
-
 void check(LintContext& ctx) {
   const DFPattern first = pattern::isAnyOp({"transpose", "layout_transform"});
   for (const PatternMatch& match : ctx.matches(pattern::isAnyOp({"transpose", "layout_transform"})(first))) {
     const Call& second = match.root()->as<Call>();
-    if (!undoes(second, match.call(first))) continue;
+    if (!undoesTranspose(second, match.call(first))) continue;
     ctx.report(ctx.head(second), "this `{}` undoes the one before it", second.op->name)
         .label(ctx.head(match.call(first)), "the first one")
-        .fix("use the original value", ctx.editor.bypass(second, match.call(first)), Safety::Safe);
+        .fix("use the original value", ctx.editor.bypass(second, match.call(first)), Safety::Unsafe);
   }
 }
 
@@ -32,7 +25,7 @@ Rule cancelling_transposes_rule() {
       .why =
           "Together they copy the tensor twice for nothing. Converters between NHWC and NCHW leave such "
           "pairs.",
-      .fix = "uses the original value (safe).",
+      .fix = "uses the original value (unsafe).",
       .bad = R"(def @main(%x: Tensor[(1, 3, 8, 8), float32]) {
   %0 = transpose(%x, axes=[0, 2, 3, 1]);
   %1 = transpose(%0, axes=[0, 3, 1, 2]);

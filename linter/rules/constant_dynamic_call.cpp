@@ -1,14 +1,8 @@
+#include "core/analysis/static_forms.h"
 #include "linter/context.h"
 
 namespace baton::rules {
 namespace {
-
-/// The arguments that the static operator takes as attributes.
-bool describesShape(std::string_view arg) {
-  return isOneOf(arg, {"shape", "newshape", "output_shape", "size", "reps", "k", "depth", "axis", "axes",
-                       "begin", "end", "strides", "pad_width"}) ||
-         arg.starts_with("scale_");
-}
 
 bool isKnownBeforehand(const LintContext& ctx, const Expr& value) {
   const Call* shapeOf = ctx.producer(value, {"shape_of"});
@@ -16,18 +10,16 @@ bool isKnownBeforehand(const LintContext& ctx, const Expr& value) {
 }
 
 void check(LintContext& ctx) {
-  const auto isDynamic = [](const OpDef& op) { return op.name.starts_with("dyn."); };
-  for (const Call* call : ctx.callsWhere(isDynamic)) {
+  for (const Call* call : ctx.callsWhere(isDynamicOperator)) {
+    const std::optional<StaticForm> form = staticFormOf(*call);
+    if (!form) continue;
     std::vector<std::string_view> known;
-    bool allKnown = true;
-    for (size_t i = 0; i < call->args().size(); ++i) {
-      if (!describesShape(call->op->args[i].name)) continue;
-      known.push_back(call->op->args[i].name);
-      allKnown &= isKnownBeforehand(ctx, call->arg(i));
+    for (const StaticForm::Attribute& moved : form->attributes) {
+      if (isKnownBeforehand(ctx, call->arg(moved.arg))) known.push_back(call->op->args[moved.arg].name);
     }
-    if (!allKnown || known.empty()) continue;
+    if (known.size() < form->attributes.size()) continue;
     ctx.report(ctx.head(*call), "`{}` is given a constant `{}`", call->op->name, join(known, "`, `"))
-        .help(strFormat("use `{}`, as the pass DynamicToStatic does", call->op->name.substr(4)));
+        .help(strFormat("use `{}`, as the pass DynamicToStatic does", form->op->name));
   }
 }
 

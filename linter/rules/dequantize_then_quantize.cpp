@@ -14,14 +14,9 @@ void addFix(LintContext& ctx, Finding& finding, const Call& quantize, const Call
     literals.push_back(*literal);
   }
   const DType dtype = quantize.type().dtype();
-  // float32 holds every 8-bit value times an ordinary scale closely enough for it to round back.
-  const double scale = ctx.constant(quantize.arg(1))->real(0);
-  const bool isExact =
-      dtype.bits == 8 && dequantize.type().dtype() == kFloat32 && scale > 1e-30 && scale < 1e30;
   if (literals[0] == literals[2] && literals[1] == literals[3] &&
       dtype == dequantize.arg(0)->type().dtype()) {
-    finding.fix("use the original value", ctx.editor.bypass(quantize, dequantize),
-                isExact ? Safety::Safe : Safety::Unsafe);
+    finding.fix("use the original value", ctx.editor.bypass(quantize, dequantize), Safety::Unsafe);
   } else {
     const std::string ending = strFormat(", {}, out_dtype=\"{}\")", join(literals), dtype);
     finding.fix("use `qnn.requantize`", ctx.editor.bypass(quantize, dequantize, "qnn.requantize(", ending),
@@ -51,8 +46,8 @@ Rule dequantize_then_quantize_rule() {
           "The detour through floats costs two passes over the tensor, and needs a floating-point unit. "
           "`qnn.requantize` does it in integers.",
       .fix =
-          "uses the original value where scale, zero point and dtype are the same (safe), and else writes "
-          "`qnn.requantize` (unsafe, since it rounds ties differently).",
+          "uses the original value where scale, zero point and dtype are the same, and else writes "
+          "`qnn.requantize`, which rounds ties differently (unsafe).",
       .bad = R"(def @main(%x: Tensor[(1, 8), int8]) {
   %0 = qnn.dequantize(%x, 0.5f, 0);
   qnn.quantize(%0, 0.25f, 0, out_dtype="int8")

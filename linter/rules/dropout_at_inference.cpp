@@ -16,7 +16,7 @@ void check(LintContext& ctx) {
   }
   for (const Call* call : calls)
     ctx.report(ctx.head(*call), "`nn.dropout` does nothing at inference")
-        .fix("use the original value", bypasses.get(call), Safety::Safe);
+        .fix("use the original value", bypasses.get(call), Safety::Unsafe);
 }
 
 }  // namespace
@@ -29,7 +29,7 @@ Rule dropout_at_inference_rule() {
       .why =
           "At inference it does nothing. Its presence suggests that the model was exported in training mode, "
           "in which batch normalisation differs too.",
-      .fix = "uses the original value (safe).",
+      .fix = "uses the original value (unsafe).",
       .bad = R"(def @main(%x: Tensor[(1, 8), float32]) {
   %0 = nn.dropout(%x, rate=0.5f);
   %1 = %0.0;

@@ -23,13 +23,6 @@ void check(LintContext& ctx) {
   };
   for (const Call* call : ctx.callsWhere(mayLoseElements, becomesEmpty))
     ctx.report(ctx.head(*call), "`{}` gives `{}`, which has no elements", call->op->name, call->type());
-  const Function* main = ctx.program.module.findFunction("main");
-  if (!main) return;
-  for (const Expr& param : main->params()) {
-    if (param->type().isTensor() && isEmpty(param->type()))
-      ctx.report(param->range(), "`{}` has shape {}, so it has no elements", ctx.text(param->range()),
-                 shapeText(param->type().shape()));
-  }
 }
 
 }  // namespace

@@ -1,14 +1,8 @@
+#include "core/analysis/channels.h"
 #include "linter/context.h"
 
 namespace baton::rules {
 namespace {
-
-int channelAxisOf(const Call& layer) {
-  if (!layer.op->findAttr("data_layout")) return layer.type().rank() - 1;
-  const std::string& layout =
-      layer.read().text(layer.read().text("out_layout").empty() ? "data_layout" : "out_layout");
-  return static_cast<int>(layout.find('C'));
-}
 
 void check(LintContext& ctx) {
   using namespace pattern;
@@ -17,7 +11,7 @@ void check(LintContext& ctx) {
   for (const PatternMatch& match :
        ctx.matches(isOp("nn.batch_norm")(biased, wildcard(), wildcard(), wildcard(), wildcard()))) {
     const Call &norm = match.root()->as<Call>(), &before = match.call(layer);
-    if (wrapAxis(norm.read().integer("axis"), before.type().rank()) != channelAxisOf(before)) continue;
+    if (wrapAxis(norm.read().integer("axis"), before.type().rank()) != resultChannelAxis(before)) continue;
     ctx.report(ctx.head(norm), "this normalisation could be folded into the weights of `{}`", before.op->name)
         .label(ctx.head(before), "the layer before it")
         .help(

@@ -19,7 +19,8 @@ void check(LintContext& ctx) {
   };
   for (const Call* call : ctx.callsWhere(broadcasts, makesSquare)) {
     const size_t column = isColumnOf(call->arg(0), call->arg(1)) ? 0 : 1;
-    if (ctx.producer(call->arg(column), {"expand_dims"})) continue;
+    const Call* raised = ctx.producer(call->arg(column), {"expand_dims", "reshape"});
+    if (raised && raised->arg(0)->type().rank() == 1) continue;
     ctx.report(ctx.head(*call), "shapes {} and {} broadcast to {}", shapeText(call->arg(0)->type().shape()),
                shapeText(call->arg(1)->type().shape()), shapeText(call->type().shape()))
         .help(
@@ -40,7 +41,7 @@ Rule outer_broadcast_rule() {
       .summary = "Shapes (n, 1) and (n) broadcast to (n, n).",
       .why =
           "Two vectors that were meant to pair up element by element give every pair instead, and a mean "
-          "over the result hides it. A column that `expand_dims` made is taken as meant.",
+          "over the result hides it. A column that was made from a vector on purpose is taken as meant.",
       .fix = "squeezes the column (unsafe).",
       .bad = R"(def @main(%predicted: Tensor[(8, 1), float32], %target: Tensor[(8), float32]) {
   mean(subtract(%predicted, %target))

@@ -59,7 +59,7 @@ void reportRepeat(LintContext& ctx, const Call& repeat, const Call& first) {
   const std::string name = ctx.program.module.source->bindingName(first);
   if (name.empty() || name.find_first_not_of("0123456789") != std::string::npos) return;
   finding.fix(strFormat("use `%{}`", name), {{ctx.editor.withAnnotation(repeat.range()), "%" + name}},
-              Safety::Safe);
+              Safety::Unsafe);
 }
 
 void checkScope(LintContext& ctx, const EvalScope& scope) {
@@ -92,7 +92,7 @@ Rule repeated_subexpression_rule() {
       .why =
           "The work is done twice unless a pass merges them, and one of the two may have been meant to take "
           "another argument.",
-      .fix = "uses the earlier call's `%N`, where it has one (safe).",
+      .fix = "uses the earlier call's `%N`, where it has one (unsafe).",
       .bad = R"(def @main(%x: Tensor[(1, 8), float32]) {
   %0 = exp(%x);
   %1 = exp(%x);

@@ -1,18 +1,17 @@
 #include <cmath>
 
 #include "linter/context.h"
-#include "linter/quantization.h"
 
 namespace baton::rules {
 namespace {
 
 void check(LintContext& ctx) {
-  for (const QuantizedPort& port : quantizedPorts(ctx)) {
+  for (const QuantizedPort& port : ctx.quantizedPorts()) {
     const Tensor* scales = ctx.constant(port.scale);
     for (int64_t i = 0; scales && i < scales->size(); ++i) {
       const double scale = scales->real(i);
       if (scale > 0 && std::isfinite(scale)) continue;
-      ctx.report(port.placeOf(port.scale, ctx),
+      ctx.report(ctx.placeOf(port, port.scale),
                  "`{}` is given the scale {:.6g}, but a scale must be positive and finite",
                  port.call->op->name, scale);
       break;

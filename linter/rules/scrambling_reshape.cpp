@@ -1,9 +1,13 @@
 #include <algorithm>
+#include <numeric>
 
 #include "linter/context.h"
 
 namespace baton::rules {
 namespace {
+
+/// How far back a value is followed.
+constexpr size_t kMostSteps = 8;
 
 Shape withoutOnes(Shape shape) {
   std::erase(shape, 1);
@@ -37,7 +41,6 @@ const Call* orderKeepingProducer(const LintContext& ctx, const Expr& value) {
 
 /// The reshapes that a later one undoes, and those later ones. Nothing is scrambled in the end.
 PointerSet roundTrips(const LintContext& ctx, const std::vector<const Call*>& reshapes) {
-  constexpr size_t kMostSteps = 8;
   PointerSet harmless;
   for (const Call* last : reshapes) {
     std::vector<const Call*> path{last};
@@ -52,9 +55,56 @@ PointerSet roundTrips(const LintContext& ctx, const std::vector<const Call*>& re
   return harmless;
 }
 
+/// The number of elements in the first axis, the first two, and so on.
+Shape leadingSizes(const Shape& shape) {
+  Shape sizes(shape.size());
+  std::partial_sum(shape.begin(), shape.end(), sizes.begin(), std::multiplies());
+  return sizes;
+}
+
+/// Whether the reshape splits axes and joins neighbouring parts, as (32, 8 * 32) to (32 * 8, 32) does.
+bool regroupsAxes(const Call& call) {
+  if (elementCount(call.type().shape()).value_or(0) == 0) return true;
+  Shape sizes;
+  std::ranges::merge(leadingSizes(call.arg(0)->type().shape()), leadingSizes(call.type().shape()),
+                     std::back_inserter(sizes));
+  return std::ranges::adjacent_find(sizes, [](int64_t size, int64_t next) { return next % size != 0; }) ==
+         sizes.end();
+}
+
+/// The value, and the calls before it that keep its order.
+std::vector<const ExprNode*> orderKeepingPath(const LintContext& ctx, Expr value) {
+  std::vector<const ExprNode*> path{&ctx.graph.valueOf(*value)};
+  while (const Call* call = path.size() < kMostSteps ? orderKeepingProducer(ctx, value) : nullptr) {
+    value = call->arg(0);
+    path.push_back(&ctx.graph.valueOf(*value));
+  }
+  return path;
+}
+
+/// The reshapes that split attention heads or join them. They regroup axes next to a call that moves or pairs
+/// those, and their extents are a permutation only by chance, as when the batch is as large as a head.
+void addRegroupings(const LintContext& ctx, const std::vector<const Call*>& reshapes, PointerSet& harmless) {
+  const LintContext::OperatorNames axisMovers = {"transpose", "nn.batch_matmul", "qnn.batch_matmul"};
+  PointerSet beforeMover;
+  for (const Call* mover : ctx.calls(axisMovers)) {
+    for (const Expr& arg : mover->args()) {
+      for (const ExprNode* node : orderKeepingPath(ctx, arg)) beforeMover.insert(node);
+    }
+  }
+  const auto isMover = [&](const ExprNode* node) { return ctx.producer(node, axisMovers) != nullptr; };
+  for (const Call* call : reshapes) {
+    const bool isBesideMover =
+        beforeMover.contains(call) || std::ranges::any_of(orderKeepingPath(ctx, call->arg(0)), isMover);
+    if (isBesideMover && regroupsAxes(*call)) harmless.insert(call);
+  }
+}
+
 void check(LintContext& ctx) {
   const std::vector<const Call*> reshapes = ctx.calls({"reshape"}, reordersExtents);
-  const PointerSet harmless = roundTrips(ctx, reshapes);
+  if (reshapes.empty()) return;
+  PointerSet harmless = roundTrips(ctx, reshapes);
+  addRegroupings(ctx, reshapes, harmless);
   for (const Call* call : reshapes) {
     if (harmless.contains(call)) continue;
     const Shape &before = call->arg(0)->type().shape(), &after = call->type().shape();
@@ -77,7 +127,8 @@ Rule scrambling_reshape_rule() {
       .summary = "A reshape gives the same extents in another order.",
       .why =
           "A reshape keeps the order of the elements, so it cannot turn NHWC into NCHW: the shapes check, "
-          "and the data is scrambled. One that a later reshape undoes is left alone.",
+          "and the data is scrambled. One that a later reshape undoes is left alone, and so is one that "
+          "splits or joins attention heads.",
       .fix = "writes a `transpose` (unsafe).",
       .bad = R"(def @main(%image: Tensor[(1, 224, 224, 3), float32]) {
   reshape(%image, newshape=[1, 3, 224, 224])

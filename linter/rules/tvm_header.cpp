@@ -13,8 +13,11 @@ void check(LintContext& ctx) {
         .fix("remove it", {{{0, firstLine.begin}, ""}}, Safety::Safe);
   if (!first || (first.is(SyntaxKind::Header) && first.text().starts_with('#'))) return;
   if (first.is(SyntaxKind::Header)) {
+    // Under the old header, `nn.batch_matmul` transposes its second operand without being told to.
+    const bool changesMeaning = ctx.program.syntax->text().find("nn.batch_matmul") != std::string_view::npos;
     ctx.report(first.range(), "TVM 0.19 cannot read this header")
-        .fix("write the current header", {{first.range(), std::string(kHeader)}}, Safety::Safe);
+        .fix("write the current header", {{first.range(), std::string(kHeader)}},
+             changesMeaning ? Safety::Unsafe : Safety::Safe);
     return;
   }
   ctx.report({first.range().begin, first.range().begin + 1}, "TVM needs the header `{}` before this", kHeader)
@@ -30,7 +33,9 @@ Rule tvm_header_rule() {
       .group = RuleGroup::Tvm,
       .summary = "The file lacks the version header that TVM requires.",
       .why = "`print(mod)` leaves the header out, and releases before 0.7 wrote another one.",
-      .fix = "writes the header (safe).",
+      .fix =
+          "writes the header (safe, unless the file is from 0.6 and has an `nn.batch_matmul`, which then "
+          "needs `transpose_b=True`).",
       .bad = R"(def @main(%x: Tensor[(1, 8), float32]) {
   nn.relu(%x)
 })",

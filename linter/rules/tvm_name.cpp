@@ -34,6 +34,14 @@ TextEdit keepingKey(const LintContext& ctx, SourceRange binder, const std::strin
           strFormat(" /* {}span={}:0:0 */", type, name)};
 }
 
+/// Whether something outside the file knows the global by its name: C code, or `baton.toml`.
+bool isNamedOutside(const Program& program, const NameIndex::Definition& global, const std::string& name) {
+  const auto binds = [&](const auto& entry) { return entry.second.function == name; };
+  return (global.node && global.node->is<ExternFunc>()) ||
+         std::ranges::any_of(program.config->operatorBindings, binds) ||
+         std::ranges::any_of(program.config->compilerBindings, binds);
+}
+
 void check(LintContext& ctx) {
   const Function* main = ctx.program.module.findFunction("main");
   PointerSet inputs;
@@ -53,9 +61,10 @@ void check(LintContext& ctx) {
     const bool fitsComment = name.find_first_of("*\r\n") == std::string::npos;
     if (isInput && fitsComment)
       edits.push_back(keepingKey(ctx, ctx.editor.syntaxOf(*definition.node).parent().range(), name));
+    const bool losesName = definition.kind == NameKind::Global ? isNamedOutside(ctx.program, definition, name)
+                                                               : isInput && !fitsComment;
     ctx.report(definition.range, "TVM cannot read the name `{}`", token)
-        .fix(strFormat("call it `{}`", fresh), std::move(edits),
-             isInput && !fitsComment ? Safety::Unsafe : Safety::Safe);
+        .fix(strFormat("call it `{}`", fresh), std::move(edits), losesName ? Safety::Unsafe : Safety::Safe);
   }
 }
 
@@ -70,7 +79,8 @@ Rule tvm_name_rule() {
           "TVM prints the names that came from other frameworks as they are, but reads only letters, digits, "
           "`_` and `/`, and no keywords.",
       .fix =
-          "renames it (safe). A parameter keeps its old name in a `span=` comment, so that Baton still finds "
+          "renames it (safe, unless it is an extern function or `baton.toml` binds it). A parameter keeps "
+          "its old name in a `span=` comment, so that Baton still finds "
           "its input or weight by that key.",
       .bad = R"(def @main(%input.1: Tensor[(1, 8), float32]) {
   nn.relu(%input.1)

@@ -14,7 +14,7 @@ void check(LintContext& ctx) {
       const SyntaxNode syntax = ctx.editor.syntaxOf(match);
       if (syntax.is(SyntaxKind::Match))
         finding.fix("remove the arm", {ctx.editor.eraseItem(syntax.child(1).child(position).range())},
-                    Safety::Safe);
+                    Safety::Unsafe);
     }
   }
 }
@@ -27,7 +27,7 @@ Rule unreachable_arm_rule() {
       .group = RuleGroup::Bugs,
       .summary = "No value reaches an arm of a `match`.",
       .why = "Arms are tried in order, so one that follows a more general pattern never runs.",
-      .fix = "removes the arm (safe).",
+      .fix = "removes the arm (unsafe).",
       .bad = R"(def @main(%o: Option[int32]) {
   match (%o) { _ => 0, Some(%n) => %n }
 })",

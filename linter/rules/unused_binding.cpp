@@ -24,7 +24,7 @@ Rule unused_binding_rule() {
       .why =
           "Such a line is no part of the program. After an edit by hand, it usually means that the next line "
           "still names the older number, so a layer is skipped.",
-      .fix = "removes the binding, and those that only it used (safe).",
+      .fix = "removes the binding, and those that only it used (unsafe).",
       .bad = R"(def @main(%x: Tensor[(1, 8), float32]) {
   %0 = exp(%x);
   %1 = nn.relu(%0);

@@ -1,4 +1,3 @@
-#include "core/analysis/purity.h"
 #include "linter/context.h"
 #include "linter/dead_code.h"
 
@@ -10,8 +9,7 @@ void check(LintContext& ctx) {
   for (const uint32_t position : ctx.definitions(NameKind::Let)) {
     const NameIndex::Definition& binding = ctx.definition(position);
     if (binding.useCount > 0 || isMarkedUnused(ctx.text(binding.range))) continue;
-    const Expr value = boundValue(ctx, binding);
-    if (value && ctx.analysis<Purity>().canDrop(value)) unused.push_back(position);
+    if (canDrop(ctx, binding)) unused.push_back(position);
   }
   reportUnusedBindings(ctx, unused);
 }
@@ -26,7 +24,7 @@ Rule unused_let_rule() {
       .why =
           "A value that nothing reads often means that a later line uses the wrong variable. A name that "
           "starts with `_`, and a value that is there for its effect, are left alone.",
-      .fix = "removes the binding, and those that only it used (safe).",
+      .fix = "removes the binding, and those that only it used (unsafe).",
       .bad = R"(def @main(%x: Tensor[(1, 8), float32]) {
   let %y = nn.relu(%x);
   tanh(%x)

@@ -1,3 +1,4 @@
+#include "core/analysis/channels.h"
 #include "core/ops/nn/layout.h"
 #include "core/ops/nn/window.h"
 #include "linter/context.h"
@@ -29,12 +30,10 @@ Shape tapsOf(const Call& call, int rank) {
 std::string findBlindWindow(const Call& call) {
   const Window window = Window::of(call.read());
   if (!window.isPadded() && !call.attrs.isSet("ceil_mode")) return "";
-  const std::string& layout = call.read().text(call.op->findAttr("layout") ? "layout" : "data_layout");
-  const std::string& outLayout = call.read().text("out_layout");
+  const std::string& layout = call.read().text(layoutAttribute(*call.op));
   const Shape taps = tapsOf(call, window.rank()),
               input = spatialExtents(call.arg(0)->type().shape(), layout, window.rank());
-  const Shape output =
-      spatialExtents(call.type().shape(), outLayout.empty() ? layout : outLayout, window.rank());
+  const Shape output = spatialExtents(call.type().shape(), resultLayout(call), window.rank());
   for (int i = 0; i < window.rank(); ++i) {
     const WindowAxis& axis = window.axes[i];
     const char letter = spatialLetters(window.rank())[i];
@@ -55,8 +54,13 @@ void check(LintContext& ctx) {
   const LintContext::OperatorNames windowed = {
       "nn.conv1d",     "nn.conv2d",     "nn.conv3d",     "qnn.conv2d",    "nn.max_pool1d", "nn.max_pool2d",
       "nn.max_pool3d", "nn.avg_pool1d", "nn.avg_pool2d", "nn.avg_pool3d", "qnn.avg_pool2d"};
+  // ONNX leaves out a last window of `ceil_mode` that misses the input, so an imported pooling is sliced.
+  PointerSet sliced;
+  for (const Call* slice : ctx.calls({"strided_slice", "dyn.strided_slice"}))
+    sliced.insert(&ctx.graph.valueOf(*slice->arg(0)));
   for (const Call* call :
        ctx.calls(windowed, [](const Call& candidate) { return !findBlindWindow(candidate).empty(); })) {
+    if (sliced.contains(call) && call->attrs.isSet("ceil_mode")) continue;
     const SourceRange range = call->attrs.find("padding")
                                   ? ctx.program.module.source->attrValueRange(*call, "padding")
                                   : ctx.head(*call);

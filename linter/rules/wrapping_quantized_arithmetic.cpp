@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "linter/context.h"
-#include "linter/quantization.h"
 
 namespace baton::rules {
 namespace {
@@ -9,9 +8,9 @@ namespace {
 /// The nodes whose values some `qnn` call takes as quantised.
 PointerSet readAsQuantized(const LintContext& ctx, EncodingTracer& tracer) {
   PointerSet sources;
-  for (const QuantizedPort& port : quantizedPorts(ctx)) {
+  for (const QuantizedPort& port : ctx.quantizedPorts()) {
     if (!port.tensor) continue;
-    for (const Encoding& encoding : tracer.encodingsOf(port.tensor)) sources.insert(encoding.source);
+    for (const EncodingTracer::Origin& origin : tracer.originsOf(*port.tensor)) sources.insert(origin.source);
   }
   return sources;
 }
@@ -22,12 +21,12 @@ void check(LintContext& ctx) {
   };
   const std::vector<const Call*> calls = ctx.calls({"add", "subtract", "multiply"}, isNarrow);
   if (calls.empty()) return;
-  EncodingTracer tracer(ctx);
+  EncodingTracer tracer = ctx.traceEncodings();
   const PointerSet read = readAsQuantized(ctx, tracer);
   const auto isQuantized = [&](const Expr& operand) {
-    const std::vector<Encoding> encodings = tracer.encodingsOf(operand);
-    return std::any_of(encodings.begin(), encodings.end(),
-                       [](const Encoding& encoding) { return encoding.isQuantized; });
+    return std::ranges::any_of(tracer.originsOf(*operand), [](const EncodingTracer::Origin& origin) {
+      return origin.encoding.has_value();
+    });
   };
   for (const Call* call : calls) {
     if (!read.contains(call) && !isQuantized(call->arg(0)) && !isQuantized(call->arg(1))) continue;

@@ -1,17 +1,16 @@
+#include "core/analysis/casts.h"
 #include "linter/context.h"
-#include "linter/dtype_range.h"
-#include "linter/quantization.h"
 
 namespace baton::rules {
 namespace {
 
 void check(LintContext& ctx) {
-  for (const QuantizedPort& port : quantizedPorts(ctx)) {
+  for (const QuantizedPort& port : ctx.quantizedPorts()) {
     const Tensor* zeroPoints = port.dtype.isInteger() ? ctx.constant(port.zeroPoint) : nullptr;
     const NumberRange range = rangeOf(port.dtype);
     for (int64_t i = 0; zeroPoints && i < zeroPoints->size(); ++i) {
       if (range.contains({zeroPoints->real(i), zeroPoints->real(i)})) continue;
-      ctx.report(port.placeOf(port.zeroPoint, ctx),
+      ctx.report(ctx.placeOf(port, port.zeroPoint),
                  "the zero point {} is outside {}, which runs from {:.0f} to {:.0f}", zeroPoints->integer(i),
                  port.dtype, range.low, range.high);
       break;

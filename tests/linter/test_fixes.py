@@ -1,4 +1,4 @@
-"""Safe fixes keep results and comments, and settle."""
+"""Safe fixes keep every call, the results and the comments, and all fixes settle."""
 
 import random
 import re
@@ -62,6 +62,8 @@ def test_random_program(baton, seed):
     assert sorted(re.findall(r"note \d+|inner \d+", after)) == sorted(
         re.findall(r"note \d+|inner \d+", before)
     )
+    for call in ("tanh(", "transpose(", "reshape(", "cast(", "dropout(", "sin(", "ref_read(", "=>"):
+        assert after.count(call) == before.count(call)
     assert after.count("\r") in (0, after.count("\n"))
     assert ("\r" in after) == ("\r" in before)
 
@@ -77,7 +79,7 @@ def test_random_program(baton, seed):
 def test_a_dead_chain_goes_at_once(baton):
     chain = "".join(f"  %{i + 1} = exp(%{i});\n" for i in range(500))
     assert (
-        fixed(baton, f"def @main(%x: float32) {{\n  %0 = exp(%x);\n{chain}  %x\n}}\n")
+        fixed(baton, f"def @main(%x: float32) {{\n  %0 = exp(%x);\n{chain}  %x\n}}\n", "--unsafe-fixes")
         == "def @main(%x: float32) {\n  %x\n}\n"
     )
 
@@ -90,10 +92,28 @@ def earlier(number):
     return f"%{number}" if number >= 0 else "%x"
 
 
+def test_safe_fixes_leave_layers_that_are_not_wired_yet(baton):
+    text = main(["%0 = exp(%x);", "%1 = exp(%x);", "let %next = transpose(transpose(%1));"], "%0")
+    assert fixed(baton, text, "--extend-select", "waste") == text
+
+
+@pytest.mark.parametrize("pin", ["%0", "fn () { %0 }"])
+def test_a_let_that_decides_when_a_read_happens_stays(baton, pin):
+    text = main(
+        ["let %r = ref(%x);", "%0 = ref_read(%r);", f"let %before = {pin};", "ref_write(%r, 2f);"], "%0"
+    )
+    assert fixed(baton, text, "--unsafe-fixes") == text
+
+
+def test_an_old_header_that_gives_a_call_its_meaning_stays(baton):
+    text = "v0.0.4\ndef @main(%x: Tensor[(1, 2, 2), float32]) { nn.batch_matmul(%x, %x) }"
+    assert fixed(baton, text, "--select", "tvm-header") == text
+
+
 def test_a_dead_recurrence_goes_at_once_but_not_what_a_comment_keeps(baton):
     steps = [f"%{i} = {earlier(i // 2 * 2 - 1)} * {earlier(i // 2 * 2 - 2)};" for i in range(600)]
     kept = "%600 = exp(%0); // baton: ignore[unused-binding]"
-    assert fixed(baton, main([*steps, kept])) == main([steps[0], kept])
+    assert fixed(baton, main([*steps, kept]), "--unsafe-fixes") == main([steps[0], kept])
 
 
 def test_a_chain_of_dead_functions_goes_at_once(baton):
@@ -104,7 +124,7 @@ def test_a_chain_of_dead_functions_goes_at_once(baton):
 
 def test_two_equal_chains_merge_at_once(baton):
     steps = [f"%{i} = sin({earlier(i - 2)});" for i in range(600)]
-    after = fixed(baton, main(steps, "(%598, %599)"), "--extend-select", "waste")
+    after = fixed(baton, main(steps, "(%598, %599)"), "--extend-select", "waste", "--unsafe-fixes")
     assert after == main([*steps[::2], "%599 = %598;"], "(%598, %599)")
 
 
@@ -119,7 +139,7 @@ def test_repeats_of_a_number_each_get_their_own(baton):
 def test_a_fix_that_would_break_the_program_is_left_out(baton):
     text = "def @main(%x) {\n  let %typed: float32 = %x;\n  exp(%x)\n}\n"
     spares = "".join(f"  let %spare{n} = 1;\n" for n in range(300))
-    assert fixed(baton, text.replace("  exp", spares + "  exp")) == text
+    assert fixed(baton, text.replace("  exp", spares + "  exp"), "--unsafe-fixes") == text
 
 
 def test_a_dump_becomes_readable_by_tvm(baton):

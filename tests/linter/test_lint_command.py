@@ -51,9 +51,9 @@ def test_the_summary_counts_files_that_failed(baton):
 
 def test_diff_changes_nothing(baton):
     path = baton.write("a.relay", TEXT)
-    assert "\n-  let %y = exp(%x);\n" in baton("lint", path, "--diff", expect=1).stdout
+    assert "\n-  let %y = exp(%x);\n" in baton("lint", path, "--diff", "--unsafe-fixes", expect=1).stdout
     assert path.read_text() == TEXT
-    assert baton("lint", path, "--diff", "--ignore", LET).stdout == ""
+    assert baton("lint", path, "--diff", "--unsafe-fixes", "--ignore", f"{LET},unused-parameter").stdout == ""
 
 
 def test_unknown_rule_gets_a_suggestion(baton):
@@ -138,8 +138,7 @@ def test_pre_commit_refuses_fixes_and_accepts(baton):
     refused = commit(project)
     assert refused.returncode != 0
     assert "dtype-mismatch" in refused.stderr
-    model.write_text("def @main(%x:float32){let %y=exp(%x);%x+1f}")
+    model.write_text("def @main(%x:float32){let %x=exp(%x);%x+1f}")
     assert commit(project).returncode != 0
-    assert "let" not in model.read_text()
-    assert "%x + 1f" in model.read_text()
+    assert "%x_2 + 1f" in model.read_text()
     assert commit(project).returncode == 0

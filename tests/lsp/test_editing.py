@@ -92,7 +92,7 @@ def test_a_checker_fix(server):
 
 
 def test_lint_findings_and_fix_all(server, baton):
-    text = main("let %a = exp(%x); let %b = exp(%a); %x")
+    text = main("let %a = exp(%x); let %a = exp(%a); %x")
     document = server.open(text)
     assert any(item["code"].startswith("unused") for item in document.pushed())
     (fix_all,) = actions(document, "|def", only=["source.fixAll"]).values()
@@ -116,6 +116,7 @@ def test_add_type_annotations(server):
         ("let %a = split(%x, indices_or_sections=2); %a.0", "(split(%x, indices_or_sections=2)).0"),
         ("let %a = exp(%x); let %x = 1; %a", None),
         ("let %a = ref(%x); (%a, %a)", None),
+        ("let %r = ref(%x); %0 = ref_read(%r); let %a = fn () { %0 }; ref_write(%r, -%x); (%a(), %0)", None),
     ],
 )
 def test_inline(server, before, after):

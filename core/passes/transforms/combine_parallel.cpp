@@ -83,19 +83,13 @@ class Combiner {
 
   bool isDense() const { return name_ == "nn.dense"; }
   Symbol sizeAttr() const { return isDense() ? "units" : "channels"; }
-  int weightAxis(const Call& layer) const {
-    return isDense() ? 0 : static_cast<int>(layer.read().text("kernel_layout").find('O'));
-  }
-  int resultAxis(const Call& layer) const {
-    return isDense() ? layer.type().rank() - 1 : static_cast<int>(layer.read().text("data_layout").find('C'));
-  }
-  int64_t channelsOf(const Call& layer) const { return layer.arg(1)->type().shape()[weightAxis(layer)]; }
+  static int weightAxis(const Call& layer) { return weightOutputAxis(layer).value(); }
+  static int64_t channelsOf(const Call& layer) { return layer.arg(1)->type().shape()[weightAxis(layer)]; }
 
   bool isCombinable(const Call& layer) const {
     if (!isStaticTensor(layer.arg(1)) || (constantWeightsOnly_ && !constantValue(layer.arg(1)))) return false;
-    if (isDense()) return layer.arg(1)->type().rank() == 2;
-    return layer.read().integer("groups") == 1 && layer.read().text("out_layout").empty() &&
-           layer.type().rank() == 4 && layer.arg(1)->type().rank() == 4;
+    if (!weightOutputAxis(layer) || !resultChannelAxis(layer)) return false;
+    return isDense() ? layer.arg(1)->type().rank() == 2 : layer.read().integer("groups") == 1;
   }
 
   bool areAlike(const Call& a, const Call& b) const {
@@ -157,13 +151,13 @@ class Combiner {
     return makeCall("add", {layer, makeConcatenate(std::move(biases), 0)});
   }
 
-  Expr sliceOf(const Member& member) const {
+  static Expr sliceOf(const Member& member) {
     const Call& layer = *member.branch.layer;
     return makeCall("strided_slice", {member.family->combined},
                     {{"begin", Shape{member.firstChannel}},
                      {"end", Shape{member.firstChannel + channelsOf(layer)}},
                      {"strides", Shape{1}},
-                     {"axes", Shape{resultAxis(layer)}}});
+                     {"axes", Shape{resultChannelAxis(layer).value()}}});
   }
 
   std::string_view name_;

@@ -9,20 +9,24 @@ namespace {
 
 bool takesLayout(const OpDef& op) { return op.findAttr(layoutAttribute(op)) != nullptr; }
 
-DesiredLayouts forConvolutionsAndPools(bool channelsGoLast, const std::string& kernel) {
+enum class Channels : uint8_t { First, Last };
+
+DesiredLayouts forConvolutionsAndPools(Channels channels, const std::string& kernel) {
   DesiredLayouts layouts;
   for (const OpDef* op : OperatorSet::builtin().all()) {
     const bool pools = op->name.find("_pool") != std::string_view::npos && op->name.ends_with('d') &&
                        !op->name.ends_with("_grad");
     if (!pools && !isConvolution(*op) && !isTransposedConvolution(*op)) continue;
     const std::string spatial = op->findAttr(layoutAttribute(*op))->fallback->text().substr(2);
-    layouts[std::string(op->name)] = {channelsGoLast ? "N" + spatial + "C" : "NC" + spatial, kernel};
+    layouts[std::string(op->name)] = {channels == Channels::Last ? "N" + spatial + "C" : "NC" + spatial,
+                                      kernel};
   }
   return layouts;
 }
 
 DesiredLayouts parseLayouts(const std::string& text) {
-  if (text == "NHWC" || text == "NCHW") return forConvolutionsAndPools(text == "NHWC", "default");
+  if (text == "NHWC") return forConvolutionsAndPools(Channels::Last, "default");
+  if (text == "NCHW") return forConvolutionsAndPools(Channels::First, "default");
   DesiredLayouts layouts;
   for (const std::string& entry : splitText(text, ',')) {
     const std::vector<std::string> sides = splitText(entry, '=');
@@ -105,8 +109,6 @@ class LayoutConverter {
     const bool hasKernel = call.op->findAttr("kernel_layout") != nullptr;
     if (hasOtherLaidOutArguments(*call.op)) return {};
     const std::string kernel = hasKernel ? kernelLayoutFor(call, desired) : "";
-    const bool isRelaid =
-        hasKernel && call.op->findAttr("out_layout") && !call.read().text("out_layout").empty();
     if (current == desired.data && (!hasKernel || kernel == call.read().text("kernel_layout"))) return {};
 
     Exprs args = argsOf(call);
@@ -118,10 +120,9 @@ class LayoutConverter {
       changes = changes.with("kernel_layout", kernel);
     }
     const Expr converted = remake(call, std::move(args), changes);
-    const std::string& resultLayout = isRelaid ? call.read().text("out_layout") : current;
-    if (const std::optional<Shape> order = orderBetween(resultLayout, desired.data))
+    if (const std::optional<Shape> order = orderBetween(resultLayout(call), desired.data))
       return sinker_.movedBack(converted, *order);
-    return rewriter_.tryAdopt(relaid(converted, desired.data, resultLayout));
+    return rewriter_.tryAdopt(relaid(converted, desired.data, resultLayout(call)));
   }
 
   Expr relaid(const Expr& value, const std::string& from, const std::string& to) {
@@ -137,7 +138,9 @@ class LayoutConverter {
 
 }  // namespace
 
-DesiredLayouts channelsLast(const std::string& kernel) { return forConvolutionsAndPools(true, kernel); }
+DesiredLayouts channelsLast(const std::string& kernel) {
+  return forConvolutionsAndPools(Channels::Last, kernel);
+}
 
 Pass convertLayout(DesiredLayouts layouts) {
   requireValid(layouts);

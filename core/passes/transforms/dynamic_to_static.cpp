@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/analysis/static_forms.h"
 #include "core/ir/traverse.h"
 #include "core/passes/rewrite/calls.h"
 #include "core/passes/rewrite/graph_rewriter.h"
@@ -9,27 +10,8 @@
 namespace baton::passes {
 namespace {
 
-/// The attributes that a `dyn.` operator takes as its last arguments instead.
-const std::map<std::string_view, std::vector<std::string_view>> kMovedAttributes = {
-    {"broadcast_to", {"shape"}},
-    {"expand_dims", {"axis"}},
-    {"full", {"shape"}},
-    {"image.resize2d", {"size", "roi"}},
-    {"nn.upsampling", {"scale_h", "scale_w"}},
-    {"nn.upsampling3d", {"scale_d", "scale_h", "scale_w"}},
-    {"one_hot", {"depth"}},
-    {"ones", {"shape"}},
-    {"reshape", {"newshape"}},
-    {"sparse_to_dense", {"output_shape"}},
-    {"squeeze", {"axis"}},
-    {"strided_slice", {"begin", "end", "strides"}},
-    {"tile", {"reps"}},
-    {"topk", {"k"}},
-    {"zeros", {"shape"}},
-};
-
 bool isDynamicCall(const ExprNode* node) {
-  return node->is<Call>() && node->as<Call>().op->name.starts_with("dyn.");
+  return node->is<Call>() && isDynamicOperator(*node->as<Call>().op);
 }
 
 std::optional<AttrValue> asAttribute(const Tensor& value, AttrKind kind) {
@@ -46,34 +28,23 @@ std::optional<AttrValue> asAttribute(const Tensor& value, AttrKind kind) {
   return AttrValue::list(std::move(pairs));
 }
 
-Expr staticForm(const Call& call) {
-  const std::string_view name = call.op->name.substr(std::string_view("dyn.").size());
-  const auto moved = kMovedAttributes.find(name);
-  if (moved == kMovedAttributes.end() && name != "nn.pad") return {};
-  Exprs args = argsOf(call);
-  std::vector<std::string_view> names{"pad_width"};
-  if (name == "nn.pad") {
-    std::swap(args[1], args[2]);
-  } else {
-    names = moved->second;
-  }
-  // The two forms fill in missing bounds differently.
-  if (name == "strided_slice" && (args[1]->type().shape() != args[2]->type().shape() ||
-                                  args[1]->type().shape() != args[3]->type().shape()))
-    return {};
-  const OpDef& target = op(name);
+Expr staticCall(const Call& call) {
+  const std::optional<StaticForm> form = staticFormOf(call);
+  if (!form) return {};
   Attrs attrs;
   for (const Attr& attr : call.attrs) {
-    if (target.findAttr(attr.name.str()) && attr.name != "axes") attrs = attrs.with(attr.name, attr.value);
+    if (form->op->findAttr(attr.name.str()) && attr.name != "axes") attrs = attrs.with(attr.name, attr.value);
   }
-  for (auto attr = names.rbegin(); attr != names.rend(); ++attr, args.pop_back()) {
-    const Tensor* value = constantValue(args.back());
+  Exprs args = argsOf(call);
+  for (auto moved = form->attributes.rbegin(); moved != form->attributes.rend(); ++moved) {
+    const Tensor* value = constantValue(call.arg(moved->arg));
     const std::optional<AttrValue> written =
-        value ? asAttribute(*value, target.findAttr(*attr)->kind) : std::nullopt;
+        value ? asAttribute(*value, form->op->findAttr(moved->name)->kind) : std::nullopt;
     if (!written) return {};
-    attrs = attrs.with(*attr, *written);
+    attrs = attrs.with(moved->name, *written);
+    args.erase(args.begin() + moved->arg);
   }
-  return makeCall(target, std::move(args), std::move(attrs));
+  return makeCall(*form->op, std::move(args), std::move(attrs));
 }
 
 Expr makeStatic(const Function& function, const Module& module, PassContext& /*context*/) {
@@ -86,7 +57,7 @@ Expr makeStatic(const Function& function, const Module& module, PassContext& /*c
   GraphRewriter rewriter(&module);
   rewriter.inlinesConstants = true;
   return rewriter.run(&function, [&](const Expr& node) {
-    const Expr made = isDynamicCall(node.get()) && asPlainCall(node) ? staticForm(node->as<Call>()) : Expr();
+    const Expr made = isDynamicCall(node.get()) && asPlainCall(node) ? staticCall(node->as<Call>()) : Expr();
     const Expr call = made ? rewriter.tryAdopt(made) : Expr();
     const Expr folded = shapes.fold(call ? call : node);
     return folded ? folded : call;

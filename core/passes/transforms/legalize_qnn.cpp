@@ -50,9 +50,12 @@ struct Quantized {
 
 Scalar ratioOf(const Scalar& from, const Scalar& to) { return cast(kFloat64, from) / cast(kFloat64, to); }
 
+enum class Ties : uint8_t { Upward, AwayFromZero };
+
 /// An int32 value times `from / to`, in fixed point. The factors are worked out now if the scales are
 /// constants.
-Expr rescaled(const Expr& value, const Expr& from, const Expr& to, bool tiesUpward = true) {
+Expr rescaled(const Expr& value, const Expr& from, const Expr& to, Ties ties = Ties::Upward) {
+  const bool tiesUpward = ties == Ties::Upward;
   const Tensor *numerators = constantValue(from), *divisor = constantValue(to);
   if (!numerators || !divisor) {
     return makeElementwise({{value, kInt32}, {from, kFloat32}, {to, kFloat32}}, [&](const Index& x) {
@@ -81,8 +84,8 @@ Expr rescaled(const Expr& value, const Expr& from, const Expr& to, bool tiesUpwa
 }
 
 /// In int32, for the scale at `scaleArg` and the zero point after it.
-Expr requantized(const Quantized& from, const Call& call, size_t scaleArg, bool tiesUpward = true) {
-  return unlessZero("add", rescaled(from.centred(), from.scales(), call.arg(scaleArg), tiesUpward),
+Expr requantized(const Quantized& from, const Call& call, size_t scaleArg, Ties ties = Ties::Upward) {
+  return unlessZero("add", rescaled(from.centred(), from.scales(), call.arg(scaleArg), ties),
                     call.arg(scaleArg + 1));
 }
 
@@ -108,7 +111,8 @@ Expr legalizeRequantize(const Call& call) {
   const Quantized from = Quantized::of(call, 0, 1, call.read().integer("axis"));
   const std::string& rounding = call.read().text("rounding");
   const DType dtype = call.type().dtype(), real = ops::requantizingFloat(call.read());
-  if (real.isVoid()) return saturated(requantized(from, call, 3, rounding != "TONEAREST"), dtype);
+  const Ties ties = rounding == "TONEAREST" ? Ties::AwayFromZero : Ties::Upward;
+  if (real.isVoid()) return saturated(requantized(from, call, 3, ties), dtype);
   const auto formula = [&](const Index& x) {
     return ops::saturate(
         dtype, ops::requantizedInFloats(x[0], x[2], cast(real, ratioOf(x[1], x[3])), x[4], rounding));
@@ -149,11 +153,10 @@ Expr legalizeProduct(const Call& call) {
     return call.arg(side)->type().dtype().bits == 8 && zero && std::abs(*zero) <= 256;
   };
   const DType operands = fitsInt16(0) && fitsInt16(1) ? kInt16 : sum;
-  const size_t axis = call.op->findAttr("kernel_layout") ? call.read().text("kernel_layout").find('O') : 0;
+  const std::optional<int> axis = weightOutputAxis(call);
   const std::optional<int64_t> zeros = elementCount(call.arg(3)->type().shape());
-  if (zeros != 1 && call.arg(1)->type().shape()[axis] != zeros) return {};
-  const Quantized data{call.arg(0), {}, call.arg(2)},
-      weight{call.arg(1), {}, call.arg(3), static_cast<int64_t>(axis)};
+  if (zeros != 1 && (!axis || call.arg(1)->type().shape()[*axis] != zeros)) return {};
+  const Quantized data{call.arg(0), {}, call.arg(2)}, weight{call.arg(1), {}, call.arg(3), axis.value_or(0)};
   const Expr product = makeCall(call.op->name.substr(1), {data.centred(operands), weight.centred(operands)},
                                 call.attrs.with("out_dtype", sum));
   return result == sum ? product : makeCast(product, result);

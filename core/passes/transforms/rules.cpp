@@ -41,17 +41,4 @@ Expr combine(std::string_view name, const Expr& a, const Expr& b) {
   return isKnown ? evaluate(call) : call;
 }
 
-bool isConvolution(const OpDef& op) {
-  return isOneOf(op.name, {"nn.conv1d", "nn.conv2d", "nn.conv3d", "qnn.conv2d"});
-}
-
-bool isTransposedConvolution(const OpDef& op) {
-  return isOneOf(
-      op.name, {"nn.conv1d_transpose", "nn.conv2d_transpose", "nn.conv3d_transpose", "qnn.conv2d_transpose"});
-}
-
-std::string_view layoutAttribute(const OpDef& op) {
-  return op.findAttr("data_layout") ? "data_layout" : "layout";
-}
-
 }  // namespace baton::passes

@@ -1,6 +1,7 @@
 // Shorthand for the passes that are lists of rewrite rules.
 #pragma once
 
+#include "core/analysis/channels.h"
 #include "core/passes/rewrite/calls.h"
 #include "core/passes/rewrite/graph_rewriter.h"
 
@@ -19,11 +20,5 @@ const Call* asCallAmong(const Expr& expr, std::initializer_list<std::string_view
 std::vector<std::string> operatorsWhere(FunctionRef<bool(const OpDef&)> test);
 /// A call of a binary operator, computed now if both operands are constants.
 Expr combine(std::string_view name, const Expr& a, const Expr& b);
-
-/// Convolutions that slide a window over their input, of any rank; and the transposed ones.
-bool isConvolution(const OpDef& op);
-bool isTransposedConvolution(const OpDef& op);
-/// `data_layout` or `layout`, whichever the operator has.
-std::string_view layoutAttribute(const OpDef& op);
 
 }  // namespace baton::passes

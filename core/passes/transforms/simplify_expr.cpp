@@ -25,7 +25,7 @@ Expr simplifyView(const Call& call) {
 Expr simplifyTranspose(const Call& call) {
   Shape axes = transposeAxes(call);
   if (const Call* inner = asCallAmong(call.arg(0), {"transpose"}))
-    return makeTranspose(inner->arg(0), permuted(transposeAxes(*inner), axes));
+    return makeTranspose(inner->arg(0), mergedAxes(call, *inner));
   if (std::is_sorted(axes.begin(), axes.end())) return call.arg(0);
   std::erase_if(axes, [&](int64_t axis) { return call.arg(0)->type().shape()[axis] == 1; });
   const bool movesNothing = call.type().isStatic() && std::is_sorted(axes.begin(), axes.end());
@@ -33,14 +33,9 @@ Expr simplifyTranspose(const Call& call) {
 }
 
 Expr simplifyLayoutTransform(const Call& call) {
-  const std::string &from = call.read().text("src_layout"), &to = call.read().text("dst_layout");
-  if (from == to) return call.arg(0);
+  if (call.read().text("src_layout") == call.read().text("dst_layout")) return call.arg(0);
   const Call* inner = asCallAmong(call.arg(0), {"layout_transform"});
-  const bool undoes = inner && inner->read().text("dst_layout") == from &&
-                      inner->read().text("src_layout") == to && call.type().isStatic() &&
-                      inner->arg(0)->type() == call.type() &&
-                      elementCount(inner->type().shape()) == elementCount(call.type().shape());
-  return undoes ? inner->arg(0) : Expr();
+  return inner && undoesTranspose(call, *inner) ? inner->arg(0) : Expr();
 }
 
 Expr simplifyCast(const Call& call) {
@@ -95,9 +90,11 @@ bool decidesType(const Call& call, const Expr& operand, const Expr& other) {
          (call.type().isStatic() || elementCount(other->type().shape()) == 1);
 }
 
-/// `x * 1` and the like. Adding 0 to a float is not one of them unless `ignoresSignOfZero`: it turns -0 into
-/// 0.
-Expr dropNeutral(const Call& call, bool ignoresSignOfZero) {
+/// Adding 0 to a float turns -0 into 0, so it does nothing only if the sign of zero is ignored.
+enum class SignOfZero : uint8_t { Kept, Ignored };
+
+/// `x * 1` and the like.
+Expr dropNeutral(const Call& call, SignOfZero sign) {
   const std::string_view name = call.op->name;
   const bool isExact = !call.type().dtype().isFloat();
   for (const int side : {1, 0}) {
@@ -106,7 +103,7 @@ Expr dropNeutral(const Call& call, bool ignoresSignOfZero) {
     if (!value || !decidesType(call, operand, call.arg(side)) ||
         (side == 0 && !isOneOf(name, {"add", "multiply"})))
       continue;
-    const bool keepsZeros = isExact || ignoresSignOfZero || std::signbit(*value) == (name == "add");
+    const bool keepsZeros = isExact || sign == SignOfZero::Ignored || std::signbit(*value) == (name == "add");
     if (isOneOf(name, {"add", "subtract"}) ? *value == 0 && keepsZeros : *value == 1) return operand;
     if (name == "multiply" && *value == 0 && isExact) return makeCall("zeros_like", {operand});
   }
@@ -129,13 +126,16 @@ Expr scalarOperand(const Call& call) {
   return {};
 }
 
-/// `(x + a) + b` as `x + (a + b)` for constants, and likewise for `multiply`.
-RewriteRule gatherConstants(const std::string& name, bool ofFloats) {
+enum class Numbers : uint8_t { Integers, Floats };
+
+/// `(x + a) + b` as `x + (a + b)` for constants, and likewise for `multiply`. Integers wrap to the same
+/// result in either order, but floats round at each step.
+RewriteRule gatherConstants(const std::string& name, Numbers numbers) {
   const DFPattern data = pattern::wildcard(), first = pattern::isConstant(), second = pattern::isConstant();
   const DFPattern inner = pattern::isOp(name)(data, first);
   return {pattern::isOp(name)(inner, second), [=](const PatternMatch& match, const GraphRewriter& rewriter) {
             const Tensor *a = constantValue(match[first]), *b = constantValue(match[second]);
-            const bool applies = a && b && a->dtype().isFloat() == ofFloats &&
+            const bool applies = a && b && a->dtype().isFloat() == (numbers == Numbers::Floats) &&
                                  rewriter.isUsedOnce(match[inner]) && !match[data]->is<Constant>() &&
                                  (a->shape() == b->shape() || a->size() == 1 || b->size() == 1);
             return applies ? makeCall(name, {match[data], combine(name, match[first], match[second])})
@@ -143,11 +143,18 @@ RewriteRule gatherConstants(const std::string& name, bool ofFloats) {
           }};
 }
 
-/// A function applied twice, which comes to applying it once or not at all.
-RewriteRule twice(const std::string& name, bool cancels) {
-  const DFPattern data = pattern::wildcard(), inner = pattern::isOp(name)(data);
+/// `f(f(x))` as `x`.
+RewriteRule involution(const std::string& name) {
+  const DFPattern data = pattern::wildcard();
+  return {pattern::isOp(name)(pattern::isOp(name)(data)),
+          [=](const PatternMatch& match, const GraphRewriter&) { return match[data]; }};
+}
+
+/// `f(f(x))` as `f(x)`.
+RewriteRule idempotent(const std::string& name) {
+  const DFPattern inner = pattern::isOp(name);
   return {pattern::isOp(name)(inner),
-          [=](const PatternMatch& match, const GraphRewriter&) { return match[cancels ? data : inner]; }};
+          [=](const PatternMatch& match, const GraphRewriter&) { return match[inner]; }};
 }
 
 Expr multiplyByReciprocal(const Call& call) {
@@ -189,23 +196,23 @@ Pass simplifyExpr() {
           onCalls({"nn.pad"}, dropEmptyPad),
           onCalls({"concatenate"}, dropSingleConcatenate),
           onCalls({"clip"}, mergeClips),
-          onCalls(arithmetic, [](const Call& call) { return dropNeutral(call, false); }),
+          onCalls(arithmetic, [](const Call& call) { return dropNeutral(call, SignOfZero::Kept); }),
           onCalls({"add", "subtract", "multiply", "divide", "maximum", "minimum", "power"}, scalarOperand),
-          gatherConstants("add", false),
-          gatherConstants("multiply", false),
-          twice("negative", true),
-          twice("bitwise_not", true),
-          twice("nn.relu", false),
-          twice("abs", false),
+          gatherConstants("add", Numbers::Integers),
+          gatherConstants("multiply", Numbers::Integers),
+          involution("negative"),
+          involution("bitwise_not"),
+          idempotent("nn.relu"),
+          idempotent("abs"),
       });
 }
 
 Pass fastMath(bool approximates) {
   std::vector<RewriteRule> rules = {
-      onCalls({"add", "subtract"}, [](const Call& call) { return dropNeutral(call, true); }),
+      onCalls({"add", "subtract"}, [](const Call& call) { return dropNeutral(call, SignOfZero::Ignored); }),
       onCalls({"divide"}, multiplyByReciprocal),
-      gatherConstants("add", true),
-      gatherConstants("multiply", true),
+      gatherConstants("add", Numbers::Floats),
+      gatherConstants("multiply", Numbers::Floats),
   };
   if (approximates) rules.push_back(onCalls({"exp", "erf", "tanh", "nn.softmax"}, approximate));
   return rewritePass(

@@ -1,4 +1,7 @@
 // SimplifyInference and CanonicalizeOps: operators that stand for plain arithmetic.
+#include <algorithm>
+#include <cmath>
+
 #include "core/passes/transforms.h"
 #include "core/passes/transforms/rules.h"
 
@@ -16,11 +19,16 @@ class Normalisation {
   Expr batchNorm() const {
     Expr scale = makeCall("divide", {makeScalar(working_, 1), deviation(arg(4))});
     if (read().flag("scale")) scale = makeCall("multiply", {scale, arg(1)});
-    const Expr moved = makeCall("multiply", {arg(3), scale});
-    const Expr shift =
-        read().flag("center") ? makeCall("subtract", {arg(2), moved}) : makeCall("negative", {moved});
-    const Expr scaled = makeCall("multiply", {arg(0), perChannel(scale)});
-    return makeTuple({narrowed(makeCall("add", {scaled, perChannel(shift)})), call_.arg(3), call_.arg(4)});
+    Expr data = arg(0), shift = read().flag("center") ? arg(2) : Expr();
+    if (hasSmallMean()) {
+      const Expr moved = makeCall("multiply", {arg(3), scale});
+      shift = shift ? makeCall("subtract", {shift, moved}) : makeCall("negative", {moved});
+    } else {
+      data = makeCall("subtract", {data, perChannel(arg(3))});
+    }
+    data = makeCall("multiply", {data, perChannel(scale)});
+    if (shift) data = makeCall("add", {data, perChannel(shift)});
+    return makeTuple({narrowed(data), call_.arg(3), call_.arg(4)});
   }
 
   Expr layerNorm() const { return affine(standardised(arg(0), {axis()})); }
@@ -56,6 +64,18 @@ class Normalisation {
     return working_ == type_.dtype() ? value : makeCast(value, type_.dtype());
   }
   Expr perChannel(const Expr& vector) const { return alongAxis(vector, axis(), type_.rank()); }
+
+  /// Whether a batch norm's mean can be moved into its shift. Scaling the data before the mean comes off
+  /// loses a binary digit for each doubling of the mean beyond the deviation.
+  bool hasSmallMean() const {
+    constexpr double kMostDeviations = 64;
+    const Tensor *means = constantValue(call_.arg(3)), *variances = constantValue(call_.arg(4));
+    if (!means || !variances) return false;
+    const double epsilon = read().real("epsilon");
+    return std::ranges::equal(means->reals(), variances->reals(), [&](double mean, double variance) {
+      return std::abs(mean) < kMostDeviations * std::sqrt(variance + epsilon);
+    });
+  }
 
   Expr deviation(const Expr& variance) const {
     return makeCall("sqrt", {makeCall("add", {variance, makeScalar(working_, read().real("epsilon"))})});

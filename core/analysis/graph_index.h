@@ -1,4 +1,4 @@
-// One walk over a module, sorted so that each rule looks only at the nodes that concern it.
+// One walk over a module, sorted so that a lint rule or an analysis looks only at the nodes that concern it.
 #pragma once
 
 #include <vector>
@@ -32,11 +32,15 @@ class GraphIndex {
   const ExprNode& valueOf(const ExprNode& node) const {
     return node.is<Var>() || node.is<Let>() ? followLets(node) : node;
   }
+  /// The fields of the tuple that computes a value; none if something else does.
+  std::span<const Expr> fieldsOf(const ExprNode& node) const {
+    return valueOf(node).is<Tuple>() ? valueOf(node).children() : std::span<const Expr>();
+  }
   /// The `let` that binds a variable, or null.
   const Let* letOf(const ExprNode& var) const { return lets_.get(&var); }
 
  private:
-  void add(const ExprNode& node, bool foreign);
+  void add(const ExprNode& node, std::vector<const Call*> CallsOf::* calls);
   const ExprNode* stepThroughLet(const ExprNode& node) const;
   const ExprNode& followLets(const ExprNode& node) const;
 

@@ -1,4 +1,4 @@
-#include "linter/graph_index.h"
+#include "core/analysis/graph_index.h"
 
 #include <utility>
 
@@ -15,14 +15,15 @@ GraphIndex::GraphIndex(const Module& module) : byKind_(static_cast<size_t>(ExprK
   for (const GlobalDef& global : module.globals()) roots.push_back(global.function);
   for (const ExprNode* node :
        postOrder(roots, [](const ExprNode& node) { return !isForeignFunction(node); })) {
-    add(*node, false);
+    add(*node, &CallsOf::own);
     if (isForeignFunction(*node))
       foreignParts.insert(foreignParts.end(), node->children().begin(), node->children().end());
   }
-  for (const ExprNode* node : postOrder(foreignParts, [](const ExprNode&) { return true; })) add(*node, true);
+  for (const ExprNode* node : postOrder(foreignParts, [](const ExprNode&) { return true; }))
+    add(*node, &CallsOf::foreign);
 }
 
-void GraphIndex::add(const ExprNode& node, bool foreign) {
+void GraphIndex::add(const ExprNode& node, std::vector<const Call*> CallsOf::* calls) {
   nodes_.push_back(&node);
   if (node.is<Var>()) return;
   if (const Let* let = node.tryAs<Let>()) lets_[&let->var()] = let;
@@ -33,7 +34,7 @@ void GraphIndex::add(const ExprNode& node, bool foreign) {
     byOperator_.push_back({call->op});
     slot = byOperator_.size();
   }
-  (foreign ? byOperator_[slot - 1].foreign : byOperator_[slot - 1].own).push_back(call);
+  (byOperator_[slot - 1].*calls).push_back(call);
 }
 
 const ExprNode* GraphIndex::stepThroughLet(const ExprNode& node) const {

@@ -1,0 +1,20 @@
+// Permutations of axes, and which rearrangements undo each other.
+#pragma once
+
+#include "core/ir/expr.h"
+
+namespace baton {
+
+/// A `transpose`'s permutation, spelled out.
+Shape transposeAxes(const Call& call);
+/// `values[axes[0]], values[axes[1]], ...`, which is the shape after a transpose.
+Shape permuted(const Shape& values, const Shape& axes);
+Shape inversePermutation(const Shape& axes);
+Shape identityPermutation(int rank);
+
+/// The one permutation that does what a `transpose` of a `transpose` does.
+Shape mergedAxes(const Call& second, const Call& first);
+/// Whether a `transpose` or `layout_transform` of the result of `first` gives back the argument of `first`.
+bool undoesTranspose(const Call& second, const Call& first);
+
+}  // namespace baton
