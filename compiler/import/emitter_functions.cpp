@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "compiler/import/emitter.h"
+#include "core/analysis/call_graph.h"
 #include "core/analysis/scopes.h"
 #include "core/ir/make.h"
 #include "core/ir/traverse.h"
@@ -118,7 +119,15 @@ std::pair<Module, NamedTensors> Emitter::finish(Value result) {
     params.push_back(var);
     weights.emplace(var->as<Var>().name, contents);
   }
-  module_.define("main", makeFunction(std::move(params), withLets(body), body->type()));
+  // An input of which only the shape is needed stays in the signature, and `let %_` says that this is meant.
+  Expr bound = withLets(body);
+  for (auto input = inputs_.rbegin(); input != inputs_.rend(); ++input) {
+    if (!used.contains(input->get())) bound = makeLet(makeVar("_"), *input, bound);
+  }
+  module_.define("main", makeFunction(std::move(params), bound, body->type()));
+  const std::vector<Symbol> reached = CallGraph(module_).reachableFrom(std::vector<Symbol>{"main"});
+  module_.removeGlobalsIf(
+      [&](const GlobalDef& global) { return std::ranges::count(reached, global.name) == 0; });
   return {module_, std::move(weights)};
 }
 

@@ -100,7 +100,8 @@ Value logSoftmax(Value x, int64_t axis) { return call("nn.log_softmax", {x}, {{"
 
 Value hardmax(Value x, int64_t axis) {
   const Value places = positions(x.emitter(), x.dim(axis), kInt32, x.rank() - 1 - static_cast<int>(axis));
-  return converted(equal(reduced("argmax", x, {axis}), places), x.dtype());
+  return converted(equal(reduced("argmax", x, {axis}), expandDims(places, 0, static_cast<int>(axis))),
+                   x.dtype());
 }
 
 }  // namespace
