@@ -104,7 +104,7 @@ class GpuAccelerator final : public Accelerator {
       entries_.push_back(gpu::makeEntry(stmt, kernel, entryName(name, entries_.size()), table));
       image_.addStep(entries_.back(), layout.argumentsOf(entries_.back()));
     }
-    layout.described.id = image_.closeKernel(!table.checks.empty());
+    layout.described.id = image_.closeKernel(table);
     layout.described.checks = std::move(table.checks);
     return std::move(layout.described);
   }

@@ -25,9 +25,10 @@ void ImageWriter::addStep(const Entry& entry, const std::vector<BatonImageArgume
   arguments_.insert(arguments_.end(), arguments.begin(), arguments.end());
 }
 
-int32_t ImageWriter::closeKernel(bool hasChecks) {
+int32_t ImageWriter::closeKernel(const CheckTable& table) {
   const int64_t first = kernels_.empty() ? 0 : kernels_.back().first_step + kernels_.back().step_count;
-  kernels_.push_back({first, std::ssize(steps_) - first, hasChecks});
+  kernels_.push_back(
+      {.first_step = first, .step_count = std::ssize(steps_) - first, .has_checks = !table.checks.empty()});
   return static_cast<int32_t>(kernels_.size()) - 1;
 }
 

@@ -10,7 +10,7 @@ class ImageWriter {
  public:
   void addStep(const Entry& entry, const std::vector<BatonImageArgument>& arguments);
   /// Makes a kernel of the steps since the last one, and gives its number.
-  int32_t closeKernel(bool hasChecks);
+  int32_t closeKernel(const CheckTable& table);
   /// Step i is in module i modulo their number.
   std::string finish(const std::vector<std::string>& modules, int architecture);
 

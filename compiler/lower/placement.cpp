@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/runtime/gpu/image.h"
+#include "compiler/schedule/gpu/tuning.h"
 #include "core/ir/traverse.h"
 #include "core/loop/arithmetic.h"
 #include "core/loop/walk.h"
@@ -18,12 +19,12 @@ using loop::Stmt;
 
 /// Whether one thread can run the statement in its registers, in a time that the shapes bound.
 bool suitsThread(const Stmt& stmt) {
-  constexpr int64_t kMostPrivateElements = 256;
   bool suits = true;
   loop::forEachStmt({&stmt, 1}, [&](const Stmt& inner) {
     suits &= inner.kind != Stmt::Kind::While;
     if (inner.kind != Stmt::Kind::Allocate) return;
-    suits &= inner.buffer.scope() == Scope::Local && (inner.buffer.size() <= kMostPrivateElements).is(1);
+    suits &= inner.buffer.scope() == Scope::Local &&
+             (inner.buffer.size() <= gpu::tuning::kMostPrivateElements).is(1);
   });
   return suits;
 }
@@ -52,9 +53,8 @@ bool readsOnlyParams(const Stmt& stmt, const PointerSet& allocated) {
 
 /// Loop counters, conditions and shapes are needed on the host, and a launch costs more than they do.
 bool isBookkeeping(const loop::Kernel& kernel) {
-  constexpr int64_t kMostElements = 8;
   const auto isSmallCount = [](const Buffer& buffer) {
-    return !buffer.dtype().isFloat() && (buffer.size() <= kMostElements).is(1);
+    return !buffer.dtype().isFloat() && (buffer.size() <= gpu::tuning::kMostBookkeepingElements).is(1);
   };
   bool small = std::all_of(kernel.results.begin(), kernel.results.end(), isSmallCount);
   loop::forEachNode(kernel.body, [&](const Scalar& part) {
@@ -100,19 +100,17 @@ int64_t deviceOfArgument(const Expr& node) {
 }  // namespace
 
 bool suitsGpu(const loop::Kernel& kernel) {
-  // Past this many launches, such as for a concatenation of thousands of tensors, the host is faster.
-  constexpr size_t kMostLaunches = 256;
   PointerSet extents, allocated;
   for (const Buffer& param : kernel.params)
     loop::forEachNode(param.shape(), [&](const Scalar& extent) { extents.insert(extent.node()); });
-  size_t launches = 0;
+  int64_t launches = 0;
   for (const Stmt& stmt : kernel.body) {
     if (stmt.kind == Stmt::Kind::Allocate || stmt.kind == Stmt::Kind::Let ||
         stmt.kind == Stmt::Kind::Evaluate) {
       if (!readsOnlyParams(stmt, allocated) || (stmt.buffer && stmt.buffer.scope() != Scope::Global))
         return false;
       if (stmt.buffer) allocated.insert(stmt.buffer.node());
-    } else if (++launches > kMostLaunches || !isParallel(stmt) || !suitsThread(stmt) ||
+    } else if (++launches > gpu::tuning::kMostLaunches || !isParallel(stmt) || !suitsThread(stmt) ||
                !fitsArgumentLimit(stmt, extents.size())) {
       return false;
     }

@@ -72,8 +72,7 @@ Block leaveGrid(Block block, Entry& entry) {
 void placeSharedBuffers(const Block& block, int64_t offset, Entry& entry) {
   for (const Stmt& stmt : block) {
     if (stmt.kind == Stmt::Kind::Allocate && stmt.buffer.scope() == Scope::Shared) {
-      constexpr int64_t kAlignment = 128;
-      offset = schedule::ceilingOf(offset, kAlignment) * kAlignment;
+      offset = schedule::ceilingOf(offset, kSharedAlignment) * kSharedAlignment;
       entry.sharedOffsets[stmt.buffer.node()] = offset;
       offset += stmt.buffer.size().integer() * stmt.buffer.dtype().bytes();
       entry.sharedBytes = std::max(entry.sharedBytes, offset);

@@ -19,7 +19,7 @@ struct Entry {
   /// The arguments: these, then the extents.
   std::vector<Buffer> buffers;
   Index extents;
-  /// Where each buffer of shared scope lies in the block's one piece of shared memory.
+  /// Where each buffer of shared scope lies in the block's shared memory.
   PointerMap<int64_t> sharedOffsets;
   int64_t sharedBytes = 0;
 

@@ -37,7 +37,8 @@ class Narrower {
     const Scalar a = lowHalf(value.operand(0)), b = lowHalf(value.operand(1));
     if (isComparison(op)) return binary(op, a, b);
     if (op < Opcode::Div || op > Opcode::FloorMod) return cast(kInt64, binary(op, a, b));
-    return cast(kInt64, divided(op, a, b, ranges_.bounds(left).low >= 0 && ranges_.bounds(right).low >= 0));
+    const bool isUnsigned = ranges_.bounds(left).low >= 0 && ranges_.bounds(right).low >= 0;
+    return cast(kInt64, divided(op, a, b, isUnsigned ? kUInt32 : kInt32));
   }
 
  private:
@@ -48,10 +49,10 @@ class Narrower {
     return range.low >= -kLargest && range.high <= kLargest;
   }
 
-  static Scalar divided(Opcode op, const Scalar& a, const Scalar& b, bool isUnsigned) {
+  static Scalar divided(Opcode op, const Scalar& a, const Scalar& b, DType dividedAs) {
     if (op == Opcode::FloorMod && b.isConstant() && std::has_single_bit(static_cast<uint64_t>(b.integer())))
       return a & (b - 1);
-    if (!isUnsigned) return binary(op, a, b);
+    if (dividedAs.isSigned()) return binary(op, a, b);
     const bool wantsQuotient = op == Opcode::Div || op == Opcode::FloorDiv;
     return cast(kInt32,
                 binary(wantsQuotient ? Opcode::Div : Opcode::Rem, cast(kUInt32, a), cast(kUInt32, b)));

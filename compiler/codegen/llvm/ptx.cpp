@@ -38,7 +38,7 @@ std::string matrixMultiplyText(DType operands, int architecture) {
 
 /// `wgmma` over a whole stage, 32 bytes of depth at a time. The operands are as for `updatedInPlace`, then
 /// the two descriptors.
-std::string groupMultiplyText(DType operands, int sums) {
+std::string warpgroupMultiplyText(DType operands, int sums) {
   std::vector<std::string> names;
   for (int i = 0; i < sums; ++i) names.push_back(strFormat("${}", i));
   std::string text = "{ .reg .b64 a, b; wgmma.fence.sync.aligned;";
@@ -100,9 +100,15 @@ class PtxEmitter final : public LlvmEmitter {
     LlvmEmitter::emitStore(aligned(access), value);
   }
 
-  /// Several results come back as a vector. Unless it is pure, it keeps its place among memory accesses.
+  enum class Purity : uint8_t {
+    Ordered,  ///< It keeps its place among memory accesses.
+    Pure,
+  };
+
+  /// Several results come back as a vector.
   Value* assembly(const std::string& text, const std::string& constraints, DType result,
-                  llvm::ArrayRef<Value*> operands, bool isPure = false) {
+                  llvm::ArrayRef<Value*> operands, Purity purity = Purity::Ordered) {
+    const bool isPure = purity == Purity::Pure;
     llvm::Type* type = typeOf(result.element());
     if (result.lanes > 1)
       type = llvm::StructType::get(ir_.getContext(), std::vector<llvm::Type*>(result.lanes, type));
@@ -153,14 +159,14 @@ class PtxEmitter final : public LlvmEmitter {
     return ir_.CreateOr(ir_.CreateZExt(address, ir_.getInt64Ty()), kLayout);
   }
 
-  Value* startGroupMultiply(const Scalar& call) {
+  Value* startWarpgroupMultiply(const Scalar& call) {
     std::vector<Value*> operands = emitAll(call.operands().subspan(2));
     operands.insert(operands.end(), {stageDescriptor(call.operand(0)), stageDescriptor(call.operand(1))});
-    return assembly(groupMultiplyText(call.operand(0).dtype().element(), call.lanes()),
+    return assembly(warpgroupMultiplyText(call.operand(0).dtype().element(), call.lanes()),
                     updatedInPlace(call.lanes()) + ",l,l,~{memory}", call.dtype(), operands);
   }
 
-  Value* awaitGroupMultiply(const Scalar& call) {
+  Value* awaitWarpgroupMultiply(const Scalar& call) {
     Value* started = emit(call.operand(0));
     std::vector<Value*> sums;
     for (int lane = 0; lane < call.lanes(); ++lane) sums.push_back(ir_.CreateExtractElement(started, lane));
@@ -192,13 +198,13 @@ class PtxEmitter final : public LlvmEmitter {
         return packed(call);
       case Primitive::Lane:
         return ir_.CreateExtractElement(emit(call.operand(0)), number(1));
-      case Primitive::Exchange:
+      case Primitive::ShuffleXor:
         return assembly(strFormat("shfl.sync.bfly.b32 $0, $1, {}, 31, -1;", number(1)),
                         dtype.isFloat() ? "=f,f" : "=r,r", dtype, {emit(call.operand(0))});
       case Primitive::ApproximateExp2:
-        return assembly("ex2.approx.f32 $0, $1;", "=f,f", dtype, {emit(call.operand(0))}, true);
+        return assembly("ex2.approx.f32 $0, $1;", "=f,f", dtype, {emit(call.operand(0))}, Purity::Pure);
       case Primitive::ApproximateInverse:
-        return assembly("rcp.approx.ftz.f32 $0, $1;", "=f,f", dtype, {emit(call.operand(0))}, true);
+        return assembly("rcp.approx.ftz.f32 $0, $1;", "=f,f", dtype, {emit(call.operand(0))}, Purity::Pure);
       case Primitive::LoadFragments:
         return assembly("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {$0, $1, $2, $3}, [$4];",
                         "=r,=r,=r,=r,r,~{memory}", dtype, {sharedAddress(call.operand(0))});
@@ -215,10 +221,10 @@ class PtxEmitter final : public LlvmEmitter {
         return effect("griddepcontrol.wait;");
       case Primitive::ShowToTensorCores:
         return effect("fence.proxy.async.shared::cta;");
-      case Primitive::StartGroupMultiply:
-        return startGroupMultiply(call);
-      case Primitive::AwaitGroupMultiply:
-        return awaitGroupMultiply(call);
+      case Primitive::StartWarpgroupMultiply:
+        return startWarpgroupMultiply(call);
+      case Primitive::AwaitWarpgroupMultiply:
+        return awaitWarpgroupMultiply(call);
       case Primitive::ClusterBarrier:
         return effect("barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;");
       case Primitive::LoadFromPeer:

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
+#include "compiler/schedule/gpu/cost_model.h"
 #include "compiler/schedule/gpu/matrix.h"
 #include "compiler/schedule/gpu/rows.h"
 
 namespace baton::gpu {
 namespace {
-
-constexpr int kThreads = 128;
 
 /// The kernel's nests, if it has nothing else and they are static.
 std::vector<Nest> nestsOf(Grid& grid, const loop::Kernel& kernel) {
@@ -37,24 +36,29 @@ class Attention {
   bool keepsToRows() {
     const Scalar firstRow = flatten(first_.batch) * size_.rows + flatten(first_.left.own);
     const Scalar secondRow = flatten(second_.batch) * size_.rows + flatten(second_.left.own);
-    const ProductSize other = ProductSize::of(grid_, second_);
-    return grid_.sizeOf(first_.left.depth).isConstant() && other.batch == size_.batch &&
-           other.rows == size_.rows && scores_.target.size().is(size_.batch * size_.rows * size_.columns) &&
-           same(scores_.target.size(), weights_.target.size()) &&
-           grid_.sizeOf(space_.rows).is(size_.batch * size_.rows) && isInRow(scores_.position, firstRow) &&
-           isInRow(weights_.position, flatten(space_.rows)) &&
-           readsOnlyRow(weights_.value, flatten(space_.rows)) && readsOnlyRow(result_.value, secondRow);
+    const int64_t allRows = size_.batch * size_.rows;
+    const bool haveSameRows = second_.size.batch == size_.batch && second_.size.rows == size_.rows &&
+                              grid_.sizeOf(space_.rows).is(allRows);
+    const bool holdWholeRows = scores_.target.size().is(allRows * size_.columns) &&
+                               same(scores_.target.size(), weights_.target.size());
+    if (!grid_.sizeOf(first_.left.depth).isConstant() || !haveSameRows || !holdWholeRows) return false;
+    const bool writeOwnRow =
+        isInRow(scores_.position, firstRow) && isInRow(weights_.position, flatten(space_.rows));
+    return writeOwnRow && readsOnlyRow(weights_.value, flatten(space_.rows)) &&
+           readsOnlyRow(result_.value, secondRow);
   }
 
   bool chooseTilings() {
-    for (const int rows : {64, 32, 16}) {
-      if (rows > 16 && size_.batch * ceilingOf(size_.rows, rows) < grid_.target.processors) continue;
-      second_.left.isCopied = false;
-      const int64_t held =
-          2 *
-          (rows * pitch() * std::max(scores_.target.dtype().bytes(), weights_.target.dtype().bytes()) + 128);
-      const std::optional<Tiling> first = tilingFor(first_, rows, held),
-                                  second = tilingFor(second_, rows, held);
+    constexpr int kFewestRows = 16;
+    // The second product finds its left operand in shared memory, which `cp.async` cannot read.
+    second_.left.isCopied = false;
+    for (const int rows : {64, 32, kFewestRows}) {
+      const bool leavesSmsIdle = size_.batch * ceilingOf(size_.rows, rows) < grid_.target.smCount;
+      if (leavesSmsIdle && rows > kFewestRows) continue;
+      const int64_t elementBytes = std::max(scores_.target.dtype().bytes(), weights_.target.dtype().bytes());
+      const int64_t heldBytes = 2 * (rows * pitch() * elementBytes + kSharedAlignment);
+      const std::optional<Tiling> first = tilingFor(first_, rows, heldBytes);
+      const std::optional<Tiling> second = tilingFor(second_, rows, heldBytes);
       if (!first || !second) continue;
       firstTiling_ = *first;
       secondTiling_ = *second;
@@ -66,20 +70,22 @@ class Attention {
   void launch() {
     const int rows = firstTiling_.rows;
     const int64_t tiles = ceilingOf(size_.rows, rows);
-    grid_.launch({size_.batch * tiles, kThreads}, [&](const ThreadPlace& place) {
+    grid_.launch({size_.batch * tiles, tuning::kBlockThreads}, [&](const ThreadPlace& place) {
       const Scalar matrix = place.block / tiles, down = place.block % tiles;
       moveToSharedMemory(rows);
-      multiply(scores_, first_, firstTiling_, {Point().at(first_.batch, matrix), down, 0, 0, place.thread});
-      const Teams teams{rows, kThreads / rows};
-      const Run row = runOf(grid_, down * rows + teams.teamOf(place.thread), 1, size_.rows);
+      multiply(scores_, first_, firstTiling_,
+               {.batch = Point().at(first_.batch, matrix), .down = down, .split = 0, .thread = place.thread});
+      const RowMapping mapping{rows, tuning::kBlockThreads / rows};
+      const Positions row = clampedPositions(grid_, down * rows + mapping.rowOf(place.thread), 1, size_.rows);
       scoped(grid_.builder, [&] {
-        computeRow(grid_, weights_, {space_.rows, space_.columns, outerReductions(weights_.value)}, teams,
+        computeRow(grid_, weights_, {space_.rows, space_.columns, outerReductions(weights_.value)}, mapping,
                    place.thread, Point().at(space_.rows, matrix * size_.rows + row.positions[0]),
                    row.valid[0]);
       });
       grid_.barrier();
-      multiply(result_, second_, secondTiling_,
-               {Point().at(second_.batch, matrix), down, 0, 0, place.thread});
+      multiply(
+          result_, second_, secondTiling_,
+          {.batch = Point().at(second_.batch, matrix), .down = down, .split = 0, .thread = place.thread});
     });
   }
 
@@ -96,16 +102,17 @@ class Attention {
     });
   }
 
+  /// An odd multiple of 8 elements, so that neighbouring rows lie in different banks.
   int64_t pitch() const { return (ceilingOf(size_.columns, 8) | 1) * 8; }
 
   /// The tiling that waits for memory the fewest times, since a block's tiles follow one another.
   std::optional<Tiling> tilingFor(const MatrixProduct& product, int rows, int64_t heldBytes) const {
     Target rest = grid_.target;
-    rest.sharedBytes = std::min<int64_t>(rest.sharedBytes, 100 << 10) - heldBytes;
-    const ProductSize size = ProductSize::of(grid_, product);
-    std::vector<Tiling> tilings = rankTilings(rest, product, size);
+    rest.sharedBytes = std::min<int64_t>(rest.sharedBytes, tuning::kAttentionSharedBytes) - heldBytes;
+    const ProductSize& size = product.size;
+    std::vector<Tiling> tilings = rankTilings(rest, product);
     std::erase_if(tilings, [&](const Tiling& t) {
-      return t.rows != rows || t.threads() != kThreads || t.splits > 1 || t.inGroups;
+      return t.rows != rows || t.threads() != tuning::kBlockThreads || t.splits > 1 || t.usesWgmma();
     });
     const auto waits = [&](const Tiling& t) {
       return ceilingOf(size.columns, t.columns) * ceilingOf(size.depth, t.depth * (t.stages - 1));
@@ -147,7 +154,7 @@ class Attention {
   Grid& grid_;
   Nest scores_, weights_, result_;
   MatrixProduct first_, second_;
-  const ProductSize size_ = ProductSize::of(grid_, first_);
+  const ProductSize size_ = first_.size;
   const RowSpace space_ = RowSpace::of(weights_);
   Tiling firstTiling_{}, secondTiling_{};
 };
@@ -159,7 +166,8 @@ bool scheduleAttention(Grid& grid, const loop::Kernel& kernel) {
   if (std::count_if(kernel.body.begin(), kernel.body.end(), isNest) != 3 || kernel.results.size() != 1)
     return false;
   std::vector<Nest> nests = nestsOf(grid, kernel);
-  if (nests.empty() || nests[2].target != kernel.results[0] || !suitsTeams(grid, RowSpace::of(nests[1])))
+  if (nests.empty() || nests[2].target != kernel.results[0] ||
+      !hasBoxReductions(grid, RowSpace::of(nests[1])))
     return false;
   std::optional<MatrixProduct> first = findMatrixProduct(grid, nests[0]);
   std::optional<MatrixProduct> second = first ? findMatrixProduct(grid, nests[2]) : std::nullopt;

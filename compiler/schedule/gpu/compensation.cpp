@@ -3,9 +3,7 @@
 namespace baton::gpu {
 
 bool needsCompensation(Opcode combiner, DType dtype, int64_t additions) {
-  // Equal terms all round the same way, and this many of them can put a float32 total off by 1e-4.
-  constexpr int64_t kMostPlainAdditions = 4096;
-  return combiner == Opcode::Add && dtype == kFloat32 && additions > kMostPlainAdditions;
+  return combiner == Opcode::Add && dtype == kFloat32 && additions > tuning::kMostPlainAdditions;
 }
 
 Compensation::Compensation(Grid& grid, Buffer totals, Opcode combiner, const Scalar& additions)

@@ -2,17 +2,16 @@
 
 #include <algorithm>
 
-#include "compiler/schedule/gpu/lanes.h"
+#include "compiler/schedule/gpu/access_vectorizer.h"
 
 namespace baton::gpu {
 namespace {
 
-constexpr int kThreads = 128;
-
 /// Launches a thread for each number below `count`.
 void launchFlat(Grid& grid, const Scalar& count, Builder::LoopBody body) {
-  // Smaller blocks spread a small tensor over more processors.
-  const int threads = estimate(count) < grid.target.processors * kThreads ? kThreads / 2 : kThreads;
+  // Smaller blocks spread a small tensor over more SMs.
+  const bool leavesSmsIdle = estimate(count) < grid.target.smCount * tuning::kBlockThreads;
+  const int threads = leavesSmsIdle ? tuning::kBlockThreads / 2 : tuning::kBlockThreads;
   grid.launch({ceilDiv(count, threads), threads}, [&](const ThreadPlace& place) {
     const Scalar number = place.block * threads + place.thread;
     grid.awaitInputs();
@@ -21,22 +20,22 @@ void launchFlat(Grid& grid, const Scalar& count, Builder::LoopBody body) {
 }
 
 /// How many elements a thread can take, given the size of the code for one and the need for enough threads.
-int64_t mostElements(Grid& grid, const Nest& nest, int64_t threadsPerProcessor) {
-  constexpr int64_t kMostNodes = 2500;
+int64_t mostElements(Grid& grid, const Nest& nest, int64_t threadsPerSm) {
   int64_t nodes = 1;
   forEachNode(nest.value, [&](const Scalar& part) {
-    nodes += part.op() > Opcode::Exp || part.op() == Opcode::Pow ? 100 : 1;
+    nodes += part.op() > Opcode::Exp || part.op() == Opcode::Pow ? tuning::kNodesPerLibmCall : 1;
   });
-  const int64_t spare = estimate(grid.sizeOf(nest.axes)) / (grid.target.processors * threadsPerProcessor);
-  return std::max<int64_t>(std::min(spare, kMostNodes / nodes), 1);
+  const int64_t spare = estimate(grid.sizeOf(nest.axes)) / (grid.target.smCount * threadsPerSm);
+  return std::max<int64_t>(std::min(spare, tuning::kMostNodesPerThread / nodes), 1);
 }
 
 /// The axis along which a tensor that is not read along the last one is contiguous.
 std::optional<size_t> transposedAxis(Grid& grid, const Nest& nest) {
   for (const Scalar& load : loadsOf(nest.value)) {
-    if (!mentions(positionOf(load), nest.axes.back().var) || grid.runsAlong(load, nest.axes.back())) continue;
+    if (!mentions(positionOf(load), nest.axes.back().var) || grid.isContiguousAlong(load, nest.axes.back()))
+      continue;
     for (size_t axis = 0; axis + 1 < nest.axes.size(); ++axis) {
-      if (grid.runsAlong(load, nest.axes[axis])) return axis;
+      if (grid.isContiguousAlong(load, nest.axes[axis])) return axis;
     }
   }
   return std::nullopt;
@@ -44,20 +43,21 @@ std::optional<size_t> transposedAxis(Grid& grid, const Nest& nest) {
 
 /// The extents of a thread's box.
 Shape chooseBox(Grid& grid, const Nest& nest) {
-  constexpr int64_t kMostInBox = 32, kMostWindows = 4, kThreadsForWidth = 64, kThreadsForBox = 512;
   Shape box(nest.axes.size(), 1);
   if (box.empty()) return box;
-  const int64_t width = std::min(vectorLanes(nest.target.dtype()), kMostLanes);
+  const int64_t width = std::min(vectorLanes(nest.target.dtype()), tuning::kMostLanes);
   const Scalar& last = nest.axes.back().extent;
-  const int64_t most = std::min(width, mostElements(grid, nest, kThreadsForWidth));
-  box.back() = last.known().value_or(most + 1) <= most ? last.integer() : grid.widthFor(last, most);
+  const int64_t most = std::min(width, mostElements(grid, nest, tuning::kThreadsPerSmAfterVectors));
+  const bool takesWholeAxis = last.isConstant() && last.integer() <= most;
+  box.back() = takesWholeAxis ? last.integer() : grid.widthFor(last, most);
   if (box.size() == 1) return box;
 
-  const int64_t room = std::min(kMostInBox, mostElements(grid, nest, kThreadsForBox)) / box.back();
+  const int64_t affordable = mostElements(grid, nest, tuning::kThreadsPerSmAfterBoxes);
+  const int64_t room = std::min(tuning::kMostBoxElements, affordable) / box.back();
   const size_t before = box.size() - 2;
   if (containsOp(nest.value, Opcode::Reduce)) {
     // Neighbouring windows overlap and use the same weights, so they share loads.
-    box[before] = grid.widthFor(nest.axes[before].extent, std::min(room, kMostWindows));
+    box[before] = grid.widthFor(nest.axes[before].extent, std::min(room, tuning::kMostBoxWindows));
   } else if (const std::optional<size_t> axis = transposedAxis(grid, nest)) {
     box[*axis] = grid.widthFor(nest.axes[*axis].extent, std::min(room, width));
   }
@@ -77,9 +77,9 @@ void scheduleElementwise(Grid& grid, const Nest& nest) {
     for (int64_t element = 0; element < elementCount(box); ++element) {
       Index index = unflatten(element, loop::toIndex(box));
       for (size_t axis = 0; axis < box.size(); ++axis) index[axis] = corner[axis] * box[axis] + index[axis];
-      writes.push_back(writeAt(nest, Point().at(nest.axes, index), true));
+      writes.push_back(writeAt(nest, Point().at(nest.axes, index)));
     }
-    Lanes(grid).store(nest.target, writes);
+    AccessVectorizer(grid).store(nest.target, writes);
   });
 }
 

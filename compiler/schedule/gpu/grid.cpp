@@ -8,9 +8,8 @@ namespace baton::gpu {
 using loop::LoopKind;
 
 void Grid::launch(const LaunchShape& shape, FunctionRef<void(const ThreadPlace&)> body) {
-  constexpr int64_t kBlocksPerProcessor = 8;
   const Scalar wanted = simplifier(shape.blocks);
-  const int64_t blocks = wanted.known().value_or(target.processors * kBlocksPerProcessor);
+  const int64_t blocks = wanted.known().value_or(target.smCount * tuning::kPersistentBlocksPerSm);
   const auto spread = [&](LoopKind kind, Symbol name, int64_t extent, Builder::LoopBody inner) {
     const auto bound = [&](const Scalar& var) {
       simplifier.bind(var, extent);
@@ -52,7 +51,7 @@ int Grid::widthFor(const Scalar& extent, int64_t most) {
   return width;
 }
 
-bool Grid::runsAlong(const Scalar& value, const Axis& axis) {
+bool Grid::isContiguousAlong(const Scalar& value, const Axis& axis) {
   const Index loads = loadsOf(simplifier(value));
   return std::any_of(loads.begin(), loads.end(),
                      [&](const Scalar& load) { return simplifier.stride(positionOf(load), axis.var).is(1); });
@@ -82,18 +81,19 @@ Point& Point::with(const Scalar& part, const Scalar& value) {
   return *this;
 }
 
-Run runOf(Grid& grid, const Scalar& number, int width, const Scalar& extent) {
-  // Where the run lies wholly inside or outside, it is moved as one, and so stays fit for a wide load.
-  const int piece = grid.divides(width, extent) ? width : grid.widthFor(extent, width & -width);
-  const Scalar pieces = grid.simplifier(extent / piece);
-  const Scalar last = pieces.isConstant() ? pieces - 1 : max(pieces - 1, 0);
-  Run run;
-  for (int lane = 0; lane < width; ++lane) {
-    const Scalar wanted = number * (width / piece) + lane / piece;
-    run.positions.push_back(grid.simplifier(min(wanted, last) * piece + lane % piece));
-    run.valid.push_back(grid.simplifier(wanted < pieces));
+Positions clampedPositions(Grid& grid, const Scalar& number, int width, const Scalar& extent) {
+  // A vector that lies wholly inside or outside is clamped as one, and so stays fit for a wide load.
+  const int widestDivisor = width & -width;
+  const int lanes = grid.divides(width, extent) ? width : grid.widthFor(extent, widestDivisor);
+  const Scalar vectors = grid.simplifier(extent / lanes);
+  const Scalar last = vectors.isConstant() ? vectors - 1 : max(vectors - 1, 0);
+  Positions clamped;
+  for (int i = 0; i < width; ++i) {
+    const Scalar vector = number * (width / lanes) + i / lanes;
+    clamped.positions.push_back(grid.simplifier(min(vector, last) * lanes + i % lanes));
+    clamped.valid.push_back(grid.simplifier(vector < vectors));
   }
-  return run;
+  return clamped;
 }
 
 }  // namespace baton::gpu

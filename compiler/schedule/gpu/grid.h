@@ -4,6 +4,7 @@
 #include "compiler/schedule/common/nest.h"
 #include "compiler/schedule/gpu/primitives.h"
 #include "compiler/schedule/gpu/target.h"
+#include "compiler/schedule/gpu/tuning.h"
 
 namespace baton::gpu {
 
@@ -20,12 +21,9 @@ using schedule::positionOf;
 using schedule::RowSpace;
 using schedule::varsOf;
 
-/// The most neighbouring elements that a thread computes for the sake of wide accesses.
-inline constexpr int kMostLanes = 8;
-
 struct ThreadPlace {
   Scalar block;
-  /// Which of the blocks that share a piece of work this is.
+  /// Which of the blocks that share a tile's depth this is.
   Scalar split;
   Scalar thread;
 };
@@ -57,7 +55,7 @@ struct Grid {
   /// The number of points on the axes.
   Scalar sizeOf(const Axes& axes) { return simplifier(product(extentsOf(axes))); }
   /// Whether a load in the value moves to the next element when the axis moves by 1.
-  bool runsAlong(const Scalar& value, const Axis& axis);
+  bool isContiguousAlong(const Scalar& value, const Axis& axis);
 };
 
 /// The elements of that type in the widest load.
@@ -81,12 +79,12 @@ class Point {
 };
 
 /// Neighbouring positions below an extent. Past the end they repeat valid ones, so that loads need no masks.
-struct Run {
+struct Positions {
   Index positions;
   /// Which of them are not repeats.
   Index valid;
 };
-/// The positions from `number * width` on.
-Run runOf(Grid& grid, const Scalar& number, int width, const Scalar& extent);
+/// The `width` positions from `number * width` on.
+Positions clampedPositions(Grid& grid, const Scalar& number, int width, const Scalar& extent);
 
 }  // namespace baton::gpu

@@ -3,60 +3,62 @@
 #include <algorithm>
 
 #include "compiler/schedule/gpu/compensation.h"
+#include "compiler/schedule/gpu/cost_model.h"
 #include "compiler/schedule/gpu/elementwise.h"
-#include "compiler/schedule/gpu/unit.h"
+#include "compiler/schedule/gpu/register_tile.h"
 
 namespace baton::gpu {
 namespace {
 
 /// Runs the pipeline over the block's share of the depth: while one stage is multiplied, the others are
 /// filled.
-void sumOverDepth(Grid& grid, const MatrixProduct& product, const Tiling& tiling, const TilePlace& place,
-                  Unit& unit) {
+void mainLoop(Grid& grid, const MatrixProduct& product, const Tiling& tiling, const TilePlace& place,
+              RegisterTile& registers) {
   OperandStages left(grid, product.left, tiling, tiling.rows, place.batch, place.down, place.thread);
   OperandStages right(grid, product.right, tiling, tiling.columns, place.batch, place.across, place.thread);
-  const Scalar pieces =
+  const Scalar depthTiles =
       grid.simplifier(ceilDiv(grid.sizeOf(product.left.depth), tiling.depth * tiling.splits));
   const bool copies = product.left.isCopied || product.right.isCopied;
   const int ahead = tiling.stages - 1;
-  const auto start = [&](OperandStages& side, const Scalar& piece) {
-    const Scalar wanted = grid.simplifier(piece < pieces);
-    if (!wanted.is(0)) side.start(place.split * pieces + piece, piece % tiling.stages, wanted);
+  const auto start = [&](OperandStages& side, const Scalar& depthTile) {
+    const Scalar wanted = grid.simplifier(depthTile < depthTiles);
+    if (!wanted.is(0)) side.start(place.split * depthTiles + depthTile, depthTile % tiling.stages, wanted);
   };
   const auto commit = [&] {
     if (copies) perform(grid.builder, Primitive::CommitCopies);
   };
+  const auto prefetch = [&](const std::vector<OperandStages*>& sides, int depthTile) {
+    for (OperandStages* side : sides) start(*side, depthTile);
+    for (OperandStages* side : sides) side->finish();
+  };
 
   // Weights can be on their way while the launch before this one is finishing.
-  for (const bool constant : {true, false}) {
-    if (!constant) grid.awaitInputs();
-    for (int piece = 0; piece < ahead; ++piece) {
-      for (OperandStages* side : {&left, &right}) {
-        if (side->isConstant() == constant) start(*side, piece);
-      }
-      left.finish();
-      right.finish();
-      if (!constant) commit();
-    }
+  std::vector<OperandStages*> weights, inputs;
+  for (OperandStages* side : {&left, &right}) (side->isConstant() ? weights : inputs).push_back(side);
+  for (int depthTile = 0; depthTile < ahead; ++depthTile) prefetch(weights, depthTile);
+  grid.awaitInputs();
+  for (int depthTile = 0; depthTile < ahead; ++depthTile) {
+    prefetch(inputs, depthTile);
+    commit();
   }
-  // A carry costs as much as six additions, so it comes only after many.
-  constexpr int64_t kAdditionsPerCarry = 256;
-  const int64_t greatestDepth = ceilingOf(ProductSize::of(grid, product).greatestDepth, tiling.splits);
-  const int64_t piecesPerCarry = ceilingOf(kAdditionsPerCarry, tiling.additions(product, tiling.depth));
-  Compensation compensation(grid, unit.sums(), Opcode::Add, tiling.additions(product, greatestDepth));
-  grid.loop(pieces, [&](const Scalar& piece) {
+
+  const int64_t greatestShare = ceilingOf(product.size.greatestDepth, tiling.splits);
+  const int64_t tilesPerCarry =
+      ceilingOf(tuning::kAdditionsPerCarry, tiling.additions(product, tiling.depth));
+  Compensation compensation(grid, registers.sums(), Opcode::Add, tiling.additions(product, greatestShare));
+  grid.loop(depthTiles, [&](const Scalar& depthTile) {
     if (copies) perform(grid.builder, Primitive::AwaitCopies, {ahead - 1});
-    if (tiling.inGroups) perform(grid.builder, Primitive::ShowToTensorCores);
+    if (tiling.usesWgmma()) perform(grid.builder, Primitive::ShowToTensorCores);
     grid.barrier();
-    unit.multiply(left, right, piece % tiling.stages, [&] {
-      start(left, piece + ahead);
-      start(right, piece + ahead);
+    registers.multiply(left, right, depthTile % tiling.stages, [&] {
+      start(left, depthTile + ahead);
+      start(right, depthTile + ahead);
       commit();
     });
     left.finish();
     right.finish();
     if (compensation.isNeeded())
-      grid.builder.ifThen((piece + 1) % piecesPerCarry == 0, [&] { compensation.carry(); });
+      grid.builder.ifThen((depthTile + 1) % tilesPerCarry == 0, [&] { compensation.carry(); });
   });
   compensation.finish();
 }
@@ -69,22 +71,23 @@ class Epilogue {
            const TilePlace& place)
       : grid_(grid), nest_(nest), product_(product), tiling_(tiling), place_(place) {}
 
-  void run(const Buffer& tile) {
-    // Loads cannot pass stores, so several vectors are loaded together.
-    constexpr int kMostTogether = 4;
+  void store(const Buffer& tile) {
     const int across = tiling_.columns / width_, vectors = tiling_.rows * across;
     const int64_t share = ceilingOf(vectors, blocks_), turns = ceilingOf(share, tiling_.threads());
-    const int together =
-        turns <= kMostTogether ? static_cast<int>(turns) : grid_.widthFor(turns, kMostTogether);
+    const int together = turns <= tuning::kEpilogueVectorsInFlight
+                             ? static_cast<int>(turns)
+                             : grid_.widthFor(turns, tuning::kEpilogueVectorsInFlight);
     grid_.loop(turns / together, [&](const Scalar& round) {
       std::vector<Write> writes;
       for (int turn = 0; turn < together; ++turn) {
         const Scalar own = (round * together + turn) * tiling_.threads() + place_.thread;
-        const Run vector = runOf(grid_, (blocks_ > 1 ? place_.split * share : 0) + own, 1, vectors);
-        const Scalar &number = vector.positions[0], valid = grid_.simplifier(vector.valid[0] && own < share);
+        const Positions vector =
+            clampedPositions(grid_, (blocks_ > 1 ? place_.split * share : 0) + own, 1, vectors);
+        const Scalar& number = vector.positions[0];
+        const Scalar valid = grid_.simplifier(vector.valid[0] && own < share);
         addVector(tile, number / across, number % across, valid, writes);
       }
-      Lanes(grid_).store(nest_.target, writes);
+      AccessVectorizer(grid_).store(nest_.target, writes);
     });
   }
 
@@ -93,14 +96,14 @@ class Epilogue {
   Index totals(const Buffer& tile, const Scalar& row, const Scalar& column) {
     const int lanes = vectorLanes(tile.dtype());
     Index sums(width_);
-    for (int part = 0; part < blocks_ * tiling_.slices; ++part) {
+    for (int partial = 0; partial < blocks_ * tiling_.slices; ++partial) {
       for (int first = 0; first < width_; first += lanes) {
-        Scalar vector = tile.load({part % tiling_.slices, row, column + first}, lanes, true);
+        Scalar vector = tile.load({partial % tiling_.slices, row, column + first}, lanes, /*predicate=*/true);
         if (blocks_ > 1)
-          vector = call(Primitive::LoadFromPeer, vector.dtype(), {vector, part / tiling_.slices});
+          vector = call(Primitive::LoadFromPeer, vector.dtype(), {vector, partial / tiling_.slices});
         vector = grid_.builder.let(vector);
         for (int i = 0; i < lanes; ++i)
-          sums[first + i] = part == 0 ? lane(vector, i) : sums[first + i] + lane(vector, i);
+          sums[first + i] = partial == 0 ? lane(vector, i) : sums[first + i] + lane(vector, i);
       }
     }
     return sums;
@@ -109,9 +112,10 @@ class Epilogue {
   void addVector(const Buffer& tile, const Scalar& row, const Scalar& vector, const Scalar& valid,
                  std::vector<Write>& writes) {
     const Axes &rowAxes = product_.left.own, &columnAxes = product_.right.own;
-    const Run rows = runOf(grid_, place_.down * tiling_.rows + row, 1, grid_.sizeOf(rowAxes));
-    const Run columns =
-        runOf(grid_, place_.across * (tiling_.columns / width_) + vector, width_, grid_.sizeOf(columnAxes));
+    const Positions rows =
+        clampedPositions(grid_, place_.down * tiling_.rows + row, 1, grid_.sizeOf(rowAxes));
+    const Positions columns = clampedPositions(grid_, place_.across * (tiling_.columns / width_) + vector,
+                                               width_, grid_.sizeOf(columnAxes));
     const Index sums = totals(tile, row, vector * width_);
     for (int i = 0; i < width_; ++i) {
       Point point = place_.batch;
@@ -129,7 +133,7 @@ class Epilogue {
   const TilePlace& place_;
   const int blocks_ = grid_.target.hasClusters() ? tiling_.splits : 1;
   const int width_ =
-      std::clamp(vectorLanes(nest_.target.dtype()), vectorLanes(product_.sumType()), kMostLanes);
+      std::clamp(vectorLanes(nest_.target.dtype()), vectorLanes(product_.sumType()), tuning::kMostLanes);
 };
 
 /// `nestFor` gives the nest for a block's split.
@@ -148,13 +152,17 @@ void launchTiles(Grid& grid, const MatrixProduct& product, const Tiling& tiling,
 /// Without clusters, each split stores its sums, and a second launch adds them up.
 void launchInTwoSteps(Grid& grid, const Nest& nest, const MatrixProduct& product, const Tiling& tiling) {
   const Scalar size = grid.sizeOf(nest.axes), position = flatten(nest.axes);
-  const Buffer parts = grid.builder.allocate({tiling.splits, size}, product.sumType(), "parts");
+  const Buffer partials = grid.builder.allocate({tiling.splits, size}, product.sumType(), "partials");
   launchTiles(grid, product, tiling, [&](const Scalar& split) {
-    return Nest{nest.axes, parts, split * size + position, product.reduction, true};
+    return Nest{.axes = nest.axes,
+                .target = partials,
+                .position = split * size + position,
+                .value = product.reduction,
+                .predicate = true};
   });
   Nest second = nest;
   const Scalar total =
-      loop::sum({tiling.splits}, [&](const Index& split) { return parts(split[0], position); });
+      loop::sum({tiling.splits}, [&](const Index& split) { return partials(split[0], position); });
   second.value = grid.simplifier(Point().with(product.reduction, total)(nest.value));
   scheduleElementwise(grid, second);
 }
@@ -164,15 +172,15 @@ void launchInTwoSteps(Grid& grid, const Nest& nest, const MatrixProduct& product
 void computeTile(Grid& grid, const Nest& nest, const MatrixProduct& product, const Tiling& tiling,
                  const TilePlace& place) {
   const bool isCluster = tiling.splits > 1 && grid.target.hasClusters();
-  Unit unit(grid, product, tiling, place.thread);
-  scoped(grid.builder, [&] { sumOverDepth(grid, product, tiling, place, unit); });
+  RegisterTile registers(grid, product, tiling, place.thread);
+  scoped(grid.builder, [&] { mainLoop(grid, product, tiling, place, registers); });
   grid.barrier();
   scoped(grid.builder, [&] {
     const Buffer tile = grid.builder.allocate({tiling.slices, tiling.rows, tiling.sumPitch()},
                                               product.sumType(), "tile", Scope::Shared);
-    unit.store(tile);
+    registers.store(tile);
     perform(grid.builder, isCluster ? Primitive::ClusterBarrier : Primitive::Barrier);
-    Epilogue(grid, nest, product, tiling, place).run(tile);
+    Epilogue(grid, nest, product, tiling, place).store(tile);
     // A block's shared memory must outlive its peers' reads.
     if (isCluster) perform(grid.builder, Primitive::ClusterBarrier);
   });
@@ -181,15 +189,15 @@ void computeTile(Grid& grid, const Nest& nest, const MatrixProduct& product, con
 bool scheduleMatrixProduct(Grid& grid, const Nest& nest) {
   const std::optional<MatrixProduct> product = findMatrixProduct(grid, nest);
   if (!product) return false;
-  const std::vector<Tiling> tilings = rankTilings(grid.target, *product, ProductSize::of(grid, *product));
+  std::vector<Tiling> tilings = rankTilings(grid.target, *product);
   const bool isStatic = grid.sizeOf(nest.axes).isConstant() && grid.sizeOf(product->left.depth).isConstant();
-  const auto tiling = std::find_if(tilings.begin(), tilings.end(),
-                                   [&](const Tiling& t) { return isStatic || t.splits == 1; });
-  if (tiling == tilings.end()) return false;
-  if (tiling->splits == 1 || grid.target.hasClusters()) {
-    launchTiles(grid, *product, *tiling, [&](const Scalar& /*split*/) { return nest; });
+  if (!isStatic) std::erase_if(tilings, [](const Tiling& tiling) { return tiling.splits > 1; });
+  if (tilings.empty()) return false;
+  const Tiling& tiling = chooseTiling(grid.target, *product, tilings);
+  if (tiling.splits == 1 || grid.target.hasClusters()) {
+    launchTiles(grid, *product, tiling, [&](const Scalar& /*split*/) { return nest; });
   } else {
-    launchInTwoSteps(grid, nest, *product, *tiling);
+    launchInTwoSteps(grid, nest, *product, tiling);
   }
   return true;
 }

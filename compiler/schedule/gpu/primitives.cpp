@@ -26,7 +26,7 @@ constexpr std::string_view kNames[] = {"gpu.thread_index",
                                        "gpu.show_to_tensor_cores",
                                        "gpu.start_group_multiply",
                                        "gpu.await_group_multiply"};
-static_assert(std::size(kNames) == static_cast<size_t>(Primitive::AwaitGroupMultiply) + 1);
+static_assert(std::size(kNames) == static_cast<size_t>(Primitive::AwaitWarpgroupMultiply) + 1);
 
 }  // namespace
 

@@ -1,5 +1,5 @@
 // What a GPU schedule may ask of the device, as intrinsics of the loop IR. Arithmetic in a scheduled kernel
-// is all scalar; vectors exist only to move memory in wide, aligned pieces.
+// is all scalar; vectors exist only to move memory in wide, aligned accesses.
 #pragma once
 
 #include <optional>
@@ -20,6 +20,8 @@ using loop::Stmt;
 /// The widest load or store.
 inline constexpr int kVectorBytes = 16;
 inline constexpr int kWarpThreads = 32;
+/// Each buffer in shared memory starts at a multiple of this many bytes.
+inline constexpr int64_t kSharedAlignment = 128;
 
 /// An operand marked `&` is a load that only stands for its address.
 enum class Primitive : uint8_t {
@@ -30,7 +32,7 @@ enum class Primitive : uint8_t {
   Lane,        ///< (vector, index).
 
   // CUDA only.
-  Exchange,  ///< (value, mask): the 32-bit value of the warp's thread whose number differs by the mask.
+  ShuffleXor,  ///< (value, mask): the 32-bit value of the warp's thread whose number differs by the mask.
   ApproximateExp2,     ///< (float32), within 2 units in the last place.
   ApproximateInverse,  ///< (float32), within 1 unit in the last place.
   LoadFragments,       ///< (&shared): `ldmatrix`, giving four words.
@@ -45,11 +47,11 @@ enum class Primitive : uint8_t {
   AwaitInputs,        ///< Waits for the launch before this one to end.
   ClusterBarrier,     ///< A `Barrier` for all the blocks that differ only along the second axis.
   LoadFromPeer,       ///< (&shared, block): four float32 values of another block in the cluster.
-  ShowToTensorCores,  ///< Lets `StartGroupMultiply` see the thread's stores, after the next barrier.
-  /// (&left, &right, sums...): four warps start `wgmma` on two swizzled stages. Gives the sums, not yet
+  ShowToTensorCores,  ///< Lets `StartWarpgroupMultiply` see the thread's stores, after the next barrier.
+  /// (&left, &right, sums...): a warpgroup starts `wgmma` on two swizzled stages. Gives the sums, not yet
   /// ready.
-  StartGroupMultiply,
-  AwaitGroupMultiply,  ///< (sums): the same, once they are ready.
+  StartWarpgroupMultiply,
+  AwaitWarpgroupMultiply,  ///< (sums): the same, once they are ready.
 };
 
 Scalar call(Primitive primitive, DType dtype, Index operands = {});

@@ -2,7 +2,7 @@
 
 #include "compiler/schedule/common/constants.h"
 #include "compiler/schedule/common/contraction.h"
-#include "compiler/schedule/gpu/lanes.h"
+#include "compiler/schedule/gpu/access_vectorizer.h"
 
 namespace baton::gpu {
 namespace {
@@ -63,22 +63,21 @@ Operand makeOperand(Grid& grid, const schedule::Contraction& contraction, const 
   Index values;
   for (int lane = 0; lane < lanes; ++lane)
     values.push_back(Point().at(operand.depth, vector * lanes + lane)(operand.value));
-  operand.isCopied =
-      grid.target.copiesAsync() && grid.divides(lanes, depth) && !Lanes(grid).asWideLoad(values).isNull();
-  operand.isTransposed = !operand.isCopied && !grid.runsAlong(operand.value, operand.depth.back()) &&
-                         grid.runsAlong(operand.value, own.back());
+  operand.isCopied = grid.target.copiesAsync() && grid.divides(lanes, depth) &&
+                     !AccessVectorizer(grid).asWideLoad(values).isNull();
+  operand.isTransposed = !operand.isCopied && !grid.isContiguousAlong(operand.value, operand.depth.back()) &&
+                         grid.isContiguousAlong(operand.value, own.back());
   return operand;
 }
 
 }  // namespace
 
 std::optional<MatrixProduct> findMatrixProduct(Grid& grid, const Nest& nest) {
-  constexpr int64_t kThinnest = 8;
   std::optional<schedule::Contraction> found = schedule::findContraction(nest);
   if (!found || found->reduction.dtype().bits < 32) return std::nullopt;
   for (const Axes* axes : {&found->rows, &found->columns, &found->depth}) {
     const Scalar size = grid.sizeOf(*axes);
-    if (estimate(size) < kThinnest || containsOp(size, Opcode::Load)) return std::nullopt;
+    if (estimate(size) < tuning::kThinnestProduct || containsOp(size, Opcode::Load)) return std::nullopt;
   }
   if (same(found->rows.back().var, nest.axes.back().var)) {
     std::swap(found->left, found->right);
@@ -86,9 +85,18 @@ std::optional<MatrixProduct> findMatrixProduct(Grid& grid, const Nest& nest) {
   }
   const DType coreType = tensorCoreType(grid.target, *found);
   const DType dtype = coreType.isVoid() ? found->reduction.dtype() : coreType;
-  return MatrixProduct{found->reduction, found->batch,
-                       makeOperand(grid, *found, found->left, found->rows, dtype),
-                       makeOperand(grid, *found, found->right, found->columns, dtype), !coreType.isVoid()};
+  MatrixProduct product{.reduction = found->reduction,
+                        .batch = found->batch,
+                        .left = makeOperand(grid, *found, found->left, found->rows, dtype),
+                        .right = makeOperand(grid, *found, found->right, found->columns, dtype),
+                        .onTensorCores = !coreType.isVoid()};
+  const auto typicalSize = [&](const Axes& axes) { return estimate(grid.sizeOf(axes)); };
+  product.size = {.batch = typicalSize(product.batch),
+                  .rows = typicalSize(product.left.own),
+                  .columns = typicalSize(product.right.own),
+                  .depth = typicalSize(product.left.depth),
+                  .greatestDepth = grid.simplifier.bounds(grid.sizeOf(product.left.depth)).high};
+  return product;
 }
 
 }  // namespace baton::gpu

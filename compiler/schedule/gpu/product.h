@@ -24,12 +24,20 @@ struct Operand {
   }
 };
 
+struct ProductSize {
+  /// An open extent counts as a typical one.
+  int64_t batch, rows, columns, depth;
+  /// The most that the depth can be.
+  int64_t greatestDepth;
+};
+
 struct MatrixProduct {
   /// The node in the nest's value.
   Scalar reduction;
   Axes batch;
   /// The nest's last axis is on the right, if it is on either side.
   Operand left, right;
+  ProductSize size{};
   bool onTensorCores = false;
 
   DType operandType() const { return left.value.dtype(); }

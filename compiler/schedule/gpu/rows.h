@@ -1,5 +1,5 @@
-// Schedules in which a team of threads shares each reduction: sums, means, softmax, normalisation, and the
-// product of a matrix and a vector.
+// Schedules in which several threads share each row's reductions: sums, means, softmax, normalisation, and
+// the product of a matrix and a vector.
 #pragma once
 
 #include "compiler/schedule/gpu/grid.h"
@@ -7,23 +7,30 @@
 namespace baton::gpu {
 
 /// Whether there are reductions, and each is over a box: its extents read no memory and none of its axes.
-bool suitsTeams(Grid& grid, const RowSpace& space);
+bool hasBoxReductions(Grid& grid, const RowSpace& space);
 
-/// How a block's threads form teams.
-struct Teams {
+/// How a block's threads are mapped onto rows.
+struct RowMapping {
   /// Both are powers of two.
-  int count, size;
-  /// Whether neighbouring threads are in the same team, rather than in neighbouring teams.
-  bool adjacent = true;
+  int rowsPerBlock, threadsPerRow;
+  /// Whether neighbouring threads take neighbouring rows, rather than the same one. Loads then coalesce where
+  /// memory runs across the rows.
+  bool isAcrossRows = false;
 
-  Scalar teamOf(const Scalar& thread) const { return adjacent ? thread / size : thread % count; }
-  Scalar memberOf(const Scalar& thread) const { return adjacent ? thread % size : thread / count; }
+  int threads() const { return rowsPerBlock * threadsPerRow; }
+  Scalar rowOf(const Scalar& thread) const {
+    return isAcrossRows ? thread % rowsPerBlock : thread / threadsPerRow;
+  }
+  /// The thread's number among those of its row.
+  Scalar rankOf(const Scalar& thread) const {
+    return isAcrossRows ? thread / rowsPerBlock : thread % threadsPerRow;
+  }
 };
 
-/// Has the thread's team compute the row at `point`, and store it if it is valid. All the block's threads
-/// must come here.
-void computeRow(Grid& grid, const Nest& nest, const RowSpace& space, const Teams& teams, const Scalar& thread,
-                const Point& point, const Scalar& valid);
+/// Has the threads of a row compute it at `point`, and store it if it is valid. All the block's threads must
+/// come here.
+void computeRow(Grid& grid, const Nest& nest, const RowSpace& space, const RowMapping& mapping,
+                const Scalar& thread, const Point& point, const Scalar& valid);
 
 /// Gives false if the nest has no reduction, or threads are better off alone.
 bool scheduleRows(Grid& grid, const Nest& nest);

@@ -30,58 +30,59 @@ void OperandStages::forEachVector(FunctionRef<void(const Index&, const Index&, c
   }
 }
 
-Run OperandStages::valuesAt(const Index& rows, const Index& steps, const Scalar& piece) const {
+OperandStages::Fetch OperandStages::fetchAt(const Index& rows, const Index& steps,
+                                            const Scalar& depthTile) const {
   const Scalar size = grid_.sizeOf(operand_.own), depth = grid_.sizeOf(operand_.depth);
   const int width = operand_.isTransposed ? lanes_ : 1, together = grid_.widthFor(depth, lanes_);
-  const Run own = runOf(grid_, (tile_ * rows_ + rows[0]) / width, width, size);
-  Run values;
+  const Positions own = clampedPositions(grid_, (tile_ * rows_ + rows[0]) / width, width, size);
+  Fetch fetch;
   for (int lane = 0; lane < lanes_; ++lane) {
-    const Scalar step = piece * tiling_.depth + steps[lane];
-    values.positions.push_back(operand_.at(batch_, own.positions[lane % width], step));
-    // Copies pass by the first cache, so rows that repeat the last would all queue for one line of the
-    // second.
+    const Scalar step = depthTile * tiling_.depth + steps[lane];
+    fetch.values.push_back(operand_.at(batch_, own.positions[lane % width], step));
+    // Copies pass by the L1 cache, so rows that repeat the last would all queue for one line of the L2.
     const Scalar isRow = operand_.isCopied ? own.valid[0] : true;
-    values.valid.push_back(grid_.simplifier(isRow && step / together < depth / together));
+    fetch.valid.push_back(grid_.simplifier(isRow && step / together < depth / together));
   }
-  return values;
+  return fetch;
 }
 
-void OperandStages::start(const Scalar& piece, const Scalar& stage, const Scalar& wanted) {
+void OperandStages::start(const Scalar& depthTile, const Scalar& stage, const Scalar& wanted) {
   Builder& builder = grid_.builder;
   if (operand_.isCopied) {
     return builder.ifThen(wanted, [&] {
       forEachVector([&](const Index& rows, const Index& steps, const Scalar& isOwn) {
-        const Run values = valuesAt(rows, steps, piece);
-        const Scalar load = Lanes(grid_).asWideLoad(values.positions);
+        const Fetch fetch = fetchAt(rows, steps, depthTile);
+        const Scalar load = AccessVectorizer(grid_).asWideLoad(fetch.values);
         const Scalar to = vectorAt(stage, rows[0], steps[0]);
         builder.ifThen(isOwn, [&] {
           if (load.isNull())
-            return Lanes(grid_).store(shared_, maskedWrites(values, rows, steps, stage, true));
+            return AccessVectorizer(grid_).store(shared_,
+                                                 maskedWrites(fetch, rows, steps, stage, /*predicate=*/true));
           const Scalar from = withOperands(load, {positionOf(load), true});
-          perform(builder, Primitive::CopyAsync, {to, from, load.operands().back() && values.valid[0]});
+          perform(builder, Primitive::CopyAsync, {to, from, load.operands().back() && fetch.valid[0]});
         });
       });
     });
   }
   // Loads that are not wanted are masked, since a branch would end the life of the registers.
   forEachVector([&](const Index& rows, const Index& steps, const Scalar& isOwn) {
-    Run values = valuesAt(rows, steps, piece);
-    for (Scalar& valid : values.valid) valid = valid && wanted;
-    const std::vector<Write> writes = maskedWrites(values, rows, steps, stage, isOwn && wanted);
+    Fetch fetch = fetchAt(rows, steps, depthTile);
+    for (Scalar& valid : fetch.valid) valid = valid && wanted;
+    const std::vector<Write> writes = maskedWrites(fetch, rows, steps, stage, isOwn && wanted);
     held_.insert(held_.end(), writes.begin(), writes.end());
   });
   Index values;
   for (const Write& write : held_) values.push_back(write.value);
-  values = Lanes(grid_).evaluate(values);
+  values = AccessVectorizer(grid_).evaluate(values);
   for (size_t i = 0; i < values.size(); ++i) held_[i].value = values[i];
 }
 
-std::vector<Write> OperandStages::maskedWrites(const Run& values, const Index& rows, const Index& steps,
+std::vector<Write> OperandStages::maskedWrites(const Fetch& fetch, const Index& rows, const Index& steps,
                                                const Scalar& stage, const Scalar& predicate) const {
   std::vector<Write> writes;
   for (int lane = 0; lane < lanes_; ++lane) {
-    const Scalar &valid = values.valid[lane],
-                 value = guarded(valid, grid_.simplifier(values.positions[lane]));
+    const Scalar& valid = fetch.valid[lane];
+    const Scalar value = guarded(valid, grid_.simplifier(fetch.values[lane]));
     const Scalar masked =
         value.op() == Opcode::Load ? value : select(valid, value, Scalar::ofInteger(value.dtype(), 0));
     writes.push_back({positionInStage(stage, rows[lane], steps[lane]), masked, predicate});
@@ -89,14 +90,14 @@ std::vector<Write> OperandStages::maskedWrites(const Run& values, const Index& r
   return writes;
 }
 
-void OperandStages::finish() { Lanes(grid_).storeEvaluated(shared_, std::exchange(held_, {})); }
+void OperandStages::finish() { AccessVectorizer(grid_).storeEvaluated(shared_, std::exchange(held_, {})); }
 
 Scalar OperandStages::vectorAt(const Scalar& stage, const Scalar& row, const Scalar& step) const {
   return shared_.load({positionInStage(stage, row, step)}, lanes_, true);
 }
 
 Scalar OperandStages::positionInStage(const Scalar& stage, const Scalar& row, const Scalar& step) const {
-  if (!tiling_.inGroups) return shared_.position({stage, row, step});
+  if (!tiling_.usesWgmma()) return shared_.position({stage, row, step});
   // The last remainder changes nothing, but tells the simplifier the range.
   const Scalar vector = floorMod((step / lanes_) ^ (row % kSwizzledVectors), kSwizzledVectors);
   return shared_.position({stage, row, vector * lanes_ + step % lanes_});

@@ -1,7 +1,7 @@
-// Bringing pieces of a matrix product's operand into shared memory.
+// Bringing depth tiles of a matrix product's operand into shared memory.
 #pragma once
 
-#include "compiler/schedule/gpu/lanes.h"
+#include "compiler/schedule/gpu/access_vectorizer.h"
 #include "compiler/schedule/gpu/tiling.h"
 
 namespace baton::gpu {
@@ -13,8 +13,8 @@ class OperandStages {
   OperandStages(Grid& grid, const Operand& operand, const Tiling& tiling, int rows, Point batch, Scalar tile,
                 Scalar thread);
 
-  /// Starts to fetch a piece of the depth, where `wanted` holds. Copies are left for the caller to commit.
-  void start(const Scalar& piece, const Scalar& stage, const Scalar& wanted);
+  /// Starts to fetch a depth tile, where `wanted` holds. Copies are left for the caller to commit.
+  void start(const Scalar& depthTile, const Scalar& stage, const Scalar& wanted);
   /// Stores what `start` has brought into registers, if it could not copy.
   void finish();
 
@@ -23,13 +23,17 @@ class OperandStages {
   bool isConstant() const { return operand_.isConstant; }
 
  private:
+  /// A vector's values, none of them masked, and whether each lies within the operand.
+  struct Fetch {
+    Index values, valid;
+  };
+
   Scalar positionInStage(const Scalar& stage, const Scalar& row, const Scalar& step) const;
   /// Calls `take` for each vector that is the thread's to fetch, with the place of each lane in the stage.
   void forEachVector(
       FunctionRef<void(const Index& rows, const Index& steps, const Scalar& isOwn)> take) const;
-  /// The values, none of them masked, and whether each lies within the operand.
-  Run valuesAt(const Index& rows, const Index& steps, const Scalar& piece) const;
-  std::vector<Write> maskedWrites(const Run& values, const Index& rows, const Index& steps,
+  Fetch fetchAt(const Index& rows, const Index& steps, const Scalar& depthTile) const;
+  std::vector<Write> maskedWrites(const Fetch& fetch, const Index& rows, const Index& steps,
                                   const Scalar& stage, const Scalar& predicate) const;
 
   Grid& grid_;

@@ -1,4 +1,4 @@
-#include "compiler/schedule/gpu/unit.h"
+#include "compiler/schedule/gpu/register_tile.h"
 
 namespace baton::gpu {
 namespace {
@@ -9,34 +9,36 @@ constexpr int kFragment = 8;
 
 }  // namespace
 
-Unit::Unit(Grid& grid, const MatrixProduct& product, const Tiling& tiling, const Scalar& thread)
-    : grid_(grid), product_(product), tiling_(tiling), lane_(thread % tiling.unitThreads) {
-  const int unitsDown = tiling.rows / tiling.unitRows;
+RegisterTile::RegisterTile(Grid& grid, const MatrixProduct& product, const Tiling& tiling,
+                           const Scalar& thread)
+    : grid_(grid), product_(product), tiling_(tiling), rank_(thread % tiling.threadsPerRegisterTile()) {
   const Index place =
-      unflatten(thread / tiling.unitThreads, Index{tiling.slices, unitsDown, tiling.unitsAcross()});
+      unflatten(thread / tiling.threadsPerRegisterTile(),
+                Index{tiling.slices, tiling.registerTilesDown(), tiling.registerTilesAcross()});
   slice_ = place[0];
   down_ = place[1];
   across_ = place[2];
   if (product.onTensorCores) {
-    for (int row = 0; row < tiling.unitRows; row += kFragment)
-      rows_.push_back(down_ * tiling.unitRows + row + lane_ / 4);
-    for (int column = 0; column < tiling.unitColumns; column += kFragment) {
-      const Scalar first = across_ * tiling.unitColumns + column + lane_ % 4 * 2;
+    for (int row = 0; row < tiling.registerRows; row += kFragment)
+      rows_.push_back(down_ * tiling.registerRows + row + rank_ / 4);
+    for (int column = 0; column < tiling.registerColumns; column += kFragment) {
+      const Scalar first = across_ * tiling.registerColumns + column + rank_ % 4 * 2;
       columns_.insert(columns_.end(), {first, first + 1});
     }
   } else {
     // Neighbouring threads take neighbouring rows and columns, which lie in different banks.
-    for (int row = 0; row < tiling.unitRows; ++row) rows_.push_back(down_ + row * unitsDown);
-    for (int column = 0; column < tiling.unitColumns; ++column)
-      columns_.push_back(across_ + column * tiling.unitsAcross());
+    for (int row = 0; row < tiling.registerRows; ++row)
+      rows_.push_back(down_ + row * tiling.registerTilesDown());
+    for (int column = 0; column < tiling.registerColumns; ++column)
+      columns_.push_back(across_ + column * tiling.registerTilesAcross());
   }
   sums_ = grid.builder.allocate({rows_.size(), columns_.size()}, product.sumType(), "sums", Scope::Local);
   for (size_t i = 0; i < rows_.size() * columns_.size(); ++i) grid.builder.store(sums_, {i}, 0);
 }
 
-void Unit::multiply(const OperandStages& left, const OperandStages& right, const Scalar& stage,
-                    Builder::Body meanwhile) {
-  if (tiling_.inGroups) return multiplyInGroup(left, right, stage, meanwhile);
+void RegisterTile::multiply(const OperandStages& left, const OperandStages& right, const Scalar& stage,
+                            Builder::Body meanwhile) {
+  if (tiling_.usesWgmma()) return multiplyInWarpgroup(left, right, stage, meanwhile);
   meanwhile();
   const int lanes = vectorLanes(product_.operandType()), depth = tiling_.depth / tiling_.slices;
   if (product_.onTensorCores) {
@@ -49,8 +51,8 @@ void Unit::multiply(const OperandStages& left, const OperandStages& right, const
   }
 }
 
-void Unit::multiplyInThread(const OperandStages& left, const OperandStages& right, const Scalar& stage,
-                            const Scalar& step) {
+void RegisterTile::multiplyInThread(const OperandStages& left, const OperandStages& right,
+                                    const Scalar& stage, const Scalar& step) {
   Builder& builder = grid_.builder;
   Index a, b;
   for (const Scalar& row : rows_) a.push_back(builder.let(left.vectorAt(stage, row, step), "a"));
@@ -64,8 +66,8 @@ void Unit::multiplyInThread(const OperandStages& left, const OperandStages& righ
   }
 }
 
-void Unit::multiplyInWarp(const OperandStages& left, const OperandStages& right, const Scalar& stage,
-                          const Scalar& step) {
+void RegisterTile::multiplyInWarp(const OperandStages& left, const OperandStages& right, const Scalar& stage,
+                                  const Scalar& step) {
   Builder& builder = grid_.builder;
   const int lanes = vectorLanes(product_.operandType());
   // Each thread names one row of one of four fragments.
@@ -74,11 +76,11 @@ void Unit::multiplyInWarp(const OperandStages& left, const OperandStages& right,
                             {side.vectorAt(stage, row, step + vector * lanes)}));
   };
   Index a, b;
-  for (int row = 0; row < tiling_.unitRows; row += 2 * kFragment)
-    a.push_back(fragments(left, down_ * tiling_.unitRows + row + lane_ % 16, lane_ / 16));
-  for (int column = 0; column < tiling_.unitColumns; column += 2 * kFragment)
-    b.push_back(
-        fragments(right, across_ * tiling_.unitColumns + column + lane_ / 16 * 8 + lane_ % 8, lane_ / 8 % 2));
+  for (int row = 0; row < tiling_.registerRows; row += 2 * kFragment)
+    a.push_back(fragments(left, down_ * tiling_.registerRows + row + rank_ % 16, rank_ / 16));
+  for (int column = 0; column < tiling_.registerColumns; column += 2 * kFragment)
+    b.push_back(fragments(right, across_ * tiling_.registerColumns + column + rank_ / 16 * 8 + rank_ % 8,
+                          rank_ / 8 % 2));
 
   for (size_t i = 0; i < a.size(); ++i) {
     for (size_t j = 0; j < 2 * b.size(); ++j) {
@@ -95,29 +97,30 @@ void Unit::multiplyInWarp(const OperandStages& left, const OperandStages& right,
   }
 }
 
-void Unit::multiplyInGroup(const OperandStages& left, const OperandStages& right, const Scalar& stage,
-                           Builder::Body meanwhile) {
-  constexpr int kGroupWarps = 4;
+void RegisterTile::multiplyInWarpgroup(const OperandStages& left, const OperandStages& right,
+                                       const Scalar& stage, Builder::Body meanwhile) {
+  constexpr int kWarpsPerWarpgroup = 4;
   Builder& builder = grid_.builder;
   const int count = static_cast<int>(rows_.size() * columns_.size());
   const auto placeOf = [](int sum) { return Index{sum / 2 % 2, sum / 4 * 2 + sum % 2}; };
-  Index operands{left.vectorAt(stage, down_ / kGroupWarps * kGroupWarps * tiling_.unitRows, 0),
-                 right.vectorAt(stage, 0, 0)};
+  Index operands{
+      left.vectorAt(stage, down_ / kWarpsPerWarpgroup * kWarpsPerWarpgroup * tiling_.registerRows, 0),
+      right.vectorAt(stage, 0, 0)};
   for (int sum = 0; sum < count; ++sum) operands.push_back(sums_.at(placeOf(sum)));
   const DType dtype = product_.sumType().withLanes(count);
-  const Scalar started = builder.let(call(Primitive::StartGroupMultiply, dtype, operands));
+  const Scalar started = builder.let(call(Primitive::StartWarpgroupMultiply, dtype, operands));
   meanwhile();
-  const Scalar result = builder.let(call(Primitive::AwaitGroupMultiply, dtype, {started}));
+  const Scalar result = builder.let(call(Primitive::AwaitWarpgroupMultiply, dtype, {started}));
   for (int sum = 0; sum < count; ++sum) builder.store(sums_, placeOf(sum), lane(result, sum));
 }
 
-void Unit::store(const Buffer& tile) {
+void RegisterTile::store(const Buffer& tile) {
   std::vector<Write> writes;
   for (size_t i = 0; i < rows_.size(); ++i) {
     for (size_t j = 0; j < columns_.size(); ++j)
       writes.push_back({tile.position({slice_, rows_[i], columns_[j]}), sums_(i, j)});
   }
-  Lanes(grid_).storeEvaluated(tile, writes);
+  AccessVectorizer(grid_).storeEvaluated(tile, writes);
 }
 
 }  // namespace baton::gpu

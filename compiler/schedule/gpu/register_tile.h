@@ -5,13 +5,13 @@
 
 namespace baton::gpu {
 
-class Unit {
+class RegisterTile {
  public:
   /// Declares the thread's sums, and clears them.
-  Unit(Grid& grid, const MatrixProduct& product, const Tiling& tiling, const Scalar& thread);
+  RegisterTile(Grid& grid, const MatrixProduct& product, const Tiling& tiling, const Scalar& thread);
 
-  /// Adds the products of this unit's slice of a stage. Runs `meanwhile`, which starts the next fetches,
-  /// where it costs least.
+  /// Adds the products of this register tile's slice of a stage. Runs `meanwhile`, which starts the next
+  /// fetches, where it costs least.
   void multiply(const OperandStages& left, const OperandStages& right, const Scalar& stage,
                 Builder::Body meanwhile);
   const Buffer& sums() const { return sums_; }
@@ -23,15 +23,14 @@ class Unit {
                         const Scalar& step);
   void multiplyInWarp(const OperandStages& left, const OperandStages& right, const Scalar& stage,
                       const Scalar& step);
-
-  void multiplyInGroup(const OperandStages& left, const OperandStages& right, const Scalar& stage,
-                       Builder::Body meanwhile);
+  void multiplyInWarpgroup(const OperandStages& left, const OperandStages& right, const Scalar& stage,
+                           Builder::Body meanwhile);
 
   Grid& grid_;
   const MatrixProduct& product_;
   const Tiling& tiling_;
-  /// The thread's place in its unit, and the unit's in the block.
-  Scalar lane_, slice_, down_, across_;
+  /// The thread's number among those of its register tile, and that tile's place in the block's.
+  Scalar rank_, slice_, down_, across_;
   /// The thread's own rows and columns.
   Index rows_, columns_;
   Buffer sums_;

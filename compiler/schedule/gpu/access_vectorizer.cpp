@@ -1,4 +1,4 @@
-#include "compiler/schedule/gpu/lanes.h"
+#include "compiler/schedule/gpu/access_vectorizer.h"
 
 #include <algorithm>
 #include <map>
@@ -8,9 +8,6 @@
 
 namespace baton::gpu {
 namespace {
-
-/// How many terms of reductions a thread writes out rather than loops over.
-constexpr int64_t kMostUnrolledTerms = 320;
 
 /// A simplified access.
 struct Access {
@@ -53,14 +50,13 @@ Access accessOf(const Scalar& load) {
 }
 
 /// How many neighbours along each axis to write out: all of the last axes, and part of the one before.
-Shape unrolledExtents(Grid& grid, const Axes& axes, int64_t lanes) {
-  constexpr int64_t kMostOfLongAxis = 8;
+Shape unrolledExtents(Grid& grid, const Axes& axes, int64_t reductions) {
   Shape counts(axes.size(), 1);
-  int64_t room = kMostUnrolledTerms / lanes;
+  int64_t room = tuning::kMostUnrolledTerms / reductions;
   for (size_t i = axes.size(); i-- > 0;) {
     const int64_t extent = axes[i].extent.known().value_or(room + 1);
     if (extent > room || extent < 1) {
-      counts[i] = grid.widthFor(axes[i].extent, std::min(room, kMostOfLongAxis));
+      counts[i] = grid.widthFor(axes[i].extent, std::min(room, tuning::kUnrolledTermsOfLongAxis));
       break;
     }
     counts[i] = extent;
@@ -75,11 +71,11 @@ Write writeAt(const Nest& nest, const Point& point, const Scalar& valid) {
   return {point(nest.position), point(nest.value), point(nest.predicate) && valid};
 }
 
-void Lanes::define(const Scalar& expression, const Scalar& result) {
+void AccessVectorizer::define(const Scalar& expression, const Scalar& result) {
   if (const Scalar key = grid_.simplifier(expression); key.node()) known_[key.node()] = result;
 }
 
-void Lanes::loop(const Scalar& extent, Builder::LoopBody body) {
+void AccessVectorizer::loop(const Scalar& extent, Builder::LoopBody body) {
   if (grid_.simplifier(extent).is(1)) return body(0);
   const Scalar rounds = evaluate({extent})[0];
   const PointerMap<Scalar> outside = known_;
@@ -87,9 +83,9 @@ void Lanes::loop(const Scalar& extent, Builder::LoopBody body) {
   known_ = outside;
 }
 
-Index Lanes::evaluate(const Index& values) {
+Index AccessVectorizer::evaluate(const Index& values) {
   const Index simplified = grid_.simplifier(values);
-  // Each lane's first reduction is taken together with the others' first, and so on.
+  // Each value's first reduction is taken together with the others' first, and so on.
   std::vector<Index> stages;
   for (const Scalar& value : simplified) {
     const Index reductions = outerReductions(value);
@@ -114,7 +110,7 @@ Index Lanes::evaluate(const Index& values) {
   return results;
 }
 
-void Lanes::reduceTogether(const Index& reductions) {
+void AccessVectorizer::reduceTogether(const Index& reductions) {
   Builder& builder = grid_.builder;
   const Axes axes = axesOf(reductions[0]);
   const Shape counts = unrolledExtents(grid_, axes, std::ssize(reductions));
@@ -137,8 +133,8 @@ void Lanes::reduceTogether(const Index& reductions) {
     }
     terms = evaluate(terms);
     for (size_t i = 0; i < terms.size(); ++i) {
-      const size_t lane = i % totals.size();
-      builder.set(totals[lane], accumulated(reductions[lane].node()->combiner, totals[lane](), terms[i]));
+      const size_t which = i % totals.size();
+      builder.set(totals[which], accumulated(reductions[which].node()->combiner, totals[which](), terms[i]));
     }
     for (Compensation& compensation : compensations) compensation.carry();
   };
@@ -154,11 +150,10 @@ void Lanes::reduceTogether(const Index& reductions) {
   };
   loopOver(0);
   for (Compensation& compensation : compensations) compensation.finish();
-  for (size_t lane = 0; lane < totals.size(); ++lane)
-    known_[reductions[lane].node()] = builder.let(totals[lane]());
+  for (size_t i = 0; i < totals.size(); ++i) known_[reductions[i].node()] = builder.let(totals[i]());
 }
 
-void Lanes::planLoads(const Index& values) {
+void AccessVectorizer::planLoads(const Index& values) {
   Index loads;
   PointerSet seen;
   for (Index pending = values; !pending.empty();) {
@@ -180,7 +175,7 @@ void Lanes::planLoads(const Index& values) {
   }
 }
 
-Scalar Lanes::inRegisters(const Scalar& value) {
+Scalar AccessVectorizer::inRegisters(const Scalar& value) {
   if (value.operands().empty()) return value;
   if (const Scalar* known = known_.find(value.node())) return *known;
   Scalar result;
@@ -197,7 +192,7 @@ Scalar Lanes::inRegisters(const Scalar& value) {
   return known_[value.node()] = result;
 }
 
-Scalar Lanes::asWideLoad(const Index& values) {
+Scalar AccessVectorizer::asWideLoad(const Index& values) {
   std::vector<Access> accesses;
   for (const Scalar& value : grid_.simplifier(values)) {
     if (value.op() != Opcode::Load) return {};
@@ -209,7 +204,7 @@ Scalar Lanes::asWideLoad(const Index& values) {
   return accesses[0].buffer.load({accesses[0].position}, std::ssize(values), accesses[0].predicate);
 }
 
-void Lanes::store(const Buffer& buffer, const std::vector<Write>& writes) {
+void AccessVectorizer::store(const Buffer& buffer, const std::vector<Write>& writes) {
   Index parts;
   for (const Write& write : writes) parts.insert(parts.end(), {write.position, write.value, write.predicate});
   parts = evaluate(parts);
@@ -218,7 +213,7 @@ void Lanes::store(const Buffer& buffer, const std::vector<Write>& writes) {
   storeEvaluated(buffer, evaluated);
 }
 
-void Lanes::storeEvaluated(const Buffer& buffer, const std::vector<Write>& writes) {
+void AccessVectorizer::storeEvaluated(const Buffer& buffer, const std::vector<Write>& writes) {
   std::vector<Access> accesses;
   Index values;
   for (const Write& write : writes) {

@@ -11,13 +11,13 @@ struct Write {
   Scalar predicate = true;
 };
 
-/// The nest's store at a point.
-Write writeAt(const Nest& nest, const Point& point, const Scalar& valid);
+/// The nest's store at a point, masked unless the point is valid.
+Write writeAt(const Nest& nest, const Point& point, const Scalar& valid = true);
 
 /// It remembers what it has loaded, so none of that may be stored to while it lives.
-class Lanes {
+class AccessVectorizer {
  public:
-  explicit Lanes(Grid& grid) : grid_(grid) {}
+  explicit AccessVectorizer(Grid& grid) : grid_(grid) {}
 
   /// Emits the values' loads and reductions, and gives what is left: arithmetic on registers.
   Index evaluate(const Index& values);
