@@ -22,6 +22,13 @@ def test_case(baton, target, name):
     check_case(baton, name, TOLERANCE.get(CASES[name].dtype, 0), *target)
 
 
+@pytest.mark.parametrize("rank", [7, 101, 503])
+@pytest.mark.parametrize("name", ["dense_deep", "convolution_float16"])
+def test_tilings_that_the_cost_model_passes_over(baton, target, name, rank, monkeypatch):
+    monkeypatch.setenv("BATON_GPU_TILING", str(rank))
+    check_case(baton, name, TOLERANCE[CASES[name].dtype], *target)
+
+
 @pytest.mark.parametrize("seed", range(100, 105))
 def test_random_networks(baton, target, seed):
     check_network(baton, seed, target, thread_counts=[1])
