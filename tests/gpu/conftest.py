@@ -20,14 +20,15 @@ def cuda_architecture():
     return 10 * major.value + minor.value
 
 
-@pytest.fixture(
-    params=[
-        "opencl",
-        *(f"sm_{n}" for n in (75, 80, 90) if n <= cuda_architecture() <= (90 if n == 90 else 999)),
-    ]
-)
+@pytest.fixture(params=["opencl", "sm_75", "sm_80", "sm_90"])
 def target(request):
     """The options that choose a device. Each CUDA architecture has instructions of its own."""
-    if request.param != "opencl":
-        return ["--target", "cuda", "--gpu-arch", request.param]
-    return ["--target", "opencl"]
+    if request.param == "opencl":
+        return ["--target", "opencl"]
+    needed, present = int(request.param.removeprefix("sm_")), cuda_architecture()
+    if not present:
+        pytest.skip("needs a CUDA device")
+    # Later devices run the code for any architecture but sm_90.
+    if present < needed or (needed == 90 and present != 90):
+        pytest.skip(f"needs a CUDA device that runs {request.param}")
+    return ["--target", "cuda", "--gpu-arch", request.param]

@@ -116,7 +116,7 @@ def ptx_of(baton, name, architecture, *options):
     ).stdout
 
 
-@pytest.mark.parametrize(
+each_kind_of_ptx = pytest.mark.parametrize(
     ("name", "architecture", "options", "instruction"),
     [
         ("dense_float16", "sm_75", [], "mma.sync.aligned.m16n8k8.row.col.f32.f16"),
@@ -129,24 +129,21 @@ def ptx_of(baton, name, architecture, *options):
         ("attention", "sm_90", [], "ldmatrix"),
     ],
 )
+
+
+@each_kind_of_ptx
 def test_ptx(baton, name, architecture, options, instruction):
     ptx = ptx_of(baton, name, architecture, *options)
     assert instruction in ptx
     assert ptx.count(".entry") == 1
-    if ptxas := shutil.which("ptxas"):
-        words = [
-            ptxas,
-            "-v",
-            "-arch",
-            architecture.replace("90", "90a"),
-            baton.write("p.ptx", ptx),
-            "-o",
-            os.devnull,
-        ]
-        assert (
-            " 0 bytes spill stores"
-            in subprocess.run(words, capture_output=True, text=True, check=True).stderr
-        )
+
+
+@each_kind_of_ptx
+@pytest.mark.skipif(not shutil.which("ptxas"), reason="needs ptxas, from the CUDA toolkit")
+def test_ptx_assembles_without_spills(baton, name, architecture, options, instruction):
+    source = baton.write("p.ptx", ptx_of(baton, name, architecture, *options))
+    words = ["ptxas", "-v", "-arch", architecture.replace("90", "90a"), source, "-o", os.devnull]
+    assert " 0 bytes spill stores" in subprocess.run(words, capture_output=True, text=True, check=True).stderr
 
 
 def test_float32_stays_off_the_tensor_cores(baton):

@@ -4,8 +4,16 @@ from pathlib import Path
 
 import pytest
 
-if not any((Path(__file__).resolve().parents[2] / "build" / "python" / "baton").glob("_core.*.so")):
-    collect_ignore_glob = ["test_*.py"]
+PACKAGE = Path(__file__).resolve().parents[2] / "build" / "python" / "baton"
+
+
+class SkippedModule(pytest.Module):
+    def collect(self):
+        pytest.skip("the Python package is not built")
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    return None if any(PACKAGE.glob("_core.*.so")) else SkippedModule.from_parent(parent, path=module_path)
 
 
 @pytest.fixture(autouse=True)
