@@ -31,7 +31,7 @@ lint: python build
 
 # The conformance cases are kept beside the checkout, not in it.
 conformance: python build
-	@if [ -d $(SHARED)/conformance ]; then scripts/conformance.sh $(SHARED); else echo "no cases in $(SHARED)"; fi
+	BATON_SHARED=$(SHARED) $(PYTHON) -m pytest --capture=no tests/shared
 
 clean:
 	rm -rf build .venv
