@@ -4,8 +4,8 @@
 #include <limits>
 
 #include "core/syntax/lexical.h"
+#include "core/text/standard_library.h"
 #include "core/types/infer.h"
-#include "core/types/standard_library.h"
 #include "project/files.h"
 
 namespace baton {

@@ -1,6 +1,6 @@
 // `baton operators`: lists and describes the operators.
 #include "cli/command.h"
-#include "core/ops/manual.h"
+#include "core/text/operator_manual.h"
 #include "project/config.h"
 #include "project/files.h"
 

@@ -1,8 +1,8 @@
 // Writing what the emitter knows as expressions, for the places where the program needs it.
 #include "compiler/import/emitter.h"
+#include "core/ir/literals.h"
 #include "core/ops/registry.h"
 #include "core/passes/rewrite/arithmetic.h"
-#include "core/text/literals.h"
 #include "core/types/infer.h"
 
 namespace baton::onnx {

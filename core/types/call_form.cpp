@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/ir/literals.h"
 #include "core/support/strings.h"
 #include "core/syntax/lexical.h"
-#include "core/text/literals.h"
 
 namespace baton {
 namespace {

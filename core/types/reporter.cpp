@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/ir/literals.h"
 #include "core/ops/registry.h"
 #include "core/syntax/lexical.h"
-#include "core/text/literals.h"
 #include "core/types/recovery.h"
 
 namespace baton {

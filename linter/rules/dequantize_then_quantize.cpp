@@ -1,4 +1,4 @@
-#include "core/text/literals.h"
+#include "core/ir/literals.h"
 #include "linter/context.h"
 
 namespace baton::rules {

@@ -1,6 +1,6 @@
 #include <unordered_set>
 
-#include "core/text/literals.h"
+#include "core/ir/literals.h"
 #include "linter/context.h"
 
 namespace baton::rules {

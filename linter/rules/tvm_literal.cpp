@@ -1,7 +1,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/text/literals.h"
+#include "core/ir/literals.h"
 #include "linter/context.h"
 
 namespace baton::rules {

@@ -4,9 +4,9 @@
 #include "core/ir/traverse.h"
 #include "core/ops/registry.h"
 #include "core/text/reader.h"
+#include "core/text/standard_library.h"
 #include "core/types/infer.h"
 #include "core/types/kinds.h"
-#include "core/types/standard_library.h"
 
 namespace baton {
 namespace {
