@@ -6,7 +6,21 @@
 namespace baton::ops {
 namespace {
 
-/// How one spatial axis of the result maps to the input's. Coordinates are float32, as in TVM.
+/// A coordinate as an exact ratio of integers. The denominator is above 0.
+struct Fraction {
+  Scalar numerator;
+  Scalar denominator;
+
+  /// `mode` is one of the four that ONNX has.
+  Scalar rounded(std::string_view mode) const {
+    if (mode == "floor") return floorDiv(numerator, denominator);
+    if (mode == "ceil") return floorDiv(numerator + denominator - 1, denominator);
+    const int lossOfTies = mode == "round_prefer_floor" ? 1 : 0;
+    return floorDiv(2 * numerator + denominator - lossOfTies, 2 * denominator);
+  }
+};
+
+/// How one spatial axis of the result maps to the input's.
 struct AxisMap {
   const Resize& resize;
   size_t axis;
@@ -15,6 +29,7 @@ struct AxisMap {
 
   bool crops() const { return resize.transformation == "tf_crop_and_resize"; }
 
+  /// In float32, as in TVM.
   Scalar coordinate(const Scalar& position) const {
     const Scalar x = cast(kFloat32, position), scale = cast(kFloat32, input) / cast(kFloat32, output);
     const Scalar last = cast(kFloat32, input - 1), steps = cast(kFloat32, max(output - 1, 1));
@@ -28,10 +43,23 @@ struct AxisMap {
     return select(output > 1, start * last + x * (end - start) * last / steps, 0.5 * (start + end) * last);
   }
 
-  Scalar rounded(const Scalar& x) const {
+  /// For an axis that is not cropped.
+  Fraction exactCoordinate(const Scalar& position) const {
+    const std::string& mode = resize.transformation;
+    if (mode == "asymmetric") return {position * input, max(output, 1)};
+    if (mode == "align_corners") return {position * (input - 1), max(output - 1, 1)};
+    const Scalar centre = (2 * position + 1) * input, halves = 2 * max(output, 1);
+    if (mode == "tf_half_pixel_for_nn") return {centre, halves};
+    return {select(mode == "half_pixel" || output > 1, centre - output, 0), halves};
+  }
+
+  /// TVM's own two ways to round keep its float32 errors. In ONNX's, no error may decide a tie.
+  Scalar nearest(const Scalar& position) const {
     // The slack keeps a coordinate that should be whole from falling on the wrong side.
     constexpr double kSlack = 1e-5;
     const std::string& mode = resize.rounding;
+    if (!mode.empty() && mode != "round" && !crops()) return exactCoordinate(position).rounded(mode);
+    const Scalar x = coordinate(position);
     if (mode == "round" || (mode.empty() && resize.transformation == "align_corners")) return round(x);
     if (mode == "round_prefer_floor") return ceil(x - 0.5);
     if (mode == "round_prefer_ceil") return floor(x + 0.5);
@@ -49,8 +77,8 @@ struct AxisMap {
   }
 
   Taps taps(const Scalar& position) const {
+    if (resize.method == "nearest_neighbor") return Taps::single(nearest(position)).clamped(input);
     const Scalar x = coordinate(position);
-    if (resize.method == "nearest_neighbor") return Taps::single(rounded(x)).clamped(input);
     if (!resize.method.ends_with("cubic")) return Taps::linear(x).clamped(input);
     Taps taps = Taps::cubic(x, resize.cubicAlpha);
     if (resize.cubicExclude) {

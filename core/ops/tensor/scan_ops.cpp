@@ -12,7 +12,12 @@ void relateScan(OpContext& ctx) {
 
 template <Opcode Combiner>
 void lowerScan(Lowering& k) {
-  const Buffer result = k.defineByStores(), data = k.reshaped(k.arg(0), result.shape());
+  // A total of 16-bit floats would stop growing, so the scan runs in float32 and only its results are
+  // rounded.
+  const DType working = sumType(k.output().dtype);
+  const bool widens = working != k.output().dtype;
+  const Buffer result = widens ? k.allocate(k.output().shape, working, "totals") : k.defineByStores();
+  const Buffer data = k.reshaped(k.arg(0), result.shape());
   const int axis = k.axis("axis", result.rank());
   const Index inner = entriesFrom(result.shape(), axis + 1);
   const Scalar start = identityOf(Combiner, result.dtype());
@@ -43,6 +48,7 @@ void lowerScan(Lowering& k) {
   };
   k.forEach(entries(result.shape(), 0, axis),
             [&](const Index& outer) { product(inner).is(1) ? scanRow(outer) : scanSlices(outer); });
+  if (widens) k.define([&](const Index& at) { return result.at(at); });
 }
 
 OpDef scan(std::string_view name, std::string_view doc, void (*lower)(Lowering&)) {
