@@ -8,6 +8,12 @@ namespace {
 
 Value truthOf(Value condition) { return reshape(converted(condition, kBool), {}); }
 
+/// A null condition always holds.
+bool alwaysHolds(Value condition) {
+  const Tensor* known = condition ? truthOf(condition).constant() : nullptr;
+  return !condition || (known && known->integer(0) != 0);
+}
+
 Values joined(Values front, const Values& back) {
   front.insert(front.end(), back.begin(), back.end());
   return front;
@@ -57,12 +63,13 @@ class LoopFunction {
       if (round_.state.size() != state_.size())
         throw Refusal("the body gives another number of values than it takes");
     } while (opensStateExtents());
+    mayStop_ = !alwaysHolds(loop.proceeds) || !alwaysHolds(round_.proceeds);
     describeResults();
   }
 
   Values run() {
     // Each call passes the captured values on, so they must be known before the body is put together.
-    if (loop_.proceeds) round_.proceeds = truthOf(round_.proceeds);
+    if (mayStop_) round_.proceeds = truthOf(round_.proceeds);
     for (Value& value : round_.collected) value = expandDims(value, 0);
     captured_ = emitter_.captures(emitter_.expr(emitter_.tuple(roundResults())), params_, start_);
     Exprs results;
@@ -72,10 +79,10 @@ class LoopFunction {
 
     const Value count = emitter_.scalar(loop_.count), any = less(0, count);
     Values outputs = branch(
-        loop_.proceeds ? both(any, truthOf(loop_.proceeds)) : any,
+        alwaysHolds(loop_.proceeds) ? any : both(any, truthOf(loop_.proceeds)),
         [&] { return invoke(emitter_.scalar(0), count, loop_.state); }, [&] { return noRounds(); });
-    if (loop_.proceeds) outputs.erase(outputs.begin() + state_.size());
-    for (size_t i = state_.size(); i < outputs.size() && !loop_.proceeds; ++i) {
+    if (mayStop_) outputs.erase(outputs.begin() + state_.size());
+    for (size_t i = state_.size(); i < outputs.size() && !mayStop_; ++i) {
       outputs[i] = withLength(outputs[i], max(loop_.count, 0));
     }
     return outputs;
@@ -110,7 +117,7 @@ class LoopFunction {
   }
 
   void describeResults() {
-    if (loop_.proceeds) facts_.fields.push_back({{{}, kBool}});
+    if (mayStop_) facts_.fields.push_back({{{}, kBool}});
     for (const Value value : round_.collected) {
       Index shape{Scalar::unknown()};
       for (const Scalar& extent : value.shape())
@@ -119,7 +126,7 @@ class LoopFunction {
     }
   }
 
-  Values proceedsOf(Value condition) const { return loop_.proceeds ? Values{truthOf(condition)} : Values(); }
+  Values proceedsOf(Value condition) const { return mayStop_ ? Values{truthOf(condition)} : Values(); }
 
   Values roundResults() const {
     return joined(joined(round_.state, proceedsOf(round_.proceeds)), round_.collected);
@@ -135,7 +142,7 @@ class LoopFunction {
   Values stepThenRecur() {
     const Value more = less(1, count_);
     return branch(
-        loop_.proceeds ? both(more, truthOf(round_.proceeds)) : more,
+        mayStop_ ? both(more, truthOf(round_.proceeds)) : more,
         [&] { return invoke(first_ + 1, count_ - 1, round_.state); }, [&] { return roundResults(); });
   }
 
@@ -149,13 +156,13 @@ class LoopFunction {
           late[i] = concatenate({early[i], late[i]}, 0);
         return late;
       };
-      return loop_.proceeds ? branch(early[state_.size()], rest, [&] { return early; }) : rest();
+      return mayStop_ ? branch(early[state_.size()], rest, [&] { return early; }) : rest();
     };
     return branch(equal(count_, 1), [&] { return roundResults(); }, halves);
   }
 
   Values noRounds() {
-    Values results = joined(loop_.state, proceedsOf(loop_.proceeds));
+    Values results = joined(loop_.state, proceedsOf(emitter_.scalar(false)));
     for (size_t i = results.size(); i < facts_.fields.size(); ++i) {
       TensorInfo info = facts_.fields[i].info;
       for (Scalar& extent : info.shape) extent = extent.isUnknown() ? 0 : extent;
@@ -173,7 +180,7 @@ class LoopFunction {
   const Loop& loop_;
   size_t start_;
   Symbol name_;
-  /// The function's result: the state, whether to go on if the loop has a condition, and what is collected.
+  /// The function's result: the state, whether to go on if the loop may stop, and what is collected.
   Facts facts_{.isTuple = true};
   Exprs params_;
   Exprs captured_;
@@ -181,6 +188,8 @@ class LoopFunction {
   Value count_;
   Values state_;
   Round round_;
+  /// Whether a condition can end the loop before its count does.
+  bool mayStop_ = false;
 };
 
 }  // namespace

@@ -13,16 +13,16 @@ struct Round {
   Values state;
   /// Values to stack along a new first axis.
   Values collected;
-  /// Whether to go on, for a loop that has a condition.
+  /// Whether to go on; null if that is never in doubt.
   Value proceeds;
 };
 
 struct Loop {
   Scalar count;
   Values state;
-  /// Whether to begin; null for a loop that always runs `count` rounds.
+  /// Whether to begin; null if that is not in doubt.
   Value proceeds;
-  /// A loop of at most this many rounds is written out.
+  /// A loop of at most this many rounds is written out. Such a loop must have no conditions.
   int64_t unrollLimit = 0;
 };
 

@@ -5,6 +5,7 @@
 
 #include "core/loop/walk.h"
 #include "core/ops/registry.h"
+#include "core/passes/transforms/dequantized.h"
 #include "core/types/infer.h"
 
 namespace baton::onnx {
@@ -93,6 +94,12 @@ Value Emitter::tuple(const Values& fields) {
 
 Value Emitter::call(std::string_view name, const Values& args, const Attrs& attrs, const Index* shape) {
   const OpDef& definition = op(name);
+  // Elements are moved before they are widened, so that a product further on still finds its 16-bit floats.
+  if (passes::onlyPicks(definition) && args[0].beforeWidening()) {
+    Values narrowArgs = args;
+    narrowArgs[0] = args[0].beforeWidening();
+    return widened(call(name, narrowArgs, attrs, shape));
+  }
   std::vector<Facts> given;
   for (const Value arg : args) given.push_back(arg.data().facts);
   Facts facts;

@@ -15,6 +15,8 @@ class Emitter {
  public:
   /// An input of `@main`. Extents that are not fixed must come from `newExtent`.
   Value input(const std::string& name, const TensorInfo& info, Type declared);
+  /// The value that an input has unless a run gives another. It goes with the weights.
+  void setDefault(const std::string& input, const Tensor& contents) { defaults_.emplace(input, contents); }
   /// A variable for an unknown extent. It is read from the first value that has it in its shape.
   Scalar newExtent();
   Value constant(Tensor contents, std::string name = "");
@@ -90,6 +92,7 @@ class Emitter {
   std::set<std::string> takenNames_;
   std::unordered_map<std::string, int> nameCounts_;
   Exprs inputs_;
+  NamedTensors defaults_;
   std::vector<std::pair<Expr, Tensor>> weights_;
   Module module_;
 };

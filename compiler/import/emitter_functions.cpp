@@ -113,7 +113,7 @@ std::pair<Module, NamedTensors> Emitter::finish(Value result) {
   PointerSet used;
   for (const ExprNode* node : postOrder(body)) used.insert(node);
   Exprs params = inputs_;
-  NamedTensors weights;
+  NamedTensors weights = defaults_;
   for (const auto& [var, contents] : weights_) {
     if (!used.contains(var.get())) continue;
     params.push_back(var);

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "compiler/import/layer.h"
+#include "compiler/import/versions.h"
 
 namespace baton::onnx {
 namespace {
 
-constexpr int64_t kOldestOpset = 7;
 constexpr int kMaxNesting = 64;
 /// Functions that call each other twice, and loops within loops, multiply the nodes to convert.
 constexpr int64_t kMaxRepeatedNodes = 1'000'000;
@@ -46,7 +46,7 @@ struct Blocked {};
 /// The names that a graph can see, and the function call that it is inside of.
 struct Frame {
   const Frame* outer = nullptr;
-  int64_t opset = 0;
+  Opsets opsets;
   const Attributes* callAttributes = nullptr;
   std::string prefix;
   /// Null for an optional input that is left out, and nothing for a value that is blocked.
@@ -71,7 +71,7 @@ class GraphConverter {
   GraphConverter(Emitter& emitter, const Model& model) : emitter_(emitter), model_(model) {}
 
   Values convertMain(const std::map<std::string, Value>& inputs) {
-    Frame frame{.opset = model_.opset};
+    Frame frame{.opsets = model_.opsets};
     frame.values.insert(inputs.begin(), inputs.end());
     try {
       return convert(model_.graph, frame);
@@ -187,13 +187,16 @@ class GraphConverter {
     Attributes attributes = resolved(node, frame);
     if (!function) return convertOperator(node, attributes, inputs, frame);
     attributes.insert(function->defaults.begin(), function->defaults.end());
-    const int64_t opset = function->opset != 0 ? function->opset : frame.opset;
-    return convertInner(function->body, {nullptr, opset, &attributes, frame.prefix + layerName(node) + "_"},
-                        inputs);
+    Frame inner{.opsets = function->opsets,
+                .callAttributes = &attributes,
+                .prefix = frame.prefix + layerName(node) + "_"};
+    inner.opsets.insert(frame.opsets.begin(), frame.opsets.end());
+    return convertInner(function->body, std::move(inner), inputs);
   }
 
   Values convertOperator(const Node& node, const Attributes& attributes, const Values& inputs,
                          const Frame& frame) {
+    requireKnownVersion(node, frame.opsets);
     const bool hasPacked =
         std::any_of(inputs.begin(), inputs.end(), [](Value input) { return input && input.data().isPacked; });
     if (hasPacked && !node.op.ends_with("DequantizeLinear"))
@@ -201,20 +204,13 @@ class GraphConverter {
     const std::string name = frame.prefix + layerName(node);
     const auto runGraph = [&](const Graph& graph, const Values& arguments) {
       const Values outputs =
-          convertInner(graph, {&frame, frame.opset, frame.callAttributes, frame.prefix}, arguments);
+          convertInner(graph, {&frame, frame.opsets, frame.callAttributes, frame.prefix}, arguments);
       emitter_.setLayer(name);
       return outputs;
     };
     emitter_.setLayer(name);
-    Layer layer(emitter_, node, attributes, inputs, frame.opset, runGraph);
-    const Value result = converters().find(node.op)->second(layer);
-    // Outside the versions that the converters know, an attribute that they pass over may change the result.
-    const bool isKnownVersion = frame.opset >= kOldestOpset && frame.opset <= kNewestOpset;
-    if (!isKnownVersion && !layer.unreadAttributes().empty()) {
-      throw Refusal("the attribute `{}` of opset {} is not supported", layer.unreadAttributes().front(),
-                    frame.opset);
-    }
-    return result.isTuple() && !result.data().isSequence ? result.fields() : Values{result};
+    const int64_t opset = frame.opsets.contains("") ? frame.opsets.at("") : 0;
+    return Layer(emitter_, node, attributes, inputs, opset, runGraph).convert();
   }
 
   Emitter& emitter_;

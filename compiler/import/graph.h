@@ -5,8 +5,6 @@
 
 namespace baton::onnx {
 
-inline constexpr int64_t kNewestOpset = 29;
-
 /// The graph's outputs, given its inputs by name. Throws `Refusal` with a list of every node that stands in
 /// the way.
 Values convertGraph(Emitter& emitter, const Model& model, const std::map<std::string, Value>& inputs);

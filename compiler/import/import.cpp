@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <set>
 
 #include "compiler/import/graph.h"
 #include "core/syntax/lexical.h"
@@ -18,16 +19,16 @@ using onnx::Refusal;
 /// Works out the shapes of the inputs from the model and the options.
 class InputShapes {
  public:
-  InputShapes(onnx::Emitter& emitter, const std::vector<const Port*>& inputs, const ImportOptions& options)
+  InputShapes(onnx::Emitter& emitter, const std::vector<Port>& inputs, const ImportOptions& options)
       : emitter_(emitter), options_(options) {
     std::vector<std::string> names;
-    for (const Port* input : inputs) {
-      names.push_back(input->name);
-      if (options.shapes.contains(input->name)) fixNamedExtents(*input, options.shapes.at(input->name));
+    for (const Port& input : inputs) {
+      names.push_back(input.name);
+      if (options.shapes.contains(input.name)) fixNamedExtents(input, options.shapes.at(input.name));
     }
     const size_t inputCount = names.size();
-    for (const Port* input : inputs) {
-      for (const Port::Extent& extent : input->shape.value_or(std::vector<Port::Extent>())) {
+    for (const Port& input : inputs) {
+      for (const Port::Extent& extent : input.shape.value_or(std::vector<Port::Extent>())) {
         ++uses_[extent.name];
         if (!extent.name.empty() && !std::count(names.begin(), names.end(), extent.name))
           names.push_back(extent.name);
@@ -111,30 +112,84 @@ class InputShapes {
   std::map<std::string, int> uses_;
 };
 
+/// The initialisers that are also listed as inputs, and that a run may therefore replace, by name.
+using Defaults = std::map<std::string, Tensor>;
+
+Defaults defaultsOf(const onnx::Model& model) {
+  // Before version 4 of the format, every initialiser had to be listed.
+  if (model.irVersion < 4) return {};
+  std::set<std::string_view> listed;
+  for (const Port& port : model.graph.inputs) listed.insert(port.name);
+  Defaults defaults;
+  bool listsWeights = false;
+  for (const onnx::StoredTensor& stored : model.graph.initializers) {
+    if (!listed.contains(stored.name) || !stored.value || stored.type.packedBits != 0) continue;
+    defaults.emplace(stored.name, *stored.value);
+    listsWeights = listsWeights || stored.value->rank() > 1;
+  }
+  // Some exporters have kept that habit. Their weights become parameters in any case, and their lists of axes
+  // and extents are not meant to change.
+  if (listsWeights) {
+    std::erase_if(defaults, [](const auto& entry) {
+      return entry.second.rank() > 0 || entry.second.dtype() == kInt64;
+    });
+  }
+  return defaults;
+}
+
+/// The port, with the shape of its default where it states none that the default fits.
+Port fittedTo(Port port, const Tensor& contents) {
+  const auto fits = [](const Port::Extent& extent, int64_t size) {
+    return extent.size < 0 || extent.size == size;
+  };
+  const Shape& shape = contents.shape();
+  if (port.shape && std::equal(port.shape->begin(), port.shape->end(), shape.begin(), shape.end(), fits))
+    return port;
+  port.shape.emplace();
+  for (const int64_t size : shape) port.shape->push_back({size});
+  return port;
+}
+
 std::map<std::string, onnx::Value> declareInputs(onnx::Emitter& emitter, const onnx::Graph& graph,
-                                                 const ImportOptions& options) {
-  // Early versions of the format list the weights among the inputs.
+                                                 const Defaults& defaults, const ImportOptions& options) {
   std::set<std::string_view> stored;
   for (const onnx::StoredTensor& initializer : graph.initializers) stored.insert(initializer.name);
-  std::vector<const Port*> ports;
+  std::vector<Port> ports;
+  std::copy_if(graph.inputs.begin(), graph.inputs.end(), std::back_inserter(ports),
+               [&](const Port& port) { return !stored.contains(port.name); });
   for (const Port& port : graph.inputs) {
-    if (!stored.contains(port.name)) ports.push_back(&port);
+    if (!defaults.contains(port.name)) continue;
+    ports.push_back(fittedTo(port, defaults.at(port.name)));
+    emitter.setDefault(port.name, defaults.at(port.name));
   }
   InputShapes shapes(emitter, ports, options);
   std::map<std::string, onnx::Value> inputs;
-  for (const Port* port : ports) {
-    if (!port->isTensor) throw Refusal("the input `{}` is not a tensor, which is not supported", port->name);
-    if (port->type.dtype.isVoid() || port->type.packedBits != 0) {
-      throw Refusal("the input `{}` has the element type `{}`, which is not supported", port->name,
-                    port->type.name);
+  for (const Port& port : ports) {
+    if (!port.isTensor) throw Refusal("the input `{}` is not a tensor, which is not supported", port.name);
+    if (port.type.dtype.isVoid() || port.type.packedBits != 0) {
+      throw Refusal("the input `{}` has the element type `{}`, which is not supported", port.name,
+                    port.type.name);
     }
-    const TensorInfo info{shapes.of(*port), port->type.dtype};
+    const TensorInfo info{shapes.of(port), port.type.dtype};
     if (const std::optional<std::string> excess = shapePastLimit(onnx::typeOf({info}).shape())) {
-      throw Refusal("the input `{}`: {}", port->name, *excess);
+      throw Refusal("the input `{}`: {}", port.name, *excess);
     }
-    inputs[port->name] = emitter.input(port->name, info, shapes.declared(*port, info));
+    inputs[port.name] = emitter.input(port.name, info, shapes.declared(port, info));
   }
   return inputs;
+}
+
+ImportedModel convertModel(const onnx::Model& model, const Defaults& defaults, const ImportOptions& options) {
+  try {
+    onnx::Emitter emitter;
+    const onnx::Values outputs =
+        convertGraph(emitter, model, declareInputs(emitter, model.graph, defaults, options));
+    if (outputs.empty()) throw Refusal("the model has no outputs");
+    auto [module, weights] = emitter.finish(outputs.size() == 1 ? outputs[0] : emitter.tuple(outputs));
+    return {formatText(printModule(module)), std::move(weights), model.files};
+  } catch (const Refusal& refusal) {
+    throw UnsupportedModel("{}", refusal.what());
+  }
 }
 
 }  // namespace
@@ -156,14 +211,13 @@ void ImportOptions::addShape(const std::string& written) {
 }
 
 ImportedModel importOnnx(const onnx::Model& model, const ImportOptions& options) {
+  const Defaults defaults = defaultsOf(model);
   try {
-    onnx::Emitter emitter;
-    const onnx::Values outputs = convertGraph(emitter, model, declareInputs(emitter, model.graph, options));
-    if (outputs.empty()) throw Refusal("the model has no outputs");
-    auto [module, weights] = emitter.finish(outputs.size() == 1 ? outputs[0] : emitter.tuple(outputs));
-    return {formatText(printModule(module)), std::move(weights), model.files};
-  } catch (const Refusal& refusal) {
-    throw UnsupportedModel("{}", refusal.what());
+    return convertModel(model, defaults, options);
+  } catch (const UnsupportedModel&) {
+    if (defaults.empty()) throw;
+    // A node may need a constant, such as the position in a sequence. The defaults then stop being inputs.
+    return convertModel(model, {}, options);
   }
 }
 

@@ -1,8 +1,6 @@
 // What the converter of one ONNX operator sees.
 #pragma once
 
-#include <set>
-
 #include "compiler/import/shapes.h"
 
 namespace baton::onnx {
@@ -24,6 +22,13 @@ class Layer {
   Emitter& emitter;
   const int64_t opset;
 
+  /// The node's outputs. Unless the converter `takesHalves`, it sees 16-bit floats as float32, and each
+  /// float32 that it gives is then rounded to the type of the first input.
+  Values convert();
+  /// An input's type in the model, and a way to give an output another type than the first input's.
+  DType declaredType(size_t input) const;
+  void setOutputType(size_t output, DType dtype) { outputTypes_[output] = dtype; }
+
   const std::string& op() const { return node_.op; }
   bool has(size_t input) const { return input < inputs_.size() && inputs_[input]; }
   Value operator[](size_t input) const;
@@ -36,42 +41,51 @@ class Layer {
   /// An input of one element, without its axes.
   Value scalarIn(size_t input) const { return reshape((*this)[input], {}); }
   /// A list that older versions give as an attribute, and newer ones as an input.
-  std::optional<Index> list(std::string_view attribute, size_t input);
+  std::optional<Index> list(std::string_view attribute, size_t input) const;
 
   size_t outputCount() const { return node_.outputs.size(); }
   bool wants(size_t output) const { return output < outputCount() && !node_.outputs[output].empty(); }
 
-  const Attribute* find(std::string_view name);
-  const Attribute& attribute(std::string_view name);
-  int64_t integer(std::string_view name);
-  int64_t integer(std::string_view name, int64_t otherwise) { return find(name) ? integer(name) : otherwise; }
-  bool flag(std::string_view name, bool otherwise = false) { return integer(name, otherwise) != 0; }
+  const Attribute* find(std::string_view name) const;
+  const Attribute& attribute(std::string_view name) const;
+  int64_t integer(std::string_view name) const;
+  int64_t integer(std::string_view name, int64_t otherwise) const {
+    return find(name) ? integer(name) : otherwise;
+  }
+  bool flag(std::string_view name, bool otherwise = false) const { return integer(name, otherwise) != 0; }
   /// A float attribute, as the shortest decimal that float32 reads back.
-  double real(std::string_view name, double otherwise);
-  Integers integers(std::string_view name, Integers otherwise = {});
+  double real(std::string_view name, double otherwise) const;
+  Integers integers(std::string_view name, Integers otherwise = {}) const;
   /// One of the choices, of which the first is the default.
-  std::string choice(std::string_view name, std::initializer_list<std::string_view> choices);
-  DType dtype(std::string_view name, DType otherwise);
+  std::string choice(std::string_view name, std::initializer_list<std::string_view> choices) const;
+  DType dtype(std::string_view name, DType otherwise) const;
   /// Converts the graph that an attribute holds.
   Values run(std::string_view graph, const Values& inputs);
-
-  /// The attributes that the converter did not look at.
-  std::vector<std::string> unreadAttributes() const;
 
  private:
   const Node& node_;
   const Attributes& attributes_;
   Values inputs_;
   GraphRunner runGraph_;
-  std::set<const Attribute*> read_;
+  std::map<size_t, DType> outputTypes_;
 };
 
 /// A stored tensor as a value.
 Value storedValue(Emitter& emitter, const StoredTensor& stored);
 
-/// Gives the node's output, or a tuple of them if it has several.
-using Convert = Value (*)(Layer&);
-using Converters = std::map<std::string, Convert, std::less<>>;
+struct Converter {
+  /// Gives the node's output, or a tuple of them if it has several.
+  using Function = Value (*)(Layer&);
+  Converter& operator=(Function given) {
+    function = given;
+    return *this;
+  }
+
+  Function function = nullptr;
+  /// It gets 16-bit floats as they are, because it rounds at most once or widens them itself.
+  bool takesHalves = false;
+};
+using Converters = std::map<std::string, Converter, std::less<>>;
 
 /// By operator, as nodes name them.
 const Converters& converters();

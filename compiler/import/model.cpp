@@ -15,7 +15,7 @@ std::string qualified(const std::string& domain, const std::string& name) {
   return isStandard(domain) ? name : domain + "." + name;
 }
 
-void readOpset(Message message, int64_t& standardVersion) {
+void readOpset(Message message, Opsets& opsets) {
   enum : uint8_t { kDomain = 1, kVersion = 2 };
   std::string domain;
   int64_t version = 0;
@@ -23,7 +23,7 @@ void readOpset(Message message, int64_t& standardVersion) {
     if (message.field() == kDomain) domain = message.name();
     if (message.field() == kVersion) version = message.integer();
   }
-  if (isStandard(domain)) standardVersion = version;
+  opsets[isStandard(domain) ? "" : domain] = version;
 }
 
 std::vector<Port::Extent> readShape(Message message) {
@@ -73,11 +73,14 @@ class Decoder {
     while (message.next()) {
       hasVersion |= message.field() == kIrVersion;
       hasGraph |= message.field() == kGraph;
+      if (message.field() == kIrVersion) model.irVersion = message.integer();
       if (message.field() == kGraph) model.graph = graph(message.message());
-      if (message.field() == kOpset) readOpset(message.message(), model.opset);
+      if (message.field() == kOpset) readOpset(message.message(), model.opsets);
       if (message.field() == kFunction) addFunction(message.message(), model);
     }
     if (!hasVersion || !hasGraph) throw Error("it is not an ONNX model: it holds no graph");
+    // Files older than the list of opsets have the first one.
+    if (model.irVersion < 3) model.opsets.try_emplace("", 1);
     model.files = tensors_.paths();
     return model;
   }
@@ -110,7 +113,6 @@ class Decoder {
       kOverload = 8
     };
     Node node;
-    std::string domain;
     while (message.next()) {
       const uint32_t field = message.field();
       if (field == kInput) node.inputs.push_back(message.name());
@@ -118,10 +120,11 @@ class Decoder {
       if (field == kName) node.name = message.name();
       if (field == kOp) node.op = message.name();
       if (field == kAttribute) addAttribute(message.message(), node.attributes);
-      if (field == kDomain) domain = message.name();
+      if (field == kDomain) node.domain = message.name();
       if (field == kOverload) node.overload = message.name();
     }
-    node.op = qualified(domain, node.op);
+    if (isStandard(node.domain)) node.domain.clear();
+    node.op = qualified(node.domain, node.op);
     return node;
   }
 
@@ -174,7 +177,7 @@ class Decoder {
       if (field == kInput) function.body.inputs.push_back({message.name()});
       if (field == kOutput) function.body.outputs.push_back({message.name()});
       if (field == kNode) function.body.nodes.push_back(node(message.message()));
-      if (field == kOpset) readOpset(message.message(), function.opset);
+      if (field == kOpset) readOpset(message.message(), function.opsets);
       if (field == kDomain) domain = message.name();
       if (field == kDefault) addAttribute(message.message(), function.defaults);
       if (field == kOverload) overload = message.name();

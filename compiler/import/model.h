@@ -56,6 +56,8 @@ struct Node {
   std::string name;
   /// With its domain in front unless that is the standard one: `Conv`, `com.microsoft.QGemm`.
   std::string op;
+  /// Empty for the standard one.
+  std::string domain;
   std::string overload;
   /// An empty name stands for an optional value that is left out.
   std::vector<std::string> inputs;
@@ -83,16 +85,21 @@ struct Graph {
   std::vector<Port> outputs;
 };
 
+/// The version of each domain's operators. The standard domain is the empty string.
+using Opsets = std::map<std::string, int64_t>;
+
 struct LocalFunction {
   Graph body;
   Attributes defaults;
-  /// The version of the standard operators, or 0 to use the model's.
-  int64_t opset = 0;
+  /// Domains that it leaves out have the model's version.
+  Opsets opsets;
 };
 
 struct Model {
+  /// The version of the file format.
+  int64_t irVersion = 0;
   Graph graph;
-  int64_t opset = 0;
+  Opsets opsets;
   /// By operator and overload, as nodes name them.
   std::map<std::pair<std::string, std::string>, LocalFunction> functions;
   /// The files that it was read from: its own, and those of its external data.

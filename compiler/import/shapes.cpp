@@ -73,7 +73,7 @@ Value asBatch(Value x, const Index& batch) {
 
 Value batchProduct(Value a, Value b, bool transposed) {
   return overBatches(a, b, b.dim(transposed ? -2 : -1), [&](Value left, Value right) {
-    return call("nn.batch_matmul", {left, right}, {{"transpose_b", transposed}});
+    return contraction("nn.batch_matmul", left, right, {{"transpose_b", transposed}});
   });
 }
 
@@ -123,6 +123,13 @@ Value reshape(Value x, const Index& wanted) {
   if (const auto codes = reshapeCodes(emitter, reversed(x.shape()), reversed(shape), true)) {
     return emitter.call("contrib_reverse_reshape", {x}, {{"newshape", reversed(*codes)}}, &shape);
   }
+  return emitter.call("dyn.reshape", {x, emitter.vector(shape)}, {{"allowzero", true}}, &shape);
+}
+
+Value withCheckedExtent(Value x, int axis, const Scalar& extent) {
+  Emitter& emitter = x.emitter();
+  const Index shape = emitter.simplify(withEntry(x.shape(), axis, extent));
+  if (same(x.shape(), shape) || shape[axis].isConstant()) return reshape(x, shape);
   return emitter.call("dyn.reshape", {x, emitter.vector(shape)}, {{"allowzero", true}}, &shape);
 }
 
@@ -284,7 +291,7 @@ Value overBatches(Value a, Value b, const Scalar& columns, FunctionRef<Value(Val
 Value matmulTransposed(Value a, Value b) {
   if (a.rank() < 1 || b.rank() < 2)
     throw Refusal("shapes {} and {} have no matrix product", shapeText(a.shape()), shapeText(b.shape()));
-  if (b.rank() == 2) return call("nn.dense", {a, b});
+  if (b.rank() == 2) return contraction("nn.dense", a, b);
   return a.rank() == 1 ? squeeze(batchProduct(expandDims(a, 0), b, true), {-2}) : batchProduct(a, b, true);
 }
 

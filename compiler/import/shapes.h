@@ -24,6 +24,8 @@ Index broadcastShapes(Emitter& emitter, const Index& a, const Index& b);
 
 /// Every entry of `shape` is an extent; none is a code such as -1.
 Value reshape(Value x, const Index& shape);
+/// The same value, but a run in which `axis` has another extent is an error.
+Value withCheckedExtent(Value x, int axis, const Scalar& extent);
 Value broadcastTo(Value x, const Index& shape);
 Value filled(Value scalar, const Index& shape);
 Value zeros(Emitter& emitter, const Index& shape, DType dtype);

@@ -28,6 +28,8 @@ const Tensor* Value::constant() const { return data_->constant ? &*data_->consta
 
 bool Value::isCallOf(std::string_view name) const { return data_->op && data_->op->name == name; }
 
+Value Value::beforeWidening() const { return data_->beforeWidening; }
+
 Value Operand::like(Value other) const {
   return value ? value : other.emitter().scalar(cast(other.dtype(), number));
 }
@@ -56,8 +58,6 @@ Value clip(Value a, double low, double high) { return call("clip", {a}, {{"a_min
 Value converted(Value a, DType dtype) {
   return a.dtype() == dtype ? a : call("cast", {a}, {{"dtype", dtype}});
 }
-
-Value widened(Value a) { return a.dtype().isFloat() && a.dtype().bits < 32 ? converted(a, kFloat32) : a; }
 
 Value roundedToEven(Value a) {
   const Value away = call("round", {a});

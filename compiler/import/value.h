@@ -40,6 +40,8 @@ class Value {
   /// The contents, if they are known.
   const Tensor* constant() const;
   bool isCallOf(std::string_view name) const;
+  /// The 16-bit floats that `widened` made this from, if it did.
+  Value beforeWidening() const;
 
  private:
   const TensorInfo& info() const;
@@ -61,6 +63,7 @@ struct Value::Data {
   bool isPacked = false;
   /// A tuple that is one value in the file, not the several outputs of a node.
   bool isSequence = false;
+  Value beforeWidening;
   /// The call that made it, if any.
   const OpDef* op = nullptr;
   Values args;
@@ -110,6 +113,11 @@ Value clip(Value a, double low, double high);
 Value converted(Value a, DType dtype);
 /// In float32 if it is a narrower float, so that a calculation of several steps is rounded once.
 Value widened(Value a);
+/// The result of such a calculation as `dtype`. One step that rounds once by itself is left in 16 bits.
+Value narrowed(Value a, DType dtype);
+/// A convolution or a matrix product. It reads the 16-bit floats behind widened operands, and the integers
+/// behind dequantised ones, since products of those are faster and no less exact.
+Value contraction(std::string_view name, Value data, Value weight, const Attrs& attrs = {});
 /// To the nearest whole number, with ties going to the even one.
 Value roundedToEven(Value a);
 

@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import pytest
-from onnx_models import RANDOM, check_against_runtime, floats, model_of
+from onnx_models import RANDOM, check_against_runtime, floats, import_model, model_of, run_imported
 from onnxruntime import quantization
 
 NETWORK = """
@@ -134,14 +134,17 @@ def test_recurrent_layers(baton, op, gates, steps):
     model = model_of(
         f"""
         g (float[{steps}, 2, 3] x, int32[2] lengths) => (float[] y, float[] h) {{
-          y, h = {op} <hidden_size = 4, direction = "bidirectional", clip = 2.0{extra}> (x, w, r, b, lengths)
+          y, h = {op} <hidden_size = 4, direction = "bidirectional", clip = 2.0{extra}> (x, w, r, b, lengths, start)
         }}
         """,
         w=floats(2, 4 * gates, 3),
         r=floats(2, 4 * gates, 4),
         b=floats(2, 8 * gates),
+        start=floats(2, 2, 4),
     )
-    check_against_runtime(baton, model, {"x": floats(5, 2, 3), "lengths": np.int32([5, 3])})
+    check_against_runtime(
+        baton, model, *({"x": floats(5, 2, 3), "lengths": np.int32(lengths)} for lengths in ([5, 3], [0, 2]))
+    )
 
 
 def test_branches_may_differ_in_extent(baton):
@@ -306,3 +309,154 @@ def test_batches_of_integers_are_multiplied_as_integers(baton, left, right):
     random = np.random.default_rng(0)
     inputs = {"a": random.integers(0, 256, left, "uint8"), "b": random.integers(-64, 64, right, "int8")}
     assert check_against_runtime(baton, model, inputs).count("qnn.batch_matmul(") == 2
+
+
+@pytest.mark.parametrize("start", ["", "yes"])
+def test_a_loop_honours_the_condition_of_its_body(baton, start):
+    model = model_of(
+        f"""
+        g (int64 most, float x) => (float y, float[] all) {{
+          y, all = Loop (most, {start}, x) <
+            body = b (int64 i, bool on, float state) => (bool more, float next, float seen) {{
+              next = Add (state, state)
+              seen = Identity (next)
+              more = Less (next, limit)
+            }}
+          >
+        }}
+        """,
+        limit=np.float32(7),
+        yes=True,
+    )
+    check_against_runtime(baton, model, *({"most": most, "x": np.float32(1)} for most in (2, 10)))
+
+
+@pytest.mark.parametrize("extent", [5, "n"])
+def test_backward_slices(baton, extent):
+    bounds = [
+        (-9, -99, -1),
+        (-6, -(2**63), -2),
+        (-5, -6, -1),
+        (99, 0, -3),
+        (-1, 2**63 - 1, -1),
+        (3, 2**31 - 1, -2),
+        (1, 3, -1),
+    ]
+    nodes = " ".join(f"y{i} = Slice (x, start{i}, end{i}, axes, step{i})" for i in range(len(bounds)))
+    outputs = ", ".join(f"float[] y{i}" for i in range(len(bounds)))
+    model = model_of(
+        f"""
+        g (float[{extent}] x, int64[1] start, int64[1] end, int64[1] step) => ({outputs}, float[] z) {{
+          {nodes}
+          z = Slice (x, start, end, axes, step)
+        }}
+        """,
+        axes=[0],
+        **{
+            f"{name}{i}": [n]
+            for i, row in enumerate(bounds)
+            for name, n in zip(("start", "end", "step"), row, strict=True)
+        },
+    )
+    given = [
+        {"x": floats(5), "start": [start], "end": [end], "step": [step]} for start, end, step in bounds[::2]
+    ]
+    check_against_runtime(baton, model, *given)
+
+
+SCAN = "Scan <num_scan_inputs = 2, body = b (float p, float q) => (float r, float s) { r = Neg (p) s = Neg (q) }>"
+
+
+@pytest.mark.parametrize(
+    ("nodes", "fitting", "misfits"),
+    [
+        ("a, b = Split (x, fixed)", (3, [0, 0]), [(5, [0, 0]), (2, [0, 0])]),
+        ("a, b = Split (x, given)", (5, [2, 3]), [(5, [2, 2]), (5, [3, 3]), (5, [-1, 6])]),
+        ("a, b = Split (x)", (4, [0, 0]), [(5, [0, 0])]),
+        ("s = SplitToSequence (x, fixed) a = SequenceAt (s, zero) b = Neg (a)", (3, [0, 0]), [(4, [0, 0])]),
+        (f"two = Cast <to = 1> (given) a, b = {SCAN} (two, x)", (2, [1, 2]), [(3, [1, 2])]),
+    ],
+)
+def test_lengths_that_do_not_fit_an_open_extent_are_an_error(baton, nodes, fitting, misfits):
+    text = f"g (float[n] x, int64[2] given) => (float[] a, float[] b) {{ {nodes} }}"
+    model = model_of(text, opset=17, fixed=[1, 2], zero=0)
+    check_against_runtime(baton, model, {"x": floats(fitting[0]), "given": fitting[1]})
+    for extent, given in misfits:
+        np.savez(baton.folder / "inputs.npz", x=floats(extent), given=given)
+        assert "error" in baton("run", "model.relay", "--inputs", "inputs.npz", expect=1).stderr
+
+
+def test_an_input_with_a_default_takes_the_value_that_is_given(baton):
+    model = model_of(
+        """
+        g (float[6] x, float limit, int64[2] shape, int64[1] k, bool negates) => (float[] y, float[] best, float[] z) {
+          clipped = Clip (x, limit)
+          y = Reshape (clipped, shape)
+          best, places = TopK (x, k)
+          z = If (negates) <
+            then_branch = a () => (float[] t) { t = Neg (x) },
+            else_branch = b () => (float[] e) { e = Identity (x) }
+          >
+        }
+        """,
+        limit=np.float32(0),
+        shape=[2, 3],
+        k=[2],
+        negates=False,
+    )
+    others = {"limit": np.float32(-0.5), "shape": [3, 2], "k": [4], "negates": True}
+    check_against_runtime(baton, model, {"x": floats(6)}, {"x": floats(6), **others})
+
+
+def test_an_exporter_that_lists_its_weights_as_inputs_keeps_fixed_shapes(baton):
+    model = model_of(
+        """
+        g (float[6] x, float[3, 4] w, int64[2] shape, float gain) => (float[] y) {
+          rows = Reshape (x, shape)
+          product = MatMul (rows, w)
+          y = Mul (product, gain)
+        }
+        """,
+        w=floats(3, 4),
+        shape=[2, 3],
+        gain=np.float32(2),
+    )
+    others = {"w": floats(3, 4), "gain": np.float32(5)}
+    text = check_against_runtime(baton, model, {"x": floats(6)}, {"x": floats(6), **others})
+    assert "-> Tensor[(2, 4), float32]" in text
+
+
+def test_a_default_that_a_node_needs_while_importing_is_a_constant(baton):
+    model = model_of(
+        "g (float[3, 2] x, int64 at) => (float[] y) { rows = SplitToSequence (x) y = SequenceAt (rows, at) }",
+        at=1,
+    )
+    check_against_runtime(baton, model, {"x": floats(3, 2)})
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        "ConvTranspose <strides = [3], output_shape = [13]> (x, w)",
+        'ConvTranspose <strides = [3], output_shape = [12], auto_pad = "SAME_UPPER"> (x, w)',
+        'ConvTranspose <strides = [3], auto_pad = "SAME_UPPER"> (x, w)',
+        'MaxPool <kernel_shape = [3], strides = [2], auto_pad = "VALID", ceil_mode = 1> (x)',
+        "ReduceSum (x, twice)",
+        'Resize <mode = "linear"> (x, , idle)',
+    ],
+)
+def test_corners_where_onnx_runtime_settles_the_meaning(baton, node):
+    text = f"g (float[1, 2, 4] x) => (float[] y) {{ y = {node} }}"
+    model = model_of(text, w=floats(2, 1, 2), twice=[2, -1], idle=np.float32([1, 1, 1.2]))
+    check_against_runtime(baton, model, {"x": floats(1, 2, 4)})
+
+
+def test_attention_shows_its_scores_before_they_are_capped(baton):
+    text = "g (float[1, 2, 3, 4] x) => (float[] scores) { y, k, v, scores = Attention <softcap = 0.5> (x, x, x) }"
+    check_against_runtime(baton, model_of(text, opset=23), {"x": floats(1, 2, 3, 4)})
+
+
+def test_an_attention_mask_of_opset_23_broadcasts_over_the_keys(baton):
+    text = "g (float[1, 2, 3, 4] x) => (float[] y, float[] z) { y = Attention (x, x, x, mask) z = Attention (x, x, x) }"
+    import_model(baton, model_of(text, opset=23, mask=np.ones((3, 1), bool)))
+    np.testing.assert_allclose(*run_imported(baton, {"x": floats(1, 2, 3, 4)}), atol=1e-6)

@@ -84,12 +84,6 @@ def test_all_obstacles_are_in_one_message(baton):
     assert files(baton) == ["model.onnx"]
 
 
-def test_a_later_opset_is_taken_unless_it_adds_an_attribute(baton):
-    import_model(baton, model_of("g (float[2] x) => (float[2] y) { y = Relu (x) }", opset=40))
-    later = model_of("g (float[2] x) => (float[2] y) { y = Relu <cap = 6.0> (x) }", opset=40)
-    assert "the attribute `cap` of opset 40" in import_model(baton, later, expect=1).stderr
-
-
 @pytest.mark.parametrize(
     ("nodes", "reason"),
     [
@@ -99,7 +93,7 @@ def test_a_later_opset_is_taken_unless_it_adds_an_attribute(baton):
     ],
 )
 def test_inputs_of_the_wrong_rank_or_kind_are_refused(baton, nodes, reason):
-    model = model_of(f"g (float[1, 2, 3, 4] x, float s) => (float[] y) {{ {nodes} }}")
+    model = model_of(f"g (float[1, 2, 3, 4] x, float s) => (float[] y) {{ {nodes} }}", opset=27)
     assert reason in import_model(baton, model, expect=1).stderr
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import onnx
 import onnxruntime
+import pytest
 from onnx import numpy_helper, parser
 
 RANDOM = np.random.default_rng(3)
@@ -33,13 +34,35 @@ def run_imported(baton, inputs):
         return [results[f"output_{i}"] for i in range(len(results))]
 
 
+def compiled_in_process(model):
+    """The imported model as a function from a dict of inputs to a list of results. It needs the Python package."""
+    relay = pytest.importorskip("baton", reason="the Python package is not built")
+    module, weights = relay.from_onnx(model)
+    function = relay.compile(module, params=weights, threads=1)
+
+    def call(inputs):
+        # bfloat16 travels as float32.
+        arrays = {name: np.asarray(value) for name, value in inputs.items()}
+        results = function(
+            **{name: a.astype("float32") if a.dtype.name == "bfloat16" else a for name, a in arrays.items()}
+        )
+        return list(results) if isinstance(results, tuple) else [results]
+
+    return call
+
+
+def runtime_session(model):
+    settings = onnxruntime.SessionOptions()
+    settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    settings.intra_op_num_threads = 1
+    settings.log_severity_level = 3
+    return onnxruntime.InferenceSession(model.SerializeToString(), settings)
+
+
 def check_against_runtime(baton, model, *input_sets, tolerance=1e-4):
     """Imports the model, requires ONNX Runtime's results for each set of inputs, and gives the text."""
     import_model(baton, model)
-    settings = onnxruntime.SessionOptions()
-    settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    settings.log_severity_level = 3
-    session = onnxruntime.InferenceSession(model.SerializeToString(), settings)
+    session = runtime_session(model)
     for given in input_sets:
         inputs = {name: np.asarray(value) for name, value in given.items()}
         for port, got, want in zip(

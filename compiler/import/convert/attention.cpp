@@ -49,7 +49,9 @@ Value attentionBias(Layer& layer, Value scores) {
   const Value mask = layer[kMask];
   Value bias = mask.dtype().isBool() ? where(mask, zero, -kInfinity) : converted(mask, scores.dtype());
   const Index none(bias.rank(), Scalar(0));
-  bias = pad(bias, none, withEntry(none, bias.axis(-1), scores.dim(3) - bias.dim(-1)), -kInfinity);
+  // From opset 24 on, a mask that is too short hides the remaining keys. Before that it can only broadcast.
+  if (layer.opset >= 24 || !bias.dim(-1).is(1))
+    bias = pad(bias, none, withEntry(none, bias.axis(-1), scores.dim(3) - bias.dim(-1)), -kInfinity);
   return visible ? where(visible, bias, -kInfinity) : bias;
 }
 
@@ -83,8 +85,7 @@ Value convertAttention(Layer& layer) {
       converted(matmul(stages[3], sharedHeads(converted(value, query.dtype()), query.dim(1))), dtype);
   const int64_t shown = layer.integer("qk_matmul_output_mode", 0);
   if (shown < 0 || shown >= stages.size()) throw Refusal("`qk_matmul_output_mode` must be from 0 to 3");
-  return tupleOf(
-      {isFlat ? joinHeads(mixed) : mixed, key, value, converted(stages[std::max<int64_t>(shown, 1)], dtype)});
+  return tupleOf({isFlat ? joinHeads(mixed) : mixed, key, value, converted(stages[shown], dtype)});
 }
 
 Value convertLinearAttention(Layer& layer) {
@@ -148,6 +149,8 @@ void addAttention(Converters& all) {
   all["Attention"] = convertAttention;
   all["LinearAttention"] = convertLinearAttention;
   all["RotaryEmbedding"] = convertRotaryEmbedding;
+  // Their caches and states have types of their own, and must not be copied to be widened.
+  keepHalves(all, {"Attention", "LinearAttention"});
 }
 
 }  // namespace baton::onnx

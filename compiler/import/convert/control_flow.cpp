@@ -17,6 +17,7 @@ Round roundOf(const Values& outputs, size_t first, size_t stateCount) {
   return {{state, state + stateCount}, {state + stateCount, outputs.end()}};
 }
 
+/// As in ONNX Runtime, and as exporters expect, the body's condition counts even if the node is given none.
 Value convertLoop(Layer& layer) {
   constexpr int64_t kEndless = int64_t{1} << 62;
   const Loop loop{layer.has(0) ? layer.integerIn(0) : kEndless, layer.inputs(2),
@@ -36,7 +37,7 @@ Value convertLoop(Layer& layer) {
   }));
 }
 
-Values scan(Layer& layer, const Values& inputs, const char* directionsName) {
+Values scan(Layer& layer, Values inputs, const char* directionsName) {
   const int64_t scannedCount = layer.integer("num_scan_inputs");
   if (scannedCount < 1 || scannedCount > inputs.size())
     throw Refusal("`num_scan_inputs` does not fit its inputs");
@@ -46,6 +47,10 @@ Values scan(Layer& layer, const Values& inputs, const char* directionsName) {
   };
   const Loop loop{inputs[stateCount].dim(setting("scan_input_axes", 0)),
                   {inputs.begin(), inputs.begin() + stateCount}};
+  for (size_t i = 1; i < scannedCount; ++i) {
+    Value& scanned = inputs[stateCount + i];
+    scanned = withCheckedExtent(scanned, scanned.axis(setting("scan_input_axes", i)), loop.count);
+  }
   Values results = repeatRounds(layer.emitter, loop, [&](Value number, Values arguments) {
     for (size_t i = 0; i < scannedCount; ++i) {
       const Value position = setting(directionsName, i) != 0 ? (loop.count - 1) - number : number;

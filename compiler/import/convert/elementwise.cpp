@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "compiler/import/convert/families.h"
+#include "core/analysis/casts.h"
 
 namespace baton::onnx {
 namespace {
@@ -50,10 +51,20 @@ const std::map<std::string, std::string_view, std::less<>>& renamed() {
   return kNames;
 }
 
+/// Before opset 7, an attribute may say at which axis of the first operand the second one starts.
+Value secondOperand(Layer& layer) {
+  if (layer.opset >= 7 || !layer.flag("broadcast") || !layer.find("axis") || layer[1].size().is(1))
+    return layer[1];
+  const int trailing = layer[0].rank() - layer[0].axis(layer.integer("axis")) - layer[1].rank();
+  if (trailing < 0) throw Refusal("the second operand has too many axes to start at `axis`");
+  return expandDims(layer[1], layer[1].rank(), trailing);
+}
+
 Value convertRenamed(Layer& layer) {
   const std::string_view name = renamed().at(layer.op());
   Values args;
-  while (args.size() < op(name).args.size()) args.push_back(layer[args.size()]);
+  while (args.size() < op(name).args.size())
+    args.push_back(args.size() == 1 ? secondOperand(layer) : layer[args.size()]);
   return call(name, args);
 }
 
@@ -64,7 +75,7 @@ Value convertSub(Layer& layer) {
   };
   const Value total = argumentOf(layer[1], "log"), exponent = argumentOf(argumentOf(total, "sum"), "exp");
   if (!exponent || &exponent.data() != &layer[0].data() || !total.data().attrs.isSet("keepdims"))
-    return layer[0] - layer[1];
+    return layer[0] - secondOperand(layer);
   const Integers axes = total.data().attrs.find("axis")->integers();
   return axes.size() == 1 ? call("nn.log_softmax", {layer[0]}, {{"axis", axes[0]}}) : layer[0] - layer[1];
 }
@@ -83,33 +94,38 @@ Value expm1(Value x) {
 
 Value softplus(Value x) { return maximum(x, 0) + log1p(exp(-abs(x))); }
 
-Value gelu(Layer& layer, Value x) {
+Value gelu(Layer& layer) {
+  const Value x = layer[0];
   if (layer.choice("approximate", {"none", "tanh"}) == "none")
     return x * 0.5 * (call("erf", {x / std::numbers::sqrt2}) + 1);
   return x * 0.5 *
          (tanh((x + power(x, 3) * 0.044715) * (std::numbers::sqrt2 * std::numbers::inv_sqrtpi)) + 1);
 }
 
-Value swish(Layer& layer, Value x) { return x * sigmoid(x * layer.real("alpha", 1)); }
+Value swish(Layer& layer) { return layer[0] * sigmoid(layer[0] * layer.real("alpha", 1)); }
 
-/// Applies `Function` in float32 where the input is narrower.
-template <Value (*Function)(Layer&, Value)>
-Value widely(Layer& layer) {
-  return converted(Function(layer, widened(layer[0])), layer[0].dtype());
-}
-
-Value activation(Layer& layer, Value x) {
-  return activate(layer.op(), x,
+Value convertActivation(Layer& layer) {
+  return activate(layer.op(), layer[0],
                   [&](const char* name, double otherwise) { return layer.real(name, otherwise); });
 }
 
-Value selu(Layer& layer, Value x) {
+Value convertSelu(Layer& layer) {
+  const Value x = layer[0];
   return where(less(0, x), x, (exp(x) - 1) * layer.real("alpha", 1.6732632)) * layer.real("gamma", 1.050701);
 }
 
-Value celu(Layer& layer, Value x) {
+Value convertCelu(Layer& layer) {
+  const Value x = layer[0];
   const double alpha = layer.real("alpha", 1);
   return maximum(x, 0) + minimum((exp(x / alpha) - 1) * alpha, 0);
+}
+
+Value convertPRelu(Layer& layer) {
+  const Value x = layer[0];
+  // Before opset 7, a vector holds a slope for each channel.
+  const bool isPerChannel = layer.opset < 7 && layer[1].rank() == 1 && x.rank() > 2;
+  const Value slope = expandDims(layer[1], 1, isPerChannel ? x.rank() - 2 : 0);
+  return where(less(x, 0), x * slope, x);
 }
 
 Value convertShrink(Layer& layer) {
@@ -136,9 +152,18 @@ Value convertClip(Layer& layer) {
   return x;
 }
 
+/// Whether converting to `dtype` keeps every element.
+bool fitsIn(Value x, DType dtype) {
+  const Tensor* known = x.constant();
+  return isLosslessCast(x.dtype(), dtype) ||
+         (known && known->converted(dtype).converted(x.dtype()).sameContents(*known));
+}
+
 Value convertPow(Layer& layer) {
-  const Value base = layer[0], exponent = layer[1];
-  const DType dtype = base.dtype().isInteger() && exponent.dtype().isFloat() ? kFloat64 : base.dtype();
+  const Value base = layer[0], exponent = secondOperand(layer);
+  const DType widest = base.dtype().isFloat() || exponent.dtype().isFloat() ? kFloat64 : kInt64;
+  const bool isSameKind = widest.isFloat() == base.dtype().isFloat();
+  const DType dtype = isSameKind && fitsIn(exponent, base.dtype()) ? base.dtype() : widest;
   return converted(power(converted(base, dtype), converted(exponent, dtype)), base.dtype());
 }
 
@@ -171,9 +196,9 @@ Value convertDropout(Layer& layer) {
   const auto isZero = [&](size_t input) {
     return layer.has(input) && layer.emitter.numbers(layer.scalarIn(input))[0].is(0);
   };
-  layer.find("ratio");
-  if (layer.has(2) && !isZero(2) && !isZero(1))
-    throw Refusal("training mode draws random numbers, which is not supported");
+  const bool trains = layer.opset < 7 ? !layer.flag("is_test", true) && layer.real("ratio", 0.5) != 0
+                                      : layer.has(2) && !isZero(2) && !isZero(1);
+  if (trains) throw Refusal("training mode draws random numbers, which is not supported");
   if (!layer.wants(1)) return layer[0];
   const Scalar kept = Scalar::ofInteger(layer.opset < 10 ? layer[0].dtype() : kBool, 1);
   return tupleOf({layer[0], filled(layer.emitter.scalar(kept), layer[0].shape())});
@@ -203,44 +228,44 @@ Value activate(std::string_view name, Value x, FunctionRef<double(const char*, d
 }
 
 void addElementwise(Converters& all) {
-  for (const auto& entry : renamed()) all[entry.first] = convertRenamed;
-  for (const char* name : {"Relu", "Sigmoid", "Tanh", "LeakyRelu", "ThresholdedRelu"}) {
-    all[name] = [](Layer& layer) { return activation(layer, layer[0]); };
+  for (const auto& entry : renamed()) all[entry.first] = {.function = convertRenamed, .takesHalves = true};
+  for (const char* name : {"Elu", "HardSigmoid", "LeakyRelu", "Relu", "Sigmoid", "Softplus", "Softsign",
+                           "Tanh", "ThresholdedRelu"}) {
+    all[name] = convertActivation;
   }
-  for (const char* name : {"Softsign", "Softplus", "Elu", "HardSigmoid"}) all[name] = widely<activation>;
   all["BitCast"] = [](Layer& layer) {
     return call("reinterpret", {layer[0]}, {{"dtype", layer.dtype("to", kVoid)}});
   };
   all["BitShift"] = convertBitShift;
   all["Cast"] = [](Layer& layer) { return converted(layer[0], layer.dtype("to", kVoid)); };
   all["CastLike"] = [](Layer& layer) { return converted(layer[0], layer[1].dtype()); };
-  all["Celu"] = widely<celu>;
+  all["Celu"] = convertCelu;
   all["Clip"] = convertClip;
   all["Dropout"] = convertDropout;
-  all["Expm1"] = [](Layer& layer) { return converted(expm1(widened(layer[0])), layer[0].dtype()); };
-  all["GeGLU"] = [](Layer& layer) { return widely<gelu>(layer) * layer[1]; };
-  all["Gelu"] = all["com.microsoft.Gelu"] = widely<gelu>;
+  all["Expm1"] = [](Layer& layer) { return expm1(layer[0]); };
+  all["GeGLU"] = [](Layer& layer) { return gelu(layer) * layer[1]; };
+  all["Gelu"] = all["com.microsoft.Gelu"] = gelu;
   all["HardSwish"] = [](Layer& layer) { return call("hardswish", {layer[0]}); };
   all["Identity"] = [](Layer& layer) { return layer[0]; };
   all["IsInf"] = convertIsInf;
-  all["Log1p"] = [](Layer& layer) { return converted(log1p(widened(layer[0])), layer[0].dtype()); };
+  all["Log1p"] = [](Layer& layer) { return log1p(layer[0]); };
   all["Max"] = [](Layer& layer) { return folded(layer, "maximum"); };
   all["Mean"] = [](Layer& layer) { return folded(layer, "add") / layer.inputCount(); };
   all["Min"] = [](Layer& layer) { return folded(layer, "minimum"); };
-  all["Mish"] = [](Layer& layer) {
-    return layer[0] * converted(tanh(softplus(widened(layer[0]))), layer[0].dtype());
-  };
+  all["Mish"] = [](Layer& layer) { return layer[0] * tanh(softplus(layer[0])); };
   all["Mod"] = convertMod;
   all["Pow"] = convertPow;
-  all["PRelu"] = [](Layer& layer) { return where(less(layer[0], 0), layer[0] * layer[1], layer[0]); };
+  all["PRelu"] = convertPRelu;
   all["Reciprocal"] = [](Layer& layer) { return 1 / layer[0]; };
   all["Round"] = [](Layer& layer) { return roundedToEven(layer[0]); };
-  all["Selu"] = widely<selu>;
+  all["Selu"] = convertSelu;
   all["Shrink"] = convertShrink;
   all["Sub"] = convertSub;
   all["Sum"] = [](Layer& layer) { return folded(layer, "add"); };
-  all["SwiGLU"] = [](Layer& layer) { return widely<swish>(layer) * layer[1]; };
-  all["Swish"] = widely<swish>;
+  all["SwiGLU"] = [](Layer& layer) { return swish(layer) * layer[1]; };
+  all["Swish"] = swish;
+  keepHalves(all,
+             {"BitCast", "Cast", "CastLike", "Clip", "Dropout", "Identity", "IsInf", "Max", "Min", "Sub"});
 }
 
 }  // namespace baton::onnx

@@ -30,17 +30,22 @@ Value log1p(Value x);
 /// The activation that ONNX calls `name`. `parameter` gives its alpha or beta, or else the default.
 Value activate(std::string_view name, Value x, FunctionRef<double(const char*, double)> parameter);
 
-/// The node's convolution of `x` and `weight` by `op`, with `extra` arguments after them.
-Value convolve(Layer& layer, std::string_view op, Value x, Value weight, const Values& extra = {},
-               const Attrs& more = {});
+/// Marks converters that round at most once, or choose their precision themselves.
+inline void keepHalves(Converters& all, std::initializer_list<const char*> names) {
+  for (const char* name : names) all.at(name).takesHalves = true;
+}
+
+/// The node's convolution of `x` by `weight`.
+Value convolve(Layer& layer, Value x, Value weight);
+/// The same by `qnn.conv2d`. `quantization` is its last four arguments.
+Value convolveQuantized(Layer& layer, Value x, Value weight, const Values& quantization);
 Value averagePool(Layer& layer, Value x);
 /// Adds a vector along axis 1.
 inline Value withBias(Value x, Value bias) { return call("nn.bias_add", {x, bias}); }
 
-/// The node's convolution, or the product with a transposed matrix, done on integers. Null unless both
-/// operands are dequantised in a way that allows it.
-Value integerConvolution(Layer& layer, Value x, Value weight);
-Value integerProduct(Value x, Value weight, bool transposed);
+/// `x` cut into parts. Lengths that do not add up to the extent are an error, when importing or else when
+/// running.
+Values splitExactly(Value x, int axis, const Index& lengths);
 
 /// The weight of a sample at this distance, for linear interpolation and for cubic with the coefficient `a`.
 Value linearWeight(Value distance);

@@ -18,7 +18,8 @@ Value convertGatherElements(Layer& layer) {
 Value scattered(Layer& layer, FunctionRef<Value(Value, Value, const std::string&)> scatter) {
   const Value data = layer[0], updates = layer[2];
   const std::string mode = layer.choice("reduction", {"none", "add", "mul", "max", "min", "mean"});
-  if (mode != "mean") return scatter(data, updates, mode == "none" ? "update" : mode);
+  if (mode == "none") return scatter(data, updates, "update");
+  if (mode != "mean") return converted(scatter(widened(data), widened(updates), mode), data.dtype());
   const DType wide = data.dtype().isFloat() ? kFloat64 : data.dtype().isSigned() ? kInt64 : kUInt64;
   const Value one = layer.emitter.scalar(Scalar::ofInteger(wide, 1));
   const Value sums = scatter(converted(data, wide), converted(updates, wide), "add");

@@ -4,14 +4,13 @@
 namespace baton::onnx {
 namespace {
 
-Value negativeLogLikelihood(Layer& layer, Value logProbabilities) {
-  const Value scores = widened(logProbabilities);
+Value negativeLogLikelihood(Layer& layer, Value scores) {
   Value labels = layer[1], weights = filled(Operand(1).like(scores), labels.shape()), ignored;
   if (layer.find("ignore_index")) {
     ignored = equal(labels, layer.integer("ignore_index"));
     labels = where(ignored, 0, labels);
   }
-  if (layer.has(2)) weights = take(widened(layer[2]), labels, 0);
+  if (layer.has(2)) weights = take(layer[2], labels, 0);
   Value losses = -squeeze(call("gather", {scores, expandDims(labels, 1)}, {{"axis", 1}}), {1}) * weights;
   if (ignored) {
     losses = where(ignored, 0, losses);
@@ -19,7 +18,7 @@ Value negativeLogLikelihood(Layer& layer, Value logProbabilities) {
   }
   const std::string reduction = layer.choice("reduction", {"mean", "sum", "none"});
   if (reduction != "none") losses = call("sum", {losses});
-  return converted(reduction == "mean" ? losses / call("sum", {weights}) : losses, logProbabilities.dtype());
+  return reduction == "mean" ? losses / call("sum", {weights}) : losses;
 }
 
 }  // namespace

@@ -17,6 +17,8 @@ Value convertBatchNorm(Layer& layer) {
   Values args = alikeInputs(layer, 5);
   const double momentum = layer.real("momentum", 0.9);
   if (!layer.flag("spatial", true)) throw Refusal("`spatial=0` is not supported");
+  if (layer.opset < 7 && !layer.flag("is_test", true))
+    throw Refusal("`is_test=0` asks for training, which is not supported");
   const auto normalized = [&] { return call("nn.batch_norm", args, epsilonOf(layer)).field(0); };
   if (args[0].rank() == 1) {
     args[0] = expandDims(args[0], 1);
@@ -29,6 +31,7 @@ Value convertBatchNorm(Layer& layer) {
   args[3] = reshape(mean, {args[0].dim(1)});
   args[4] = call("variance", {args[0], mean}, {{"axis", axes}});
   const auto running = [&](size_t input) {
+    layer.setOutputType(input - 2, layer.declaredType(input));
     return layer[input] * momentum + converted(args[input], layer[input].dtype()) * (1 - momentum);
   };
   return tupleOf({normalized(), running(3), running(4)});
@@ -54,36 +57,35 @@ Value convertLayerNorm(Layer& layer) {
     return call("nn.layer_norm", {x, scale, layer.has(2) ? layer[2] : scale},
                 layer.has(2) ? attrs : attrs.with("center", false));
   }
-  const Value wide = widened(x), mean = reduced("mean", wide, axes);
-  const Value variance = call("variance", {wide, mean}, {{"axis", axes}, {"keepdims", true}});
+  const Value mean = reduced("mean", x, axes);
+  const Value variance = call("variance", {x, mean}, {{"axis", axes}, {"keepdims", true}});
   const Value inverse = call("rsqrt", {variance + layer.real("epsilon", 1e-5)});
-  const Value scaled = converted((wide - mean) * inverse, x.dtype()) * scale;
-  const DType stash = layer.dtype("stash_type", kFloat32);
-  return tupleOf(
-      {layer.has(2) ? scaled + layer[2] : scaled, converted(mean, stash), converted(inverse, stash)});
+  const Value scaled = (x - mean) * inverse * scale;
+  for (const size_t statistic : {1, 2}) layer.setOutputType(statistic, layer.dtype("stash_type", kFloat32));
+  return tupleOf({layer.has(2) ? scaled + layer[2] : scaled, mean, inverse});
 }
 
 Value convertRmsNorm(Layer& layer) {
-  const Value x = widened(layer[0]),
+  const Value x = layer[0],
               squares = reduced("mean", x * x, axisRange(x.axis(layer.integer("axis", -1)), x.rank()));
+  layer.setOutputType(0, layer.declaredType(1));
   return converted(x * call("rsqrt", {squares + layer.real("epsilon", 1e-5)}), layer[1].dtype()) * layer[1];
 }
 
 Value convertMeanVarianceNorm(Layer& layer) {
   const Integers axes = layer.integers("axes", {0, 2, 3});
-  const Value x = widened(layer[0]), centred = x - reduced("mean", x, axes);
-  return converted(centred / (sqrt(reduced("mean", centred * centred, axes)) + layer.real("epsilon", 1e-9)),
-                   layer[0].dtype());
+  const Value x = layer[0], centred = x - reduced("mean", x, axes);
+  return centred / (sqrt(reduced("mean", centred * centred, axes)) + layer.real("epsilon", 1e-9));
 }
 
 Value convertLpNorm(Layer& layer) {
   const Integers axes{layer.integer("axis", -1)};
-  const Value x = widened(layer[0]), peak = reduced("max", abs(x), axes);
+  const Value x = layer[0], peak = reduced("max", abs(x), axes);
   // Scaling by the peak first keeps the squares from overflowing or vanishing.
   const Value scaled = x / where(both(less(0, peak), call("isfinite", {peak})), peak, 1);
   const Value norm = layer.integer("p", 2) == 1 ? reduced("sum", abs(scaled), axes)
                                                 : sqrt(reduced("sum", scaled * scaled, axes));
-  return converted(scaled / where(equal(norm, 0), 1, norm), layer[0].dtype());
+  return scaled / where(equal(norm, 0), 1, norm);
 }
 
 Value convertLrn(Layer& layer) {

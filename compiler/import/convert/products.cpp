@@ -4,28 +4,27 @@
 namespace baton::onnx {
 namespace {
 
-Value convertMatMul(Layer& layer) {
-  const Value exact = integerProduct(layer[0], layer[1], false);
-  return exact ? exact : matmul(layer[0], layer[1]);
-}
-
 Value convertGemm(Layer& layer) {
-  const bool transposed = layer.flag("transB");
-  const Value a = layer.flag("transA") ? moveAxis(layer[0], -1, -2) : layer[0], b = layer[1];
+  const Value a = layer.flag("transA") && layer[0].rank() > 1 ? moveAxis(layer[0], -1, -2) : layer[0],
+              b = layer[1];
   const auto scaled = [](Value x, double factor) {
     return x.dtype().isFloat() || factor == 1 ? x * factor
                                               : converted(converted(x, kFloat64) * factor, x.dtype());
   };
-  Value result = integerProduct(a, b, transposed);
-  if (!result) result = transposed ? matmulTransposed(a, b) : matmul(a, b);
-  result = scaled(result, layer.real("alpha", 1));
+  const Value product = layer.flag("transB") ? matmulTransposed(a, b) : matmul(a, b);
+  const Value result = scaled(product, layer.real("alpha", 1));
   const double beta = layer.real("beta", 1);
   return layer.has(2) && beta != 0 ? result + scaled(layer[2], beta) : result;
 }
 
 Value convertEinsum(Layer& layer) {
+  // One product of two operands rounds once, but a longer chain is made of several.
+  Values operands = layer.inputs();
+  for (Value& operand : operands) operand = operands.size() > 2 ? widened(operand) : operand;
   const std::vector<std::string>& equation = layer.attribute("equation").texts;
-  return call("einsum", {tupleOf(layer.inputs())}, {{"equation", equation.empty() ? "" : equation[0]}});
+  const Value result =
+      call("einsum", {tupleOf(operands)}, {{"equation", equation.empty() ? "" : equation[0]}});
+  return converted(result, layer[0].dtype());
 }
 
 Value convertGroupedMatMul(Layer& layer) {
@@ -42,7 +41,7 @@ Value convertDet(Layer& layer) {
   if (!(x.dim(-1) == x.dim(-2) && x.dim(-1) <= kMaxRows).is(1))
     throw Refusal("only squares of a fixed size up to {} are supported", kMaxRows);
   const Index batch = entries(x.shape(), 0, x.rank() - 2);
-  Value rest = reshape(widened(x), {product(batch), x.dim(-1), x.dim(-1)});
+  Value rest = reshape(x, {product(batch), x.dim(-1), x.dim(-1)});
   Value result = filled(Operand(1).like(rest), {product(batch), 1, 1});
   for (int64_t size = x.dim(-1).integer(); size > 0; --size) {
     const Value best = reduced("argmax", abs(slice(rest, 2, 0, 1)), {1}),
@@ -52,7 +51,7 @@ Value convertDet(Layer& layer) {
     result = result * where(equal(best, 0), pivot, -pivot);
     rest = slice(others - slice(others, 2, 0, 1) / where(equal(pivot, 0), 1, pivot) * pivotRow, 2, 1, size);
   }
-  return converted(reshape(result, batch), x.dtype());
+  return reshape(result, batch);
 }
 
 }  // namespace
@@ -62,7 +61,8 @@ void addProducts(Converters& all) {
   all["Einsum"] = convertEinsum;
   all["Gemm"] = convertGemm;
   all["GroupedMatMul"] = convertGroupedMatMul;
-  all["MatMul"] = convertMatMul;
+  all["MatMul"] = [](Layer& layer) { return matmul(layer[0], layer[1]); };
+  keepHalves(all, {"Einsum", "MatMul"});
 }
 
 }  // namespace baton::onnx

@@ -102,9 +102,9 @@ Factor factorIn(Layer& layer, size_t input) { return {layer[input], quantization
 
 Value convolveIntegers(Layer& layer, const Factor& x, const Factor& weight) {
   if (x.integers.rank() != 4 || !x.q.isPerTensor())
-    return convolve(layer, "nn.conv", x.centred(0), weight.centred(weight.integers.rank() - 1));
-  return convolve(layer, "qnn.conv", x.integers, weight.integers,
-                  {x.q.zero, weight.q.zero, x.q.scale, weight.q.scale}, {{"out_dtype", kInt32}});
+    return convolve(layer, x.centred(0), weight.centred(weight.integers.rank() - 1));
+  return convolveQuantized(layer, x.integers, weight.integers,
+                           {x.q.zero, weight.q.zero, x.q.scale, weight.q.scale});
 }
 
 bool areBatches(const Factor& a, const Factor& b) {
@@ -166,16 +166,6 @@ Value convertQGemm(Layer& layer) {
   return layer.has(7) ? requantized(layer, sums, from, 7) : dequantized(sums, from);
 }
 
-/// The 8-bit integers behind a value, if each of its slices along `axis` has one scale.
-std::optional<Factor> factorBehind(Value x, std::optional<int> axis) {
-  if (!x.isCallOf("qnn.dequantize") || x.data().args[0].dtype().bits != 8) return std::nullopt;
-  const Values& args = x.data().args;
-  const Factor factor{args[0], {args[1], args[2]}};
-  return factor.q.isPerTensor() || x.axis(x.data().attrs.find("axis")->integer()) == axis
-             ? std::optional(factor)
-             : std::nullopt;
-}
-
 Value realIn(Layer& layer, size_t input) {
   return dequantized(layer[input], quantizationIn(layer, input + 1));
 }
@@ -217,18 +207,6 @@ Value convertQLinearSoftmax(Layer& layer) {
 }
 
 }  // namespace
-
-Value integerConvolution(Layer& layer, Value x, Value weight) {
-  const std::optional<Factor> a = factorBehind(x, std::nullopt), b = factorBehind(weight, 0);
-  if (!a || !b || x.rank() != 4) return {};
-  return dequantized(convolveIntegers(layer, *a, *b), productQuantization(a->q.scale * b->q.scale, 1));
-}
-
-Value integerProduct(Value x, Value weight, bool transposed) {
-  const std::optional<Factor> a = factorBehind(x, std::nullopt), b = factorBehind(weight, transposed ? 0 : 1);
-  if (!a || !b || (weight.rank() != 2 && !areBatches(*a, *b))) return {};
-  return dequantized(multiplyIntegers(*a, *b, transposed), productQuantization(a->q.scale * b->q.scale, -1));
-}
 
 void addQuantized(Converters& all) {
   all["ConvInteger"] = [](Layer& layer) {

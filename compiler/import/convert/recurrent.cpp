@@ -134,6 +134,8 @@ Values runDirection(Layer& layer, const Cell& cell, Value x, const Values& initi
     for (size_t i = 0; i < next.size(); ++i) next[i] = where(isLive, next[i], state[i]);
     return Round{next, {output}};
   });
+  // ONNX Runtime gives an empty sequence a final state of zeros, and not its initial one.
+  for (size_t i = 0; lengths && i < initial.size(); ++i) results[i] = where(less(0, lengths), results[i], 0);
   if (backwards) results.back() = reverse(results.back(), 0);
   return results;
 }
@@ -147,7 +149,6 @@ Value convertRecurrent(Layer& layer) {
   const std::string direction = layer.choice("direction", {"forward", "reverse", "bidirectional"});
   const int64_t directions = direction == "bidirectional" ? 2 : 1;
   const std::vector<Activation> activations = activationsOf(layer, defaults, directions);
-  layer.find("hidden_size");
 
   const Value x = batchFirst ? moveAxis(layer[kX], 0, 1) : layer[kX];
   std::vector<Values> columns(isLstm ? 3 : 2);

@@ -1,4 +1,6 @@
 // Operators that fold axes, or run along them.
+#include <set>
+
 #include "compiler/import/control.h"
 #include "compiler/import/convert/families.h"
 
@@ -12,6 +14,10 @@ class Reducer {
       : axes_(layer.list("axes", 1).value_or(Index())), keepsAxes_(layer.flag("keepdims", true)) {
     if (!layer.flag("noop_with_empty_axes") && axes_.empty())
       axes_ = loop::toIndex(axisRange(0, layer[0].rank()));
+    std::set<int> named;
+    std::erase_if(axes_, [&](const Scalar& axis) {
+      return axis.isConstant() && !named.insert(layer[0].axis(axis.integer())).second;
+    });
   }
 
   Value operator()(std::string_view op, Value x) const {
@@ -45,7 +51,7 @@ class Reducer {
   bool keepsAxes_;
 };
 
-Value asFloat(Value x) { return x.dtype().isFloat() ? widened(x) : converted(x, kFloat64); }
+Value asFloat(Value x) { return x.dtype().isFloat() ? x : converted(x, kFloat64); }
 
 Value convertLogSumExp(Layer& layer) {
   const Reducer reduce(layer);
@@ -73,7 +79,7 @@ Value convertCumulative(Layer& layer) {
 
 Value convertLogCumSumExp(Layer& layer) {
   const int64_t axis = layer.integer("axis", 0);
-  const Value x = moveAxis(widened(layer[0]), axis, 0);
+  const Value x = moveAxis(layer[0], axis, 0);
   const Value nothing = filled(Operand(-kInfinity).like(x), entriesFrom(x.shape(), 1));
   const Values results =
       repeatRounds(layer.emitter, {x.dim(0), {nothing}}, [&](Value round, const Values& state) {
@@ -81,7 +87,7 @@ Value convertLogCumSumExp(Layer& layer) {
         const Value total = where(call("isinf", {peak}), peak, peak + log1p(exp(-abs(state[0] - next))));
         return Round{{total}, {total}};
       });
-  return converted(moveAxis(results[1], 0, axis), layer[0].dtype());
+  return moveAxis(results[1], 0, axis);
 }
 
 /// Before opset 13, these work on all the axes from `axis` on as one.
@@ -127,6 +133,7 @@ void addReductions(Converters& all) {
   all["ReduceSum"] = [](Layer& layer) { return Reducer(layer)("sum", layer[0]); };
   all["ReduceSumSquare"] = [](Layer& layer) { return Reducer(layer)("sum", layer[0] * layer[0]); };
   all["Softmax"] = alongSoftmaxAxis<softmax>;
+  keepHalves(all, {"ArgMax", "ArgMin", "Hardmax"});
 }
 
 }  // namespace baton::onnx

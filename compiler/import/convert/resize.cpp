@@ -8,6 +8,9 @@ namespace {
 
 Scalar real(const Scalar& number) { return cast(kFloat64, number); }
 
+/// The float64 value with only the precision of float32.
+Value roundedToSingle(Value x) { return converted(converted(x, kFloat32), kFloat64); }
+
 /// How one axis changes. The scale and the region are float64.
 struct Stretch {
   int axis;
@@ -24,7 +27,7 @@ struct Stretch {
 
 class Resize {
  public:
-  explicit Resize(Layer& layer) : layer_(layer), isOld_(layer.opset < 11) {
+  explicit Resize(Layer& layer) : layer_(layer), isOld_(layer.opset < 11 || layer.op() == "Upsample") {
     mode_ = layer.choice("mode", {"nearest", "linear", "bilinear", "cubic"});
     if (mode_ == "bilinear") mode_ = "linear";
     mapping_ =
@@ -39,6 +42,7 @@ class Resize {
     }
     layer.has(3) && !layer[3].size().is(0) ? readSizes() : readScales();
     if (mapping_ == "tf_crop_and_resize" && layer.has(1)) readRegion();
+    if (mapping_ != "tf_crop_and_resize") ignoreIdleScales();
     std::erase_if(stretches_, [](const Stretch& stretch) { return !stretch.changes(); });
   }
 
@@ -47,7 +51,7 @@ class Resize {
     if (stretches_.empty()) return x;
     if (fitsRelayOperator()) return byRelayOperator();
     const DType dtype = x.dtype();
-    if (mode_ != "nearest") x = dtype.isFloat() ? widened(x) : converted(x, kFloat64);
+    if (mode_ != "nearest" && !dtype.isFloat()) x = converted(x, kFloat64);
     for (const Stretch& stretch : stretches_) x = resample(x, stretch);
     if (mode_ != "nearest" && !dtype.isFloat())
       x = clip(roundedToEven(x), loop::lowest(dtype).real(), loop::highest(dtype).real());
@@ -87,12 +91,24 @@ class Resize {
       common = i == 0 ? scale : policy == "not_larger" ? min(common, scale) : max(common, scale);
     }
     if (policy == "stretch") return;
+    const Scalar single = cast(kFloat32, common);
     for (Stretch& stretch : stretches_) {
       stretch = {.axis = stretch.axis,
                  .input = stretch.input,
-                 .output = cast(kInt64, common * real(stretch.input) + 0.5),
-                 .scale = common,
+                 .output = cast(kInt64, real(single * cast(kFloat32, stretch.input)) + 0.5),
+                 .scale = real(single),
                  .isExact = false};
+    }
+  }
+
+  /// Scales that are too close to 1 to change the shape change nothing, in PyTorch and in ONNX Runtime.
+  void ignoreIdleScales() {
+    Scalar keepsShape = true;
+    for (const Stretch& stretch : stretches_)
+      keepsShape = layer_.emitter.simplify(keepsShape && stretch.output == stretch.input);
+    if (keepsShape.is(1)) stretches_.clear();
+    for (Stretch& stretch : stretches_) {
+      if (!stretch.isExact) stretch.scale = select(keepsShape, 1.0, stretch.scale);
     }
   }
 
@@ -111,7 +127,10 @@ class Resize {
       return stretch.axis >= 2 && stretch.isExact && !shrinksOldWay &&
              (x.rank() == 4 || stretch.output.isConstant());
     };
-    return (x.rank() == 4 || (x.rank() <= 5 && constantsOf(x.shape()))) && !smooths_ &&
+    // Relay's operator maps the axes that keep their extent too, which this mapping would shift.
+    const bool shiftsIdleAxes =
+        mapping_ == "tf_half_pixel_for_nn" && !(mode_ == "nearest" && rounding_.ends_with("floor"));
+    return !shiftsIdleAxes && (x.rank() == 4 || (x.rank() <= 5 && constantsOf(x.shape()))) && !smooths_ &&
            mapping_ != "tf_crop_and_resize" && (mode_ == "nearest" || x.dtype().isFloat()) &&
            std::all_of(stretches_.begin(), stretches_.end(), isPlain);
   }
@@ -134,30 +153,42 @@ class Resize {
                 attrs);
   }
 
+  /// Distances in the output as distances in the input. Between given sizes, one division of whole numbers
+  /// keeps every tie. A given scale is a float32 near the number that was meant, and a float32 quotient makes
+  /// up for that.
+  static Value unscaled(Value distance, const Stretch& stretch) {
+    return stretch.isExact ? distance * stretch.input / stretch.output
+                           : roundedToSingle(distance / stretch.scale);
+  }
+
   /// Where in the input each position of the output lies.
   Value coordinates(const Stretch& stretch) const {
     const Value at = positions(layer_.emitter, stretch.output, kFloat64);
     const Scalar last = real(stretch.input - 1), steps = real(max(stretch.output - 1, 1));
-    if (mapping_ == "asymmetric") return at / stretch.scale;
+    if (mapping_ == "asymmetric") return unscaled(at, stretch);
     if (mapping_ == "align_corners") return at * last / steps;
-    if (mapping_ == "tf_half_pixel_for_nn") return (at + 0.5) / stretch.scale;
+    if (mapping_ == "tf_half_pixel_for_nn")
+      return unscaled(at + select(stretch.scale == 1, 0.0, 0.5), stretch);
     if (mapping_ == "tf_crop_and_resize") {
       const Scalar length = (stretch.regionEnd - stretch.regionStart) * last;
-      return at * length / steps + (stretch.regionStart * last + select(stretch.output > 1, 0.0, length / 2));
+      const Scalar start = stretch.regionStart * last + select(stretch.output > 1, 0.0, length / 2);
+      return roundedToSingle(at * length / steps + start);
     }
-    const Value centred = (at + 0.5) / stretch.scale - 0.5;
+    const Value centred = unscaled(at + 0.5, stretch) - 0.5;
     if (mapping_ == "pytorch_half_pixel") return centred * real(stretch.output > 1);
-    return mapping_ == "half_pixel"
-               ? centred
-               : centred + (real(stretch.input) - real(stretch.output) / stretch.scale) / 2;
+    if (mapping_ == "half_pixel" || stretch.isExact) return centred;
+    const Scalar wantedLength = real(cast(kFloat32, real(stretch.input) * stretch.scale));
+    return centred + real(stretch.input) / 2 * (1 - real(stretch.output) / wantedLength);
   }
 
   Value nearest(Value at, const Stretch& stretch) const {
     const auto ceil = [](Value x) { return call("ceil", {x}); };
     if (isOld_) return where(layer_.emitter.scalar(stretch.scale < 1), ceil(at), floor(at));
-    if (rounding_.starts_with("round"))
-      return rounding_.ends_with("floor") ? ceil(at - 0.5) : floor(at + 0.5);
-    return rounding_ == "floor" ? floor(at) : ceil(at);
+    if (!rounding_.starts_with("round")) return rounding_ == "floor" ? floor(at) : ceil(at);
+    // ONNX Runtime takes a float32 coordinate for a tie if it is this close to one.
+    constexpr double kTieTolerance = 1e-6;
+    const double half = stretch.isExact ? 0.5 : 0.5 + kTieTolerance;
+    return rounding_.ends_with("floor") ? ceil(at - half) : floor(at + half);
   }
 
   Value interpolate(Value x, Value at, const Stretch& stretch) {

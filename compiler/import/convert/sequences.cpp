@@ -38,7 +38,8 @@ Value convertErase(Layer& layer) {
 Value convertSplitToSequence(Layer& layer) {
   const Value x = layer[0];
   const int axis = x.axis(layer.integer("axis", 0));
-  if (layer.has(1) && layer[1].rank() > 0) return sequenceOf(layer, split(x, axis, layer.integersIn(1)));
+  if (layer.has(1) && layer[1].rank() > 0)
+    return sequenceOf(layer, splitExactly(x, axis, layer.integersIn(1)));
   const Scalar length = layer.has(1) ? layer.integerIn(1) : 1, count = ceilDiv(x.dim(axis), length);
   if (!(length > 0 && count <= kMaxLength).is(1)) throw Refusal("the number of parts must be fixed");
   Values parts;

@@ -114,27 +114,40 @@ Value convertConcat(Layer& layer) {
 Value convertSplit(Layer& layer) {
   const Value x = layer[0];
   const int axis = x.axis(layer.integer("axis", 0));
-  layer.find("num_outputs");
-  Index lengths = layer.list("split", 1).value_or(Index());
+  const Index listed = layer.list("split", 1).value_or(Index());
   const int64_t count = static_cast<int64_t>(layer.outputCount());
-  if (lengths.empty() && count > 0) {
-    const Scalar length = layer.opset < 18 ? x.dim(axis) / count : ceilDiv(x.dim(axis), count);
-    for (int64_t i = 0; i < count; ++i)
-      lengths.push_back(layer.opset < 18 ? length : clamp(x.dim(axis) - length * i, 0, length));
-  }
+  const int64_t stated = listed.empty() ? layer.integer("num_outputs", count) : std::ssize(listed);
+  if (stated != count || count == 0)
+    throw Refusal("it makes {}, but has {}", counted(stated, "part"), counted(count, "output"));
+  if (!listed.empty()) return tupleOf(splitExactly(x, axis, listed));
+  if (layer.opset < 18) return tupleOf(splitExactly(x, axis, Index(count, x.dim(axis) / count)));
+  const Scalar length = ceilDiv(x.dim(axis), count);
+  Index lengths;
+  for (int64_t i = 0; i < count; ++i) lengths.push_back(clamp(x.dim(axis) - length * i, 0, length));
   return tupleOf(split(x, axis, layer.emitter.simplify(lengths)));
 }
 
 Value convertSlice(Layer& layer) {
-  const Index begins = layer.list("starts", 1).value_or(Index()),
-              ends = layer.list("ends", 2).value_or(Index());
+  const Value x = layer[0];
+  Index begins = layer.list("starts", 1).value_or(Index()), ends = layer.list("ends", 2).value_or(Index());
   const Index axes = layer.list("axes", 3).value_or(loop::toIndex(axisRange(0, std::ssize(begins))));
-  return slice(layer[0], axes, begins, ends,
-               layer.list("steps", 4).value_or(Index(begins.size(), Scalar(1))));
+  const Index steps = layer.list("steps", 4).value_or(Index(begins.size(), Scalar(1)));
+  for (size_t i = 0; i < std::min({begins.size(), ends.size(), axes.size(), steps.size()}); ++i) {
+    const Scalar falls = steps[i] < 0;
+    const Scalar extent =
+        axes[i].isConstant() ? x.dim(axes[i].integer()) : entryAt(x.shape(), fromEnd(axes[i], x.rank()));
+    // A backward slice that starts before the first element still takes it, where Python's takes nothing.
+    begins[i] = select(falls && begins[i] < -1, max(begins[i], -extent), begins[i]);
+    // ONNX Runtime reads the greatest integer as "to the end" in either direction, and exporters rely on it.
+    ends[i] = select(falls && (ends[i] == INT32_MAX || ends[i] == INT64_MAX), -INT64_MAX, ends[i]);
+  }
+  return slice(x, axes, begins, ends, steps);
 }
 
 Value convertTile(Layer& layer) {
   const Index repeats = layer.integersIn(1);
+  if (repeats.size() != layer[0].rank())
+    throw Refusal("`repeats` has {} for {} axes", counted(repeats.size(), "number"), layer[0].rank());
   const std::optional<Integers> fixed = constantsOf(repeats);
   if (fixed && !product(repeats).is(0)) return call("tile", {layer[0]}, {{"reps", *fixed}});
   return call("dyn.tile", {layer[0], layer.emitter.vector(repeats)});
@@ -214,6 +227,20 @@ Value convertSpaceToDepth(Layer& layer) {
 }
 
 }  // namespace
+
+Values splitExactly(Value x, int axis, const Index& lengths) {
+  Emitter& emitter = x.emitter();
+  Scalar total = 0, isSensible = true;
+  for (const Scalar& length : lengths) {
+    total = emitter.simplify(total + length);
+    isSensible = emitter.simplify(isSensible && length >= 0);
+  }
+  if (isSensible.is(0) || (total != x.dim(axis)).is(1))
+    throw Refusal("the lengths {} do not divide an axis of extent {}", shapeText(lengths), x.dim(axis));
+  const Scalar misfit = x.dim(axis) + 1;
+  return split(withCheckedExtent(x, axis, select(isSensible, total, misfit)), axis,
+               emitter.simplify(lengths));
+}
 
 void addShapes(Converters& all) {
   all["CenterCropPad"] = convertCenterCropPad;

@@ -44,7 +44,7 @@ Taps tapsAt(Value at, const Scalar& extent, std::string_view mode, FunctionRef<V
 Value unchanged(Value x) { return x; }
 
 Value convertGridSample(Layer& layer) {
-  const Value image = layer[0], grid = widened(layer[1]);
+  const Value image = layer[0], grid = layer[1];
   std::string mode = layer.choice("mode", {"linear", "bilinear", "nearest", "cubic", "bicubic"});
   if (mode.starts_with("bi")) mode.erase(0, 2);
   const std::string padding = layer.choice("padding_mode", {"zeros", "border", "reflection"});
@@ -100,7 +100,6 @@ Value convertDeformConv(Layer& layer) {
                  pads = layer.integers("pads", {0, 0, 0, 0});
   if (x.rank() != 4 || strides.size() != 2 || dilations.size() != 2 || pads.size() != 4)
     throw Refusal("only 2-D images are supported");
-  layer.find("kernel_shape");
   const Scalar images = x.dim(0) * layer.integer("offset_group", 1), groups = layer.integer("group", 1);
   const Index outputs{offset.dim(2), offset.dim(3)},
       points{images, weight.dim(2) * weight.dim(3) * product(outputs), 1};
@@ -130,7 +129,7 @@ Value convertDeformConv(Layer& layer) {
 Value greatestWeightedPixels(Layer& layer, const Index& bins, int64_t ratio, bool isCentred) {
   if (ratio <= 0) throw Refusal("`mode=max` needs a `sampling_ratio`");
   const Value image = take(layer[0], layer[2], 0);
-  const Value boxes = widened(layer[1]) * layer.real("spatial_scale", 1) - (isCentred ? 0.5 : 0.0);
+  const Value boxes = layer[1] * layer.real("spatial_scale", 1) - (isCentred ? 0.5 : 0.0);
   const Index samples{image.dim(0), bins[0], bins[1], ratio, ratio},
       points{image.dim(0), product(entriesFrom(samples, 1)), 1};
   Taps taps;
@@ -158,14 +157,11 @@ Value convertRoiAlign(Layer& layer) {
   const int64_t ratio = layer.integer("sampling_ratio", 0);
   if (layer.choice("mode", {"avg", "max"}) == "max")
     return greatestWeightedPixels(layer, loop::toIndex(bins), ratio, isCentred);
-  const Value image = widened(layer[0]);
-  const Value regions =
-      concatenate({expandDims(converted(layer[2], image.dtype()), 1), widened(layer[1])}, 1);
+  const Value image = layer[0];
+  const Value regions = concatenate({expandDims(converted(layer[2], image.dtype()), 1), layer[1]}, 1);
   const Attrs attrs{
       {"pooled_size", bins}, {"spatial_scale", layer.real("spatial_scale", 1)}, {"sample_ratio", ratio}};
-  return converted(
-      call("vision.roi_align", {image, regions}, isCentred ? attrs.with("aligned", true) : attrs),
-      layer[0].dtype());
+  return call("vision.roi_align", {image, regions}, isCentred ? attrs.with("aligned", true) : attrs);
 }
 
 Value convertNonMaxSuppression(Layer& layer) {

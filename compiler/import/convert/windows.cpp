@@ -80,41 +80,40 @@ struct Window {
   std::string mode;
 };
 
-Index tapsOf(Layer& layer, Value weight) {
-  layer.find("kernel_shape");
-  return entriesFrom(weight.shape(), std::min(weight.rank(), 2));
-}
+Index tapsOf(Value weight) { return entriesFrom(weight.shape(), std::min(weight.rank(), 2)); }
 
 Attrs convolutionAttrs(Layer& layer, const Window& window, Value weight, const Scalar& channels) {
   Attrs attrs = window.attrs();
   if (layer.integer("group", 1) != 1) attrs = attrs.with("groups", layer.integer("group"));
-  const std::optional<Integers> taps = constantsOf(tapsOf(layer, weight));
+  const std::optional<Integers> taps = constantsOf(tapsOf(weight));
   return taps && channels.isConstant() ? attrs.with("channels", channels.integer()).with("kernel_size", *taps)
                                        : attrs;
 }
 
 Value convertConv(Layer& layer) {
-  Value result = integerConvolution(layer, layer[0], layer[1]);
-  if (!result) result = convolve(layer, "nn.conv", layer[0], layer[1]);
+  const Value result = convolve(layer, layer[0], layer[1]);
   return layer.has(2) ? withBias(result, layer[2]) : result;
 }
 
 Value convertConvTranspose(Layer& layer) {
   const Value x = layer[0], weight = layer[1];
-  Window window(layer, x, tapsOf(layer, weight));
+  Window window(layer, x, tapsOf(weight));
   const Integers extra = Window::listed(layer, "output_padding", window.rank, 0),
                  wanted = layer.integers("output_shape");
   if (!wanted.empty() && wanted.size() < window.rank) throw Refusal("`output_shape` is too short");
   for (int i = 0; i < window.rank && (!wanted.empty() || window.mode.starts_with("SAME")); ++i) {
     const Scalar extent =
         wanted.empty() ? window.input[i] * window.strides[i] : wanted[wanted.size() - window.rank + i];
-    window.share(i, layer.emitter.simplify((window.input[i] - 1) * window.strides[i] + extra[i] +
-                                           window.spans[i] - extent));
+    const Scalar reached = (window.input[i] - 1) * window.strides[i] + extra[i] + window.spans[i];
+    window.share(i, layer.emitter.simplify(max(reached - extent, 0)));
+    // As in ONNX Runtime, only `output_shape` makes the result longer than the windows reach, and only at its
+    // end.
+    if (!wanted.empty()) window.after[i] = layer.emitter.simplify(window.after[i] + min(reached - extent, 0));
   }
   if (!window.isFixed()) throw Refusal("`output_shape` needs an input of fixed size");
   Attrs attrs = convolutionAttrs(layer, window, weight, weight.dim(1) * layer.integer("group", 1));
   if (extra != Integers(window.rank, 0)) attrs = attrs.with("output_padding", extra);
-  const Value result = call(window.op("nn.conv", "_transpose"), {x, weight}, attrs);
+  const Value result = contraction(window.op("nn.conv", "_transpose"), x, weight, attrs);
   return layer.has(2) ? withBias(result, layer[2]) : result;
 }
 
@@ -126,11 +125,12 @@ Value convertCausalConv(Layer& layer) {
       layer.has(3) ? concatenate({layer[3], x}, 2) : pad(x, Index{0, 0, history}, Index{0, 0, 0}, 0);
   const Value state = slice(all, 2, x.dim(2), x.dim(2) + history);
   if (x.dim(2).is(0)) return tupleOf({x, state});
-  Value result = call("nn.conv1d", {widened(all), widened(weight)},
-                      {{"dilation", Integers{dilation}}, {"groups", weight.dim(0).known().value_or(0)}});
-  if (layer.has(2)) result = withBias(result, widened(layer[2]));
+  Value result =
+      contraction("nn.conv1d", all, weight,
+                  {{"dilation", Integers{dilation}}, {"groups", weight.dim(0).known().value_or(0)}});
+  if (layer.has(2)) result = withBias(result, layer[2]);
   if (layer.choice("activation", {"none", "silu", "swish"}) != "none") result = result * sigmoid(result);
-  return tupleOf({converted(result, x.dtype()), state});
+  return tupleOf({result, state});
 }
 
 Window poolingWindow(Layer& layer, Value x) {
@@ -152,7 +152,7 @@ Value pool(Layer& layer, const Window& window, std::string_view stem, Value x, b
 }
 
 bool roundsUp(Layer& layer, const Window& window) {
-  return layer.flag("ceil_mode") && window.mode == "NOTSET";
+  return layer.flag("ceil_mode") && !window.mode.starts_with("SAME");
 }
 
 /// Each window's elements along a new last axis.
@@ -185,14 +185,13 @@ Value convertMaxPool(Layer& layer) {
 }
 
 Value convertLpPool(Layer& layer) {
-  const Value x = widened(layer[0]);
+  const Value x = layer[0];
   const double p = layer.real("p", 2);
   Window window = poolingWindow(layer, x);
   if (roundsUp(layer, window)) window.fitEnd(true);
   for (Scalar& width : window.after) width = max(width, 0);
   const Value means = pool(layer, window, "nn.avg_pool", power(abs(x), p), false, true);
-  return converted(power(means * product(loop::toIndex(layer.integers("kernel_shape"))), 1 / p),
-                   layer[0].dtype());
+  return power(means * product(loop::toIndex(layer.integers("kernel_shape"))), 1 / p);
 }
 
 Value convertMaxUnpool(Layer& layer) {
@@ -241,22 +240,25 @@ Value globalPool(Value x, std::string_view relayOp, std::string_view reduction) 
 
 Value convertGlobalLpPool(Layer& layer) {
   const double p = layer.real("p", 2);
-  return converted(
-      power(reduced("sum", power(abs(widened(layer[0])), p), axisRange(2, layer[0].rank())), 1 / p),
-      layer[0].dtype());
+  return power(reduced("sum", power(abs(layer[0]), p), axisRange(2, layer[0].rank())), 1 / p);
 }
 
 }  // namespace
 
-Value convolve(Layer& layer, std::string_view op, Value x, Value weight, const Values& extra,
-               const Attrs& more) {
-  const Window window(layer, x, tapsOf(layer, weight));
-  // For integers, the first extra argument is the zero point.
-  Values args{window.isFixed() ? x : window.padded(x, extra.empty() ? Operand(0) : extra[0]), weight};
-  args.insert(args.end(), extra.begin(), extra.end());
-  Attrs attrs = convolutionAttrs(layer, window, weight, weight.dim(0));
-  for (const Attr& attr : more) attrs = attrs.with(attr.name, attr.value);
-  return call(window.op(op), args, attrs);
+Value convolve(Layer& layer, Value x, Value weight) {
+  const Window window(layer, x, tapsOf(weight));
+  if (!window.isFixed())
+    x = x.beforeWidening() ? widened(window.padded(x.beforeWidening(), 0)) : window.padded(x, 0);
+  return contraction(window.op("nn.conv"), x, weight, convolutionAttrs(layer, window, weight, weight.dim(0)));
+}
+
+Value convolveQuantized(Layer& layer, Value x, Value weight, const Values& quantization) {
+  const Window window(layer, x, tapsOf(weight));
+  const Value zeroPoint = quantization[0];
+  Values args{window.isFixed() ? x : window.padded(x, zeroPoint), weight};
+  args.insert(args.end(), quantization.begin(), quantization.end());
+  return call("qnn.conv2d", args,
+              convolutionAttrs(layer, window, weight, weight.dim(0)).with("out_dtype", kInt32));
 }
 
 Value averagePool(Layer& layer, Value x) {
@@ -285,6 +287,7 @@ void addWindows(Converters& all) {
   all["LpPool"] = convertLpPool;
   all["MaxPool"] = convertMaxPool;
   all["MaxUnpool"] = convertMaxUnpool;
+  keepHalves(all, {"MaxPool", "MaxUnpool"});
 }
 
 }  // namespace baton::onnx
