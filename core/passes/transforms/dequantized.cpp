@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/analysis/channels.h"
+#include "core/analysis/transposes.h"
 #include "core/loop/arithmetic.h"
 #include "core/passes/transforms/rules.h"
 #include "core/types/infer.h"
@@ -52,20 +54,6 @@ std::optional<Dequantized> operandOf(const Expr& value, int stepsLeft) {
   if (!rearranges || stepsLeft == 0) return std::nullopt;
   const std::optional<Dequantized> inner = operandOf(call->arg(0), stepsLeft - 1);
   return inner ? inner->through(*call) : std::nullopt;
-}
-
-/// Where the output channels lie in a product's weight and in its result.
-struct ChannelAxes {
-  int64_t weight;
-  int64_t result;
-};
-
-ChannelAxes channelAxesOf(const Call& product) {
-  const AttrReader read = product.read();
-  if (product.op->name == "nn.dense") return {0, product.type().rank() - 1};
-  if (product.op->name == "nn.batch_matmul") return {read.flag("transpose_b") ? 1 : 2, 2};
-  const std::string& layout = read.text(read.text("out_layout").empty() ? "data_layout" : "out_layout");
-  return {static_cast<int64_t>(read.text("kernel_layout").find('O')), static_cast<int64_t>(layout.find('C'))};
 }
 
 /// The most terms that one of the product's sums has, if that is fixed.
@@ -123,10 +111,11 @@ std::optional<Dequantized> integerProduct(const Call& call) {
   const std::optional<Dequantized> data = operandOf(call.arg(0), kMaxRearrangements);
   const std::optional<Dequantized> weight = data ? operandOf(call.arg(1), kMaxRearrangements) : std::nullopt;
   if (!weight || !data->isBytes() || !weight->isBytes() || !data->isPerTensor()) return std::nullopt;
-  const ChannelAxes channels = channelAxesOf(call);
-  if (!weight->isPerTensor() && weight->axis != channels.weight) return std::nullopt;
+  const std::optional<int> weightAxis = weightOutputAxis(call), resultAxis = resultChannelAxis(call);
+  if (!weightAxis || !resultAxis || (!weight->isPerTensor() && weight->axis != *weightAxis))
+    return std::nullopt;
 
-  const std::optional<int64_t> terms = termCount(call, channels.weight);
+  const std::optional<int64_t> terms = termCount(call, *weightAxis);
   const double reach = static_cast<double>(terms.value_or(0)) * data->reach * weight->reach;
   if (!terms || reach > INT32_MAX) return std::nullopt;
 
@@ -141,7 +130,7 @@ std::optional<Dequantized> integerProduct(const Call& call) {
     const Dequantized result{.data = typed(sums),
                              .scale = typed(combine("multiply", data->scale, weight->scale)),
                              .zero = typed(makeScalar(kInt32, 0)),
-                             .axis = channels.result,
+                             .axis = *resultAxis,
                              .reach = reach};
     typed(result.asFloats());
     return result;
