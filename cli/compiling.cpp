@@ -1,44 +1,13 @@
 #include "cli/compiling.h"
 
-#include <charconv>
-
 #include "cli/progress_line.h"
-#include "compiler/driver/bind_weights.h"
-#include "compiler/host/gpu_accelerator.h"
 #include "project/tensors/tensor_file.h"
 
 namespace baton::cli {
 namespace {
 
-int gpuArchOf(const std::string& text) {
-  const std::string_view digits = std::string_view(text).substr(text.starts_with("sm_") ? 3 : 0);
-  int number = 0;
-  const char* end = std::from_chars(digits.data(), digits.data() + digits.size(), number).ptr;
-  const std::set<int> known{75, 80, 86, 87, 89, 90};
-  if (end == digits.data() + digits.size() && known.contains(number)) return number;
-  throw Error("`--gpu-arch` must be sm_75, sm_80, sm_86, sm_87, sm_89 or sm_90, not `{}`", text);
-}
-
-KeyedTensors readTensors(const std::string& path, TensorAlignment alignment = TensorAlignment::Natural) {
-  return KeyedTensors(path.empty() ? NamedTensors() : readTensorFile(path, alignment));
-}
-
 [[noreturn]] void refuseLibrary(const std::string& path) {
   throw Error("`{}` is compiled already, and this needs its source", path);
-}
-
-Executable compileSource(const Arguments& arguments, const Program& program, KeyedTensors& inputs,
-                         const Instrumentation& instrumentation) {
-  KeyedTensors weights = readWeights(arguments, program);
-  for (const std::string& key : inputs.unusedKeys()) weights.erase(key);
-  const Symbol function = functionName(arguments);
-  Module module = bindWeights(bindConstants(program.module, inputs), function, weights);
-  warnOfUnusedKeys(std::exchange(weights, {}), "weight");
-  if (instrumentation.rewrite) module = instrumentation.rewrite(std::move(module));
-  BuildSettings settings = buildSettings(arguments, program.config);
-  settings.functions = {function};
-  return Executable::load(std::make_shared<Artifact>(compileModule(std::move(module), settings)),
-                          program.file, instrumentation.externs);
 }
 
 /// A library's code is fixed, so an option of the compiler would silently do nothing.
@@ -51,6 +20,53 @@ void refuseCompilerOptions(const Arguments& arguments, const Executable& library
   const std::string target = !device ? "cpu" : device->type == kDLCUDA ? "cuda" : "opencl";
   if (arguments.text("--target", target) != target)
     throw Error("`{}` was compiled for the target `{}`", arguments.text("FILE"), target);
+}
+
+/// A key that no input of a library takes is likely one of its own weights, with which it would go on.
+void refuseOtherWeights(const Arguments& arguments, const Runnable& library, KeyedTensors weights) {
+  const size_t given = weights.unusedKeys().size();
+  for (const Keys& keys : library.function.inputKeys) weights.take(keys);
+  const std::vector<std::string> unused = weights.unusedKeys();
+  // Weights of one element become part of the code.
+  const bool mayHaveWeights = library.executable.program().weight_bytes > 0 || unused.size() == given;
+  if (unused.empty() || !mayHaveWeights) return;
+  throw Error(
+      "`{}` has its weights built in, and cannot take {} from `--params`; compile the source with them",
+      arguments.text("FILE"), listNames(unused));
+}
+
+void gather(const Arguments& arguments, Runnable& runnable, KeyedTensors& inputs, KeyedTensors weights = {}) {
+  runnable.inputs = gatherInputs(runnable.function, std::array{&inputs, &weights}, missingInputs(arguments));
+  warnOfUnusedKeys(inputs.unusedKeys(), "input");
+  warnOfUnusedKeys(weights.unusedKeys(), "weight");
+}
+
+Runnable prepareLibrary(const Arguments& arguments) {
+  const std::string path = arguments.text("FILE"), function = arguments.text("--function", "main");
+  Runnable runnable{.executable = Executable::open(path), .outputs = outputsOf(arguments)};
+  refuseCompilerOptions(arguments, runnable.executable);
+  runnable.function = runnable.executable.signature(function.substr(function.starts_with('@')));
+  runnable.outputs.protect(path);
+  runnable.outputs.protectWeightsBeside(path);
+  KeyedTensors inputs = readTensors(arguments.text("--inputs"), runnable.outputs);
+  const KeyedTensors weights = readTensors(arguments.text("--params"), runnable.outputs);
+  refuseOtherWeights(arguments, runnable, weights);
+  gather(arguments, runnable, inputs, weights);
+  return runnable;
+}
+
+Runnable prepareSource(const Arguments& arguments, const Instrumentation& instrumentation) {
+  const Program program = loadSource(arguments);
+  const CompileRequest request = requestOf(arguments, program);
+  Runnable runnable{.outputs = outputsOf(arguments)};
+  request.protectInputs(runnable.outputs);
+  KeyedTensors inputs = readTensors(arguments.text("--inputs", program.config->inputs), runnable.outputs);
+  BoundModule bound = bindAndWarn(program.module, request, &inputs);
+  if (instrumentation.rewrite) bound.module = instrumentation.rewrite(std::move(bound.module));
+  runnable.executable = compileAndLoad(std::move(bound), instrumentation.externs);
+  runnable.function = runnable.executable.signature(request.functionName());
+  gather(arguments, runnable, inputs);
+  return runnable;
 }
 
 }  // namespace
@@ -90,39 +106,37 @@ std::vector<Option> runOptions(std::vector<Option> more) {
   return options;
 }
 
-BuildSettings buildSettings(const Arguments& arguments, const std::shared_ptr<const Config>& config) {
-  const std::string target = arguments.text("--target", config->target),
-                    precision = arguments.text("--precision");
-  BuildSettings settings{.config = config, .link = arguments.all("--link")};
-  settings.link.insert(settings.link.end(), config->link.begin(), config->link.end());
-  CompileOptions& options = settings.options;
-  options.device = target == "cuda" ? Device::Cuda : target == "opencl" ? Device::OpenCl : Device::Cpu;
-  options.cpu = codegen::resolveCpu(arguments.text("--triple"), arguments.text("--cpu"));
-  if (arguments.has("--gpu-arch")) {
-    options.gpuArch = gpuArchOf(arguments.text("--gpu-arch"));
-  } else if (options.device == Device::Cuda) {
-    options.gpuArch = defaultGpuArchitecture();
-  }
-  options.optLevel = static_cast<int>(arguments.integer("-O", 3, 0, 3));
-  options.precision = precision == "bf16"   ? Precision::BFloat16
-                      : precision == "tf32" ? Precision::TensorFloat32
-                                            : Precision::Exact;
-  options.fastMath = arguments.has("--fast-math");
-  if (options.precision == Precision::TensorFloat32 && options.device != Device::Cuda)
-    throw Error("`--precision tf32` needs `--target cuda`");
-  settings.progress = [line = std::make_shared<ProgressLine>()](const std::string& step) {
+CompileRequest requestOf(const Arguments& arguments, const Program& program) {
+  return {.sourcePath = program.file->name(),
+          .config = program.config,
+          .function = arguments.text("--function", "main"),
+          .weightsPath = arguments.text("--params"),
+          .link = arguments.all("--link"),
+          .device = arguments.has("--target") ? std::optional(deviceNamed(arguments.text("--target")))
+                                              : std::nullopt,
+          .triple = arguments.text("--triple"),
+          .cpu = arguments.text("--cpu"),
+          .gpuArch = arguments.text("--gpu-arch"),
+          .optLevel = static_cast<int>(arguments.integer("-O", 3, 0, 3)),
+          .precision = precisionNamed(arguments.text("--precision", "exact")),
+          .fastMath = arguments.has("--fast-math")};
+}
+
+BoundModule bindAndWarn(const Module& module, const CompileRequest& request, KeyedTensors* inputs) {
+  BoundModule bound = bindRequest(module, request, inputs);
+  warnOfUnusedKeys(bound.unusedWeights, "weight");
+  bound.settings.progress = [line = std::make_shared<ProgressLine>()](const std::string& step) {
     line->show(step);
   };
-  return settings;
+  return bound;
 }
 
 int threadCount(const Arguments& arguments) {
   return static_cast<int>(arguments.integer("--threads", 0, 1, 1024));
 }
 
-std::string functionName(const Arguments& arguments) {
-  const std::string name = arguments.text("--function", "main");
-  return name.substr(name.starts_with('@'));
+MissingInputs missingInputs(const Arguments& arguments) {
+  return arguments.has("--random-inputs") ? MissingInputs::MakeUp : MissingInputs::Refuse;
 }
 
 bool wantsJson(const Arguments& arguments) { return arguments.text("--output-format") == "json"; }
@@ -135,14 +149,12 @@ Program loadSource(const Arguments& arguments, const std::string& name) {
   return loadFile(arguments, name);
 }
 
-KeyedTensors readWeights(const Arguments& arguments, const Program& program) {
-  std::string path = arguments.text("--params", program.config->params);
-  if (path.empty()) path = weightsBeside(program.file->name());
-  return readTensors(path, TensorAlignment::Any);
+KeyedTensors readTensors(const std::string& path, Outputs& outputs) {
+  outputs.protect(path);
+  return KeyedTensors(path.empty() ? NamedTensors() : readTensorFile(path));
 }
 
-void warnOfUnusedKeys(const KeyedTensors& tensors, std::string_view kind) {
-  const std::vector<std::string> keys = tensors.unusedKeys();
+void warnOfUnusedKeys(const std::vector<std::string>& keys, std::string_view kind) {
   if (keys.empty()) return;
   const std::string message = strFormat("nothing in the program takes the {}{} {}", kind,
                                         keys.size() == 1 ? "" : "s", listNames(keys));
@@ -150,25 +162,10 @@ void warnOfUnusedKeys(const KeyedTensors& tensors, std::string_view kind) {
 }
 
 Runnable prepareToRun(const Arguments& arguments, const Instrumentation& instrumentation) {
-  Runnable runnable;
-  KeyedTensors inputs, weights;
-  if (const std::string path = arguments.text("FILE"); path != "-" && isLibrary(path)) {
-    if (instrumentation.rewrite) refuseLibrary(path);
-    runnable.executable = Executable::open(path);
-    refuseCompilerOptions(arguments, runnable.executable);
-    inputs = readTensors(arguments.text("--inputs"));
-    weights = readTensors(arguments.text("--params"));
-  } else {
-    const Program program = loadSource(arguments);
-    inputs = readTensors(arguments.text("--inputs", program.config->inputs));
-    runnable.executable = compileSource(arguments, program, inputs, instrumentation);
-  }
-  runnable.function = runnable.executable.signature(functionName(arguments));
-  runnable.inputs =
-      gatherInputs(runnable.function, std::array{&inputs, &weights}, arguments.has("--random-inputs"));
-  warnOfUnusedKeys(inputs, "input");
-  warnOfUnusedKeys(weights, "weight");
-  return runnable;
+  const std::string path = arguments.text("FILE");
+  if (path == "-" || !isLibrary(path)) return prepareSource(arguments, instrumentation);
+  if (instrumentation.rewrite) refuseLibrary(path);
+  return prepareLibrary(arguments);
 }
 
 int withErrorsAsJson(const Arguments& arguments, int (*command)(const Arguments&)) {

@@ -5,6 +5,7 @@
 
 #include "cli/sources.h"
 #include "compiler/driver/inputs.h"
+#include "compiler/driver/request.h"
 
 namespace baton::cli {
 
@@ -13,25 +14,27 @@ std::vector<Option> compilerOptions(std::vector<Option> more = {});
 /// Those, `--inputs`, `--threads` and `--random-inputs`, followed by `more`.
 std::vector<Option> runOptions(std::vector<Option> more = {});
 
-/// What the options say, with the configuration's `[run]` for what they leave out. The settings show progress
-/// on a terminal.
-BuildSettings buildSettings(const Arguments& arguments, const std::shared_ptr<const Config>& config);
+CompileRequest requestOf(const Arguments& arguments, const Program& program);
+/// As `bindRequest`, but warns of unused weights, and gives settings that show progress on a terminal.
+BoundModule bindAndWarn(const Module& module, const CompileRequest& request, KeyedTensors* inputs = nullptr);
 int threadCount(const Arguments& arguments);
-std::string functionName(const Arguments& arguments);
+MissingInputs missingInputs(const Arguments& arguments);
 bool wantsJson(const Arguments& arguments);
 
 /// As `loadFile`, but says what to do about a library or an ONNX model.
 Program loadSource(const Arguments& arguments, const std::string& name = "FILE");
 
-/// From `--params`, else the configuration, else the file beside the program. Empty if there is none.
-KeyedTensors readWeights(const Arguments& arguments, const Program& program);
-void warnOfUnusedKeys(const KeyedTensors& tensors, std::string_view kind);
+/// Reads a file of tensors that no output may replace. An empty path gives none.
+KeyedTensors readTensors(const std::string& path, Outputs& outputs);
+void warnOfUnusedKeys(const std::vector<std::string>& keys, std::string_view kind);
 
 /// A function that is ready to be called.
 struct Runnable {
   Executable executable;
   Signature function;
   Inputs inputs;
+  /// It protects every file that was read.
+  Outputs outputs;
 };
 
 /// Changes the module between the binding of its weights and its compilation.

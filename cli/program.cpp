@@ -1,32 +1,12 @@
-#include <cerrno>
-#include <csignal>
 #include <cstdio>
-#include <system_error>
 
 #include "cli/command.h"
 #include "cli/parse_arguments.h"
 #include "cli/sources.h"
-#include "project/files.h"
+#include "core/support/system/descriptor.h"
+#include "core/support/system/signals.h"
 
 namespace baton::cli {
-namespace {
-
-/// Dying of the signal, rather than exiting, is what tells a shell to stop its script too.
-void endCleanly(int signal) {
-  removeTemporaryFiles();
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
-
-void handleSignals() {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
-    if (std::signal(signal, endCleanly) == SIG_IGN && signal != SIGPIPE) std::signal(signal, SIG_IGN);
-  }
-  // A limit on the size of files then shows as a write that fails.
-  std::signal(SIGXFSZ, SIG_IGN);
-}
-
-}  // namespace
 
 int runProgram(int argc, const char* const* argv) {
   const std::vector<Command> commands = allCommands();
@@ -36,8 +16,7 @@ int runProgram(int argc, const char* const* argv) {
   handleSignals();
   try {
     const int code = invocation.command->run(invocation.arguments);
-    if (std::fflush(stdout) != 0 || std::ferror(stdout))
-      throw Error("cannot write standard output: {}", std::generic_category().message(errno));
+    if (std::fflush(stdout) != 0 || std::ferror(stdout)) failTo("write", "standard output");
     return code;
   } catch (const std::exception&) {
     return reportCurrentException(loadedFile());

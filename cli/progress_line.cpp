@@ -1,22 +1,15 @@
 #include "cli/progress_line.h"
 
-#include <unistd.h>
-
 #include <chrono>
 #include <cstdio>
-#include <cstdlib>
 
-#include "project/files.h"
+#include "core/support/system/descriptor.h"
+#include "core/support/system/signals.h"
 
 namespace baton::cli {
 namespace {
 
 constexpr std::chrono::milliseconds kDelay(300);
-
-bool canRedrawLine() {
-  const char* terminal = std::getenv("TERM");
-  return isatty(STDERR_FILENO) && !(terminal && std::string_view(terminal) == "dumb");
-}
 
 }  // namespace
 
@@ -35,7 +28,7 @@ void ProgressLine::show(const std::string& step) {
   const std::lock_guard lock(mutex_);
   step_ = step;
   if (isDue_) draw();
-  if (timer_.joinable() || !canRedrawLine()) return;
+  if (timer_.joinable() || !isTerminal(kStandardError)) return;
   // The timer must not take a signal that the command is holding back.
   const SignalsHeld held;
   timer_ = std::thread([this] { drawWhenDue(); });

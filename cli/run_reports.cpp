@@ -126,7 +126,7 @@ std::string describeResults(std::span<const Tensor> results, const Inputs& input
   std::string text = randomNote(inputs);
   Json outputs = Json::array();
   for (size_t i = 0; i < results.size(); ++i) {
-    const std::string name = strFormat("output_{}", i), type = Type::of(results[i]).str();
+    const std::string name = resultKey(i), type = Type::of(results[i]).str();
     if (asJson) {
       const ValueSummary summary = summarize(results[i]);
       outputs.push_back({{"name", name},

@@ -9,6 +9,7 @@
 
 #include "core/support/parallel.h"
 #include "project/discover.h"
+#include "project/files.h"
 
 namespace baton::cli {
 namespace {
@@ -90,11 +91,26 @@ Outputs outputsOf(const Arguments& arguments) {
   return outputs;
 }
 
+std::optional<std::string> claimTextOutput(const Arguments& arguments, Outputs outputs, FileFormat format) {
+  const std::string path = arguments.text("--output", "-");
+  if (path == "-") return std::nullopt;
+  outputs.claim(path, format);
+  return path;
+}
+
 Sources::Sources(const Arguments& arguments)
     : configs_(arguments.text("--config")), stdinName_(arguments.text("--stdin-filename")) {
   std::vector<std::string> named = arguments.all("PATH");
   if (named.empty()) named.emplace_back(stdinName_.empty() ? "." : "-");
-  paths_ = findSources(named, configs_, arguments.has("--force-exclude"));
+  const bool isForced = arguments.has("--force-exclude");
+  if (isForced && !stdinName_.empty() && isExcluded(stdinName_, configs_))
+    excludesInput_ = std::erase(named, "-") > 0;
+  paths_ = findSources(named, configs_, isForced ? Exclusion::Forced : Exclusion::InWalks);
+}
+
+bool Sources::echoExcludedInput() const {
+  if (excludesInput_) writeStandardOutput(readStandardInput());
+  return excludesInput_;
 }
 
 bool Sources::forEach(FunctionRef<void(size_t, const Source&)> work) {

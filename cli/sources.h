@@ -27,6 +27,9 @@ std::shared_ptr<const SourceFile> loadedFile();
 Option forceOption();
 Outputs outputsOf(const Arguments& arguments);
 
+/// Claims `--output` for text. Gives nothing if that goes to standard output: without the option, or for `-`.
+std::optional<std::string> claimTextOutput(const Arguments& arguments, Outputs outputs, FileFormat format);
+
 /// `PATH...`, `--stdin-filename`, `--config` and `--force-exclude`, followed by `more`.
 std::vector<Option> pathOptions(std::vector<Option> more = {});
 
@@ -43,6 +46,10 @@ class Sources {
   explicit Sources(const Arguments& arguments);
   size_t size() const { return paths_.size(); }
 
+  /// If `--force-exclude` left out standard input, copies it to standard output and gives true. An editor
+  /// would otherwise empty its buffer.
+  bool echoExcludedInput() const;
+
   /// Reads each file and hands it to `work`, with its position, on several threads. What fails for one file
   /// is reported on standard error while the others go on; the result says whether nothing failed.
   bool forEach(FunctionRef<void(size_t, const Source&)> work);
@@ -51,6 +58,7 @@ class Sources {
   ConfigFinder configs_;
   std::string stdinName_;
   std::vector<std::string> paths_;
+  bool excludesInput_ = false;
 };
 
 /// `--output-format`, and the format that it names.

@@ -1,5 +1,5 @@
 file(GLOB grammar_sources CONFIGURE_DEPENDS grammar/src/*.c)
 baton_list_files(operator_files.inc ops/*_ops.cpp)
-baton_library(core PUBLIC Threads::Threads PRIVATE tree_sitter)
+baton_library(core PUBLIC Threads::Threads PRIVATE tree_sitter ${CMAKE_DL_LIBS})
 target_sources(baton_core PRIVATE ${grammar_sources})
 set_source_files_properties(${grammar_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -O2)

@@ -131,9 +131,16 @@ std::string placeOf(const Diagnostic& diagnostic, const SourceFile& file) {
   return strFormat("{}:{}:{}", file.name(), place.line, place.column);
 }
 
-std::shared_ptr<const Config> readConfig(const std::string& path) {
+std::shared_ptr<Config> readConfig(const std::string& path) {
   return std::make_shared<Config>(
       parseConfig(std::make_shared<SourceFile>(fs::absolute(path), readFile(path))));
+}
+
+/// Anyone can leave a `baton.toml` in a shared folder such as /tmp, and must not get code run by that.
+std::shared_ptr<Config> readFoundConfig(const std::string& path) {
+  std::shared_ptr<Config> config = readConfig(path);
+  if (!config->link.empty() && isAnotherUsersFile(path)) config->link.clear();
+  return config;
 }
 
 }  // namespace
@@ -170,7 +177,7 @@ std::shared_ptr<const Config> ConfigFinder::forFolder(const std::string& folder)
   const fs::path candidate = fs::path(folder) / "baton.toml", parent = fs::path(folder).parent_path();
   std::error_code unreadable;
   std::shared_ptr<const Config> config = !forcedPath_.empty()                ? readConfig(forcedPath_)
-                                         : fs::exists(candidate, unreadable) ? readConfig(candidate)
+                                         : fs::exists(candidate, unreadable) ? readFoundConfig(candidate)
                                          : parent == folder                  ? std::make_shared<Config>()
                                                                              : forFolder(parent);
   return byFolder_[folder] = std::move(config);

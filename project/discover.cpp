@@ -56,6 +56,8 @@ struct Folder {
   fs::path path;
   std::vector<std::string> absolute;
   std::shared_ptr<const IgnoreFile> ignores;
+  /// Those that the walk has met on its way here. One that lies within another does not undo its `exclude`.
+  std::vector<std::shared_ptr<const Config>> configs;
 };
 
 struct Listing {
@@ -65,7 +67,9 @@ struct Listing {
 
 Listing list(const Folder& folder, ConfigFinder& configs) {
   const auto ignores = withIgnoreFile(folder.path / ".gitignore", folder.absolute.size(), folder.ignores);
-  const std::shared_ptr<const Config> config = configs.forFile(folder.path / "baton.toml");
+  std::vector<std::shared_ptr<const Config>> met = folder.configs;
+  if (auto config = configs.forFile(folder.path / "baton.toml"); met.empty() || config != met.back())
+    met.push_back(std::move(config));
   Listing listing;
   std::vector<std::string> absolute = folder.absolute;
   absolute.emplace_back();
@@ -78,11 +82,12 @@ Listing list(const Folder& folder, ConfigFinder& configs) {
     const bool wanted = isFolder ? !absolute.back().starts_with('.')
                                  : (path.extension() == ".relay" || path.extension() == ".rly") &&
                                        entry.is_regular_file(unreadable);
+    const auto excludes = [&](const auto& config) { return config->excludes(isFolder ? path / "" : path); };
     if (!wanted || isIgnored(ignores.get(), absolute, isFolder) ||
-        config->excludes(isFolder ? path / "" : path))
+        std::any_of(met.begin(), met.end(), excludes))
       continue;
     if (isFolder) {
-      listing.folders.push_back({path, absolute, ignores});
+      listing.folders.push_back({path, absolute, ignores, met});
     } else {
       listing.files.push_back(path);
     }
@@ -110,18 +115,34 @@ std::vector<std::string> walk(const std::string& root, ConfigFinder& configs) {
 
 }  // namespace
 
+bool isExcluded(const std::string& path, ConfigFinder& configs) {
+  // From the top down, so that a configuration within an excluded folder is not even read.
+  fs::path folder = "/";
+  std::shared_ptr<const Config> outer;
+  for (const std::string& part : absolutePathParts(path)) {
+    const std::shared_ptr<const Config> config = configs.forFile(folder / "baton.toml");
+    if (config != outer && config->excludes(path)) return true;
+    outer = config;
+    folder /= part;
+  }
+  return false;
+}
+
 std::vector<std::string> findSources(const std::vector<std::string>& paths, ConfigFinder& configs,
-                                     bool forceExclude) {
+                                     Exclusion exclusion) {
+  const auto isLeftOut = [&](const std::string& path) {
+    return exclusion == Exclusion::Forced && path != "-" && isExcluded(path, configs);
+  };
   std::vector<std::string> files;
   std::unordered_set<std::string> seen;
   const auto add = [&](const std::string& file) {
-    if (seen.insert(fs::path(file).lexically_normal()).second) files.push_back(file);
+    if (!isLeftOut(file) && seen.insert(fs::path(file).lexically_normal()).second) files.push_back(file);
   };
   for (const std::string& path : paths) {
-    if (std::error_code unreadable; path != "-" && fs::is_directory(path, unreadable)) {
-      for (const std::string& file : walk(path, configs)) add(file);
-    } else if (path == "-" || !forceExclude || !configs.forFile(path)->excludes(path)) {
+    if (std::error_code unreadable; path == "-" || !fs::is_directory(path, unreadable)) {
       add(path);
+    } else if (!isLeftOut(path + "/")) {
+      for (const std::string& file : walk(path, configs)) add(file);
     }
   }
   return files;

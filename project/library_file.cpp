@@ -4,7 +4,8 @@
 
 #include <filesystem>
 
-#include "project/tensors/tensor_file.h"
+#include "project/file_formats.h"
+#include "project/files.h"
 
 namespace baton {
 namespace {
@@ -48,6 +49,11 @@ std::optional<LibrarySymbols> readSymbols(const std::string& path) {
   } catch (const Error&) {
     return std::nullopt;
   }
+}
+
+void requireLibraryName(const std::string& path) {
+  if (!extensionSuits(path, FileFormat::Library))
+    throw Error("`{}` is not taken for a library, since its extension names another format", path);
 }
 
 bool isBatonLibrary(const std::string& path) {

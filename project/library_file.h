@@ -16,6 +16,9 @@ struct LibrarySymbols {
 /// The global symbols of a shared library or an object file; nothing if the file is neither, or is damaged.
 std::optional<LibrarySymbols> readSymbols(const std::string& path);
 
+/// Throws `Error` for a name such as `model.relay`, under which nobody expects native code.
+void requireLibraryName(const std::string& path);
+
 /// Whether the file is a shared library that any version of Baton wrote.
 bool isBatonLibrary(const std::string& path);
 

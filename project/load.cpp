@@ -23,10 +23,11 @@ void dropEchoesOfSyntaxErrors(Diagnostics& diagnostics) {
 }
 
 void readAndInfer(Program& program, std::shared_ptr<const Metadata> metadata, const Module* library,
-                  bool indexNames) {
+                  const LoadOptions& options) {
   const OperatorSet* operators = program.config->operators;
-  ReadResult read = readModule(program.file, program.syntax, std::move(metadata),
-                               {.operators = operators, .library = library, .indexNames = indexNames});
+  ReadResult read =
+      readModule(program.file, program.syntax, std::move(metadata),
+                 {.operators = operators, .library = library, .indexNames = options.indexNames});
   Inferred inferred = inferTypes(read.module, {.unusedBindings = true, .operators = operators});
   if (hasErrors(read.diagnostics)) dropEchoesOfSyntaxErrors(inferred.diagnostics);
   program.module = std::move(inferred.module);
@@ -58,7 +59,7 @@ Program checkProgram(std::shared_ptr<const SourceFile> file, const LoadOptions& 
   const size_t cut = programLength(text);
   program.syntax = std::make_shared<SyntaxTree>(std::string(text.substr(0, cut)));
   readAndInfer(program, readMetadata(text.substr(cut), program.file), standardLibraryFor(*program.syntax),
-               options.indexNames);
+               options);
   return program;
 }
 
@@ -66,7 +67,7 @@ Program checkProgram(std::shared_ptr<const SourceFile> file, std::shared_ptr<con
                      std::shared_ptr<const Metadata> metadata, const LoadOptions& options) {
   Program program = emptyProgram(std::move(file), options);
   program.syntax = std::move(syntax);
-  readAndInfer(program, std::move(metadata), &standardLibrary(), options.indexNames);
+  readAndInfer(program, std::move(metadata), &standardLibrary(), options);
   return program;
 }
 

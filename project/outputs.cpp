@@ -7,6 +7,7 @@
 #include "project/files.h"
 #include "project/library_file.h"
 #include "project/tensors/tensor_file.h"
+#include "project/weights.h"
 
 namespace baton {
 namespace {
@@ -31,8 +32,17 @@ bool carriesMark(const std::string& path, FileFormat format) {
   return file.rest().substr(markLength(file.rest())).starts_with(kHeaderMark);
 }
 
-[[noreturn]] void refuse(const std::string& path, std::string_view which) {
-  throw Error("this would replace `{}`, which {}; name another output, or give `--force`", path, which);
+/// Whether the tensors are named as `run` names its results.
+bool holdsResults(const std::string& path) {
+  try {
+    const NamedTensors tensors = readTensorFile(path, TensorAlignment::Any);
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      if (!tensors.contains(resultKey(i))) return false;
+    }
+    return !tensors.empty();
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 }  // namespace
@@ -44,6 +54,16 @@ bool isSameFile(const std::string& a, const std::string& b) {
 
 void Outputs::protect(const std::string& path) {
   if (!path.empty()) read_.push_back(fs::absolute(path).string());
+}
+
+void Outputs::protectWeightsBeside(const std::string& path) {
+  // A program without weights may have its results there, and running it again must work.
+  if (const std::string weights = weightsBeside(path); !weights.empty() && !holdsResults(weights))
+    protect(weights);
+}
+
+void Outputs::refuse(const std::string& path, std::string_view which) const {
+  throw Error("this would replace `{}`, which {}; {}", path, which, advice);
 }
 
 void Outputs::claim(const std::string& path, FileFormat format) {

@@ -23,6 +23,9 @@ class Outputs {
   /// Notes a file that the command reads. An empty path stands for none.
   void protect(const std::string& path);
 
+  /// Notes the weights that stand beside a program or a library, even if the command takes others.
+  void protectWeightsBeside(const std::string& path);
+
   /// For an output that the user named.
   void claim(const std::string& path, FileFormat format);
   /// For an output that may be someone's work. Without `force`, a file that is there and not empty is
@@ -33,8 +36,12 @@ class Outputs {
   void claimUnnamed(const std::string& path, FileFormat format);
 
   bool force = false;
+  /// How a refusal ends.
+  std::string advice = "name another output, or give `--force`";
 
  private:
+  [[noreturn]] void refuse(const std::string& path, std::string_view which) const;
+
   std::vector<std::string> read_;
   std::vector<std::string> written_;
 };

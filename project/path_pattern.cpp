@@ -1,11 +1,10 @@
 #include "project/path_pattern.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <filesystem>
 
 #include "core/support/split.h"
+#include "core/support/system/files.h"
 
 namespace baton {
 namespace {
@@ -17,7 +16,7 @@ bool matchesParts(std::span<const std::string> pattern, std::span<const std::str
   for (size_t at = 0; at < path.size();) {
     if (wanted < pattern.size() && pattern[wanted] == "**") {
       retry = {++wanted, at};
-    } else if (wanted < pattern.size() && fnmatch(pattern[wanted].c_str(), path[at].c_str(), 0) == 0) {
+    } else if (wanted < pattern.size() && matchesWildcards(pattern[wanted], path[at])) {
       ++wanted;
       ++at;
     } else if (retry) {

@@ -1,12 +1,12 @@
 // Diagnostics as text, with excerpts of the source.
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
 #include "core/support/characters.h"
 #include "core/support/strings.h"
+#include "core/support/system/descriptor.h"
+#include "core/support/utf8.h"
 #include "project/report.h"
 
 namespace baton {
@@ -39,12 +39,8 @@ Glyph firstGlyph(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text.front());
   if (lead == '\t') return {"    ", 1, 4};
   if (lead >= ' ' && lead < 0x7F) return {text.substr(0, 1)};
-  const size_t bytes = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || bytes > text.size() ||
-      !std::all_of(&text[1], text.data() + bytes, isContinuation))
-    return {kReplacement};
-  char32_t point = lead & (0x7F >> bytes);
-  for (const char byte : text.substr(1, bytes - 1)) point = point << 6 | (byte & 0x3F);
+  const auto [point, bytes] = firstCodePoint(text);
+  if (bytes == 0) return {kReplacement};
   const bool commands =
       point < 0xA0 || (point >= 0x202A && point <= 0x202E) || (point >= 0x2066 && point <= 0x2069);
   return {commands ? kReplacement : text.substr(0, bytes), bytes, columnsOf(point)};
@@ -108,20 +104,21 @@ class TextRenderer {
     return paint(kBlue, strFormat("{:>{}} | ", label, gutterWidth_));
   }
 
-  Mark markAt(SourceRange range, std::string message, bool primary) const {
+  Mark markAt(SourceRange range, std::string message) const {
     const uint32_t number = file_->lineOf(range.begin);
     const SourceRange line = file_->line(number);
     const uint32_t begin = std::clamp(range.begin, line.begin, line.end);
-    return {{begin, std::clamp(range.end, begin, line.end)}, number, std::move(message), primary};
+    return {{begin, std::clamp(range.end, begin, line.end)}, number, std::move(message)};
   }
 
   std::vector<Mark> marks() const {
-    std::vector<Mark> marks{markAt(diagnostic_.range, "", true)};
+    std::vector<Mark> marks{markAt(diagnostic_.range, "")};
+    marks.front().primary = true;
     for (const Label& label : diagnostic_.labels) {
       if (label.range == diagnostic_.range && marks.front().message.empty()) {
         marks.front().message = label.message;
       } else if (label.range.known()) {
-        marks.push_back(markAt(label.range, label.message, false));
+        marks.push_back(markAt(label.range, label.message));
       }
     }
     std::stable_sort(marks.begin(), marks.end(),
@@ -215,14 +212,13 @@ std::string renderDiagnostic(const Diagnostic& diagnostic, const SourceFile* fil
 
 bool wantsColor(int descriptor) {
   if (isSet("NO_COLOR")) return false;
-  return isSet("FORCE_COLOR") ||
-         (isatty(descriptor) && isSet("TERM") && std::string_view(std::getenv("TERM")) != "dumb");
+  return isSet("FORCE_COLOR") || isTerminal(descriptor);
 }
 
 void printDiagnostics(const Diagnostics& diagnostics, const std::shared_ptr<const SourceFile>& file) {
   std::vector<std::string> texts;
   for (const Diagnostic& diagnostic : diagnostics)
-    texts.push_back(renderDiagnostic(diagnostic, file.get(), wantsColor(STDERR_FILENO)));
+    texts.push_back(renderDiagnostic(diagnostic, file.get(), wantsColor(kStandardError)));
   std::fputs(join(texts, "\n").c_str(), stderr);
 }
 

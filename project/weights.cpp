@@ -7,6 +7,7 @@
 #include "core/ir/traverse.h"
 #include "core/loop/kernel.h"
 #include "core/support/characters.h"
+#include "project/config.h"
 
 namespace baton {
 namespace {
@@ -74,6 +75,13 @@ std::string weightsBeside(const std::string& sourcePath) {
   std::error_code ignored;
   return std::filesystem::is_regular_file(path, ignored) ? path.string() : "";
 }
+
+std::string weightsOf(const std::string& sourcePath, const Config& config) {
+  const std::string beside = weightsBeside(sourcePath);
+  return beside.empty() ? config.params : beside;
+}
+
+std::string resultKey(size_t position) { return strFormat("output_{}", position); }
 
 std::vector<Keys> parameterKeys(const Module& module, const BaseFunction& function) {
   return keysAmong(module, function, variableNames(module));

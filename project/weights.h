@@ -9,8 +9,16 @@
 
 namespace baton {
 
+struct Config;
+
 /// `MODEL.safetensors` beside `MODEL.relay`; empty if there is no such file.
 std::string weightsBeside(const std::string& sourcePath);
+
+/// The file of weights that a program takes unless it is given one: the one beside it, or else `run.params`.
+std::string weightsOf(const std::string& sourcePath, const Config& config);
+
+/// What a file of results calls one: `output_0`, `output_1` and so on.
+std::string resultKey(size_t position);
 
 /// The names that a value goes by, best first. The first is its own.
 using Keys = std::vector<std::string>;

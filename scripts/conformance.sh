@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
-# Runs the conformance cases and checks the real models in the folder given.
+# Runs the conformance cases and the cases of known faults, and checks the real models, in the folder given.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 cases=$1
 
 build/baton check "$cases/models" "$cases/public"
-# The bar allows one failure: operators/scatter_nd_13 gives `updates` a wrong rank, so Baton refuses it.
-.venv/bin/python "$cases/conformance/run.py" build/baton --need 99.95
-.venv/bin/python "$cases/conformance/run.py" build/baton --need 99.95 --text
+.venv/bin/python "$cases/conformance/run.py" build/baton
+.venv/bin/python "$cases/conformance/run.py" build/baton --text
+if [ -d "$cases/faults" ]; then
+  .venv/bin/python "$cases/faults/run.py" build/baton answers/ files/
+fi

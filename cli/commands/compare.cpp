@@ -1,14 +1,10 @@
 // `baton compare`: runs two programs, or one under two settings, and finds where their numbers part.
-#include <unistd.h>
-
 #include <cmath>
 #include <cstdlib>
 
 #include "cli/compiling.h"
-#include "compiler/driver/bind_weights.h"
 #include "compiler/inspect/reports.h"
 #include "project/files.h"
-#include "project/tensors/tensor_file.h"
 
 namespace baton::cli::commands {
 namespace {
@@ -31,6 +27,7 @@ std::vector<Option> compareOptions() {
       {"--threads", "How many threads to use (default: one for each processor).", "N"},
       {"--tolerance", "The relative error above which values differ (default: by the types used).", "ERROR"},
       {"--html", "Also write a page with a plot of the error by depth.", "PATH"},
+      forceOption(),
   });
   options.front().help = "The reference program.";
   std::erase_if(options, [](const Option& option) {
@@ -68,7 +65,7 @@ std::optional<double> tolerance(const Arguments& arguments) {
   return value;
 }
 
-ComparedProgram prepare(const Arguments& arguments, const Program& program) {
+ComparedProgram prepare(const Arguments& arguments, const Program& program, Outputs& outputs) {
   std::string title = program.file->name();
   for (const auto& [name, shared] : kOverrides) {
     if (arguments.has(shared))
@@ -76,33 +73,35 @@ ComparedProgram prepare(const Arguments& arguments, const Program& program) {
                          shared == std::string("--fast-math") ? "" : " " + arguments.text(shared));
   }
   if (!program.module.findFunction("main")) throw Error("`{}` has no function `@main`", program.file->name());
-  KeyedTensors weights = readWeights(arguments, program);
-  ComparedProgram prepared{title, program.file, bindWeights(program.module, "main", weights),
-                           buildSettings(arguments, program.config)};
-  warnOfUnusedKeys(weights, "weight");
-  return prepared;
+  const CompileRequest request = requestOf(arguments, program);
+  request.protectInputs(outputs);
+  BoundModule bound = bindAndWarn(program.module, request);
+  return {title, program.file, std::move(bound.module), std::move(bound.settings)};
 }
 
 int compare(const Arguments& arguments) {
   const Arguments second = forSecondProgram(arguments);
   const std::optional<double> limit = tolerance(arguments);
   const Program a = loadSource(arguments), b = arguments.has("OTHER") ? loadSource(arguments, "OTHER") : a;
-  Comparison comparison(prepare(arguments, a), prepare(second, b), threadCount(arguments));
+  Outputs outputs = outputsOf(arguments);
+  Comparison comparison(prepare(arguments, a, outputs), prepare(second, b, outputs), threadCount(arguments));
   for (const std::string& path :
        arguments.has("--inputs") ? arguments.all("--inputs") : std::vector{a.config->inputs}) {
-    KeyedTensors inputs(path.empty() ? NamedTensors() : readTensorFile(path));
+    KeyedTensors inputs = readTensors(path, outputs);
     const auto gather = [&](size_t side) {
-      return gatherInputs(comparison.signature(side), std::array{&inputs}, arguments.has("--random-inputs"))
-          .tensors;
+      return gatherInputs(comparison.signature(side), std::array{&inputs}, missingInputs(arguments)).tensors;
     };
     const std::vector<Tensor> inputsA = gather(0), inputsB = gather(1);
-    warnOfUnusedKeys(inputs, "input");
+    warnOfUnusedKeys(inputs.unusedKeys(), "input");
     comparison.run(inputsA, inputsB);
   }
   const ComparisonReport report = comparison.report(limit);
-  if (arguments.has("--html")) writeFile(arguments.text("--html"), comparisonHtml(report));
+  if (arguments.has("--html")) {
+    outputs.claim(arguments.text("--html"), FileFormat::Page);
+    writeFile(arguments.text("--html"), comparisonHtml(report));
+  }
   writeStandardOutput(wantsJson(arguments) ? comparisonJson(report)
-                                           : comparisonText(report, wantsColor(STDOUT_FILENO)));
+                                           : comparisonText(report, wantsColor(kStandardOutput)));
   return report.outputsAgree() ? kSuccess : kFindings;
 }
 

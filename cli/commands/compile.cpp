@@ -2,61 +2,73 @@
 #include <filesystem>
 
 #include "cli/run_reports.h"
-#include "compiler/driver/bind_weights.h"
 #include "compiler/driver/library.h"
 #include "project/files.h"
 
 namespace baton::cli::commands {
 namespace {
 
-/// Device code implies its target.
-Stage chooseStage(const Arguments& arguments, CompileOptions& options) {
-  const std::string name = arguments.text("--emit");
-  if (name == "relay" || name == "loops") return name == "relay" ? Stage::Relay : Stage::Loops;
-  if (name == "llvm" || name == "asm") return name == "llvm" ? Stage::LlvmIr : Stage::Assembly;
-  const Device device = name == "ptx" ? Device::Cuda : Device::OpenCl;
-  if (arguments.has("--target") && options.device != device)
-    throw Error("`--emit {}` needs `--target {}`", name, device == Device::Cuda ? "cuda" : "opencl");
-  options.device = device;
-  return Stage::DeviceCode;
+struct Emission {
+  std::string_view name;
+  Stage stage;
+  FileFormat format;
+  /// Device code implies its target.
+  std::string target;
+};
+
+const Emission kEmissions[] = {{"relay", Stage::Relay, FileFormat::Relay},
+                               {"loops", Stage::Loops, FileFormat::Relay},
+                               {"llvm", Stage::LlvmIr, FileFormat::LlvmIr},
+                               {"asm", Stage::Assembly, FileFormat::Assembly},
+                               {"ptx", Stage::DeviceCode, FileFormat::Ptx, "cuda"},
+                               {"opencl", Stage::DeviceCode, FileFormat::OpenCl, "opencl"}};
+
+void emit(const Arguments& arguments, const Module& module, CompileRequest request, const Outputs& outputs) {
+  const Emission& emission =
+      *std::find_if(std::begin(kEmissions), std::end(kEmissions),
+                    [&](const Emission& known) { return known.name == arguments.text("--emit"); });
+  if (!emission.target.empty()) {
+    if (arguments.text("--target", emission.target) != emission.target)
+      throw Error("`--emit {}` needs `--target {}`", emission.name, emission.target);
+    request.device = deviceNamed(emission.target);
+  }
+  const std::optional<std::string> path = claimTextOutput(arguments, outputs, emission.format);
+  BoundModule bound = bindAndWarn(module, request);
+  const std::string text = emitStage(std::move(bound.module), bound.settings, emission.stage);
+  path ? writeFile(*path, text) : writeStandardOutput(text);
 }
 
-std::string outputPath(const Arguments& arguments) {
+std::string libraryPath(const Arguments& arguments, Outputs outputs) {
+  if (arguments.has("--output")) return arguments.text("--output");
   const std::string source = arguments.text("FILE");
-  if (!arguments.has("--output") && source == "-")
-    throw Error("name the library with `-o`, since the program has no file");
-  const std::string path = arguments.text("--output", std::filesystem::path(source).stem().string() + ".so");
-  std::error_code ignored;
-  if (std::filesystem::equivalent(path, source, ignored)) throw Error("`{}` is the program itself", path);
+  if (source == "-") throw Error("name the library with `-o`, since the program has no file");
+  const std::string path = std::filesystem::path(source).stem().string() + ".so";
+  outputs.claimUnnamed(path, FileFormat::Library);
   return path;
 }
 
-Module withWeights(const Arguments& arguments, const Program& program) {
-  KeyedTensors weights = readWeights(arguments, program);
-  Module module = bindWeights(program.module, functionName(arguments), weights);
-  warnOfUnusedKeys(weights, "weight");
-  return module;
+void build(const Arguments& arguments, const Module& module, const CompileRequest& request,
+           const Outputs& outputs) {
+  const std::string path = libraryPath(arguments, outputs);
+  claimLibrary(path, outputs);
+  BoundModule bound = bindAndWarn(module, request);
+  BuildSettings& settings = bound.settings;
+  settings.symbolPrefix = libraryName(path);
+  const Artifact artifact = compileModule(std::move(bound.module), settings);
+  settings.progress("linking");
+  writeLibrary(artifact, path, outputs);
+  settings.progress("");
+  writeStandardOutput(describeLibrary(artifact.program.header(), path, wantsJson(arguments)));
 }
 
 int compile(const Arguments& arguments) {
   const Program program = loadSource(arguments);
-  BuildSettings settings = buildSettings(arguments, program.config);
-  if (arguments.has("--function")) settings.functions = {functionName(arguments)};
-  if (arguments.has("--emit")) {
-    const Stage stage = chooseStage(arguments, settings.options);
-    const std::string text = emitStage(withWeights(arguments, program), settings, stage);
-    arguments.text("--output", "-") == "-" ? writeStandardOutput(text)
-                                           : writeFile(outputPath(arguments), text);
-    return kSuccess;
-  }
-  const std::string path = outputPath(arguments);
-  requireLibraryPath(path, settings.link);
-  settings.symbolPrefix = libraryName(path);
-  const Artifact artifact = compileModule(withWeights(arguments, program), settings);
-  settings.progress("linking");
-  writeLibrary(artifact, path);
-  settings.progress("");
-  writeStandardOutput(describeLibrary(artifact.program.header(), path, wantsJson(arguments)));
+  CompileRequest request = requestOf(arguments, program);
+  request.offersEveryFunction = !arguments.has("--function");
+  Outputs outputs = outputsOf(arguments);
+  request.protectInputs(outputs);
+  arguments.has("--emit") ? emit(arguments, program.module, request, outputs)
+                          : build(arguments, program.module, request, outputs);
   return kSuccess;
 }
 
@@ -70,7 +82,8 @@ Command compile_command() {
                {"--emit",
                 "Write this stage as text instead.",
                 "STAGE",
-                {"relay", "loops", "llvm", "asm", "ptx", "opencl"}}}),
+                {"relay", "loops", "llvm", "asm", "ptx", "opencl"}},
+               forceOption()}),
           [](const Arguments& arguments) { return withErrorsAsJson(arguments, compile); }};
 }
 

@@ -38,13 +38,15 @@ Outcome formatSource(const Source& source, const Arguments& arguments) {
     AtomicFile file(source.path);
     file.write(formatted.program);
     file.write(formatted.metadata);
-    file.commit();
+    commitRewrite(file, text);
   }
   return outcome;
 }
 
 int format(const Arguments& arguments) {
   Sources sources(arguments);
+  const bool onlyChecks = arguments.has("--check") || arguments.has("--diff");
+  if (!onlyChecks) sources.echoExcludedInput();
   std::vector<Outcome> outcomes(sources.size());
   const bool allRead = sources.forEach(
       [&](size_t index, const Source& source) { outcomes[index] = formatSource(source, arguments); });
@@ -55,7 +57,6 @@ int format(const Arguments& arguments) {
     changed += outcome.changed;
     faulty += outcome.errors.file != nullptr;
   }
-  const bool onlyChecks = arguments.has("--check") || arguments.has("--diff");
   if (allRead && arguments.all("PATH") != std::vector<std::string>{"-"}) {
     std::string summary = strFormat("{} {}, {} already formatted", counted(changed, "file"),
                                     onlyChecks ? "would be reformatted" : "reformatted",

@@ -7,8 +7,10 @@ namespace baton::cli::commands {
 namespace {
 
 int writeGraph(const Arguments& arguments) {
-  const std::string page = lsp::graphPage(loadFile(arguments));
-  arguments.has("--output") ? writeFile(arguments.text("--output"), page) : writeStandardOutput(page);
+  const Program program = loadFile(arguments);
+  const std::optional<std::string> path = claimTextOutput(arguments, outputsOf(arguments), FileFormat::Page);
+  const std::string page = lsp::graphPage(program);
+  path ? writeFile(*path, page) : writeStandardOutput(page);
   return kSuccess;
 }
 
@@ -19,7 +21,8 @@ Command graph_command() {
           .summary = "Draw a program's data flow as one HTML page.",
           .options = fileOptions({{.names = "-o,--output",
                                    .help = "Where to write the page; standard output by default.",
-                                   .value = "FILE"}}),
+                                   .value = "FILE"},
+                                  forceOption()}),
           .run = writeGraph};
 }
 

@@ -70,14 +70,16 @@ int lint(const Arguments& arguments) {
   Sources sources(arguments);
   std::vector<FileReport> reports(sources.size());
   std::atomic<size_t> applied = 0;
-  std::atomic<bool> outputHoldsText = false;
+  std::atomic<bool> outputHoldsText = arguments.has("--fix") && sources.echoExcludedInput();
   const bool allRead = sources.forEach([&](size_t index, const Source& source) {
     const Fixed fixed = lintSource(source, arguments, options);
     if (arguments.has("--fix") && source.path == "-") {
       writeStandardOutput(fixed.program.file->text());
       outputHoldsText = true;
     } else if (fixed.count > 0) {
-      writeFile(source.path, fixed.program.file->text());
+      AtomicFile file(source.path);
+      file.write(fixed.program.file->text());
+      commitRewrite(file, source.file->text());
     }
     applied += fixed.count;
     reports[index] = reportOn(fixed.program.file, allDiagnostics(fixed.program, options));

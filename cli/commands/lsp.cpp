@@ -1,19 +1,14 @@
 // `baton lsp`: the language server.
-#include <unistd.h>
-
 #include "baton_version.h"
 #include "cli/command.h"
+#include "core/support/system/process.h"
 #include "lsp/server/server.h"
 
 namespace baton::cli::commands {
 namespace {
 
 int runServer(const Arguments& /*arguments*/) {
-  // This path stays good for child processes even after an upgrade has replaced the program's file.
-  return lsp::serve({.input = STDIN_FILENO,
-                     .output = STDOUT_FILENO,
-                     .program = "/proc/self/exe",
-                     .version = BATON_VERSION});
+  return lsp::serve({.program = kOwnProgram, .version = BATON_VERSION});
 }
 
 }  // namespace

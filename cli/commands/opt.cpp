@@ -62,13 +62,17 @@ void keepBoundFunctions(PassContext& context, const Config& config) {
   context.setOption("relay.RemoveUnusedFunctions.keep", kept);
 }
 
-void print(const Module& module, const Arguments& arguments) {
+void print(const Module& module, const Program& original, const Arguments& arguments) {
   const PrintOptions options{.types = arguments.has("--types")};
-  if (!arguments.has("--output"))
-    return printModule(module, options, [](std::string_view piece) { writeStandardOutput(piece); });
-  AtomicFile file(arguments.text("--output"));
+  // A program may be written over itself.
+  const bool isInPlace =
+      arguments.has("--output") && isSameFile(arguments.text("--output"), original.file->name());
+  const std::optional<std::string> path =
+      claimTextOutput(arguments, isInPlace ? Outputs() : outputsOf(arguments), FileFormat::Relay);
+  if (!path) return printModule(module, options, [](std::string_view piece) { writeStandardOutput(piece); });
+  AtomicFile file(*path);
   printModule(module, options, [&](std::string_view piece) { file.write(piece); });
-  file.commit();
+  isInPlace&& arguments.text("FILE") != "-" ? commitRewrite(file, original.file->text()) : file.commit();
 }
 
 int opt(const Arguments& arguments) {
@@ -85,7 +89,7 @@ int opt(const Arguments& arguments) {
 
   const Program program = loadFile(arguments);
   keepBoundFunctions(context, *program.config);
-  print(passes(program.module, context), arguments);
+  print(passes(program.module, context), program, arguments);
   if (arguments.has("--time-passes")) writeToStandardError(timer->report());
   return kSuccess;
 }
@@ -111,6 +115,7 @@ Command opt_command() {
       {"--verify-each", "Check types and scopes after each pass."},
       {"--types", "Give every value a `ty=` comment."},
       {"-o,--output", "Write the module to this file.", "OUT"},
+      forceOption(),
   });
   // `--list-passes` needs no file.
   for (Option& option : options) option.required = false;

@@ -36,8 +36,11 @@ int run(const Arguments& arguments) {
   const InspectOptions options = inspectOptions(arguments);
   std::optional<Inspection> inspection;
   const auto addProbes = [&](const Module& module) { return inspection.emplace(module, options).probed(); };
-  const Runnable runnable =
+  Runnable runnable =
       prepareToRun(arguments, options.any() ? Instrumentation{addProbes, probeExterns()} : Instrumentation());
+  for (const char* option : {"--output", "--dump"}) {
+    if (arguments.has(option)) runnable.outputs.claim(arguments.text(option), FileFormat::Tensors);
+  }
 
   std::vector<Tensor> results;
   const auto call = [&] {
@@ -51,7 +54,7 @@ int run(const Arguments& arguments) {
 
   if (arguments.has("--output")) {
     NamedTensors named;
-    for (const Tensor& result : results) named.emplace(strFormat("output_{}", named.size()), result);
+    for (const Tensor& result : results) named.emplace(resultKey(named.size()), result);
     writeTensorFile(arguments.text("--output"), named);
   }
   const bool asJson = wantsJson(arguments);
@@ -73,7 +76,8 @@ Command run_command() {
                {"--dump", "Save each binding's value under its name, as .npz or .safetensors.", "PATH"},
                {"--dump-only", "Dump only these bindings, separated by commas.", "NAMES"},
                {"--check-nan", "Stop at the first line that makes a NaN or an infinity."},
-               {"--stats", "Report each value's range, mean and number of NaNs."}}),
+               {"--stats", "Report each value's range, mean and number of NaNs."},
+               forceOption()}),
           [](const Arguments& arguments) { return withErrorsAsJson(arguments, run); }};
 }
 

@@ -6,6 +6,7 @@
 #include "compiler/host/kernel_table.h"
 #include "compiler/runtime/heap.h"
 #include "compiler/runtime/inspect.h"
+#include "project/outputs.h"
 
 namespace baton {
 namespace {
@@ -29,12 +30,16 @@ class Identifiers {
   std::set<std::string> taken_;
 };
 
+enum class Role : uint8_t { Input, Output };
+
 class Wrapper {
  public:
   explicit Wrapper(const BatonProgram& program) : program_(program) {}
 
   /// Declares the tensors as parameters and as an array, and gives that array's arguments for `baton_call`.
-  std::string add(BatonList types, const std::string& array, bool isInput) {
+  std::string add(BatonList types, Role role) {
+    const bool isInput = role == Role::Input;
+    const std::string array = isInput ? "inputs" : "outputs";
     std::string items;
     for (const BatonTensorType& described : itemsOf<BatonTensorType>(program_, types)) {
       const Type type = typeOf(program_, described);
@@ -67,8 +72,8 @@ class Wrapper {
 std::string describeFunction(const BatonProgram& program, const BatonEntry& entry, size_t number,
                              const std::string& name, const std::string& numberName) {
   Wrapper wrapper(program);
-  const std::string inputs = wrapper.add(entry.inputs, "inputs", true),
-                    outputs = wrapper.add(entry.outputs, "outputs", false);
+  const std::string inputs = wrapper.add(entry.inputs, Role::Input),
+                    outputs = wrapper.add(entry.outputs, Role::Output);
   const std::string heading =
       strFormat("\n/// Function {}.\n{}enum {{ {} = {} }};\n", number, wrapper.comment, numberName, number);
   if (!wrapper.isStatic || entry.variable_outputs) return heading;
@@ -84,12 +89,17 @@ int64_t heapBytesOf(const BatonProgram& program, const BatonTensorType& describe
   return static_cast<int64_t>(baton_class_bytes(baton_size_class(count * type.dtype().bytes())));
 }
 
-/// Of the plans' outputs that go to the caller, or of the others.
-int64_t planOutputBytes(const BatonProgram& program, bool returned) {
-  int64_t bytes = 0;
+/// Of the plans' outputs that go to the caller, and of the others.
+struct PlanOutputBytes {
+  int64_t returned = 0;
+  int64_t inner = 0;
+};
+
+PlanOutputBytes planOutputBytes(const BatonProgram& program) {
+  PlanOutputBytes bytes;
   for (const BatonPlan& plan : itemsOf<BatonPlan>(program, program.plans)) {
     for (const BatonPlanTensor& output : itemsOf<BatonPlanTensor>(program, plan.outputs)) {
-      if ((output.returned_as >= 0) == returned) bytes += heapBytesOf(program, output.type);
+      (output.returned_as >= 0 ? bytes.returned : bytes.inner) += heapBytesOf(program, output.type);
     }
   }
   return bytes;
@@ -114,7 +124,8 @@ int64_t fixedMemoryBytes(const BatonProgram& program) {
   }
   // A function that others call cannot write into the caller's memory.
   const bool hasInnerCalls = program.functions.count > program.entries.count || program.entries.count > 1;
-  return bytes + planOutputBytes(program, false) + (hasInnerCalls ? planOutputBytes(program, true) : 0);
+  const PlanOutputBytes outputs = planOutputBytes(program);
+  return bytes + outputs.inner + (hasInnerCalls ? outputs.returned : 0);
 }
 
 std::string cHeader(const BatonProgram& program, const std::string& name) {
@@ -138,8 +149,8 @@ extern const BatonModule {3}_module;
 /// What to add to that if the results are left to the context.
 #define {3}_result_bytes ((size_t){5})
 )",
-      kHeaderStart, *embeddedFile("baton.h"), *embeddedFile("baton.hpp"), name, fixedMemoryBytes(program),
-      planOutputBytes(program, true));
+      kHeaderMark, *embeddedFile("baton.h"), *embeddedFile("baton.hpp"), name, fixedMemoryBytes(program),
+      planOutputBytes(program).returned);
   Identifiers names;
   for (const char* taken : {"_module", "_memory_bytes", "_result_bytes"}) names.fresh(name + taken);
   const std::span<const BatonEntry> entries = itemsOf<BatonEntry>(program, program.entries);

@@ -7,8 +7,6 @@
 
 namespace baton {
 
-inline constexpr std::string_view kHeaderStart = "// Written by Baton.";
-
 /// Holds the runtime's C and C++ interfaces, `NAME_module`, and for each function whose shapes are static a
 /// wrapper that takes plain pointers. `name` is a C identifier.
 std::string cHeader(const BatonProgram& program, const std::string& name);

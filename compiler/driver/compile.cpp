@@ -60,13 +60,10 @@ class Build {
     CodeFacts code{options_.cpu.features, accelerator ? accelerator->finish() : ""};
     code.bytes = static_cast<int64_t>(code.deviceCode.size());
     for (const std::string& object : objects) code.bytes += static_cast<int64_t>(object.size());
-    return {options_.cpu,
-            buildHostProgram(module, entries_, kernels, code),
-            std::move(objects),
-            kernels.symbols(),
-            kernels.firstExtern(),
-            settings_.link,
-            accelerator};
+    return {options_.cpu,           buildHostProgram(module, entries_, kernels, code),
+            std::move(objects),     kernels.symbols(),
+            kernels.firstExtern(),  settings_.link,
+            settings_.linkIfNeeded, accelerator};
   }
 
   Module module;

@@ -20,6 +20,8 @@ struct BuildSettings {
   std::shared_ptr<const Config> config;
   /// The libraries that hold the module's ExternFuncs.
   std::vector<std::string> link;
+  /// More of them, each of which is used only if an ExternFunc needs it.
+  std::vector<std::string> linkIfNeeded;
   /// Starts the names of the kernels, which must differ between static libraries that are linked together.
   std::string symbolPrefix = "baton";
   /// Hears what is being done, from one thread at a time, and an empty text when that is over.
@@ -34,6 +36,7 @@ struct Artifact {
   std::vector<std::string> symbols;
   size_t firstExtern = 0;
   std::vector<std::string> link;
+  std::vector<std::string> linkIfNeeded;
   /// Null for the CPU.
   std::shared_ptr<const Accelerator> accelerator;
 };

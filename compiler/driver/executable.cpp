@@ -1,16 +1,18 @@
 #include "compiler/driver/executable.h"
 
-#include <dlfcn.h>
 #include <elf.h>
-#include <sys/stat.h>
 
 #include <cstring>
 #include <filesystem>
 #include <fstream>
 
 #include "compiler/codegen/llvm/jit.h"
+#include "compiler/driver/extern_libraries.h"
 #include "compiler/driver/module_object.h"
 #include "compiler/runtime/inspect.h"
+#include "core/support/system/shared_library.h"
+#include "project/file_formats.h"
+#include "project/library_file.h"
 
 namespace baton {
 namespace {
@@ -20,22 +22,8 @@ constexpr std::string_view kArchiveMagic = "!<arch>\n";
 /// A module in memory, with all that it points to.
 struct LoadedModule : BatonModule {
   codegen::LoadedCode code;
-  std::vector<std::shared_ptr<void>> libraries;
+  std::vector<SharedLibrary> libraries;
 };
-
-/// The loader answers a name that it has seen with the library that it has, even if the file was replaced. In
-/// that case this gives a spelling of the path that encodes the file's inode, as `./` and `.//` for its bits.
-std::string loaderName(const std::string& path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0) return path;
-  const std::filesystem::path file = std::filesystem::absolute(path);
-  void* loaded = dlopen(file.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  if (!loaded) return file.string();
-  dlclose(loaded);
-  std::string name = file.parent_path().string() + "/";
-  for (ino_t bits = status.st_ino; bits != 0; bits >>= 1) name += bits & 1 ? ".//" : "./";
-  return name + file.filename().string();
-}
 
 std::string leadingBytes(const std::string& path) {
   std::string start(8, '\0');
@@ -47,6 +35,7 @@ std::string leadingBytes(const std::string& path) {
 
 /// Refuses what the loader would crash on, or would call missing.
 void requireLoadable(const std::string& path) {
+  requireLibraryName(path);
   const std::string start = leadingBytes(path);
   if (start == kArchiveMagic) throw Error("`{}` is a static library, which only a linker can use", path);
   if (!start.starts_with(ELFMAG)) return;
@@ -60,21 +49,16 @@ void requireLoadable(const std::string& path) {
     throw Error("`{}` is for another kind of processor than this machine's", path);
 }
 
-std::shared_ptr<void> openSharedLibrary(const std::string& path) {
-  requireLoadable(path);
-  void* handle = dlopen(loaderName(path).c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (!handle) throw Error("cannot load `{}`: {}", path, dlerror());
-  return {handle, dlclose};
-}
-
 BatonExternFunction findExtern(const std::string& symbol, const ExternFunctions& given,
-                               const std::vector<std::shared_ptr<void>>& libraries) {
+                               std::span<const SharedLibrary> libraries) {
   if (const auto found = given.find(symbol); found != given.end()) return found->second;
-  for (const std::shared_ptr<void>& library : libraries) {
-    if (void* address = dlsym(library.get(), symbol.c_str()))
-      return reinterpret_cast<BatonExternFunction>(address);
+  for (const SharedLibrary& library : libraries) {
+    if (void* address = library.find(symbol).get()) return reinterpret_cast<BatonExternFunction>(address);
   }
-  throw Error("the C function `{}` is in none of the libraries given by `--link`", symbol);
+  throw Error(
+      "the C function `{}` is in none of the libraries given by `--link`, or by `run.link` in a `baton.toml` "
+      "of your own",
+      symbol);
 }
 
 }  // namespace
@@ -86,7 +70,12 @@ Executable Executable::load(std::shared_ptr<Artifact> artifact, std::shared_ptr<
   const auto loaded = std::make_shared<LoadedModule>();
   const std::span<const std::string> symbols = artifact->symbols;
   loaded->code = codegen::loadObjects(artifact->objects, symbols.first(artifact->firstExtern));
-  for (const std::string& path : artifact->link) loaded->libraries.push_back(openSharedLibrary(path));
+  std::vector<std::string> wanted(symbols.begin() + artifact->firstExtern, symbols.end());
+  std::erase_if(wanted, [&](const std::string& symbol) { return externs.contains(symbol); });
+  for (const std::string& path : librariesFor(*artifact, wanted)) {
+    requireLoadable(path);
+    loaded->libraries.emplace_back(path);
+  }
   for (const std::string& symbol : symbols.subspan(artifact->firstExtern))
     loaded->code.functions.push_back(
         reinterpret_cast<void (*)()>(findExtern(symbol, externs, loaded->libraries)));
@@ -104,19 +93,22 @@ Executable Executable::load(std::shared_ptr<Artifact> artifact, std::shared_ptr<
 }
 
 Executable Executable::open(const std::string& path) {
-  const std::shared_ptr<void> library = openSharedLibrary(path);
-  const auto* module = static_cast<const BatonModule*>(dlsym(library.get(), "baton_module"));
+  requireLoadable(path);
+  // Loading someone else's library would run its code before it could be refused.
+  const bool isForeign = readSymbols(path) && !isBatonLibrary(path);
+  const auto module = std::static_pointer_cast<const BatonModule>(
+      isForeign ? nullptr : SharedLibrary(path).find("baton_module"));
   if (!module) throw Error("`{}` is not a library that Baton wrote", path);
   if (module->version != kBatonFormatVersion)
     throw Error("`{}` is from another version of Baton: compile it again", path);
   Executable executable;
-  executable.module_ = std::shared_ptr<const BatonModule>(library, module);
+  executable.module_ = module;
   return executable;
 }
 
 bool isLibrary(const std::string& path) {
   const std::string start = leadingBytes(path);
-  return start.starts_with(ELFMAG) || start == kArchiveMagic;
+  return extensionSuits(path, FileFormat::Library) && (start.starts_with(ELFMAG) || start == kArchiveMagic);
 }
 
 std::vector<std::string> Executable::functionNames() const {
@@ -145,9 +137,10 @@ Signature Executable::signature(const std::string& name) const {
 
 void Executable::raise(const BatonError& error) const {
   const bool namesPlace = error.line && (!source_ || error.status != kBatonProgramError);
-  const std::string message =
-      namesPlace ? strFormat("{}:{}:{}: {}", error.file, error.line, error.column, error.message)
-                 : error.message;
+  const std::string message = namesPlace
+                                  ? strFormat("{}:{}:{}: {}", source_ ? source_->name().c_str() : error.file,
+                                              error.line, error.column, error.message)
+                                  : error.message;
   if (error.status != kBatonProgramError) throw Error("{}", message);
   const SourceRange range = source_ ? SourceRange{error.begin, error.end} : SourceRange();
   throw ProgramError({Diagnostic{.code = "run-time-error", .message = message, .range = range}}, source_);

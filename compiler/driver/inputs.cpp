@@ -42,7 +42,9 @@ Tensor randomTensor(Type type, std::mt19937& random) {
 
 }  // namespace
 
-Inputs gatherInputs(const Signature& function, std::span<KeyedTensors* const> sources, bool allowsRandom) {
+Inputs gatherInputs(const Signature& function, std::span<KeyedTensors* const> sources,
+                    MissingInputs missing) {
+  const bool allowsRandom = missing == MissingInputs::MakeUp;
   Inputs inputs;
   std::mt19937 random(0);
   Type firstMissing;

@@ -12,9 +12,11 @@ struct Inputs {
   std::vector<std::string> random;
 };
 
-/// Takes each input from the first source that has it. Throws `Error` for one that does not fit, and for
-/// those that are missing, unless `allowsRandom`: they then get seeded values, and 1 for each `?`.
+/// What becomes of an input that is not given. One that is made up gets seeded values, and 1 for each `?`.
+enum class MissingInputs : uint8_t { Refuse, MakeUp };
+
+/// Takes each input from the first source that has it. Throws `Error` for one that does not fit.
 Inputs gatherInputs(const Signature& function, std::span<KeyedTensors* const> sources,
-                    bool allowsRandom = false);
+                    MissingInputs missing = MissingInputs::Refuse);
 
 }  // namespace baton

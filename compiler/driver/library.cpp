@@ -1,11 +1,11 @@
 #include "compiler/driver/library.h"
 
-#include <deque>
 #include <filesystem>
 
 #include "compiler/codegen/llvm/archive.h"
 #include "compiler/driver/c_header.h"
 #include "compiler/driver/embedded.h"
+#include "compiler/driver/extern_libraries.h"
 #include "compiler/driver/linker.h"
 #include "compiler/driver/module_object.h"
 #include "project/files.h"
@@ -14,6 +14,8 @@ namespace baton {
 namespace {
 
 namespace fs = std::filesystem;
+
+enum class Linkage : uint8_t { Shared, Static };
 
 std::string_view runtimeObject(const std::string& name, const CpuTarget& cpu) {
   const std::string architecture = codegen::architectureOf(cpu);
@@ -24,8 +26,9 @@ std::string_view runtimeObject(const std::string& name, const CpuTarget& cpu) {
       architecture);
 }
 
-std::deque<MemoryFile> objectsOf(const Artifact& artifact, const std::string& name, bool isStatic) {
-  std::deque<MemoryFile> objects;
+std::vector<MemoryFile> objectsOf(const Artifact& artifact, const std::string& name, Linkage linkage) {
+  const bool isStatic = linkage == Linkage::Static;
+  std::vector<MemoryFile> objects;
   objects.emplace_back(runtimeObject(isStatic ? "bare-runtime" : "runtime", artifact.cpu));
   if (artifact.accelerator)
     objects.emplace_back(runtimeObject(artifact.accelerator->driverObject(), artifact.cpu));
@@ -34,23 +37,26 @@ std::deque<MemoryFile> objectsOf(const Artifact& artifact, const std::string& na
   std::vector<std::string> symbols{name + "_module"};
   if (!isStatic) symbols.emplace_back("baton_module");
   MemoryFile& module = objects.emplace_back();
-  writeModuleObject(artifact, symbols, [&](const void* data, size_t size) { module.write(data, size); });
+  writeModuleObject(artifact, symbols, [&](const void* data, size_t size) {
+    module.write({static_cast<const char*>(data), size});
+  });
   return objects;
 }
 
-void writeStatic(AtomicFile& library, const std::deque<MemoryFile>& objects, const std::string& name) {
+void writeStatic(AtomicFile& library, std::span<const MemoryFile> objects, const std::string& name) {
   std::vector<codegen::ArchiveMember> members;
   for (const MemoryFile& object : objects)
     members.push_back({strFormat("{}_{}.o", name, members.size()), object.path()});
   codegen::writeArchive(members, [&](std::string_view bytes) { library.write(bytes); });
 }
 
-void writeShared(AtomicFile& library, const std::deque<MemoryFile>& objects, const Artifact& artifact) {
-  std::vector<std::string> paths;
+void writeShared(AtomicFile& library, std::span<const MemoryFile> objects, const Artifact& artifact) {
+  const std::vector<std::string> libraries =
+      librariesFor(artifact, std::span(artifact.symbols).subspan(artifact.firstExtern));
   uintmax_t bytes = 0;
-  for (const MemoryFile& object : objects) bytes += fs::file_size(paths.emplace_back(object.path()));
+  for (const MemoryFile& object : objects) bytes += fs::file_size(object.path());
   try {
-    linkSharedLibrary(library.temporaryPath(), paths, artifact.link, artifact.cpu);
+    linkSharedLibrary(library.temporaryPath(), objects, libraries, artifact.cpu);
   } catch (const Error&) {
     // A linker that maps its output crashes when the disk is full, and does not say why.
     std::error_code unknown;
@@ -61,21 +67,11 @@ void writeShared(AtomicFile& library, const std::deque<MemoryFile>& objects, con
 
 }  // namespace
 
-void requireLibraryPath(const std::string& path, std::span<const std::string> linked) {
-  const std::string header = headerPathOf(path);
-  if (header == path || path.ends_with(".o") || path.empty() || path == "-")
-    throw Error("cannot write a library to `{}`: end the name in `.so` or `.a`", path);
-  std::error_code ignored;
-  const bool exists = fs::exists(path, ignored);
-  if (exists && !fs::is_regular_file(path))
+void claimLibrary(const std::string& path, Outputs outputs) {
+  outputs.claim(path, FileFormat::Library);
+  if (std::error_code unreadable; fs::is_other(path, unreadable))
     throw Error("cannot write a library to `{}`: it is not a file", path);
-  for (const std::string& library : linked) {
-    if (fs::equivalent(library, path, ignored))
-      throw Error("`{}` is a library to link; name another output", path);
-  }
-  if (!exists && fs::is_regular_file(header, ignored) && !readFile(header).starts_with(kHeaderStart))
-    throw Error("the header would replace `{}`, which Baton did not write; move it, or name another output",
-                header);
+  outputs.claimUnnamed(headerPathOf(path), FileFormat::Header);
 }
 
 std::string libraryName(const std::string& path) {
@@ -88,14 +84,16 @@ std::string headerPathOf(const std::string& libraryPath) {
   return fs::path(libraryPath).replace_extension(".h").string();
 }
 
-void writeLibrary(const Artifact& artifact, const std::string& path) {
-  const bool isStatic = path.ends_with(".a");
+void writeLibrary(const Artifact& artifact, const std::string& path, Outputs outputs) {
+  const Linkage linkage = path.ends_with(".a") ? Linkage::Static : Linkage::Shared;
+  const bool isStatic = linkage == Linkage::Static;
   if (isStatic && artifact.accelerator) throw Error("a static library cannot use a GPU: write a shared one");
-  requireLibraryPath(path, artifact.link);
-  AtomicFile library(path, /*executable=*/!isStatic), header(headerPathOf(path));
+  for (const std::string& linked : artifact.link) outputs.protect(linked);
+  claimLibrary(path, std::move(outputs));
+  AtomicFile library(path, isStatic ? NewFile::Data : NewFile::Executable), header(headerPathOf(path));
   const std::string name = libraryName(path);
   header.write(cHeader(artifact.program.header(), name));
-  const std::deque<MemoryFile> objects = objectsOf(artifact, name, isStatic);
+  const std::vector<MemoryFile> objects = objectsOf(artifact, name, linkage);
   if (isStatic) {
     writeStatic(library, objects, name);
   } else {

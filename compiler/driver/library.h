@@ -4,6 +4,7 @@
 #include <string>
 
 #include "compiler/driver/compile.h"
+#include "project/outputs.h"
 
 namespace baton {
 
@@ -11,12 +12,11 @@ namespace baton {
 std::string libraryName(const std::string& path);
 std::string headerPathOf(const std::string& libraryPath);
 
-/// Throws `Error` for a path that suits no library, or where writing one would destroy a file that the user
-/// did not name.
-void requireLibraryPath(const std::string& path, std::span<const std::string> linked);
+/// Claims a library and its header, as `writeLibrary` will. Asking first spares the time to compile.
+void claimLibrary(const std::string& path, Outputs outputs);
 
 /// Writes a shared library, or if the path ends in `.a` a static one that starts no thread and takes its
 /// memory from the caller, and its header. A failure leaves both as they were. Throws `Error`.
-void writeLibrary(const Artifact& artifact, const std::string& path);
+void writeLibrary(const Artifact& artifact, const std::string& path, Outputs outputs = {});
 
 }  // namespace baton

@@ -7,7 +7,9 @@
 namespace baton {
 
 ProgramWriter::ProgramWriter(const SourceFile* source) : source_(source), block_(sizeof(BatonProgram), '\0') {
-  header.source_name = text(source ? source->name() : "");
+  // A library travels, and should not tell where it was built.
+  const std::string path = source ? source->name() : "";
+  header.source_name = text(path.substr(path.rfind('/') + 1));
   sites.push_back({.kernel = -1});
 }
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "compiler/runtime/context.h"
+#include "compiler/runtime/system.h"
 
 static bool same_dtype(DLDataType a, DLDataType b) {
   return a.code == b.code && a.bits == b.bits && a.lanes == b.lanes;
@@ -43,6 +44,9 @@ static bool check_argument(BatonContext* context, const BatonTensorType* type, c
   if (!on_host && (!context->device || (int32_t)tensor->device.device_type != context->device->driver->type))
     return baton_fail(context, kBatonBadArgument, "the %s `%s` is on a device that the code is not for", role,
                       name);
+  if (!on_host && tensor->device.device_id != 0)
+    return baton_fail(context, kBatonBadArgument, "the %s `%s` is on GPU %d, but the code runs on GPU 0",
+                      role, name, (int)tensor->device.device_id);
   return (is_input && on_host) || is_row_major(tensor) ||
          baton_fail(context, kBatonBadArgument, "the %s `%s` must be row-major", role, name);
 }
@@ -166,6 +170,10 @@ static bool run_entry(BatonContext* context, int32_t function, const DLTensor* i
                       DLTensor* outputs) {
   const BatonEntry* entry = baton_entry(context->module, function);
   if (!entry) return baton_fail(context, kBatonBadArgument, "the module has no function %d", function);
+  if (context->device && context->device->process != baton_process_id())
+    return baton_fail(context, kBatonSystemError,
+                      "a GPU that was opened before a fork cannot be used after it");
+  baton_revive_pool(context->pool);
   if (!accept_arguments(context, entry, inputs, input_count)) return false;
   context->result = baton_execute(context, entry->function, context->reads, input_count);
   if (!context->result || !deliver_results(context, outputs)) return false;

@@ -56,6 +56,8 @@ typedef struct BatonTensor {
 typedef struct BatonDeviceState {
   const BatonDevice* driver;
   void* state;
+  /// The process that opened it. In the child of a fork, a driver can be neither used nor closed.
+  int64_t process;
   void *workspace, *weights;
   BatonDeviceBlock* blocks;
   BatonDeviceBlock* free_blocks[kBatonSizeClasses];

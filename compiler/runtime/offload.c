@@ -18,7 +18,9 @@ bool baton_open_device(BatonContext* context) {
   const BatonProgram* program = context->program;
   BatonDeviceState* device = context->device = baton_reserve(sizeof *device);
   if (!device) return baton_fail_for_memory(context);
-  *device = (BatonDeviceState){.driver = context->module->device, .message = "the device is out of memory"};
+  *device = (BatonDeviceState){.driver = context->module->device,
+                               .process = baton_process_id(),
+                               .message = "the device is out of memory"};
   device->state = device->driver->open(BATON_ITEMS(char, program, program->device_code),
                                        program->device_code.count, device->message, sizeof device->message);
   if (!device->state) return baton_device_did(context, kBatonDeviceFailed);
@@ -31,7 +33,7 @@ bool baton_open_device(BatonContext* context) {
 
 void baton_close_device(BatonContext* context) {
   BatonDeviceState* device = context->device;
-  if (!device) return;
+  if (!device || device->process != baton_process_id()) return;
   for (BatonDeviceBlock *block = device->blocks, *next; block; block = next) {
     next = block->next;
     device->driver->release(device->state, block->buffer);
@@ -203,6 +205,6 @@ int baton_move_to_device(BatonContext* context, DLTensor* tensor, BatonError* er
   block->is_lent = true;
   tensor->data = block->buffer;
   tensor->byte_offset = 0;
-  tensor->device.device_type = (DLDeviceType)device->driver->type;
+  tensor->device = (DLDevice){(DLDeviceType)device->driver->type, 0};
   return true;
 }

@@ -11,6 +11,7 @@ BatonPool* baton_start_pool(int32_t threads, char* scratch, size_t scratch_bytes
   return (void)threads, (void)scratch, (void)scratch_bytes, NULL;
 }
 void baton_stop_pool(BatonPool* pool) { (void)pool; }
+void baton_revive_pool(BatonPool* pool) { (void)pool; }
 int32_t baton_run_rounds(BatonPool* pool, BatonTask task, void* closure, int64_t rounds) {
   return (void)pool, task(closure, 0, rounds, NULL);
 }
@@ -63,8 +64,8 @@ struct BatonPool {
   _Atomic bool stopping;
   int32_t threads;
   int32_t started;
-  /// The process that has the workers. The child of a fork has none, and its caller does all the work.
-  pid_t process;
+  /// The process that has the workers.
+  int64_t process;
   void* memory;
   Share shares[];
 };
@@ -168,12 +169,15 @@ int32_t baton_run_rounds(BatonPool* pool, BatonTask task, void* closure, int64_t
 }
 
 static void start_workers(BatonPool* pool) {
+  pool->process = baton_process_id();
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, kWorkerStackBytes);
-  // Signals are for the program's own threads.
+  // Signals are for the program's own threads. A crash is the exception: blocked, it would skip its handler.
   sigset_t all, before;
   sigfillset(&all);
+  static const int kCrashes[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP};
+  for (size_t i = 0; i < sizeof kCrashes / sizeof *kCrashes; ++i) sigdelset(&all, kCrashes[i]);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   for (pool->started = 1; pool->started < pool->threads; ++pool->started) {
     Share* share = &pool->shares[pool->started];
@@ -190,7 +194,6 @@ BatonPool* baton_start_pool(int32_t threads, char* scratch, size_t scratch_bytes
   BatonPool* pool = (BatonPool*)(memory + -(uintptr_t)memory % _Alignof(BatonPool));
   pool->memory = memory;
   pool->threads = threads;
-  pool->process = getpid();
   for (int32_t i = 0; i < threads; ++i) {
     pool->shares[i].pool = pool;
     pool->shares[i].scratch = scratch + i * scratch_bytes;
@@ -201,11 +204,16 @@ BatonPool* baton_start_pool(int32_t threads, char* scratch, size_t scratch_bytes
   return NULL;
 }
 
+void baton_revive_pool(BatonPool* pool) {
+  // If some cannot start, the others steal their rounds.
+  if (pool && pool->process != baton_process_id()) start_workers(pool);
+}
+
 void baton_stop_pool(BatonPool* pool) {
   if (!pool) return;
   atomic_store(&pool->stopping, true);
   wake_workers(pool);
-  const int32_t running = getpid() == pool->process ? pool->started : 1;
+  const int32_t running = baton_process_id() == pool->process ? pool->started : 1;
   for (int32_t i = 1; i < running; ++i) pthread_join(pool->shares[i].thread, NULL);
   baton_unreserve(pool->memory, pool_bytes(pool->threads));
 }

@@ -7,6 +7,7 @@ void baton_unreserve(void* memory, size_t bytes) { (void)memory, (void)bytes; }
 const char* baton_share_weights(const BatonModule* module) { return module->weights; }
 void baton_leave_weights(const BatonModule* module) { (void)module; }
 int32_t baton_processor_count(void) { return 1; }
+int64_t baton_process_id(void) { return 0; }
 int64_t baton_nanoseconds(void) { return 0; }
 void baton_lock(int64_t* lock) { (void)lock; }
 void baton_unlock(int64_t* lock) { (void)lock; }
@@ -14,12 +15,13 @@ void baton_unlock(int64_t* lock) { (void)lock; }
 #else
 
 #include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "core/support/system/processor_count.h"
 
 enum { kHugePageBytes = 2 << 20, kLeastHugeBytes = 1 << 20 };
 
@@ -83,24 +85,9 @@ void baton_leave_weights(const BatonModule* module) {
   baton_unlock(&shared->lock);
 }
 
-/// How many processors' time the process's control group may use; 0 if it is not limited.
-static long processor_quota(void) {
-  FILE* file = fopen("/sys/fs/cgroup/cpu.max", "re");
-  if (!file) return 0;
-  long quota = 0, period = 0;
-  const int is_limited = fscanf(file, "%ld %ld", &quota, &period) == 2 && period > 0;
-  fclose(file);
-  return is_limited ? (quota + period - 1) / period : 0;
-}
+int32_t baton_processor_count(void) { return (int32_t)baton_usable_processors(); }
 
-int32_t baton_processor_count(void) {
-  cpu_set_t allowed;
-  long count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
-                                                                   : sysconf(_SC_NPROCESSORS_ONLN);
-  const long quota = processor_quota();
-  if (quota > 0 && quota < count) count = quota;
-  return count > 0 ? (int32_t)count : 1;
-}
+int64_t baton_process_id(void) { return getpid(); }
 
 int64_t baton_nanoseconds(void) {
   struct timespec now;

@@ -16,6 +16,8 @@ const char* baton_share_weights(const BatonModule* module);
 void baton_leave_weights(const BatonModule* module);
 
 int32_t baton_processor_count(void);
+/// It differs in the child of a fork.
+int64_t baton_process_id(void);
 int64_t baton_nanoseconds(void);
 /// Takes LLVM's name for a feature. One that the runtime cannot test for counts as present.
 int baton_processor_has(const char* feature);

@@ -5,6 +5,7 @@
 
 #include "core/support/characters.h"
 #include "core/support/error.h"
+#include "core/support/utf8.h"
 
 namespace baton {
 namespace {
@@ -57,19 +58,6 @@ size_t stringEnd(std::string_view text, size_t at) {
     if (text[at] == '\\' && at + 1 < text.size() && text[at + 1] != '\n') ++at;
   }
   return at;
-}
-
-/// The length of the well-formed sequence of several bytes at the start of `text`, or 0.
-size_t sequenceLength(std::string_view text) {
-  const auto byte = [&](size_t i) { return i < text.size() ? static_cast<uint8_t>(text[i]) : 0; };
-  const int lead = byte(0);
-  const size_t length = lead < 0xC2 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : lead < 0xF5 ? 4 : 0;
-  for (size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xC0) != 0x80) return 0;
-  }
-  const bool outOfRange = (lead == 0xE0 && byte(1) < 0xA0) || (lead == 0xED && byte(1) > 0x9F) ||
-                          (lead == 0xF0 && byte(1) < 0x90) || (lead == 0xF4 && byte(1) > 0x8F);
-  return outOfRange ? 0 : length;
 }
 
 /// Drops a trailing `:LINE:COLUMN`.
@@ -140,7 +128,7 @@ std::optional<size_t> findEncodingFault(std::string_view text) {
   for (size_t at = 0; at < text.size();) {
     const auto c = static_cast<uint8_t>(text[at]);
     if (c == 0 || (c == '\r' && text.substr(at + 1, 1) != "\n")) return at;
-    const size_t length = c < 0x80 ? 1 : sequenceLength(text.substr(at));
+    const size_t length = c < 0x80 ? 1 : firstCodePoint(text.substr(at)).bytes;
     if (length == 0) return at;
     at += length;
   }
@@ -212,7 +200,7 @@ std::string quote(std::string_view text) {
       literal += {'\\', "\\\"trn"[known]};
     } else if (c >= ' ' && c < 0x7F) {
       literal += text[i];
-    } else if (const size_t length = sequenceLength(text.substr(i)); length != 0) {
+    } else if (const size_t length = firstCodePoint(text.substr(i)).bytes; length > 1) {
       literal += text.substr(i, length);
       i += length - 1;
     } else {

@@ -30,9 +30,8 @@ void addConstants(const LintContext& ctx, Suspects& suspects) {
 
 void addWeights(const LintContext& ctx, Suspects& suspects) {
   const Module& module = ctx.program.module;
-  const std::string beside = weightsBeside(ctx.program.file->name());
   const std::map<std::string, FloatCensus> faulty =
-      nonFiniteTensorsIn(beside.empty() ? ctx.program.config->params : beside);
+      nonFiniteTensorsIn(weightsOf(ctx.program.file->name(), *ctx.program.config));
   const Function* main = module.findFunction("main");
   if (faulty.empty() || !main) return;
   const auto consider = [&](const ExprNode& node, const Keys& keys) {

@@ -1,12 +1,13 @@
 // Runs a program to its end, unless another thread cancels it.
 #pragma once
 
-#include <sys/types.h>
-
+#include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "core/support/system/process.h"
 
 namespace baton::lsp {
 
@@ -17,25 +18,22 @@ class Cancellation {
   /// first.
   void request();
   bool requested() const;
-  /// Names the process group to kill; 0 for none.
-  void watch(pid_t group);
+  void watch(std::shared_ptr<Process> child);
 
  private:
   mutable std::mutex mutex_;
   bool requested_ = false;
-  pid_t group_ = 0;
+  std::shared_ptr<Process> child_;
 };
 
 struct ChildOutcome {
-  int exitCode = 0;
-  /// The signal that ended the child, or 0.
-  int signal = 0;
+  Ending ending;
   std::string output;
   std::string errors;
 };
 
-/// The first argument is the program's path. The pieces of `input` are its standard input.
-ChildOutcome runChild(const std::vector<std::string>& arguments, const std::vector<std::string_view>& input,
+/// The first argument is the program's path. The pieces are its standard input.
+ChildOutcome runChild(const std::vector<std::string>& arguments, const std::vector<std::string_view>& pieces,
                       Cancellation& cancellation);
 
 }  // namespace baton::lsp

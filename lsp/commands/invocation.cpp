@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <filesystem>
 #include <set>
 
@@ -13,6 +12,7 @@
 #include "lsp/protocol/json.h"
 #include "project/files.h"
 #include "project/load.h"
+#include "project/outputs.h"
 
 namespace baton::lsp {
 namespace {
@@ -69,8 +69,7 @@ Diagnostics reportedErrors(const Invocation& invocation, const Json& report) {
 
 /// The child's last complaint.
 std::string causeOf(const ChildOutcome& child) {
-  if (child.signal != 0)
-    return strFormat("the process was ended by signal {} ({})", child.signal, strsignal(child.signal));
+  if (!child.ending.signal.empty()) return "the process was ended by " + child.ending.signal;
   std::string_view text = child.errors;
   if (const size_t last = ('\n' + child.errors).rfind("\nerror: "); last != std::string::npos)
     text.remove_prefix(last + 7);
@@ -153,6 +152,16 @@ void dropLargeMetadata(const std::string& path) {
 }  // namespace
 
 Outcome invoke(const Invocation& invocation, Cancellation& cancellation) {
+  if (invocation.command->kind == CommandKind::Compile) {
+    // The child takes its output for one that the user named, but the server chose it.
+    Outputs outputs;
+    outputs.advice = "move it away";
+    try {
+      outputs.claimUnnamed(invocation.output, FileFormat::Library);
+    } catch (const Error& error) {
+      return failure(invocation, {.errors = error.what()}, Json());
+    }
+  }
   const std::filesystem::path folder = std::filesystem::path(invocation.output).parent_path();
   // If this fails, the child says why it cannot write.
   std::error_code ignored;
@@ -161,7 +170,7 @@ Outcome invoke(const Invocation& invocation, Cancellation& cancellation) {
   const ChildOutcome child =
       runChild(argumentsOf(invocation), {invocation.source->text(), *invocation.metadata}, cancellation);
   const Json report = Json::parse(child.output).value_or(Json());
-  if (child.exitCode != 0) return failure(invocation, child, report);
+  if (child.ending.exitCode != 0) return failure(invocation, child, report);
   if (invocation.command->kind == CommandKind::Run) return runOutcome(invocation, report);
   if (invocation.command->kind == CommandKind::Benchmark) return benchmarkOutcome(invocation, report);
   if (invocation.output.ends_with(".relay")) dropLargeMetadata(invocation.output);

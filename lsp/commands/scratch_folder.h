@@ -1,9 +1,10 @@
 // Where generated code is kept for the editor to open.
 #pragma once
 
-#include <sys/types.h>
-
+#include <optional>
 #include <string>
+
+#include "core/support/system/process.h"
 
 namespace baton::lsp {
 
@@ -22,8 +23,8 @@ class ScratchFolder {
 
   std::string root_;
   /// A process that removes the folder once this end of its input is closed.
-  pid_t sweeper_ = 0;
-  int lifeline_ = -1;
+  std::optional<Process> sweeper_;
+  Descriptor lifeline_;
 };
 
 }  // namespace baton::lsp

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "core/support/system/files.h"
 #include "lsp/documents/document.h"
-#include "lsp/documents/file_stamp.h"
 
 namespace baton::lsp {
 

@@ -15,7 +15,9 @@ std::optional<size_t> ownerOf(const std::vector<OutlineEntry>& definitions, uint
   return owner - definitions.begin();
 }
 
-std::vector<CallEdge> edgesOf(Document& document, std::string_view name, bool incoming) {
+enum class Direction : uint8_t { Incoming, Outgoing };
+
+std::vector<CallEdge> edgesOf(Document& document, std::string_view name, Direction direction) {
   const NameIndex& names = document.checked().names;
   const std::vector<OutlineEntry> definitions = definitionsOf(document);
   std::map<size_t, std::vector<SourceRange>> sites;
@@ -24,7 +26,7 @@ std::vector<CallEdge> edgesOf(Document& document, std::string_view name, bool in
     if (used.kind != NameKind::Global) continue;
     std::optional<size_t> here = ownerOf(definitions, use.range.begin);
     std::optional<size_t> there = ownerOf(definitions, used.range.begin);
-    if (incoming) std::swap(here, there);
+    if (direction == Direction::Incoming) std::swap(here, there);
     if (here && there && definitions[*here].name == name) sites[*there].push_back(use.range);
   }
   std::vector<CallEdge> edges;
@@ -43,11 +45,11 @@ std::optional<OutlineEntry> functionAt(Document& document, uint32_t offset) {
 }
 
 std::vector<CallEdge> callersOf(Document& document, std::string_view name) {
-  return edgesOf(document, name, true);
+  return edgesOf(document, name, Direction::Incoming);
 }
 
 std::vector<CallEdge> calleesOf(Document& document, std::string_view name) {
-  return edgesOf(document, name, false);
+  return edgesOf(document, name, Direction::Outgoing);
 }
 
 }  // namespace baton::lsp

@@ -4,7 +4,7 @@
 
 #include "core/support/edits.h"
 #include "linter/lint.h"
-#include "lsp/features/syntax_queries.h"
+#include "lsp/documents/syntax_queries.h"
 #include "lsp/refactor/refactor.h"
 
 namespace baton::lsp {

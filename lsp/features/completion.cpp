@@ -7,10 +7,10 @@
 #include "core/support/function_ref.h"
 #include "core/syntax/lexical.h"
 #include "core/text/printer.h"
+#include "lsp/documents/syntax_queries.h"
 #include "lsp/features/cursor_context.h"
 #include "lsp/features/describe.h"
 #include "lsp/features/fuzzy.h"
-#include "lsp/features/syntax_queries.h"
 
 namespace baton::lsp {
 namespace {

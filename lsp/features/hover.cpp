@@ -5,8 +5,8 @@
 #include "core/analysis/cost.h"
 #include "core/analysis/value_summary.h"
 #include "core/ir/source_info.h"
+#include "lsp/documents/syntax_queries.h"
 #include "lsp/features/describe.h"
-#include "lsp/features/syntax_queries.h"
 
 namespace baton::lsp {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/syntax/lexical.h"
+#include "lsp/documents/syntax_queries.h"
 #include "lsp/features/describe.h"
-#include "lsp/features/syntax_queries.h"
 
 namespace baton::lsp {
 namespace {

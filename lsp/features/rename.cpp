@@ -4,7 +4,7 @@
 
 #include "core/analysis/purity.h"
 #include "core/syntax/lexical.h"
-#include "lsp/features/syntax_queries.h"
+#include "lsp/documents/syntax_queries.h"
 #include "lsp/refactor/keep_weight.h"
 #include "lsp/refactor/refactor.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lsp/features/syntax_queries.h"
+#include "lsp/documents/syntax_queries.h"
 
 namespace baton::lsp {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/support/function_ref.h"
-#include "lsp/documents/file_stamp.h"
+#include "core/support/system/files.h"
 #include "lsp/features/document_symbols.h"
 
 namespace baton::lsp {

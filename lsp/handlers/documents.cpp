@@ -2,7 +2,7 @@
 #include "lsp/features/diagnostics.h"
 #include "lsp/handlers/convert.h"
 #include "lsp/handlers/handlers.h"
-#include "lsp/server/session.h"
+#include "lsp/session/session.h"
 
 namespace baton::lsp {
 namespace {

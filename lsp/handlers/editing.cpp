@@ -10,7 +10,7 @@
 #include "lsp/handlers/convert.h"
 #include "lsp/handlers/handlers.h"
 #include "lsp/handlers/offered_commands.h"
-#include "lsp/server/session.h"
+#include "lsp/session/session.h"
 
 namespace baton::lsp {
 namespace {

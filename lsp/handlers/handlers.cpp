@@ -2,7 +2,7 @@
 
 #include "core/support/strings.h"
 #include "lsp/handlers/convert.h"
-#include "lsp/server/session.h"
+#include "lsp/session/session.h"
 
 namespace baton::lsp {
 

@@ -6,7 +6,7 @@
 
 #include "lsp/documents/document.h"
 #include "lsp/protocol/json.h"
-#include "lsp/server/client.h"
+#include "lsp/session/client.h"
 
 namespace baton::lsp {
 

@@ -4,7 +4,7 @@
 #include "lsp/features/semantic_tokens.h"
 #include "lsp/handlers/handlers.h"
 #include "lsp/protocol/uri.h"
-#include "lsp/server/session.h"
+#include "lsp/session/session.h"
 
 namespace baton::lsp {
 namespace {

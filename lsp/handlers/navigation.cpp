@@ -4,7 +4,7 @@
 #include "lsp/features/workspace_symbols.h"
 #include "lsp/handlers/convert.h"
 #include "lsp/handlers/handlers.h"
-#include "lsp/server/session.h"
+#include "lsp/session/session.h"
 
 namespace baton::lsp {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lsp/handlers/handlers.h"
-#include "lsp/server/session.h"
+#include "lsp/session/session.h"
 
 namespace baton::lsp {
 

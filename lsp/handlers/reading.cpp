@@ -6,7 +6,7 @@
 #include "lsp/features/semantic_tokens.h"
 #include "lsp/handlers/convert.h"
 #include "lsp/handlers/handlers.h"
-#include "lsp/server/session.h"
+#include "lsp/session/session.h"
 
 namespace baton::lsp {
 namespace {

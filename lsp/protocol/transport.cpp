@@ -1,13 +1,11 @@
 #include "lsp/protocol/transport.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <charconv>
 #include <cstring>
 
-#include "core/support/strings.h"
+#include "core/support/error.h"
+#include "core/support/system/descriptor.h"
 #include "lsp/protocol/rpc_error.h"
 
 namespace baton::lsp {
@@ -37,11 +35,13 @@ std::optional<size_t> parseLength(std::string_view field) {
 
 bool MessageReader::fill() {
   buffer_.resize(kChunkBytes);
-  ssize_t count = 0;
-  do {
-    count = read(descriptor_, buffer_.data(), kChunkBytes);
-  } while (count < 0 && errno == EINTR);
-  buffer_.resize(std::max<ssize_t>(count, 0));
+  size_t count = 0;
+  try {
+    count = readSome(descriptor_, buffer_, "the input");
+  } catch (const Error&) {
+    // An input that fails has ended.
+  }
+  buffer_.resize(count);
   position_ = 0;
   return count > 0;
 }
@@ -92,15 +92,6 @@ std::optional<std::string> MessageReader::next() {
   return std::nullopt;
 }
 
-bool writeAll(int descriptor, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor, bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) return false;
-    bytes.remove_prefix(std::max<ssize_t>(count, 0));
-  }
-  return true;
-}
-
 void MessageWriter::write(std::initializer_list<std::string_view> pieces) {
   size_t size = 0;
   for (const std::string_view piece : pieces) size += piece.size();
@@ -108,8 +99,11 @@ void MessageWriter::write(std::initializer_list<std::string_view> pieces) {
   message.reserve(message.size() + size);
   for (const std::string_view piece : pieces) message += piece;
   const std::lock_guard lock(mutex_);
-  // A client that has gone also closes the input, which ends the server.
-  writeAll(descriptor_, message);
+  try {
+    writeAll(descriptor_, message, "the output");
+  } catch (const Error&) {
+    // A client that has gone also closes the input, which ends the server.
+  }
 }
 
 }  // namespace baton::lsp

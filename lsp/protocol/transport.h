@@ -46,7 +46,4 @@ class MessageWriter {
   std::mutex mutex_;
 };
 
-/// Writes all of the bytes, and says whether that was possible.
-bool writeAll(int descriptor, std::string_view bytes);
-
 }  // namespace baton::lsp

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "linter/source_editor.h"
-#include "lsp/features/syntax_queries.h"
+#include "lsp/documents/syntax_queries.h"
 #include "lsp/refactor/refactor.h"
 
 namespace baton::lsp {

@@ -7,7 +7,7 @@
 #include "core/support/edits.h"
 #include "core/syntax/lexical.h"
 #include "linter/source_editor.h"
-#include "lsp/features/syntax_queries.h"
+#include "lsp/documents/syntax_queries.h"
 #include "lsp/refactor/refactor.h"
 
 namespace baton::lsp {

@@ -3,7 +3,7 @@
 
 #include "core/analysis/purity.h"
 #include "linter/source_editor.h"
-#include "lsp/features/syntax_queries.h"
+#include "lsp/documents/syntax_queries.h"
 #include "lsp/refactor/refactor.h"
 
 namespace baton::lsp {

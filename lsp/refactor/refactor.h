@@ -1,7 +1,7 @@
 // The refactorings. Each `offer...` adds its actions if they apply to the range.
 #pragma once
 
-#include "lsp/features/code_actions.h"
+#include "lsp/refactor/code_action.h"
 
 namespace baton::lsp {
 

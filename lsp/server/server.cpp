@@ -1,11 +1,11 @@
 #include "lsp/server/server.h"
 
-#include <csignal>
 #include <thread>
 
 #include "core/support/strings.h"
+#include "core/support/system/signals.h"
 #include "lsp/handlers/handlers.h"
-#include "lsp/server/session.h"
+#include "lsp/session/session.h"
 
 namespace baton::lsp {
 namespace {
@@ -116,7 +116,7 @@ void dispatch(Session& session, const Handlers& handlers, const Message& message
 }  // namespace
 
 int serve(const ServerOptions& options) {
-  std::signal(SIGPIPE, SIG_IGN);
+  surviveClosedPipes();
   Connection connection(options.output);
   Session session(options, connection);
   const Handlers handlers = allHandlers();

@@ -1,10 +1,5 @@
 #include "project/tensors/tensor_file.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <filesystem>
 
 #include "project/files.h"
@@ -53,24 +48,6 @@ FileParts encode(const std::string& path, const NamedTensors& tensors, const Ten
 }
 
 }  // namespace
-
-ByteReader mapFile(const std::string& path) {
-  struct stat status{};
-  void* address = MAP_FAILED;
-  if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
-    if (const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC); descriptor >= 0) {
-      address = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-      close(descriptor);
-    }
-  }
-  if (address == MAP_FAILED) {
-    const auto bytes = std::make_shared<const std::string>(readFile(path));
-    return ByteReader(*bytes, bytes);
-  }
-  const size_t size = status.st_size;
-  return ByteReader({static_cast<const char*>(address), size},
-                    std::shared_ptr<void>(address, [size](void* start) { munmap(start, size); }));
-}
 
 NamedTensors readTensorFile(const std::string& path, TensorAlignment alignment) {
   const ByteReader file = mapFile(path);

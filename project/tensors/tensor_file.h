@@ -7,16 +7,13 @@
 #include <string_view>
 
 #include "core/ir/tensor.h"
-#include "core/support/byte_reader.h"
+#include "core/support/system/files.h"
 
 namespace baton {
 
 class AtomicFile;
 
 using TensorMetadata = std::map<std::string, std::string>;
-
-/// The file's bytes, mapped. What cannot be mapped, such as a pipe, is read. Throws `Error`.
-ByteReader mapFile(const std::string& path);
 
 /// NumPy and TVM put elements at any offset in a file, so they cannot always be used in place.
 enum class TensorAlignment {

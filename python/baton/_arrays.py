@@ -3,16 +3,31 @@
 from typing import Any
 
 
+def _is_buffer(value: Any) -> bool:
+    """Whether the value, like an array of `ctypes` or `array`, says itself what its elements are."""
+    try:
+        memoryview(value).release()
+    except TypeError:
+        return False
+    return True
+
+
 def as_array(value: object, dtype: str | None) -> Any:
     """Numbers and lists take the dtype, where that drops no fraction. Without one, they have 32 bits."""
     # Importing NumPy takes longer than checking most programs.
     import numpy as np
 
     array = np.asarray(value)
-    if hasattr(value, "dtype"):
+    if hasattr(value, "dtype") or _is_buffer(value):
         if array.dtype.name == "bfloat16":
             return array.astype("float32")
-        return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
+        # DLPack has one byte order, and counts strides in whole elements.
+        is_plain = (
+            array.dtype.isnative
+            and array.flags.aligned
+            and all(step % (array.itemsize or 1) == 0 for step in array.strides)
+        )
+        return array if is_plain else array.astype(array.dtype.newbyteorder("="))
     if array.dtype.kind not in "biuf":
         raise TypeError(f"expected numbers, not {type(value).__name__}")
     wanted = dtype or {"f": "float32", "b": "bool"}.get(array.dtype.kind, "int32")

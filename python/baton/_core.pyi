@@ -632,7 +632,7 @@ class CompiledFunction:
     def __getitem__(self, arg: str, /) -> CompiledFunction:
         """Another function of the same module."""
 
-    def save(self, path: object) -> None:
+    def save(self, path: object, *, force: bool = False) -> None:
         """Writes a shared library, or for `.a` a static one, and its C header."""
 
     @property
@@ -644,8 +644,25 @@ class CompiledFunction:
     @property
     def outputs(self) -> list[Type]: ...
 
+class CompileRequest:
+    """The options of `baton.compile`."""
+
+    def __init__(
+        self,
+        *,
+        target: str | None,
+        params: object | None,
+        function: str,
+        opt_level: int,
+        precision: str,
+        fast_math: bool,
+        cpu: str,
+        gpu_arch: str,
+        link: Sequence,
+    ) -> None: ...
+
 def compile(
-    mod: IRModule, options: Mapping[str, Sequence[str]], params: dict | None, name: str
+    mod: IRModule, request: CompileRequest, name: str, threads: int
 ) -> tuple[CompiledFunction, list[str]]: ...
 def load_library(arg0: object, arg1: str, arg2: int, /) -> CompiledFunction: ...
 def import_onnx_file(arg0: object, arg1: Mapping[str, Sequence[int]], /) -> tuple[str, dict]: ...

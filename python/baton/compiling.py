@@ -45,6 +45,12 @@ def _weight(value: object) -> object:
     return value if is_foreign else as_array(value, None)
 
 
+def _thread_count(threads: int | None) -> int:
+    if threads is not None and not 0 <= threads <= _MAX_THREADS:
+        raise Error(f"threads takes a whole number up to {_MAX_THREADS}, not {threads}")
+    return threads or 0
+
+
 def compile(
     mod: IRModule,
     target: Literal["cpu", "cuda", "opencl"] | None = None,
@@ -66,22 +72,20 @@ def compile(
     module that was loaded from a file takes the weights that the command would. `name` starts the symbols
     of the kernels, and must differ between static libraries that are linked together.
     """
-    settings: dict[str, object] = {
-        "--target": target,
-        "--params": None if params is None or isinstance(params, Mapping) else os.fspath(params),
-        "--function": function,
-        "-O": opt_level,
-        "--precision": precision,
-        "--fast-math": fast_math or None,
-        "--cpu": cpu,
-        "--gpu-arch": gpu_arch,
-        "--threads": threads,
-    }
-    options = {option: [str(value)] for option, value in settings.items() if value is not None}
-    libraries = [link] if isinstance(link, str | os.PathLike) else link
-    options["--link"] = [os.fspath(library) for library in libraries]
-    weights = {key: _weight(value) for key, value in params.items()} if isinstance(params, Mapping) else None
-    compiled, unused = _core.compile(mod, options, weights, name)
+    request = _core.CompileRequest(
+        target=target,
+        params={key: _weight(value) for key, value in params.items()}
+        if isinstance(params, Mapping)
+        else params,
+        function=function,
+        opt_level=opt_level,
+        precision=precision,
+        fast_math=bool(fast_math),
+        cpu=cpu or "",
+        gpu_arch=gpu_arch or "",
+        link=[link] if isinstance(link, str | os.PathLike) else list(link),
+    )
+    compiled, unused = _core.compile(mod, request, name, _thread_count(threads))
     if unused:
         warnings.warn(f"nothing in the program takes the weights {', '.join(unused)}", stacklevel=2)
     return compiled
@@ -89,6 +93,4 @@ def compile(
 
 def load_library(path: _Path, function: str = "main", *, threads: int | None = None) -> CompiledFunction:
     """Opens a shared library that `save` or `baton compile` wrote."""
-    if threads is not None and not 0 <= threads <= _MAX_THREADS:
-        raise Error(f"threads takes a whole number up to {_MAX_THREADS}, not {threads}")
-    return _core.load_library(path, function, threads or 0)
+    return _core.load_library(path, function, _thread_count(threads))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -60,8 +61,9 @@ nb::object toPython(Type type);
 nb::object toPython(const AttrValue& value);
 std::vector<DiagnosticObject> toPython(const Diagnostics& diagnostics,
                                        const std::shared_ptr<const SourceFile>& file);
+enum class Access : uint8_t { ReadOnly, Writable };
 /// A NumPy array that shares the tensor's memory. NumPy lacks bfloat16, which becomes float32.
-nb::object toNumpy(const Tensor& tensor, bool writable);
+nb::object toNumpy(const Tensor& tensor, Access access);
 
 AttrValue toAttrValue(nb::handle value);
 /// From `Attrs`, a mapping or `None`.
@@ -70,12 +72,19 @@ Attrs toAttrs(nb::handle attrs);
 std::string toPath(nb::handle path);
 DType toDType(const std::string& name);
 Shape toShape(const nb::sequence& extents);
+
+using Array = nb::ndarray<nb::ro>;
+/// Views a DLPack tensor or a buffer as it is. Nothing for any other value.
+std::optional<Array> viewArray(nb::handle value);
 /// Copies the elements of a NumPy array or a DLPack tensor.
 Tensor toTensor(nb::handle array);
 
 inline std::shared_ptr<const SourceFile> fileOf(const Module& module) {
   return module.source ? module.source->file() : nullptr;
 }
+
+/// The absolute path that `baton.load` read the module from; empty if it came from a string or was built.
+std::string loadedPathOf(const Module& module);
 
 /// Runs `work`, and places the errors that it throws in the file.
 template <class Work>

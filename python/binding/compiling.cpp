@@ -1,13 +1,9 @@
 // Importing, compiling and calling.
-#include "cli/compiling.h"
-
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
-#include <pthread.h>
 
-#include "compiler/driver/bind_weights.h"
 #include "compiler/driver/library.h"
+#include "compiler/driver/request.h"
 #include "compiler/import/import.h"
 #include "compiler/import/model.h"
 #include "core/analysis/well_formed.h"
@@ -18,10 +14,6 @@ namespace baton::python {
 namespace {
 
 using Words = std::vector<std::string>;
-using Array = nb::ndarray<nb::ro>;
-
-/// How many times the process descends from the one that loaded the module.
-int forkCount = 0;
 
 DLTensor viewOf(const Array& array) {
   return {.data = const_cast<void*>(array.data()),
@@ -37,11 +29,13 @@ class Input {
  public:
   Input(nb::handle value, Type type, const std::string& name) {
     const bool wantsBFloat = type.dtype() == kBFloat16;
-    if (nb::isinstance<nb::float_>(value) || !nb::try_cast(value, array_, false)) {
+    std::optional<Array> array = nb::isinstance<nb::float_>(value) ? std::nullopt : viewArray(value);
+    if (!array) {
       const nb::object convert = nb::module_::import_("baton._arrays").attr("as_array");
-      if (!nb::try_cast(convert(value, wantsBFloat ? "float32" : type.dtype().str()), array_, false))
-        nb::raise_type_error("the input `%s` is not an array of numbers", name.c_str());
+      array = viewArray(convert(value, wantsBFloat ? "float32" : type.dtype().str()));
     }
+    if (!array) nb::raise_type_error("the input `%s` is not an array of numbers", name.c_str());
+    array_ = std::move(*array);
     if (wantsBFloat && array_.dtype() == nb::dtype<float>())
       converted_ = toTensor(array_.cast(nb::rv_policy::reference)).converted(kBFloat16);
   }
@@ -56,18 +50,22 @@ class Input {
 /// One function of an executable. The GIL guards its members.
 class CompiledFunction {
  public:
-  CompiledFunction(Executable executable, const std::string& name, int threads)
-      : executable_(std::move(executable)), signature_(executable_.signature(name)), threads_(threads) {
+  CompiledFunction(Executable executable, const std::string& name, int threads, Outputs outputs = {})
+      : executable_(std::move(executable)),
+        signature_(executable_.signature(name)),
+        threads_(threads),
+        outputs_(std::move(outputs)) {
     for (size_t i = 0; i < signature_.inputKeys.size(); ++i) {
       for (const std::string& key : signature_.inputKeys[i]) positions_.emplace(key, i);
     }
   }
   CompiledFunction(CompiledFunction&&) = default;
-  ~CompiledFunction() { abandonInheritedCallers(); }
 
   const Executable& executable() const { return executable_; }
   const Signature& signature() const { return signature_; }
-  CompiledFunction sibling(const std::string& name) const { return {executable_, name, threads_}; }
+  CompiledFunction sibling(const std::string& name) const { return {executable_, name, threads_, outputs_}; }
+  /// It protects the files that compiling read.
+  const Outputs& outputs() const { return outputs_; }
 
   nb::any call(const nb::args& args, const nb::kwargs& kwargs) {
     const std::vector<nb::handle> values = arrange(args, kwargs);
@@ -78,9 +76,9 @@ class CompiledFunction {
     for (size_t i = 0; i < values.size(); ++i)
       views.push_back(inputs.emplace_back(values[i], signature_.inputs[i], nameOf(i)).view());
     const std::vector<Tensor> results = run(views);
-    if (signature_.outputs.size() == 1) return nb::borrow<nb::any>(toNumpy(results[0], true));
+    if (signature_.outputs.size() == 1) return nb::borrow<nb::any>(toNumpy(results[0], Access::Writable));
     nb::list arrays;
-    for (const Tensor& result : results) arrays.append(toNumpy(result, true));
+    for (const Tensor& result : results) arrays.append(toNumpy(result, Access::Writable));
     return nb::borrow<nb::any>(nb::tuple(arrays));
   }
 
@@ -109,7 +107,6 @@ class CompiledFunction {
 
   /// Each thread that is in a call has a context to itself.
   std::vector<Tensor> run(std::span<const DLTensor> inputs) {
-    abandonInheritedCallers();
     if (idle_.empty()) idle_.push_back(std::make_unique<Caller>(executable_, threads_));
     std::unique_ptr<Caller> caller = std::move(idle_.back());
     idle_.pop_back();
@@ -122,27 +119,23 @@ class CompiledFunction {
     return results;
   }
 
-  /// A context's threads do not survive a fork, so in the child it can be neither used nor closed.
-  void abandonInheritedCallers() {
-    if (std::exchange(forkCount_, forkCount) == forkCount) return;
-    for (std::unique_ptr<Caller>& caller : idle_) std::ignore = caller.release();
-    idle_.clear();
-  }
-
   Executable executable_;
   Signature signature_;
   int threads_;
   std::unordered_map<std::string, size_t> positions_;
   std::vector<std::unique_ptr<Caller>> idle_;
-  int forkCount_ = forkCount;
+  Outputs outputs_;
 };
 
-void save(const CompiledFunction& function, nb::handle path) {
+void save(const CompiledFunction& function, nb::handle path, bool force) {
   const Artifact* artifact = function.executable().artifact();
   if (!artifact) throw Error("this function was loaded from a library; copy that file instead");
   const std::string text = toPath(path);
+  Outputs outputs = function.outputs();
+  outputs.force = force;
+  outputs.advice = "name another output, or pass `force=True`";
   const nb::gil_scoped_release release;
-  writeLibrary(*artifact, text);
+  writeLibrary(*artifact, text, std::move(outputs));
 }
 
 nb::dict inputsOf(const CompiledFunction& function) {
@@ -153,53 +146,67 @@ nb::dict inputsOf(const CompiledFunction& function) {
   return inputs;
 }
 
-void requireChoices(const cli::Arguments& arguments) {
-  for (const cli::Option& option : cli::compilerOptions()) {
-    for (const std::string& value : arguments.all(option.names)) {
-      if (!option.choices.empty() && !std::count(option.choices.begin(), option.choices.end(), value))
-        throw Error("`{}` is not one of {}", value, join(option.choices));
-    }
+void fillRequest(CompileRequest* self, const std::optional<std::string>& target, nb::handle params,
+                 const std::string& function, int optLevel, const std::string& precision, bool fastMath,
+                 const std::string& cpu, const std::string& gpuArch, const nb::sequence& link) {
+  CompileRequest request{.function = function,
+                         .device = target ? std::optional(deviceNamed(*target)) : std::nullopt,
+                         .cpu = cpu,
+                         .gpuArch = gpuArch,
+                         .optLevel = optLevel,
+                         .precision = precisionNamed(precision),
+                         .fastMath = fastMath};
+  if (nb::isinstance<nb::dict>(params)) {
+    NamedTensors& weights = request.weights.emplace();
+    for (const auto [key, value] : nb::borrow<nb::dict>(params))
+      weights[nb::str(key).c_str()] = toTensor(value);
+  } else if (!params.is_none()) {
+    request.weightsPath = toPath(params);
   }
+  for (const nb::handle library : link) request.link.push_back(toPath(library));
+  new (self) CompileRequest(std::move(request));
 }
 
-/// Takes the options of `baton compile`, so that both mean the same. Also gives the weights that nothing
-/// took.
-std::pair<CompiledFunction, Words> compile(Module module, const std::map<std::string, Words>& options,
-                                           const std::optional<nb::dict>& params, const std::string& name) {
-  const cli::Arguments arguments{options};
-  requireChoices(arguments);
-  NamedTensors given;
-  for (const auto [key, value] : params.value_or(nb::dict())) given[nb::str(key).c_str()] = toTensor(value);
-  const bool readsFile = !params;
+void defineRequest(nb::module_& core) {
+  nb::class_<CompileRequest>(core, "CompileRequest", "The options of `baton.compile`.")
+      .def("__init__", fillRequest, nb::kw_only(), "target"_a.none(), "params"_a.none(), "function"_a,
+           "opt_level"_a, "precision"_a, "fast_math"_a, "cpu"_a, "gpu_arch"_a, "link"_a);
+}
+
+/// Also gives the weights that nothing took.
+std::pair<CompiledFunction, Words> compile(Module module, CompileRequest request, const std::string& name,
+                                           int threads) {
   const nb::gil_scoped_release release;
+  const std::shared_ptr<const SourceFile> file = fileOf(module);
   if (Diagnostics faults = checkWellFormed(module); hasErrors(faults))
-    throw ProgramError(std::move(faults), fileOf(module));
-  Program program{.file = module.source ? fileOf(module) : std::make_shared<SourceFile>("<module>", "")};
-  program.config = ConfigFinder().forFile(program.file->name());
-  KeyedTensors weights = readsFile ? cli::readWeights(arguments, program) : KeyedTensors(std::move(given));
-  BuildSettings settings = cli::buildSettings(arguments, program.config);
-  settings.progress = nullptr;
-  settings.symbolPrefix = libraryName(name);
-  const std::string function = cli::functionName(arguments);
-  const auto artifact = locatedIn(fileOf(module), [&] {
-    return std::make_shared<Artifact>(compileModule(bindWeights(typed(module), function, weights), settings));
+    throw ProgramError(std::move(faults), file);
+  request.sourcePath = loadedPathOf(module);
+  request.config =
+      ConfigFinder().forFile(request.sourcePath.empty() && file ? file->name() : request.sourcePath);
+  request.offersEveryFunction = true;
+  Outputs outputs;
+  request.protectInputs(outputs);
+  return locatedIn(file, [&] {
+    BoundModule bound = bindRequest(typed(module), request);
+    bound.settings.symbolPrefix = libraryName(name);
+    const Words unused = bound.unusedWeights;
+    return std::pair(
+        CompiledFunction(compileAndLoad(std::move(bound)), request.functionName(), threads, outputs), unused);
   });
-  return {CompiledFunction(Executable::load(artifact, fileOf(module)), function, cli::threadCount(arguments)),
-          weights.unusedKeys()};
 }
 
 using Shapes = std::map<std::string, Shape>;
 
 std::pair<std::string, nb::dict> textAndWeights(const ImportedModel& model) {
   nb::dict weights;
-  for (const auto& [name, tensor] : model.weights) weights[name.c_str()] = toNumpy(keptCopy(tensor), true);
+  for (const auto& [name, tensor] : model.weights)
+    weights[name.c_str()] = toNumpy(keptCopy(tensor), Access::Writable);
   return {model.text, weights};
 }
 
 }  // namespace
 
 void defineCompiling(nb::module_& core) {
-  pthread_atfork(nullptr, nullptr, [] { ++forkCount; });
   using Self = const CompiledFunction&;
   nb::class_<CompiledFunction>(core, "CompiledFunction", "Compiled code. Any number of threads may call it.")
       .def("__call__", &CompiledFunction::call,
@@ -207,11 +214,13 @@ void defineCompiling(nb::module_& core) {
            "Takes NumPy arrays or DLPack tensors, by position or by name, without copying them.\n\n"
            "Gives a new array, or a tuple of them for several results. Tuples are flattened.")
       .def("__getitem__", &CompiledFunction::sibling, "Another function of the same module.")
-      .def("save", save, "path"_a, "Writes a shared library, or for `.a` a static one, and its C header.")
+      .def("save", save, "path"_a, nb::kw_only(), "force"_a = false,
+           "Writes a shared library, or for `.a` a static one, and its C header.")
       .def_prop_ro("name", [](Self self) { return self.signature().name; })
       .def_prop_ro("inputs", inputsOf, "Each input's type, by name and in order.")
       .def_prop_ro("outputs", [](Self self) { return self.signature().outputs; });
-  core.def("compile", compile, "mod"_a, "options"_a, "params"_a.none(), "name"_a);
+  defineRequest(core);
+  core.def("compile", compile, "mod"_a, "request"_a, "name"_a, "threads"_a);
   core.def("load_library", [](nb::handle path, const std::string& function, int threads) {
     return CompiledFunction(Executable::open(toPath(path)), function, threads);
   });

@@ -117,7 +117,7 @@ void defineAtoms(nb::module_& core) {
           "data",
           [](Self self) {
             const Tensor* value = constantValue(self);
-            return nb::borrow<nb::any>(value ? toNumpy(*value, false) : nb::none());
+            return nb::borrow<nb::any>(value ? toNumpy(*value, Access::ReadOnly) : nb::none());
           },
           "A read-only NumPy array; None if the file lacks its metadata.");
   nodeClass<Constructor>(core, "Constructor", {ExprKind::Constructor}, "A data type's constructor.")

@@ -1,6 +1,8 @@
 // Modules: reading, printing, formatting, linting and analysing them.
 #include <nanobind/stl/pair.h>
 
+#include <filesystem>
+
 #include "core/analysis/call_graph.h"
 #include "core/analysis/diff.h"
 #include "core/analysis/equality.h"
@@ -67,10 +69,17 @@ nb::dict functionsOf(const Module& module) {
   return functions;
 }
 
-std::string textOf(const Module& module, bool metadata, bool types) {
-  return locatedIn(fileOf(module),
-                   [&] { return printModule(module, {.types = types, .metadata = metadata}); });
+std::string textOf(const Module& module, const PrintOptions& options) {
+  return locatedIn(fileOf(module), [&] { return printModule(module, options); });
 }
+
+/// The owner of a file that `load` read. Modules pass their file on, so this follows them through every pass.
+struct LoadedFrom {
+  std::string path;
+  std::shared_ptr<const SourceFile> file;
+
+  void operator()(const SourceFile* /*file*/) { file.reset(); }
+};
 
 void defineModule(nb::module_& core) {
   using Self = const Module&;
@@ -98,9 +107,14 @@ void defineModule(nb::module_& core) {
       .def("__iter__", [](Self self) { return nb::iter(functionsOf(self)); })
       .def("__copy__", [](Self self) { return self; })
       .def("__deepcopy__", [](Self self, nb::handle /*memo*/) { return self; })
-      .def("__str__", [](Self self) { return textOf(self, true, false); })
-      .def("__repr__", [](Self self) { return textOf(self, false, false); })
-      .def("astext", textOf, "show_meta_data"_a = true, "show_types"_a = false, "The module as Relay text.")
+      .def("__str__", [](Self self) { return textOf(self, {}); })
+      .def("__repr__", [](Self self) { return textOf(self, {.metadata = false}); })
+      .def(
+          "astext",
+          [](Self self, bool metadata, bool types) {
+            return textOf(self, {.types = types, .metadata = metadata});
+          },
+          "show_meta_data"_a = true, "show_types"_a = false, "The module as Relay text.")
       .def_prop_ro("functions", functionsOf, "A new dict from each `GlobalVar` to its function.")
       .def("get_global_vars", globalVarsOf)
       .def(
@@ -162,6 +176,11 @@ double multiplyAddsIn(const Expr& expr) {
 
 }  // namespace
 
+std::string loadedPathOf(const Module& module) {
+  const auto* loaded = std::get_deleter<LoadedFrom>(fileOf(module));
+  return loaded ? loaded->path : "";
+}
+
 void definePrograms(nb::module_& core) {
   defineModule(core);
   core.def(
@@ -173,7 +192,8 @@ void definePrograms(nb::module_& core) {
   core.def("load", [](nb::handle path) {
     const std::string name = toPath(path);
     const nb::gil_scoped_release release;
-    return loadProgram(readSource(name)).module;
+    const std::shared_ptr<const SourceFile> file = readSource(name);
+    return loadProgram({file.get(), LoadedFrom{std::filesystem::absolute(name), file}}).module;
   });
   core.def("format", formatSource, "text"_a, "name"_a, "line_width"_a.none(), WithoutGil());
   core.def("lint", lintSource, "text"_a, "name"_a, "select"_a.none(), "ignore"_a, WithoutGil());

@@ -1,6 +1,4 @@
 // Tensors, attributes and source ranges, to and from Python.
-#include <nanobind/ndarray.h>
-
 #include "compiler/driver/executable.h"
 #include "compiler/host/program_reader.h"
 #include "python/binding/binding.h"
@@ -104,7 +102,7 @@ nb::object toPython(const AttrValue& value) {
     case Kind::Record:
       return toDict(value.fields());
     case Kind::Tensor:
-      return toNumpy(value.tensor(), false);
+      return toNumpy(value.tensor(), Access::ReadOnly);
     case Kind::List:
       break;
   }
@@ -131,15 +129,28 @@ DType toDType(const std::string& name) {
   throw Error("`{}` is not a dtype", name);
 }
 
-nb::object toNumpy(const Tensor& tensor, bool writable) {
-  if (tensor.dtype() == kBFloat16) return toNumpy(tensor.converted(kFloat32), writable);
+nb::object toNumpy(const Tensor& tensor, Access access) {
+  if (tensor.dtype() == kBFloat16) return toNumpy(tensor.converted(kFloat32), access);
   if (!tensor.dtype().isComputable()) throw Error("NumPy has no dtype `{}`", tensor.dtype());
-  return writable ? viewAs<nb::ndarray<nb::numpy>>(tensor) : viewAs<nb::ndarray<nb::numpy, nb::ro>>(tensor);
+  return access == Access::Writable ? viewAs<nb::ndarray<nb::numpy>>(tensor)
+                                    : viewAs<nb::ndarray<nb::numpy, nb::ro>>(tensor);
+}
+
+std::optional<Array> viewArray(nb::handle value) {
+  // Some buffers, such as those of ctypes, leave out their strides, which nanobind reads all the same. A
+  // memoryview fills them in.
+  nb::object source = nb::borrow(value);
+  if (PyObject_CheckBuffer(value.ptr()) && !nb::hasattr(value.type(), "__dlpack__")) {
+    source = nb::steal(PyMemoryView_FromObject(value.ptr()));
+    if (!source.is_valid()) return PyErr_Clear(), std::nullopt;
+  }
+  Array array;
+  return nb::try_cast(source, array, /*convert=*/false) ? std::optional(array) : std::nullopt;
 }
 
 Tensor toTensor(nb::handle array) {
-  nb::ndarray<nb::ro, nb::device::cpu> view;
-  if (!nb::try_cast(array, view, false))
+  const Array view = viewArray(array).value_or(Array());
+  if (!view.is_valid() || view.device_type() != nb::device::cpu::value)
     nb::raise_type_error("expected an array of numbers on the CPU, not %s", nb::inst_name(array).c_str());
   const DType dtype = fromDlpack({view.dtype().code, view.dtype().bits, view.dtype().lanes});
   if (!dtype.isComputable()) nb::raise_type_error("Relay has no dtype for this array's elements");

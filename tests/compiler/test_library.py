@@ -157,7 +157,7 @@ def test_refuses_files_that_are_no_library_of_its_own(baton, shell, net):
     assert "another kind of processor" in baton("run", baton.write("far.so", library), expect=2).stderr
     assert "needs its source" in baton("compare", "net.relay", "net.so", expect=2).stderr
     assert "`baton import`" in baton("run", baton.write("net.onnx", b"\x08\xfc"), expect=2).stderr
-    assert "the program itself" in baton("compile", "net.relay", "-o", "net.relay", expect=2).stderr
+    assert "end the name in" in baton("compile", "net.relay", "-o", "net.relay", expect=2).stderr
 
 
 def test_bench_profiles_kernels_by_source_line(baton, net):
@@ -239,3 +239,35 @@ def test_equal_weights_are_stored_once(baton):
     np.savez(baton.folder / "w.npz", a=np.arange(1000, dtype="float32"), b=np.arange(1000, dtype="float32"))
     report = json.loads(baton("compile", "p.relay", "--params", "w.npz", "--output-format", "json").stdout)
     assert 4000 <= report["weight_bytes"] < 8000
+
+
+def test_a_gpu_s_code_refuses_another_gpu_s_tensor_and_a_forked_process(baton, shell):
+    baton("compile", baton.write("m.relay", "def @main(%x: float32) { exp(%x) }"), "--target", "opencl")
+    baton.write(
+        "main.c",
+        """#include <stdio.h>
+        #include <stdlib.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        #include "m.h"
+        static float x;
+        static void call(BatonContext* context, DLDevice device) {
+          const DLTensor input = {&x, device, 0, {kDLFloat, 32, 1}, NULL, NULL, 0};
+          BatonError error;
+          puts(baton_call(context, 0, &input, 1, NULL, 0, &error) ? error.message : "ok");
+          fflush(stdout);
+        }
+        int main(void) {
+          BatonContext* context = baton_open(&m_module, 1, NULL);
+          call(context, (DLDevice){kDLOpenCL, 1});
+          if (fork() == 0) call(context, (DLDevice){kDLCPU, 0}), baton_close(context), _exit(0);
+          wait(NULL);
+          call(context, (DLDevice){kDLCPU, 0});
+        }""",
+    )
+    shell("cc", "main.c", "./m.so", "-o", "main")
+    assert shell("./main").splitlines() == [
+        "the input `x` is on GPU 1, but the code runs on GPU 0",
+        "a GPU that was opened before a fork cannot be used after it",
+        "ok",
+    ]

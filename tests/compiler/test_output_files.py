@@ -30,7 +30,7 @@ def linker(baton, script):
     [
         ("compile", "large.relay", "m.so", "m.h"),
         ("compile", "large.relay", "m.a", "m.h"),
-        ("import --force", "large.onnx", "m.relay", "m.safetensors"),
+        ("import", "large.onnx", "m.relay", "m.safetensors"),
     ],
 )
 def test_a_full_disk_leaves_both_old_files(baton, command, source, output, companion):
@@ -38,7 +38,7 @@ def test_a_full_disk_leaves_both_old_files(baton, command, source, output, compa
     baton("import", "large.onnx")
     script = f"""mount -t tmpfs -o size=1m small "$PWD/disk" || exit
         cd disk && echo old | tee {output} {companion}
-        "$0" {command} ../{source} -o {output}; echo $?; ls -A; cat *"""
+        "$0" {command} ../{source} -o {output} --force; echo $?; ls -A; cat *"""
     (baton.folder / "disk").mkdir()
     words = ["unshare", "-rm", "sh", "-c", script, baton.path]
     done = subprocess.run(words, cwd=baton.folder, capture_output=True, text=True, check=False)
@@ -116,7 +116,7 @@ def test_objects_of_one_name_in_odd_folders_are_both_linked(baton, shell):
     ("options", "message"),
     [
         (["-o", "own.so"], "would replace `own.h`, which Baton did not write"),
-        (["-o", "k.so", "--link", "./k.so"], "is a library to link"),
+        (["-o", "k.so", "--link", "./k.so"], "which the command reads"),
         (["-o", "m.o"], "end the name in `.so` or `.a`"),
         (["-o", "-"], "end the name in `.so` or `.a`"),
     ],
@@ -134,3 +134,10 @@ def test_a_header_that_baton_wrote_is_replaced(baton):
     baton("compile", "m.relay", "-o", "m.a")
     baton("compile", "m.relay", "-o", "m.so")
     assert baton("compile", "m.relay", "--emit", "relay", "-o", "-").stdout.count("exp(") == 1
+
+
+def test_a_crash_while_compiling_is_a_message_and_leaves_no_files(baton):
+    baton.write("m.relay", SMALL)
+    done = baton("compile", "m.relay", env=linker(baton, "kill -SEGV $PPID; exit"), expect=2)
+    assert done.stderr.startswith("error[internal-error]")
+    assert list(contents(baton.folder)) == ["m.relay"]

@@ -32,7 +32,7 @@ class Conversation {
     close(output_);
   }
 
-  void sendBytes(std::string_view bytes) const { lsp::writeAll(input_, bytes); }
+  void sendBytes(std::string_view bytes) const { writeAll(input_, bytes, "the input"); }
   void sendBody(std::string_view body) const { lsp::MessageWriter(input_).write({body}); }
   /// Without an `id`, it is a notification.
   void send(std::string_view method, const JsonText& params, int id = 0) const {

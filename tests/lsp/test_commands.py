@@ -163,3 +163,12 @@ def test_an_untrusted_workspace_runs_nothing(start_server):
     assert [lens["command"]["title"] for lens in document.ask("codeLens")] == ["Graph"]
     with pytest.raises(RequestFailed, match="not trusted"):
         execute(document, "run")
+
+
+@pytest.mark.parametrize("name", ["model.so", "model.h"])
+def test_compile_replaces_only_its_own_files(server, baton, name):
+    document = server.open(ROOTS)
+    assert execute(document, "compileCpu")["success"] and execute(document, "compileCpu")["success"]
+    mine = baton.write(f"build/cpu/{name}", "mine")
+    assert "which Baton did not write" in execute(document, "compileCpu")["message"]
+    assert mine.read_text() == "mine"

@@ -105,3 +105,19 @@ def test_nearest_file_applies(baton):
     assert codes(baton, call, "--config", "baton.toml", name="other/a.relay") == []
     baton("check", "-", input=call)
     baton("check", "-", "--stdin-filename", "other/new.relay", input=call, expect=1)
+
+
+@pytest.mark.parametrize("pattern", ["vendor", "vendor/**", "v.relay"])
+def test_a_nested_configuration_does_not_undo_exclude(baton, pattern):
+    text = "def @main() {  1  }"
+    baton.write("baton.toml", f'exclude = ["{pattern}"]')
+    baton.write("vendor/baton.toml", "format.width = 80")
+    source = baton.write("vendor/lib/v.relay", text)
+    baton("fmt")
+    for path in (source, "vendor", "vendor/lib"):
+        baton("fmt", "--force-exclude", path)
+    assert source.read_text() == text
+    for words in (["fmt"], ["lint", "--fix"]):
+        assert baton(*words, "--force-exclude", "--stdin-filename", source, input=text).stdout == text
+    baton("fmt", source)
+    assert source.read_text() != text

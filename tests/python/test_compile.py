@@ -1,7 +1,10 @@
 """Compiling, calling, saving and importing."""
 
+import array
+import ctypes
 import os
 import re
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -143,3 +146,87 @@ def test_a_file_name_need_not_be_utf8(tmp_path):
 
 def test_arrays_may_have_either_byte_order():
     assert_dense(relay.compile(relay.parse(DENSE), params={"w": W.astype(">f4")})(X.astype(">f4")))
+
+
+def as_ctypes(values):
+    return np.ctypeslib.as_ctypes(values.copy())
+
+
+def as_field(values):
+    """A view whose strides are no multiple of an element's size."""
+    records = np.zeros(values.shape, [("flag", "u1"), ("value", "f4")])
+    records["value"] = values
+    return records["value"]
+
+
+@pytest.mark.parametrize(
+    "convert", [as_ctypes, as_field, memoryview, lambda values: memoryview(values.astype(">f4"))]
+)
+def test_any_buffer_is_an_array(dense, convert):
+    assert_dense(dense(convert(X), convert(W)))
+    assert_dense(relay.compile(relay.parse(DENSE), params={"w": convert(W)})(X))
+    np.testing.assert_array_equal(relay.const(convert(W)).data, W)
+
+
+def test_a_buffer_keeps_its_own_dtype(dense):
+    assert dense["pair"](array.array("i", [4, 9]), ctypes.c_int32(2))[0].tolist() == [2, 4]
+    np.testing.assert_array_equal(relay.Constant(as_ctypes(W)).data, W)
+    with pytest.raises(relay.Error, match="float64"):
+        dense(as_ctypes(X.astype("float64")), W)
+    with pytest.raises(ValueError, match="buffer format"):
+        dense((ctypes.c_longdouble * 2)(), W)
+
+
+def test_only_a_file_takes_weights_from_its_project(baton, monkeypatch):
+    np.savez("shared.npz", w=-W)
+    baton.write("baton.toml", 'run.params = "shared.npz"')
+    assert list(relay.compile(relay.parse(DENSE)).inputs) == ["x", "w"]
+    baton.write("bare.relay", DENSE)
+    assert_dense(relay.compile(relay.load("bare.relay"))(-X))
+    model = model_of("m (float[2, 8] x) => (float[2, 4] y) { t = Gemm<transB=1>(x, w)\n y = Relu(t) }", w=W)
+    baton("import", baton.write("m.onnx", model.SerializeToString()))
+    mod = relay.transform.FoldConstant()(relay.load("m.relay"))
+    monkeypatch.chdir("/")
+    assert_dense(relay.compile(mod)(X))
+
+
+def test_only_a_file_takes_libraries_from_its_project(baton):
+    code = "const char* answer(void* in, int n, int** out, int m) { **out = 42; return 0; }"
+    subprocess.run(["cc", "-shared", "-fPIC", baton.write("k.c", code), "-o", "k.so"], check=True)
+    baton.write("baton.toml", 'run.link = ["k.so"]')
+    text = 'extern def @answer(symbol="answer") -> int32;\ndef @main() { @answer() }'
+    baton.write("m.relay", text)
+    with pytest.raises(relay.Error, match="in none of the libraries"):
+        relay.compile(relay.parse(text, "m.relay"))
+    assert relay.compile(relay.parse(text), link="k.so")() == 42
+    compiled = relay.compile(relay.load("m.relay"))
+    assert compiled() == 42
+    with pytest.raises(relay.Error, match="which the command reads"):
+        compiled.save("k.so")
+
+
+def test_save_follows_the_rule_for_outputs(baton, dense):
+    header = baton.write("net.h", "int mine;")
+    with pytest.raises(relay.Error, match="force=True"):
+        dense.save("net.so")
+    with pytest.raises(relay.Error, match="end the name in"):
+        dense.save("net.py")
+    assert os.listdir() == ["net.h"] and header.read_text() == "int mine;"
+    dense.save("net.so", force=True)
+    os.rename("net.so", "net.relay")
+    with pytest.raises(relay.Error, match="another format"):
+        relay.load_library("net.relay")
+
+
+def test_the_child_of_a_fork_has_threads_of_its_own():
+    square = relay.compile(
+        relay.parse("def @main(%x: Tensor[(512, 512), float32]) { nn.dense(%x, %x) }"), threads=3
+    )
+    x = floats(512, 512)
+    expected = square(x)
+    if (child := os.fork()) == 0:
+        same = np.array_equal(square(x), expected)
+        threads = len(os.listdir("/proc/self/task"))
+        del square
+        os._exit(threads if same else 100)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 3

@@ -14,11 +14,12 @@
 #include <llvm/TargetParser/Host.h>
 #include <llvm/Transforms/InstCombine/InstCombine.h>
 #include <llvm/Transforms/Scalar.h>
-#include <unistd.h>
 
 #include <mutex>
 
 #include "core/support/error.h"
+#include "core/support/system/processors.h"
+#include "core/support/system/signals.h"
 
 namespace baton::codegen {
 namespace {
@@ -78,11 +79,9 @@ void describeRegisters(CpuTarget& cpu) {
   cpu.vectorRegisters = cpu.has("avx512bw") || cpu.has("neon") ? 32 : 16;
 }
 
-void measureCaches([[maybe_unused]] CpuTarget& cpu) {
-#ifdef _SC_LEVEL1_DCACHE_SIZE
-  if (const long bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0) cpu.l1Bytes = bytes;
-  if (const long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) cpu.l2Bytes = bytes;
-#endif
+void measureCaches(CpuTarget& cpu) {
+  if (const int64_t bytes = dataCacheBytes(1); bytes > 0) cpu.l1Bytes = bytes;
+  if (const int64_t bytes = dataCacheBytes(2); bytes > 0) cpu.l2Bytes = bytes;
 }
 
 void addOptimizations(llvm::legacy::PassManager& passes, llvm::TargetMachine& machine) {
@@ -97,8 +96,7 @@ void addOptimizations(llvm::legacy::PassManager& passes, llvm::TargetMachine& ma
 }
 
 [[noreturn]] void exitOnFatalError(void* /*data*/, const char* reason, bool /*diagnose*/) {
-  std::fprintf(stderr, "internal error: LLVM failed: %s\n", reason);
-  std::_Exit(2);
+  endWithInternalError("LLVM failed", reason);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "lsp/server/jobs.h"
+#include "lsp/session/jobs.h"
 
 #include <exception>
 

@@ -1,4 +1,4 @@
-#include "lsp/server/client.h"
+#include "lsp/session/client.h"
 
 namespace baton::lsp {
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "lsp/protocol/connection.h"
-#include "lsp/server/client.h"
+#include "lsp/session/client.h"
 
 namespace baton::lsp {
 

@@ -1,4 +1,4 @@
-#include "lsp/features/syntax_queries.h"
+#include "lsp/documents/syntax_queries.h"
 
 #include <algorithm>
 

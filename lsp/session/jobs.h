@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "lsp/commands/child_process.h"
-#include "lsp/server/inbox.h"
-#include "lsp/server/peer.h"
+#include "lsp/session/inbox.h"
+#include "lsp/session/peer.h"
 
 namespace baton::lsp {
 

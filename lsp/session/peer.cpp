@@ -1,4 +1,4 @@
-#include "lsp/server/peer.h"
+#include "lsp/session/peer.h"
 
 #include "core/support/error.h"
 

@@ -7,8 +7,8 @@
 #include "lsp/commands/scratch_folder.h"
 #include "lsp/documents/workspace.h"
 #include "lsp/features/workspace_symbols.h"
-#include "lsp/server/jobs.h"
-#include "lsp/server/server.h"
+#include "lsp/session/jobs.h"
+#include "lsp/session/options.h"
 
 namespace baton::lsp {
 
