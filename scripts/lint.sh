@@ -5,6 +5,7 @@ cd "$(dirname "$0")/.."
 
 sources() { git ls-files -z -- "$@" ':!core/grammar/src/parser.c' ':!core/grammar/src/tree_sitter'; }
 
+scripts/check_layers.py
 sources '*.c' '*.cpp' '*.h' '*.hpp' | xargs -0 clang-format-22 --dry-run --Werror
 .venv/bin/ruff format --check --quiet
 .venv/bin/ruff check --quiet

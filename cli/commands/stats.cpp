@@ -106,7 +106,8 @@ int stats(const Arguments& arguments) {
   if (!program.module.findFunction(name))
     throw Error("`{}` has no Relay function `@{}`", program.file->name(), name);
   // The layers of a fused or offloaded function count as the caller's own.
-  const Module module = passes::inlineCalls(true)(passes::toGraphNormalForm()(program.module));
+  const Module module =
+      passes::inlineCalls(/*opensSealed=*/true)(passes::toGraphNormalForm()(program.module));
   const Function& function = *module.findFunction(name);
   const std::set<std::string> inputs = inputNames(arguments, function);
   const FunctionStatistics all = statisticsOf(function, module, inputs);

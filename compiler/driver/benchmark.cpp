@@ -30,11 +30,13 @@ loop::Kernel peakKernel(int lanes, int chains, int rounds) {
                                 FunctionRef<Scalar(const Scalar&)> step) {
     builder.loop(
         chains,
-        [&](const Scalar& i) { builder.store(to, {i * lanes}, step(from.load({i * lanes}, lanes, true))); },
+        [&](const Scalar& i) {
+          builder.store(to, {i * lanes}, step(from.load({i * lanes}, lanes, /*predicate=*/true)));
+        },
         loop::LoopKind::Unrolled);
   };
   const auto keep = [](const Scalar& value) { return value; };
-  const Scalar factor = builder.let(seed.load({0}, lanes, true));
+  const Scalar factor = builder.let(seed.load({0}, lanes, /*predicate=*/true));
   forEachChain(sums, seed, keep);
   builder.loop(rounds, [&](const Scalar&) {
     forEachChain(sums, sums, [&](const Scalar& sum) { return fma(sum, factor, factor); });

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "project/files.h"
+#include "core/support/system/atomic_file.h"
 #include "project/tensors/formats.h"
 
 namespace baton {

@@ -92,3 +92,14 @@ def test_a_crash_is_a_message(baton, library, fault, name):
     library("kernel", "static int deeper(int n) { return deeper(n + 1) + 1; }" + ANSWER.format(fault))
     message = baton("run", baton.write("m.relay", CALLING), "--link", "kernel.so", expect=2).stderr
     assert message.startswith("error[internal-error]") and name in message
+
+
+def test_a_crash_on_several_threads_is_one_message(baton):
+    program = """prim def @wild(%x: Tensor[(4000000), float32], unchecked=1) {
+      buffer %y: float32[4000000];
+      for %i in parallel(4000000) { %y[%i] = %x[(%i / 1000000) * 1000000000000]; }
+      return %y;
+    }
+    def @main(%x: Tensor[(4000000), float32]) { @wild(%x) }"""
+    done = baton("run", baton.write("m.relay", program), "--random-inputs", "--threads", "4", expect=2)
+    assert done.stderr.count("error[internal-error]") == 1
