@@ -77,14 +77,14 @@ def test_fix_keeps_mode_and_links(baton):
     real = baton.write("real/a.relay", FIXABLE)
     real.chmod(0o640)
     (baton.folder / "link.relay").symlink_to("real/a.relay")
-    baton("lint", "--fix", "link.relay")
+    baton("lint", "--fix", "--unsafe-fixes", "link.relay")
     assert (baton.folder / "link.relay").is_symlink()
     assert "let" not in real.read_text()
     assert real.stat().st_mode & 0o777 == 0o640
     assert os.listdir(real.parent) == ["a.relay"]
 
 
-@pytest.mark.parametrize("command", [["lint", "--fix"], ["fmt"], ["opt", "-o", "a.relay"]])
+@pytest.mark.parametrize("command", [["lint", "--fix", "--unsafe-fixes"], ["fmt"], ["opt", "-o", "a.relay"]])
 def test_a_write_that_fails_leaves_the_old_file(baton, command):
     text = FIXABLE.replace("  ", " ")
     path = baton.write("a.relay", text)
