@@ -20,11 +20,14 @@ bool isEntered(const ExprNode& node) {
 
 bool isWatchable(Type type) { return type.isTensor() && type.dtype().isComputable(); }
 
+bool isAlwaysSite(const ExprNode& node) {
+  return node.is<Call>() || node.is<Projection>() ||
+         (node.is<Apply>() && node.as<Apply>().callee()->is<Function>());
+}
+
 /// A call or a branch that is not bound may be in tail position, where a probe would make a loop use stack.
-bool isSite(const ExprNode& node, bool named) {
-  if (node.is<Call>() || node.is<Projection>()) return true;
-  if (const auto* apply = node.tryAs<Apply>()) return named || apply->callee()->is<Function>();
-  return named && (node.is<If>() || node.is<Match>() || node.is<RefRead>());
+bool isSiteIfBound(const ExprNode& node) {
+  return node.is<Apply>() || node.is<If>() || node.is<Match>() || node.is<RefRead>();
 }
 
 void addSites(std::vector<ProbeSite>& sites, const Expr& node, const std::string& name, Symbol function) {
@@ -128,9 +131,9 @@ std::vector<ProbeSite> probeSites(const Module& module) {
     for (size_t i = 0; i < function->params().size() && global.name == Symbol("main"); ++i)
       addSites(sites, function->params()[i], function->param(i).name, global.name);
     for (const ExprNode* node : postOrder(function->body(), isEntered)) {
-      if (!isSite(*node, true)) continue;
+      if (!isAlwaysSite(*node) && !isSiteIfBound(*node)) continue;
       const std::string name = module.source ? module.source->bindingName(*node) : "";
-      if (isSite(*node, !name.empty())) addSites(sites, node, name, global.name);
+      if (isAlwaysSite(*node) || !name.empty()) addSites(sites, node, name, global.name);
     }
   }
   return sites;

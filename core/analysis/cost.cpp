@@ -79,11 +79,13 @@ class OperationCounter {
   PointerSet dataVariables_;
 };
 
-double sumOverTensors(Type type, bool inBytes) {
+enum class Unit : uint8_t { Elements, Bytes };
+
+double sumOverTensors(Type type, Unit unit) {
   double total = 0;
   for (const Type leaf : flattenTuple(type)) {
     if (!leaf.isTensor()) continue;
-    double size = inBytes ? static_cast<double>(leaf.dtype().bytes()) : 1;
+    double size = unit == Unit::Bytes ? static_cast<double>(leaf.dtype().bytes()) : 1;
     for (const int64_t extent : leaf.shape()) size *= extent < 0 ? 1 : static_cast<double>(extent);
     total += size;
   }
@@ -133,8 +135,8 @@ std::optional<Cost> costOf(const Call& call) {
   }
 }
 
-double elementsIn(Type type) { return sumOverTensors(type, false); }
-double bytesIn(Type type) { return sumOverTensors(type, true); }
+double elementsIn(Type type) { return sumOverTensors(type, Unit::Elements); }
+double bytesIn(Type type) { return sumOverTensors(type, Unit::Bytes); }
 
 std::string quantityText(double count, std::string_view unit) {
   constexpr std::string_view kPrefixes = "kMGTPE";

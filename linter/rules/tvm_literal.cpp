@@ -10,7 +10,7 @@ namespace {
 void check(LintContext& ctx) {
   for (const SyntaxNode number : ctx.syntaxNodes(SyntaxKind::Number)) {
     const std::string_view text = number.text();
-    const Literal literal = readLiteral(text, false);
+    const Literal literal = readLiteral(text, /*isValue=*/false);
     // The hexadecimal numbers of debug forms go with the forms themselves.
     if (literal.fault != Literal::Fault::None || text == "inff" || text == "-inff") continue;
     const bool needsSuffix = literal.isFloat && literal.dtype.isVoid();

@@ -131,7 +131,7 @@ void ExprPrinter::prepare(const ExprNode& node) {
 }
 
 /// `result` is where the source has the last expression.
-void ExprPrinter::statements(const ExprNode& root, SourceRange result, bool inParentheses) {
+void ExprPrinter::statements(const ExprNode& root, SourceRange result, Brackets brackets) {
   if (out_.depth() > kMaxNesting) refuseNesting(root);
   const size_t depth = names_.depth();
   const ExprNode* node = &root;
@@ -141,7 +141,8 @@ void ExprPrinter::statements(const ExprNode& root, SourceRange result, bool inPa
     out_.line();
     out_.notePlace(let.range());
     // In parentheses, a bare `a;` reads back only if the `)` is near.
-    if (inParentheses || !let.var().name.empty() || let.var().annotation || uses_.get(&let.var()) > 0) {
+    if (brackets == Brackets::Parentheses || !let.var().name.empty() || let.var().annotation ||
+        uses_.get(&let.var()) > 0) {
       out_.text += "let ";
       binder(let.var(), let.var().annotation);
       out_.text += " = ";
@@ -188,7 +189,7 @@ void ExprPrinter::boundValue(const ExprNode& node) {
   if (node.is<Let>()) {
     const uint32_t uses = std::exchange(uses_[&node], 1);
     out_.open('(');
-    statements(node, mentionOf(node, 2), true);
+    statements(node, mentionOf(node, 2), Brackets::Parentheses);
     out_.close(')');
     uses_[&node] = uses;
     return;

@@ -17,13 +17,15 @@ class ExprPrinter {
   void printLoose(const ExprNode& root, std::span<const ExprNode* const> nodes);
 
  private:
+  enum class Brackets : uint8_t { Braces, Parentheses };
+
   void start(std::span<const ExprNode* const> nodes);
   bool isInPlace(const ExprNode& node) const;
   void bindOperands(const ExprNode& root);
   void bind(const ExprNode& node);
   void prepare(const ExprNode& node);
   void declareFreeVariables();
-  void statements(const ExprNode& root, SourceRange result, bool inParentheses = false);
+  void statements(const ExprNode& root, SourceRange result, Brackets brackets = Brackets::Braces);
   void block(const ExprNode& owner, size_t position);
   SourceRange mentionOf(const ExprNode& owner, size_t position) const;
 

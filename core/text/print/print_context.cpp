@@ -87,7 +87,7 @@ void PrintContext::attr(const Attr& attr, bool quoted) {
 
 void PrintContext::attrs(const Attrs& attrs) {
   if (!attrs.empty() && !text.ends_with('(') && !text.ends_with('{')) text += ", ";
-  list(attrs, [&](const Attr& entry) { attr(entry, false); });
+  list(attrs, [&](const Attr& entry) { attr(entry, /*quoted=*/false); });
 }
 
 const std::string& LocalNames::bind(const void* variable, std::string_view name) {
