@@ -240,11 +240,15 @@ std::vector<double> EncodingTracer::numbersIn(const Expr& value) const {
   return numbers && numbers->dtype().isComputable() ? numbers->reals() : std::vector<double>();
 }
 
+/// A product computes nothing with its scales, and one of plain integers gives 1 for both.
+bool EncodingTracer::isUnscaledProduct(const Call& call) const {
+  const auto isOne = [&](size_t arg) { return uniformValue(&graph_.valueOf(*call.arg(arg))) == 1; };
+  return isProduct(*call.op) && isOne(4) && isOne(5);
+}
+
 Encoding EncodingTracer::encodingOf(const QuantizedPort& port) const {
-  // A product computes nothing with its scales, and one of plain integers gives 1 for both.
-  const auto isOne = [&](size_t arg) { return uniformValue(&graph_.valueOf(*port.call->arg(arg))) == 1; };
-  const bool isUnscaled = isProduct(*port.call->op) && isOne(4) && isOne(5);
-  return {isUnscaled ? std::vector<double>() : numbersIn(port.scale), numbersIn(port.zeroPoint), port.axis};
+  return {isUnscaledProduct(*port.call) ? std::vector<double>() : numbersIn(port.scale),
+          numbersIn(port.zeroPoint), port.axis};
 }
 
 std::optional<Encoding> EncodingTracer::encodingMadeBy(const ExprNode& source) const {
@@ -253,8 +257,8 @@ std::optional<Encoding> EncodingTracer::encodingMadeBy(const ExprNode& source) c
       call && isSound_(*call) ? portsOf(*call, graph_) : std::vector<QuantizedPort>();
   if (ports.empty()) return std::nullopt;
   if (!ports.back().tensor) return encodingOf(ports.back());
-  if (!isProduct(*call->op)) return std::nullopt;
-  const std::vector<double> dataScale = encodingOf(ports[0]).scales;
+  if (!isProduct(*call->op) || isUnscaledProduct(*call)) return std::nullopt;
+  const std::vector<double> dataScale = numbersIn(ports[0].scale);
   const std::optional<int> axis = resultChannelAxis(*call);
   Encoding sums{numbersIn(ports[1].scale), {0}, axis.value_or(0)};
   if (dataScale.size() != 1 || (sums.isPerAxis() && !axis)) sums.scales.clear();

@@ -97,6 +97,7 @@ class EncodingTracer {
   Exprs branchesOf(const Trace& trace) const;
   const Function* calleeOf(const Apply& apply) const;
   std::vector<double> numbersIn(const Expr& value) const;
+  bool isUnscaledProduct(const Call& call) const;
   std::optional<Encoding> encodingMadeBy(const ExprNode& source) const;
 
   const Module& module_;

@@ -7,7 +7,7 @@
 namespace baton::rules {
 namespace {
 
-constexpr double kMostHalfTerms = 2048, kMostHalfProducts = 8192;
+constexpr double kMostHalfTerms = 2048;
 
 double sizeOf(Type type) { return static_cast<double>(elementCount(type.shape()).value_or(0)); }
 
@@ -43,7 +43,8 @@ double largestTerm(const Call& call) {
 bool canOverflow(const Call& call) {
   const DType dtype = call.type().dtype();
   const double terms = termsOf(call);
-  if (dtype == kFloat16) return terms >= (call.args().size() == 1 ? kMostHalfTerms : kMostHalfProducts);
+  // A product or a scan of float16 is computed in float32, and its results are rarely as large as a total.
+  if (dtype == kFloat16) return call.op->name == "sum" && terms >= kMostHalfTerms;
   return dtype.isInteger() && terms > 1 && terms * largestTerm(call) > rangeOf(dtype).magnitude();
 }
 
@@ -70,8 +71,8 @@ Rule accumulator_overflow_rule() {
       .summary = "A sum has too many terms for the dtype that holds it.",
       .why =
           "A convolution or product of int8 values gives int8 unless `out_dtype` says otherwise, and wraps. "
-          "Integers of 8 and 16 bits are judged by their worst case. float16 ends at 65504, so it is "
-          "reported from 2048 terms in a sum and from 8192 in a product.",
+          "Integers of 8 and 16 bits are judged by their worst case. float16 ends at 65504, so a `sum` is "
+          "reported from 2048 terms.",
       .bad = R"(def @main(%x: Tensor[(1, 256), int8], %w: Tensor[(10, 256), int8]) {
   nn.dense(%x, %w)
 })",

@@ -16,10 +16,10 @@ bool becomesEmpty(const Call& call) {
 }
 
 void check(LintContext& ctx) {
-  // The shape of a scalar is an empty vector, and rightly so.
+  // The shape of a scalar is an empty vector, and rightly so. So is a tensor whose shape is spelled out.
   const auto mayLoseElements = [](const OpDef& op) {
     return op.fusion != Fusion::Elementwise && op.fusion != Fusion::Broadcast &&
-           !op.name.ends_with("shape_of");
+           !op.name.ends_with("shape_of") && !op.findAttr("shape");
   };
   for (const Call* call : ctx.callsWhere(mayLoseElements, becomesEmpty))
     ctx.report(ctx.head(*call), "`{}` gives `{}`, which has no elements", call->op->name, call->type());

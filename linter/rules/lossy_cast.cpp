@@ -9,6 +9,9 @@ namespace {
 /// Whether the node shows that what is computed from it is meant to end up in the narrow type.
 bool suitsNarrowType(const LintContext& ctx, const ExprNode& node, DType narrow) {
   if (node.type().isTensor() && node.type().dtype() == narrow) return true;
+  // Coordinates are worked out from integers in float64, and rounded to match a float32 implementation.
+  if (const Call* cast = narrow == kFloat32 ? ctx.producer(&node, {"cast"}) : nullptr)
+    return cast->arg(0)->type().dtype().isInteger();
   if (!narrow.isInteger()) return false;
   if (const Call* clip = ctx.producer(&node, {"clip"}))
     return rangeOf(narrow).contains({clip->read().real("a_min"), clip->read().real("a_max")});

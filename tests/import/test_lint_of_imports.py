@@ -28,6 +28,17 @@ MODELS = {
         r = Expand (scale, s)
         p = MatMul (x, r)
         y = CastLike (p, like) }""",
+    "long float16 sums": """g (float16[2, 9000] x, float16[9000, 2] w) => (float16[] y, float16[] totals) {
+        y = MatMul (x, w)
+        axis = Constant <value = int64 {1}> ()
+        totals = CumSum (x, axis) }""",
+    "two integer products": """g (int8[4, 4] x, int8[4, 4] w) => (int32[] y) {
+        zero = Constant <value = int8 {3}> ()
+        p = MatMulInteger (x, w)
+        q = Cast <to = 3> (p)
+        y = MatMulInteger (q, w, zero) }""",
+    "resizing to a size": """g (float[1, 1, 2, 2] x, int64[2] sizes) => (float[] y) {
+        y = Resize <axes = [2, 3], keep_aspect_ratio_policy = "not_larger"> (x, , , sizes) }""",
     "hardmax of a square": "g (float[4, 4] x) => (float[] y) { y = Hardmax (x) }",
     "pooling that rounds up": """g (float[1, 1, 2, 2] x) => (float[] y) {
         y = MaxPool <kernel_shape = [1, 1], strides = [2, 2], ceil_mode = 1> (x) }""",
