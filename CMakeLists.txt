@@ -13,7 +13,7 @@ include(cmake/Targets.cmake)
 include(cmake/TreeSitter.cmake)
 
 # Each folder may use those before it.
-foreach(folder IN ITEMS core project formatter linter compiler lsp cli)
+foreach(folder IN ITEMS core project formatter formats linter compiler lsp cli)
   add_subdirectory(${folder})
 endforeach()
 if(BATON_PYTHON)

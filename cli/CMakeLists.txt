@@ -1,6 +1,6 @@
 baton_list_files(commands.inc commands/*.cpp)
 set(parts "")
-foreach(part IN ITEMS core project formatter linter compiler lsp)
+foreach(part IN ITEMS core project formatter formats linter compiler lsp)
   if(TARGET baton_${part})
     list(APPEND parts baton_${part})
   endif()

@@ -1,5 +1,6 @@
 # Provides Baton::core (the IR, types, analyses and passes), Baton::project (files and baton.toml),
-# Baton::formatter, Baton::linter and Baton::compiler, which alone needs the LLVM that Baton was built with.
+# Baton::formatter, Baton::formats (the ONNX importer), Baton::linter and Baton::compiler, which alone needs the
+# LLVM that Baton was built with.
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 find_dependency(ZLIB)

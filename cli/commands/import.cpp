@@ -1,5 +1,5 @@
 // `baton import`: converts an ONNX model to Relay text and weights.
-#include "compiler/import/import.h"
+#include "formats/onnx/import.h"
 
 #include <cstdio>
 #include <filesystem>

@@ -4,10 +4,10 @@
 
 #include "compiler/driver/library.h"
 #include "compiler/driver/request.h"
-#include "compiler/import/import.h"
-#include "compiler/import/model.h"
 #include "core/analysis/well_formed.h"
 #include "core/types/infer.h"
+#include "formats/onnx/import.h"
+#include "formats/onnx/read/model.h"
 #include "python/binding/binding.h"
 
 namespace baton::python {

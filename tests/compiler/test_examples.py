@@ -79,7 +79,14 @@ def test_the_installed_compiler_library_imports_and_runs(baton, shell):
         project(App CXX)
         find_package(Baton REQUIRED)
         add_executable(app app.cpp)
-        target_link_libraries(app PRIVATE Baton::compiler)""",
+        target_link_libraries(app PRIVATE Baton::compiler)
+        add_executable(importer importer.cpp)
+        target_link_libraries(importer PRIVATE Baton::formats)""",
+    )
+    baton.write(
+        "app/importer.cpp",
+        """#include "formats/onnx/import.h"
+        int main() { return baton::importOnnx("m.onnx").text.find("sqrt(%x)") == std::string::npos; }""",
     )
     baton.write(
         "app/app.cpp",
@@ -100,3 +107,4 @@ def test_the_installed_compiler_library_imports_and_runs(baton, shell):
     shell("cmake", "-S", "app", "-B", "out", f"-DCMAKE_PREFIX_PATH={baton.folder / 'prefix'}")
     shell("cmake", "--build", "out")
     shell("out/app")
+    shell("out/importer")

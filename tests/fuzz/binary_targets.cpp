@@ -1,7 +1,7 @@
 #include <filesystem>
 
-#include "compiler/import/import.h"
-#include "compiler/import/model.h"
+#include "formats/onnx/import.h"
+#include "formats/onnx/read/model.h"
 #include "project/tensors/formats.h"
 #include "project/tensors/tensor_file.h"
 #include "tests/fuzz/targets.h"

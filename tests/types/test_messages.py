@@ -34,7 +34,7 @@ def test_every_example_does_what_it_says(baton):
 
 def test_every_code_in_the_source_is_explained(baton):
     made = re.compile(r'(?:[eE]rror\(|unknownName\(|\.code = |KindError\{)\s*"([a-z]+(?:-[a-z]+)+)"')
-    folders = ("core", "project", "formatter", "linter", "compiler", "lsp", "cli")
+    folders = ("core", "project", "formatter", "formats", "linter", "compiler", "lsp", "cli")
     sources = [path for folder in folders for path in (baton.root / folder).rglob("*.cpp")]
     used = {code for path in sources for code in made.findall(path.read_text())}
     assert len(used) > 20

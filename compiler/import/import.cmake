@@ -1,4 +1,0 @@
-# ONNX files are decoded with protozero, which is only headers, so nothing is loaded at start-up.
-find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
-target_include_directories(baton_compiler SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-target_link_libraries(baton_compiler PRIVATE baton_formatter)

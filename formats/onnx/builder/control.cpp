@@ -1,0 +1,246 @@
+#include "formats/onnx/builder/control.h"
+
+#include "core/ir/make.h"
+#include "core/types/infer.h"
+
+namespace baton::onnx {
+namespace {
+
+Value truthOf(Value condition) { return reshape(converted(condition, kBool), {}); }
+
+/// A null condition always holds.
+bool alwaysHolds(Value condition) {
+  const Tensor* known = condition ? truthOf(condition).constant() : nullptr;
+  return !condition || (known && known->integer(0) != 0);
+}
+
+Values joined(Values front, const Values& back) {
+  front.insert(front.end(), back.begin(), back.end());
+  return front;
+}
+
+Expr withType(const Expr& expr, Type type) {
+  expr->setType(type);
+  return expr;
+}
+
+void requireAlike(Value a, Value b, std::string_view what) {
+  if (a.dtype() == b.dtype() && a.rank() == b.rank()) return;
+  throw Refusal("{} {} and {}, which have no common type; fixing the inputs' shapes may help", what,
+                a.data().facts.info, b.data().facts.info);
+}
+
+/// The same tensor, with a type that agrees with any extents.
+Expr withOpenType(Value x) {
+  const Expr tensor = x.builder().expr(x), shape = makeCall("shape_of", {tensor}, {{"dtype", kInt64}});
+  return typed(makeCall("dyn.reshape", {tensor, shape}, {{"allowzero", true}}));
+}
+
+/// The tuple that the values are the fields of, if there is one, so that a call stays a tail call.
+Expr packed(const Exprs& fields) {
+  const Projection* first = fields.empty() ? nullptr : fields[0]->tryAs<Projection>();
+  bool isWhole = first && first->tuple()->type().parts().size() == fields.size();
+  std::vector<Type> types;
+  for (const Expr& field : fields) {
+    const auto* projection = field->tryAs<Projection>();
+    isWhole =
+        isWhole && projection && projection->tuple() == first->tuple() && projection->index == types.size();
+    types.push_back(field->type());
+  }
+  return isWhole ? first->tuple() : withType(makeTuple(fields), Type::tuple(types));
+}
+
+/// A loop as a global function. One that collects nothing is a tail call. One that does runs each half of
+/// its rounds and joins the results, so that n rounds copy O(n log n) elements and not O(n * n).
+class LoopFunction {
+ public:
+  LoopFunction(ProgramBuilder& builder, const Loop& loop, FunctionRef<Round(Value, const Values&)> body)
+      : builder_(builder), loop_(loop), start_(builder.stamp()), name_(builder.newGlobalName()) {
+    for (const Value value : loop.state) facts_.fields.push_back({{value.shape(), value.dtype()}});
+    do {
+      declareParams();
+      round_ = body(first_, state_);
+      if (round_.state.size() != state_.size())
+        throw Refusal("the body gives another number of values than it takes");
+    } while (opensStateExtents());
+    mayStop_ = !alwaysHolds(loop.proceeds) || !alwaysHolds(round_.proceeds);
+    describeResults();
+  }
+
+  Values run() {
+    // Each call passes the captured values on, so they must be known before the body is put together.
+    if (mayStop_) round_.proceeds = truthOf(round_.proceeds);
+    for (Value& value : round_.collected) value = expandDims(value, 0);
+    captured_ = builder_.captures(builder_.expr(builder_.tuple(roundResults())), params_, start_);
+    Exprs results;
+    for (const Value value : round_.collected.empty() ? stepThenRecur() : halve())
+      results.push_back(builder_.expr(value));
+    builder_.define(name_, params_, captured_, packed(results), typeOf(facts_));
+
+    const Value count = builder_.scalar(loop_.count), any = less(0, count);
+    Values outputs = branch(
+        alwaysHolds(loop_.proceeds) ? any : both(any, truthOf(loop_.proceeds)),
+        [&] { return invoke(builder_.scalar(0), count, loop_.state); }, [&] { return noRounds(); });
+    if (mayStop_) outputs.erase(outputs.begin() + state_.size());
+    for (size_t i = state_.size(); i < outputs.size() && !mayStop_; ++i) {
+      outputs[i] = withLength(outputs[i], max(loop_.count, 0));
+    }
+    return outputs;
+  }
+
+ private:
+  Value param(const char* name, const Facts& facts) {
+    params_.push_back(typedVar(name, typeOf(facts)));
+    return builder_.adopt(params_.back(), facts);
+  }
+
+  void declareParams() {
+    params_.clear();
+    state_.clear();
+    first_ = param("round", {{{}, kInt64}});
+    count_ = param("count", {{{}, kInt64}});
+    for (const Facts& field : facts_.fields) state_.push_back(param("state", field));
+  }
+
+  bool opensStateExtents() {
+    bool opened = false;
+    for (size_t i = 0; i < state_.size(); ++i) {
+      requireAlike(state_[i], round_.state[i], "a value changes between");
+      for (int axis = 0; axis < state_[i].rank(); ++axis) {
+        Scalar& extent = facts_.fields[i].info.shape[axis];
+        if (extent.isUnknown() || same(extent, round_.state[i].dim(axis))) continue;
+        extent = Scalar::unknown();
+        opened = true;
+      }
+    }
+    return opened;
+  }
+
+  void describeResults() {
+    if (mayStop_) facts_.fields.push_back({{{}, kBool}});
+    for (const Value value : round_.collected) {
+      Index shape{Scalar::unknown()};
+      for (const Scalar& extent : value.shape())
+        shape.push_back(builder_.predates(extent, start_) ? extent : Scalar::unknown());
+      facts_.fields.push_back({{shape, value.dtype()}});
+    }
+  }
+
+  Values proceedsOf(Value condition) const { return mayStop_ ? Values{truthOf(condition)} : Values(); }
+
+  Values roundResults() const {
+    return joined(joined(round_.state, proceedsOf(round_.proceeds)), round_.collected);
+  }
+
+  Values invoke(Value first, Value count, const Values& state) {
+    Exprs args;
+    for (const Value arg : joined({first, count}, state)) args.push_back(builder_.expr(arg));
+    args.insert(args.end(), captured_.begin(), captured_.end());
+    return builder_.adopt(withType(makeApply(makeGlobal(name_), args), typeOf(facts_)), facts_).fields();
+  }
+
+  Values stepThenRecur() {
+    const Value more = less(1, count_);
+    return branch(
+        mayStop_ ? both(more, truthOf(round_.proceeds)) : more,
+        [&] { return invoke(first_ + 1, count_ - 1, round_.state); }, [&] { return roundResults(); });
+  }
+
+  Values halve() {
+    const auto halves = [&] {
+      const Value half = count_ / 2;
+      const Values early = invoke(first_, half, state_);
+      const auto rest = [&] {
+        Values late = invoke(first_ + half, count_ - half, {early.begin(), early.begin() + state_.size()});
+        for (size_t i = late.size() - round_.collected.size(); i < late.size(); ++i)
+          late[i] = concatenate({early[i], late[i]}, 0);
+        return late;
+      };
+      return mayStop_ ? branch(early[state_.size()], rest, [&] { return early; }) : rest();
+    };
+    return branch(equal(count_, 1), [&] { return roundResults(); }, halves);
+  }
+
+  Values noRounds() {
+    Values results = joined(loop_.state, proceedsOf(builder_.scalar(false)));
+    for (size_t i = results.size(); i < facts_.fields.size(); ++i) {
+      TensorInfo info = facts_.fields[i].info;
+      for (Scalar& extent : info.shape) extent = extent.isUnknown() ? 0 : extent;
+      results.push_back(zeros(builder_, info.shape, info.dtype));
+    }
+    return results;
+  }
+
+  Value withLength(Value stacked, const Scalar& length) {
+    return builder_.adopt(builder_.expr(stacked),
+                          {{withEntry(stacked.shape(), 0, builder_.simplify(length)), stacked.dtype()}});
+  }
+
+  ProgramBuilder& builder_;
+  const Loop& loop_;
+  size_t start_;
+  Symbol name_;
+  /// The function's result: the state, whether to go on if the loop may stop, and what is collected.
+  Facts facts_{.isTuple = true};
+  Exprs params_;
+  Exprs captured_;
+  Value first_;
+  Value count_;
+  Values state_;
+  Round round_;
+  /// Whether a condition can end the loop before its count does.
+  bool mayStop_ = false;
+};
+
+}  // namespace
+
+Values branch(Value condition, FunctionRef<Values()> onTrue, FunctionRef<Values()> onFalse) {
+  const Value truth = truthOf(condition);
+  if (truth.constant()) return truth.constant()->integer(0) != 0 ? onTrue() : onFalse();
+  ProgramBuilder& builder = condition.builder();
+  const Values a = onTrue(), b = onFalse();
+  if (a.size() != b.size()) throw Refusal("the branches give {} and {} values", a.size(), b.size());
+  Facts facts{.isTuple = true}, declared = facts;
+  Exprs sides[2];
+  for (size_t i = 0; i < a.size(); ++i) {
+    requireAlike(a[i], b[i], "the branches give");
+    sides[0].push_back(builder.expr(a[i]));
+    sides[1].push_back(builder.expr(b[i]));
+    Index shape = a[i].shape();
+    for (int axis = 0; axis < a[i].rank(); ++axis) {
+      if (!same(shape[axis], b[i].dim(axis))) shape[axis] = Scalar::unknown();
+    }
+    if (!same(a[i].shape(), b[i].shape())) sides[1].back() = withOpenType(b[i]);
+    facts.fields.push_back({{shape, a[i].dtype()}});
+    for (int axis = 0; axis < a[i].rank(); ++axis) {
+      if (sides[0].back()->type().shape()[axis] < 0 || sides[1].back()->type().shape()[axis] < 0)
+        shape[axis] = Scalar::unknown();
+    }
+    declared.fields.push_back({{shape, a[i].dtype()}});
+  }
+  const Expr choice = makeIf(builder.expr(truth), packed(sides[0]), packed(sides[1]));
+  return builder.adopt(withType(choice, typeOf(declared)), facts).fields();
+}
+
+Value sliceFor(Value round, Value x, int64_t axis) {
+  return x.dim(axis).is(0) ? zeros(x.builder(), withoutEntry(x.shape(), x.axis(axis)), x.dtype())
+                           : take(x, round, axis);
+}
+
+Values repeatRounds(ProgramBuilder& builder, const Loop& loop,
+                    FunctionRef<Round(Value, const Values&)> body) {
+  const int64_t count = builder.simplify(loop.count).known().value_or(0);
+  if (loop.proceeds || count < 1 || count > loop.unrollLimit) return LoopFunction(builder, loop, body).run();
+  Values results = loop.state;
+  std::vector<Values> columns;
+  for (int64_t i = 0; i < count; ++i) {
+    const Round round = body(builder.scalar(i), results);
+    results = round.state;
+    columns.resize(round.collected.size());
+    for (size_t j = 0; j < columns.size(); ++j) columns[j].push_back(round.collected[j]);
+  }
+  for (const Values& column : columns) results.push_back(stack(column, 0));
+  return results;
+}
+
+}  // namespace baton::onnx

@@ -1,0 +1,308 @@
+#include "formats/onnx/builder/shapes.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace baton::onnx {
+namespace {
+
+constexpr int64_t kToTheEnd = std::numeric_limits<int64_t>::max();
+
+/// The `newshape` that turns one shape into the other without naming an extent that is not fixed.
+std::optional<Integers> reshapeCodes(ProgramBuilder& builder, const Index& from, const Index& to,
+                                     bool splits) {
+  const auto isProduct = [&](const Scalar& whole, const Index& parts, size_t first) {
+    return first + 1 < parts.size() && same(whole, builder.simplify(parts[first] * parts[first + 1]));
+  };
+  Integers codes;
+  bool inferred = false;
+  for (size_t i = 0, source = 0; i < to.size(); ++i, ++source) {
+    const bool isOpen = source < from.size() && !from[source].isConstant();
+    if (to[i].is(0)) return std::nullopt;
+    if (isOpen && same(to[i], from[source])) {
+      codes.push_back(0);
+    } else if (splits && isOpen && isProduct(from[source], to, i) &&
+               to[i].isConstant() != to[i + 1].isConstant()) {
+      codes.insert(codes.end(), {-4, to[i].known().value_or(-1), to[i + 1].known().value_or(-1)});
+      ++i;
+    } else if (to[i].isConstant()) {
+      codes.push_back(to[i].integer());
+    } else if (isProduct(to[i], from, source)) {
+      codes.push_back(-3);
+      ++source;
+    } else if (!std::exchange(inferred, true)) {
+      codes.push_back(-1);
+    } else {
+      return std::nullopt;
+    }
+  }
+  return codes;
+}
+
+template <class List>
+List reversed(const List& list) {
+  return {list.rbegin(), list.rend()};
+}
+
+Value staticSlice(Value x, const Integers& axes, Integers begins, Integers ends, const Integers& steps) {
+  Integers kept[4];
+  for (size_t i = 0; i < axes.size(); ++i) {
+    if (const std::optional<int64_t> extent = x.dim(axes[i]).known()) {
+      const int64_t low = steps[i] < 0 ? -1 : 0, high = *extent + low;
+      const auto held = [&](int64_t at) { return std::clamp(at < 0 ? at + *extent : at, low, high); };
+      if (steps[i] == 1 && held(begins[i]) == 0 && held(ends[i]) == high) continue;
+      // Relay refuses a slice whose end lies before its start.
+      if (steps[i] < 0 ? held(ends[i]) > held(begins[i]) : held(ends[i]) < held(begins[i]))
+        ends[i] = begins[i];
+      begins[i] = std::clamp(begins[i], -*extent - 1, *extent);
+      ends[i] = std::clamp(ends[i], -*extent - 1, *extent);
+    }
+    const int64_t row[] = {begins[i], ends[i], steps[i], x.axis(axes[i])};
+    for (int column = 0; column < 4; ++column) kept[column].push_back(row[column]);
+  }
+  if (kept[0].empty()) return x;
+  return call("strided_slice", {x},
+              {{"begin", kept[0]}, {"end", kept[1]}, {"strides", kept[2]}, {"axes", kept[3]}});
+}
+
+/// The matrices of `x` along one batch axis. A single matrix is left for the product to broadcast.
+Value asBatch(Value x, const Index& batch) {
+  const Index matrix = entriesFrom(x.shape(), x.rank() - 2);
+  if (product(entries(x.shape(), 0, x.rank() - 2)).is(1)) return reshape(x, withInserted(matrix, 0, 1));
+  return reshape(broadcastTo(x, concatenated(batch, matrix)), withInserted(matrix, 0, product(batch)));
+}
+
+Value batchProduct(Value a, Value b, bool transposed) {
+  return overBatches(a, b, b.dim(transposed ? -2 : -1), [&](Value left, Value right) {
+    return contraction("nn.batch_matmul", left, right, {{"transpose_b", transposed}});
+  });
+}
+
+}  // namespace
+
+std::optional<Integers> constantsOf(const Index& numbers) {
+  Integers values;
+  for (const Scalar& number : numbers) {
+    if (!number.isConstant()) return std::nullopt;
+    values.push_back(number.integer());
+  }
+  return values;
+}
+
+Integers axisRange(int64_t begin, int64_t end) {
+  Integers axes(std::max<int64_t>(end - begin, 0));
+  std::iota(axes.begin(), axes.end(), begin);
+  return axes;
+}
+
+Index broadcastShapes(ProgramBuilder& builder, const Index& a, const Index& b) {
+  if (a.size() < b.size()) return broadcastShapes(builder, b, a);
+  Index shape = a;
+  for (size_t i = 0; i < b.size(); ++i) {
+    Scalar& extent = shape[a.size() - b.size() + i];
+    if ((extent != b[i] && extent != 1 && b[i] != 1).is(1)) {
+      throw Refusal("shapes {} and {} do not broadcast", shapeText(a), shapeText(b));
+    }
+    extent = broadcastExtent(extent, b[i], builder.simplifier());
+  }
+  return shape;
+}
+
+Value reshape(Value x, const Index& wanted) {
+  ProgramBuilder& builder = x.builder();
+  const Index shape = builder.simplify(wanted);
+  if (same(x.shape(), shape)) return x;
+  if (const std::optional<Integers> extents = constantsOf(shape)) {
+    const Attrs attrs{{"newshape", *extents}};
+    return call("reshape", {x}, product(shape).is(0) ? attrs.with("allowzero", true) : attrs);
+  }
+  for (const bool splits : {false, true}) {
+    if (const auto codes = reshapeCodes(builder, x.shape(), shape, splits)) {
+      return builder.call("reshape", {x}, {{"newshape", *codes}}, &shape);
+    }
+  }
+  if (const auto codes = reshapeCodes(builder, reversed(x.shape()), reversed(shape), true)) {
+    return builder.call("contrib_reverse_reshape", {x}, {{"newshape", reversed(*codes)}}, &shape);
+  }
+  return builder.call("dyn.reshape", {x, builder.vector(shape)}, {{"allowzero", true}}, &shape);
+}
+
+Value withCheckedExtent(Value x, int axis, const Scalar& extent) {
+  ProgramBuilder& builder = x.builder();
+  const Index shape = builder.simplify(withEntry(x.shape(), axis, extent));
+  if (same(x.shape(), shape) || shape[axis].isConstant()) return reshape(x, shape);
+  return builder.call("dyn.reshape", {x, builder.vector(shape)}, {{"allowzero", true}}, &shape);
+}
+
+Value broadcastTo(Value x, const Index& wanted) {
+  const Index shape = x.builder().simplify(wanted);
+  if (same(x.shape(), shape)) return x;
+  if (const auto extents = constantsOf(shape)) return call("broadcast_to", {x}, {{"shape", *extents}});
+  return call("dyn.broadcast_to", {x, x.builder().vector(shape)});
+}
+
+Value filled(Value scalar, const Index& wanted) {
+  const Index shape = scalar.builder().simplify(wanted);
+  if (const auto extents = constantsOf(shape))
+    return call("full", {scalar}, {{"shape", *extents}, {"dtype", scalar.dtype()}});
+  return call("dyn.full", {scalar, scalar.builder().vector(shape)}, {{"dtype", scalar.dtype()}});
+}
+
+Value zeros(ProgramBuilder& builder, const Index& shape, DType dtype) {
+  return filled(builder.scalar(Scalar::ofInteger(dtype, 0)), shape);
+}
+
+Value positions(ProgramBuilder& builder, const Scalar& count, DType dtype, int trailing) {
+  const Index shape{count};
+  const Value range = builder.call("arange", {builder.scalar(0), builder.scalar(count), builder.scalar(1)},
+                                   {{"dtype", kInt64}}, &shape);
+  return expandDims(converted(range, dtype), 1, trailing);
+}
+
+Value transpose(Value x, const Integers& axes) {
+  if (axes == axisRange(0, x.rank())) return x;
+  if (!x.isCallOf("transpose")) return call("transpose", {x}, {{"axes", axes}});
+  const Integers earlier = x.data().attrs.find("axes")->integers();
+  Integers combined;
+  for (const int64_t axis : axes) combined.push_back(earlier[x.axis(axis)]);
+  return transpose(x.data().args[0], combined);
+}
+
+Value moveAxis(Value x, int64_t from, int64_t to) {
+  Integers axes = axisRange(0, x.rank());
+  axes.erase(axes.begin() + x.axis(from));
+  axes.insert(axes.begin() + x.axis(to), x.axis(from));
+  return transpose(x, axes);
+}
+
+Value expandDims(Value x, int64_t axis, int64_t count) {
+  const Attrs attrs{{"axis", axis}};
+  return count == 0 ? x : call("expand_dims", {x}, count == 1 ? attrs : attrs.with("num_newaxis", count));
+}
+
+Value squeeze(Value x, const Index& axes) {
+  if (const auto fixed = constantsOf(axes))
+    return axes.empty() ? x : call("squeeze", {x}, {{"axis", *fixed}});
+  return call("dyn.squeeze", {x, x.builder().vector(axes)});
+}
+
+Value concatenate(const Values& parts, int64_t axis) {
+  return parts.size() == 1 ? parts[0] : call("concatenate", {tupleOf(parts)}, {{"axis", axis}});
+}
+
+Value stack(const Values& parts, int64_t axis) {
+  return parts.size() == 1 ? expandDims(parts[0], axis) : call("stack", {tupleOf(parts)}, {{"axis", axis}});
+}
+
+Value repeat(Value x, int64_t count, int64_t axis) {
+  return count == 1 ? x : call("repeat", {x}, {{"repeats", count}, {"axis", axis}});
+}
+
+Value reverse(Value x, int64_t axis) { return call("reverse", {x}, {{"axis", axis}}); }
+
+Value take(Value x, Value indices, int64_t axis, const char* mode) {
+  return call("take", {x, indices}, {{"axis", axis}, {"mode", mode}});
+}
+
+Value takeAt(Value x, const Scalar& position, int64_t axis) {
+  return take(x, x.builder().scalar(position), axis);
+}
+
+Value slice(Value x, const Index& axes, const Index& begins, const Index& ends, const Index& steps) {
+  if (begins.size() != axes.size() || ends.size() != axes.size() || steps.size() != axes.size()) {
+    throw Refusal("the starts, ends, axes and steps differ in length");
+  }
+  ProgramBuilder& builder = x.builder();
+  const auto fixedAxes = constantsOf(axes), first = constantsOf(builder.simplify(begins));
+  const auto last = constantsOf(builder.simplify(ends)), step = constantsOf(steps);
+  if (fixedAxes && first && last && step) return staticSlice(x, *fixedAxes, *first, *last, *step);
+
+  Values bounds{x};
+  for (const auto& [given, whole] :
+       {std::pair<const Index*, int64_t>{&begins, 0}, {&ends, kToTheEnd}, {&steps, 1}}) {
+    Index all(x.rank(), Scalar(whole));
+    for (int a = 0; a < x.rank() && whole == kToTheEnd; ++a) all[a] = x.dim(a).known().value_or(whole);
+    for (size_t i = 0; i < axes.size(); ++i) {
+      const Scalar axis = fixedAxes ? x.axis(axes[i].integer()) : fromEnd(axes[i], x.rank());
+      for (int a = 0; a < x.rank(); ++a) all[a] = select(axis == a, (*given)[i], all[a]);
+    }
+    bounds.push_back(builder.vector(all));
+  }
+  return call("dyn.strided_slice", bounds);
+}
+
+Values split(Value x, int axis, const Index& lengths) {
+  Index ends;
+  for (const Scalar& length : lengths)
+    ends.push_back(x.builder().simplify(ends.empty() ? length : ends.back() + length));
+  if (ends.empty() || (ends.back() != x.dim(axis)).is(1)) {
+    throw Refusal("the lengths {} do not add up to {}", shapeText(lengths), x.dim(axis));
+  }
+  if (std::optional<Integers> cuts = constantsOf(ends); cuts && cuts->size() > 1 && !product(lengths).is(0)) {
+    cuts->pop_back();
+    const bool isEven =
+        std::all_of(lengths.begin(), lengths.end(), [&](const Scalar& n) { return same(n, lengths[0]); });
+    return call("split", {x},
+                {{"indices_or_sections", isEven ? AttrValue(lengths.size()) : AttrValue(*cuts)},
+                 {"axis", axis}})
+        .fields();
+  }
+  Values parts;
+  for (size_t i = 0; i < ends.size(); ++i) parts.push_back(slice(x, axis, ends[i] - lengths[i], ends[i]));
+  return parts;
+}
+
+Value pad(Value x, const Index& before, const Index& after, const Operand& value, const std::string& mode) {
+  if (before.size() != x.rank() || after.size() != x.rank())
+    throw Refusal("an input of shape {} must have rank {}", shapeText(x.shape()), before.size());
+  Index widths;
+  for (int axis = 0; axis < x.rank(); ++axis) widths.insert(widths.end(), {before[axis], after[axis]});
+  const std::optional<Integers> fixed = constantsOf(x.builder().simplify(widths));
+  const Attrs attrs = mode == "constant" ? Attrs() : Attrs{{"pad_mode", mode}};
+  if (!fixed)
+    return call("dyn.nn.pad", {x, reshape(x.builder().vector(widths), {x.rank(), 2}), value.like(x)}, attrs);
+  if (*fixed == Integers(widths.size(), 0)) return x;
+  std::vector<AttrValue> pairs;
+  for (size_t i = 0; i < widths.size(); i += 2) pairs.emplace_back(Integers{(*fixed)[i], (*fixed)[i + 1]});
+  return call("nn.pad", {x, value.like(x)}, attrs.with("pad_width", AttrValue::list(pairs)));
+}
+
+Value reduced(std::string_view op, Value x, const Integers& axes, bool keepsAxes) {
+  const Attrs attrs{{"axis", axes}};
+  return axes.empty() ? x : call(op, {x}, keepsAxes ? attrs.with("keepdims", true) : attrs);
+}
+
+Value aroundAxis(Value x, const Scalar& axis) {
+  const Scalar own = fromEnd(axis, x.rank());
+  Scalar before = 1, after = 1;
+  for (int i = 0; i < x.rank(); ++i) {
+    before = before * select(i < own, x.dim(i), 1);
+    after = after * select(i > own, x.dim(i), 1);
+  }
+  const Index shape{before, entryAt(x.shape(), own), after};
+  return x.builder().call("dyn.reshape", {x, x.builder().vector(shape)}, {{"allowzero", true}}, &shape);
+}
+
+Value overBatches(Value a, Value b, const Scalar& columns, FunctionRef<Value(Value, Value)> multiply) {
+  const Index batch =
+      broadcastShapes(a.builder(), entries(a.shape(), 0, a.rank() - 2), entries(b.shape(), 0, b.rank() - 2));
+  return reshape(multiply(asBatch(a, batch), asBatch(b, batch)), concatenated(batch, {a.dim(-2), columns}));
+}
+
+Value matmulTransposed(Value a, Value b) {
+  if (a.rank() < 1 || b.rank() < 2)
+    throw Refusal("shapes {} and {} have no matrix product", shapeText(a.shape()), shapeText(b.shape()));
+  if (b.rank() == 2) return contraction("nn.dense", a, b);
+  return a.rank() == 1 ? squeeze(batchProduct(expandDims(a, 0), b, true), {-2}) : batchProduct(a, b, true);
+}
+
+Value matmul(Value a, Value b) {
+  if (a.rank() == 0 || b.rank() == 0) throw Refusal("a scalar has no matrix product");
+  if (b.rank() == 1) return squeeze(matmulTransposed(a, expandDims(b, 0)), {-1});
+  const bool isTransposed =
+      b.isCallOf("transpose") && b.data().attrs.find("axes")->integers()[b.rank() - 2] == b.rank() - 1;
+  if (b.rank() == 2 || a.rank() == 1 || isTransposed) return matmulTransposed(a, moveAxis(b, -1, -2));
+  return batchProduct(a, b, false);
+}
+
+}  // namespace baton::onnx

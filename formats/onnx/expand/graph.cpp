@@ -1,0 +1,231 @@
+#include "formats/onnx/expand/graph.h"
+
+#include <algorithm>
+
+#include "formats/onnx/expand/layer.h"
+#include "formats/onnx/expand/versions.h"
+
+namespace baton::onnx {
+namespace {
+
+constexpr int kMaxNesting = 64;
+/// Functions that call each other twice, and loops within loops, multiply the nodes to convert.
+constexpr int64_t kMaxRepeatedNodes = 1'000'000;
+constexpr size_t kMostNodesListed = 8;
+
+std::string layerName(const Node& node) {
+  return node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
+}
+
+/// What cannot be imported: for each operator and reason, the nodes.
+class Obstacles {
+ public:
+  void add(const Node& node, const std::string& reason) {
+    if (seen_.insert(&node)) nodes_[{node.op, reason}].push_back("`" + layerName(node) + "`");
+  }
+
+  std::string str() const {
+    std::string text = "these nodes cannot be converted:";
+    for (const auto& [key, names] : nodes_) {
+      const size_t listed = std::min(names.size(), kMostNodesListed);
+      text += strFormat("\n  {}: {} ({} {}{})", key.first, key.second, names.size() == 1 ? "node" : "nodes",
+                        join(std::span(names).first(listed)),
+                        listed < names.size() ? strFormat(" and {} more", names.size() - listed) : "");
+    }
+    return text;
+  }
+
+ private:
+  PointerSet seen_;
+  std::map<std::pair<std::string, std::string>, std::vector<std::string>> nodes_;
+};
+
+/// Thrown where a value is needed that an obstacle kept from being made.
+struct Blocked {};
+
+/// The names that a graph can see, and the function call that it is inside of.
+struct Frame {
+  const Frame* outer = nullptr;
+  Opsets opsets;
+  const Attributes* callAttributes = nullptr;
+  std::string prefix;
+  /// Null for an optional input that is left out, and nothing for a value that is blocked.
+  std::unordered_map<std::string, std::optional<Value>> values;
+  std::unordered_map<std::string, const StoredTensor*> unreadable;
+
+  Value find(const std::string& name) const {
+    if (name.empty()) return {};
+    for (const Frame* frame = this; frame; frame = frame->outer) {
+      if (const auto found = frame->values.find(name); found != frame->values.end()) {
+        return found->second ? *found->second : throw Blocked();
+      }
+      if (const auto found = frame->unreadable.find(name); found != frame->unreadable.end())
+        found->second->type.computable();
+    }
+    throw Refusal("nothing before it defines `{}`", name);
+  }
+};
+
+class GraphConverter {
+ public:
+  GraphConverter(ProgramBuilder& builder, const Model& model) : builder_(builder), model_(model) {}
+
+  Values convertMain(const std::map<std::string, Value>& inputs) {
+    Frame frame{.opsets = model_.opsets};
+    frame.values.insert(inputs.begin(), inputs.end());
+    try {
+      return convert(model_.graph, frame);
+    } catch (const Blocked&) {
+      throw Refusal("{}", obstacles_);
+    }
+  }
+
+ private:
+  Values convert(const Graph& graph, Frame& frame) {
+    if (!visited_.insert(&graph) && (repeatedNodes_ += std::ssize(graph.nodes) + 1) > kMaxRepeatedNodes) {
+      throw Error("its functions and loops expand to more than {} nodes", kMaxRepeatedNodes);
+    }
+    for (const StoredTensor& stored : graph.initializers) addInitializer(stored, frame);
+    for (const Node& node : graph.nodes) convertOrBlock(node, frame);
+    Values outputs;
+    for (const Port& port : graph.outputs) {
+      outputs.push_back(frame.find(port.name));
+      if (!outputs.back()) throw Refusal("the output `{}` has no value", port.name);
+      if (outputs.back().data().isPacked) throw Refusal("the output `{}` has fewer than 8 bits", port.name);
+    }
+    return outputs;
+  }
+
+  void addInitializer(const StoredTensor& stored, Frame& frame) {
+    if (!stored.value) {
+      frame.unreadable[stored.name] = &stored;
+      return;
+    }
+    const Value value = storedValue(builder_, stored);
+    value.data().name = stored.name;
+    value.data().isWeight = stored.value->rank() > 0 && value.dtype() != kInt64 && !value.dtype().isBool();
+    frame.values.try_emplace(stored.name, value);
+  }
+
+  void convertOrBlock(const Node& node, Frame& frame) {
+    try {
+      return bindOutputs(node, convert(node, frame), frame);
+    } catch (const Blocked&) {
+      // It has been reported, or is in the way only of what follows.
+    } catch (const Refusal& refusal) {
+      obstacles_.add(node, refusal.what());
+    } catch (const ProgramError& error) {
+      obstacles_.add(node, error.what());
+    }
+    listUnknownOperators(node, 0);
+    for (const std::string& name : node.outputs) frame.values[name] = std::nullopt;
+  }
+
+  void bindOutputs(const Node& node, const Values& outputs, Frame& frame) {
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      if (node.outputs[i].empty()) continue;
+      if (i >= outputs.size()) throw Refusal("its output {} is not supported", i + 1);
+      builder_.name(outputs[i],
+                    frame.prefix + (node.outputs.size() == 1 ? layerName(node) : node.outputs[i]));
+      frame.values[node.outputs[i]] = outputs[i];
+    }
+  }
+
+  const LocalFunction* functionFor(const Node& node) const {
+    const auto found = model_.functions.find({node.op, node.overload});
+    return found == model_.functions.end() ? nullptr : &found->second;
+  }
+
+  /// Looks inside a node that could not be converted, so that one message lists everything.
+  void listUnknownOperators(const Node& node, int depth) {
+    const auto listAll = [&](const Graph& graph) {
+      if (depth > kMaxNesting || !listed_.insert(&graph)) return;
+      for (const Node& inner : graph.nodes) listUnknownOperators(inner, depth + 1);
+    };
+    if (const LocalFunction* function = functionFor(node)) return listAll(function->body);
+    if (!converters().contains(node.op)) obstacles_.add(node, "the operator is not supported");
+    for (const auto& entry : node.attributes) {
+      if (entry.second.graph) listAll(*entry.second.graph);
+    }
+  }
+
+  /// The node's attributes, with those that refer to the enclosing call's looked up.
+  static Attributes resolved(const Node& node, const Frame& frame) {
+    Attributes attributes;
+    for (const auto& [name, attribute] : node.attributes) {
+      if (attribute.reference.empty()) {
+        attributes.emplace(name, attribute);
+      } else if (frame.callAttributes && frame.callAttributes->contains(attribute.reference)) {
+        attributes.emplace(name, frame.callAttributes->at(attribute.reference));
+      }
+    }
+    return attributes;
+  }
+
+  Values convertInner(const Graph& graph, Frame frame, const Values& inputs) {
+    if (depth_ >= kMaxNesting) throw Error("its functions and graphs nest more than {} deep", kMaxNesting);
+    if (inputs.size() > graph.inputs.size()) {
+      throw Refusal("its graph takes {}, but is given {}", counted(graph.inputs.size(), "input"),
+                    inputs.size());
+    }
+    for (size_t i = 0; i < graph.inputs.size(); ++i) {
+      if (i < inputs.size() || !frame.outer)
+        frame.values[graph.inputs[i].name] = i < inputs.size() ? inputs[i] : Value();
+    }
+    const struct Nested {
+      int& depth;
+      ~Nested() { --depth; }
+    } nested{++depth_};
+    return convert(graph, frame);
+  }
+
+  Values convert(const Node& node, const Frame& frame) {
+    const LocalFunction* function = functionFor(node);
+    if (!function && !converters().contains(node.op)) throw Blocked();
+    Values inputs;
+    for (const std::string& name : node.inputs) inputs.push_back(frame.find(name));
+    Attributes attributes = resolved(node, frame);
+    if (!function) return convertOperator(node, attributes, inputs, frame);
+    attributes.insert(function->defaults.begin(), function->defaults.end());
+    Frame inner{.opsets = function->opsets,
+                .callAttributes = &attributes,
+                .prefix = frame.prefix + layerName(node) + "_"};
+    inner.opsets.insert(frame.opsets.begin(), frame.opsets.end());
+    return convertInner(function->body, std::move(inner), inputs);
+  }
+
+  Values convertOperator(const Node& node, const Attributes& attributes, const Values& inputs,
+                         const Frame& frame) {
+    requireKnownVersion(node, frame.opsets);
+    const bool hasPacked =
+        std::any_of(inputs.begin(), inputs.end(), [](Value input) { return input && input.data().isPacked; });
+    if (hasPacked && !node.op.ends_with("DequantizeLinear"))
+      throw Refusal("integers of fewer than 8 bits can only be dequantised");
+    const std::string name = frame.prefix + layerName(node);
+    const auto runGraph = [&](const Graph& graph, const Values& arguments) {
+      const Values outputs =
+          convertInner(graph, {&frame, frame.opsets, frame.callAttributes, frame.prefix}, arguments);
+      builder_.setLayer(name);
+      return outputs;
+    };
+    builder_.setLayer(name);
+    const int64_t opset = frame.opsets.contains("") ? frame.opsets.at("") : 0;
+    return Layer(builder_, node, attributes, inputs, opset, runGraph).convert();
+  }
+
+  ProgramBuilder& builder_;
+  const Model& model_;
+  Obstacles obstacles_;
+  PointerSet visited_;
+  PointerSet listed_;
+  int64_t repeatedNodes_ = 0;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+Values convertGraph(ProgramBuilder& builder, const Model& model, const std::map<std::string, Value>& inputs) {
+  return GraphConverter(builder, model).convertMain(inputs);
+}
+
+}  // namespace baton::onnx

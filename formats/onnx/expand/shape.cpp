@@ -1,0 +1,273 @@
+// Operators that make tensors, or rearrange them without looking at their elements.
+#include <algorithm>
+
+#include "formats/onnx/expand/families.h"
+
+namespace baton::onnx {
+namespace {
+
+Value convertConstant(Layer& layer) {
+  for (const char* name : {"value", "sparse_value"}) {
+    const Attribute* given = layer.find(name);
+    if (given && given->tensor) return storedValue(layer.builder, *given->tensor);
+  }
+  if (layer.find("value_int")) return layer.builder.scalar(layer.integer("value_int"));
+  if (layer.find("value_float"))
+    return layer.builder.scalar(Scalar::ofReal(kFloat32, layer.real("value_float", 0)));
+  if (const Attribute* given = layer.find("value_ints")) {
+    return layer.builder.constant(Tensor::ofIntegers(kInt64, {std::ssize(given->integers)}, given->integers));
+  }
+  if (const Attribute* given = layer.find("value_floats")) {
+    return layer.builder.constant(Tensor::ofReals(kFloat32, {std::ssize(given->reals)}, given->reals));
+  }
+  throw Refusal("it holds no numbers; text is not supported");
+}
+
+Value convertConstantOfShape(Layer& layer) {
+  const Attribute* given = layer.find("value");
+  if (!given || !given->tensor) return zeros(layer.builder, layer.integersIn(0), kFloat32);
+  given->tensor->type.computable();
+  return filled(reshape(storedValue(layer.builder, *given->tensor), {}), layer.integersIn(0));
+}
+
+Value convertShape(Layer& layer) {
+  const int64_t rank = layer[0].rank();
+  const auto held = [&](int64_t axis) { return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank); };
+  const int64_t begin = held(layer.integer("start", 0)), end = held(layer.integer("end", rank));
+  return layer.builder.vector(entries(layer[0].shape(), begin, std::max(begin, end)));
+}
+
+Value convertReshape(Layer& layer) {
+  const Value x = layer[0];
+  Index shape = layer.integersIn(1);
+  const bool allowsZero = layer.flag("allowzero");
+  std::optional<size_t> inferred;
+  for (size_t i = 0; i < shape.size(); ++i) {
+    if (shape[i].is(0) && !allowsZero) shape[i] = x.dim(static_cast<int64_t>(i));
+    if (shape[i].is(-1) && !inferred) {
+      inferred = i;
+    } else if (shape[i].isConstant() && shape[i].integer() < 0) {
+      throw Refusal("the shape {} makes no sense", shapeText(shape));
+    } else if (layer.builder.simplifier().bounds(shape[i]).low < 0) {
+      // Only the run can tell whether the entry is an extent, a 0 or a -1.
+      return call("dyn.reshape", {x, layer[1]}, {{"allowzero", allowsZero}});
+    }
+  }
+  if (!inferred) return reshape(x, shape);
+  // Equal extents cancel first, since one of them may be 0.
+  Index rest = x.shape();
+  Scalar stated = 1;
+  for (const Scalar& extent : withoutEntry(shape, *inferred)) {
+    const auto twin =
+        std::find_if(rest.begin(), rest.end(), [&](const Scalar& own) { return same(own, extent); });
+    twin == rest.end() ? void(stated = stated * extent) : void(rest.erase(twin));
+  }
+  return reshape(x, withEntry(shape, *inferred, product(rest) / stated));
+}
+
+Value convertFlatten(Layer& layer) {
+  const Value x = layer[0];
+  const int64_t written = layer.integer("axis", 1), axis = written == x.rank() ? written : x.axis(written);
+  return reshape(x, {product(entries(x.shape(), 0, axis)), product(entriesFrom(x.shape(), axis))});
+}
+
+Value convertSqueeze(Layer& layer) {
+  const std::optional<Index> axes = layer.list("axes", 1);
+  return axes && !axes->empty() ? squeeze(layer[0], *axes) : call("squeeze", {layer[0]});
+}
+
+Value convertUnsqueeze(Layer& layer) {
+  Value x = layer[0];
+  Index axes = layer.list("axes", 1).value_or(Index());
+  const int rank = x.rank() + static_cast<int>(axes.size());
+  for (Scalar& axis : axes) axis = fromEnd(axis, rank);
+  if (std::optional<Integers> fixed = constantsOf(axes)) {
+    std::sort(fixed->begin(), fixed->end());
+    for (const int64_t axis : *fixed) x = expandDims(x, axis);
+    return x;
+  }
+  Index shape;
+  Scalar source = 0;
+  for (int i = 0; i < rank; ++i) {
+    Scalar isNew = false;
+    for (const Scalar& axis : axes) isNew = isNew || axis == i;
+    shape.push_back(select(isNew, 1, entryAt(x.shape(), source)));
+    source = source + cast(kInt64, !isNew);
+  }
+  return call("dyn.reshape", {x, layer.builder.vector(shape)}, {{"allowzero", true}});
+}
+
+Value convertTranspose(Layer& layer) {
+  Integers axes = axisRange(0, layer[0].rank());
+  std::reverse(axes.begin(), axes.end());
+  return transpose(layer[0], layer.integers("perm", axes));
+}
+
+Value convertConcat(Layer& layer) {
+  const int64_t axis = layer.integer("axis");
+  Values parts = layer.inputs();
+  // PyTorch writes an empty vector for a part of any rank that is not there.
+  std::erase_if(parts, [&](Value part) { return part.rank() == 1 && part.dim(0).is(0); });
+  return parts.empty() ? layer[0] : concatenate(parts, axis);
+}
+
+Value convertSplit(Layer& layer) {
+  const Value x = layer[0];
+  const int axis = x.axis(layer.integer("axis", 0));
+  const Index listed = layer.list("split", 1).value_or(Index());
+  const int64_t count = static_cast<int64_t>(layer.outputCount());
+  const int64_t stated = listed.empty() ? layer.integer("num_outputs", count) : std::ssize(listed);
+  if (stated != count || count == 0)
+    throw Refusal("it makes {}, but has {}", counted(stated, "part"), counted(count, "output"));
+  if (!listed.empty()) return tupleOf(splitExactly(x, axis, listed));
+  if (layer.opset < 18) return tupleOf(splitExactly(x, axis, Index(count, x.dim(axis) / count)));
+  const Scalar length = ceilDiv(x.dim(axis), count);
+  Index lengths;
+  for (int64_t i = 0; i < count; ++i) lengths.push_back(clamp(x.dim(axis) - length * i, 0, length));
+  return tupleOf(split(x, axis, layer.builder.simplify(lengths)));
+}
+
+Value convertSlice(Layer& layer) {
+  const Value x = layer[0];
+  Index begins = layer.list("starts", 1).value_or(Index()), ends = layer.list("ends", 2).value_or(Index());
+  const Index axes = layer.list("axes", 3).value_or(loop::toIndex(axisRange(0, std::ssize(begins))));
+  const Index steps = layer.list("steps", 4).value_or(Index(begins.size(), Scalar(1)));
+  for (size_t i = 0; i < std::min({begins.size(), ends.size(), axes.size(), steps.size()}); ++i) {
+    const Scalar falls = steps[i] < 0;
+    const Scalar extent =
+        axes[i].isConstant() ? x.dim(axes[i].integer()) : entryAt(x.shape(), fromEnd(axes[i], x.rank()));
+    // A backward slice that starts before the first element still takes it, where Python's takes nothing.
+    begins[i] = select(falls && begins[i] < -1, max(begins[i], -extent), begins[i]);
+    // ONNX Runtime reads the greatest integer as "to the end" in either direction, and exporters rely on it.
+    ends[i] = select(falls && (ends[i] == INT32_MAX || ends[i] == INT64_MAX), -INT64_MAX, ends[i]);
+  }
+  return slice(x, axes, begins, ends, steps);
+}
+
+Value convertTile(Layer& layer) {
+  const Index repeats = layer.integersIn(1);
+  if (repeats.size() != layer[0].rank())
+    throw Refusal("`repeats` has {} for {} axes", counted(repeats.size(), "number"), layer[0].rank());
+  const std::optional<Integers> fixed = constantsOf(repeats);
+  if (fixed && !product(repeats).is(0)) return call("tile", {layer[0]}, {{"reps", *fixed}});
+  return call("dyn.tile", {layer[0], layer.builder.vector(repeats)});
+}
+
+/// A value for every axis: the given ones on `axes`, and 0 elsewhere.
+Index spreadOver(Value x, const Index& axes, const Index& values) {
+  Index all(x.rank(), Scalar(0));
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const Scalar axis = axes[i].isConstant() ? x.axis(axes[i].integer()) : fromEnd(axes[i], x.rank());
+    for (int a = 0; a < x.rank(); ++a) all[a] = select(axis == a, values[i], all[a]);
+  }
+  return all;
+}
+
+Value convertPad(Layer& layer) {
+  Value x = layer[0];
+  const Index widths = layer.list("pads", 1).value_or(Index());
+  const Index axes = layer.list("axes", 3).value_or(loop::toIndex(axisRange(0, x.rank())));
+  if (widths.size() != 2 * axes.size())
+    throw Refusal("`pads` has {} numbers for {} axes", widths.size(), axes.size());
+  Index sides[] = {spreadOver(x, axes, widths), spreadOver(x, axes, entriesFrom(widths, axes.size()))};
+  const std::string mode = layer.choice("mode", {"constant", "edge", "reflect", "wrap"});
+  const bool hasValue = layer.has(2) && !layer[2].size().is(0);
+  const Operand value = hasValue ? Operand(layer.scalarIn(2)) : layer.real("value", 0);
+  if (mode == "constant") return pad(x, sides[0], sides[1], value);
+  // The border repeats what is left after cropping.
+  Index crops[2];
+  for (const int side : {0, 1}) {
+    for (Scalar& width : sides[side]) crops[side].push_back(min(std::exchange(width, max(width, 0)), 0));
+  }
+  x = pad(x, crops[0], crops[1], 0);
+  if (mode != "wrap") return pad(x, sides[0], sides[1], 0, mode);
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const Scalar added = sides[0][axis] + sides[1][axis];
+    if (!added.is(0))
+      x = take(x, positions(layer.builder, x.dim(axis) + added) - sides[0][axis], axis, "wrap");
+  }
+  return x;
+}
+
+Value convertCenterCropPad(Layer& layer) {
+  const Value x = layer[0];
+  const Index sizes = layer.integersIn(1),
+              axes = loop::toIndex(layer.integers("axes", axisRange(0, x.rank())));
+  if (sizes.size() != axes.size())
+    throw Refusal("`shape` has {} numbers for {} axes", sizes.size(), axes.size());
+  Index before, after;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const Scalar added = sizes[i] - x.dim(axes[i].integer());
+    before.push_back(added / 2);
+    after.push_back(added - added / 2);
+  }
+  return pad(x, spreadOver(x, axes, before), spreadOver(x, axes, after), 0);
+}
+
+Value convertRange(Layer& layer) {
+  const DType dtype = layer[0].dtype();
+  const Values bounds{widened(layer.scalarIn(0)), widened(layer.scalarIn(1)), widened(layer.scalarIn(2))};
+  return converted(call("arange", bounds, {{"dtype", bounds[0].dtype()}}), dtype);
+}
+
+Value convertEyeLike(Layer& layer) {
+  const Value x = layer[0], rows = positions(layer.builder, x.dim(0), kInt64, 1);
+  return converted(equal(rows + layer.integer("k", 0), positions(layer.builder, x.dim(1))),
+                   layer.dtype("dtype", x.dtype()));
+}
+
+Value convertSpaceToDepth(Layer& layer) {
+  const Value x = layer[0];
+  const Scalar block = layer.integer("blocksize");
+  if (layer.choice("mode", {"DCR", "CRD"}) == "DCR")
+    return call("nn.space_to_depth", {x}, {{"block_size", block.integer()}});
+  const Scalar height = x.dim(2) / block, width = x.dim(3) / block;
+  const Value blocks = reshape(x, {x.dim(0), x.dim(1), height, block, width, block});
+  return reshape(transpose(blocks, {0, 1, 3, 5, 2, 4}), {x.dim(0), x.dim(1) * block * block, height, width});
+}
+
+}  // namespace
+
+Values splitExactly(Value x, int axis, const Index& lengths) {
+  ProgramBuilder& builder = x.builder();
+  Scalar total = 0, isSensible = true;
+  for (const Scalar& length : lengths) {
+    total = builder.simplify(total + length);
+    isSensible = builder.simplify(isSensible && length >= 0);
+  }
+  if (isSensible.is(0) || (total != x.dim(axis)).is(1))
+    throw Refusal("the lengths {} do not divide an axis of extent {}", shapeText(lengths), x.dim(axis));
+  const Scalar misfit = x.dim(axis) + 1;
+  return split(withCheckedExtent(x, axis, select(isSensible, total, misfit)), axis,
+               builder.simplify(lengths));
+}
+
+void addShapes(Converters& all) {
+  all["CenterCropPad"] = convertCenterCropPad;
+  all["Concat"] = convertConcat;
+  all["Constant"] = convertConstant;
+  all["ConstantOfShape"] = convertConstantOfShape;
+  all["DepthToSpace"] = [](Layer& layer) {
+    return call("nn.depth_to_space", {layer[0]},
+                {{"block_size", layer.integer("blocksize")}, {"mode", layer.choice("mode", {"DCR", "CRD"})}});
+  };
+  all["Expand"] = [](Layer& layer) {
+    return broadcastTo(layer[0], broadcastShapes(layer.builder, layer[0].shape(), layer.integersIn(1)));
+  };
+  all["EyeLike"] = convertEyeLike;
+  all["Flatten"] = convertFlatten;
+  all["Pad"] = convertPad;
+  all["Range"] = convertRange;
+  all["Reshape"] = convertReshape;
+  all["Shape"] = convertShape;
+  all["Size"] = [](Layer& layer) { return layer.builder.scalar(layer[0].size()); };
+  all["Slice"] = convertSlice;
+  all["SpaceToDepth"] = convertSpaceToDepth;
+  all["Split"] = convertSplit;
+  all["Squeeze"] = convertSqueeze;
+  all["Tile"] = convertTile;
+  all["Transpose"] = convertTranspose;
+  all["Unsqueeze"] = convertUnsqueeze;
+}
+
+}  // namespace baton::onnx

@@ -1,0 +1,11 @@
+// The versions of ONNX's operators that the converters implement.
+#pragma once
+
+#include "formats/onnx/read/model.h"
+
+namespace baton::onnx {
+
+/// Throws `Refusal` if the node may mean something else, in these opsets, than its converter computes.
+void requireKnownVersion(const Node& node, const Opsets& opsets);
+
+}  // namespace baton::onnx
