@@ -201,24 +201,24 @@ Values branch(Value condition, FunctionRef<Values()> onTrue, FunctionRef<Values(
   const Values a = onTrue(), b = onFalse();
   if (a.size() != b.size()) throw Refusal("the branches give {} and {} values", a.size(), b.size());
   Facts facts{.isTuple = true}, declared = facts;
-  Exprs sides[2];
+  Exprs ifTrue, ifFalse;
   for (size_t i = 0; i < a.size(); ++i) {
     requireAlike(a[i], b[i], "the branches give");
-    sides[0].push_back(builder.expr(a[i]));
-    sides[1].push_back(builder.expr(b[i]));
+    ifTrue.push_back(builder.expr(a[i]));
+    ifFalse.push_back(builder.expr(b[i]));
     Index shape = a[i].shape();
     for (int axis = 0; axis < a[i].rank(); ++axis) {
       if (!same(shape[axis], b[i].dim(axis))) shape[axis] = Scalar::unknown();
     }
-    if (!same(a[i].shape(), b[i].shape())) sides[1].back() = withOpenType(b[i]);
+    if (!same(a[i].shape(), b[i].shape())) ifFalse.back() = withOpenType(b[i]);
     facts.fields.push_back({{shape, a[i].dtype()}});
     for (int axis = 0; axis < a[i].rank(); ++axis) {
-      if (sides[0].back()->type().shape()[axis] < 0 || sides[1].back()->type().shape()[axis] < 0)
+      if (ifTrue.back()->type().shape()[axis] < 0 || ifFalse.back()->type().shape()[axis] < 0)
         shape[axis] = Scalar::unknown();
     }
     declared.fields.push_back({{shape, a[i].dtype()}});
   }
-  const Expr choice = makeIf(builder.expr(truth), packed(sides[0]), packed(sides[1]));
+  const Expr choice = makeIf(builder.expr(truth), packed(ifTrue), packed(ifFalse));
   return builder.adopt(withType(choice, typeOf(declared)), facts).fields();
 }
 

@@ -60,7 +60,8 @@ void ProgramBuilder::define(Symbol name, Exprs params, const Exprs& captured, co
   PointerMap<Expr> inner;
   for (const Expr& outer : captured) {
     const std::string label = outer->is<Var>() ? outer->as<Var>().name : labels_.get(outer.get()).name;
-    params.push_back(inner[outer.get()] = typedVar(label.empty() ? "outer" : label, outer->type()));
+    params.push_back(typedVar(label.empty() ? "outer" : label, outer->type()));
+    inner[outer.get()] = params.back();
   }
   const auto step = [&](const Expr& before, const Expr& rebuilt) {
     if (const Expr* param = inner.find(before.get())) return *param;
@@ -100,10 +101,10 @@ Expr ProgramBuilder::withLets(const Expr& body) {
       children.push_back(opensScope(*node, position) ? closed(scopes.inner(*node, position))
                                                      : current(child.get()));
     }
-    Expr rebuilt = node->untypedCopy(std::move(children), {});
-    if (const Label* label = labels_.find(node))
-      values[node] = std::exchange(rebuilt, makeVar(uniqueName(label->name)));
-    replacements[node] = rebuilt;
+    const Expr rebuilt = node->untypedCopy(std::move(children), {});
+    const Label* label = labels_.find(node);
+    if (label) values[node] = rebuilt;
+    replacements[node] = label ? makeVar(uniqueName(label->name)) : rebuilt;
   }
   return closed(scopes.outermost());
 }

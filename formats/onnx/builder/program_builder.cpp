@@ -123,7 +123,8 @@ Value ProgramBuilder::call(std::string_view name, const Values& args, const Attr
   data.op = &definition;
   data.args = args;
   data.attrs = attrs;
-  if (!facts.isTuple && (data.constant = tensorOf(facts))) {
+  if (!facts.isTuple) data.constant = tensorOf(facts);
+  if (data.constant) {
     data.facts.elements = facts.elements;
     data.isWeight = true;
   }
@@ -186,7 +187,8 @@ Index ProgramBuilder::numbers(Value value) {
   Index vars;
   for (int64_t i = 0; i < *count; ++i) {
     vars.push_back(Scalar::var("v", value.dtype()));
-    sources_[vars.back().node()] = {vars.back(), value, i, true, stamp() - 1};
+    sources_[vars.back().node()] = {
+        .var = vars.back(), .value = value, .position = i, .isElement = true, .stamp = stamp() - 1};
   }
   return runTimeNumbers_[&value.data()] = vars;
 }

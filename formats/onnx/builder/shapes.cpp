@@ -8,9 +8,12 @@ namespace {
 
 constexpr int64_t kToTheEnd = std::numeric_limits<int64_t>::max();
 
+/// Whether to use the code -4, which splits an axis in two but is hard to read.
+enum class Splits : uint8_t { Avoided, Allowed };
+
 /// The `newshape` that turns one shape into the other without naming an extent that is not fixed.
 std::optional<Integers> reshapeCodes(ProgramBuilder& builder, const Index& from, const Index& to,
-                                     bool splits) {
+                                     Splits splits) {
   const auto isProduct = [&](const Scalar& whole, const Index& parts, size_t first) {
     return first + 1 < parts.size() && same(whole, builder.simplify(parts[first] * parts[first + 1]));
   };
@@ -21,7 +24,7 @@ std::optional<Integers> reshapeCodes(ProgramBuilder& builder, const Index& from,
     if (to[i].is(0)) return std::nullopt;
     if (isOpen && same(to[i], from[source])) {
       codes.push_back(0);
-    } else if (splits && isOpen && isProduct(from[source], to, i) &&
+    } else if (splits == Splits::Allowed && isOpen && isProduct(from[source], to, i) &&
                to[i].isConstant() != to[i + 1].isConstant()) {
       codes.insert(codes.end(), {-4, to[i].known().value_or(-1), to[i + 1].known().value_or(-1)});
       ++i;
@@ -45,7 +48,7 @@ List reversed(const List& list) {
 }
 
 Value staticSlice(Value x, const Integers& axes, Integers begins, Integers ends, const Integers& steps) {
-  Integers kept[4];
+  Integers keptBegins, keptEnds, keptSteps, keptAxes;
   for (size_t i = 0; i < axes.size(); ++i) {
     if (const std::optional<int64_t> extent = x.dim(axes[i]).known()) {
       const int64_t low = steps[i] < 0 ? -1 : 0, high = *extent + low;
@@ -57,12 +60,14 @@ Value staticSlice(Value x, const Integers& axes, Integers begins, Integers ends,
       begins[i] = std::clamp(begins[i], -*extent - 1, *extent);
       ends[i] = std::clamp(ends[i], -*extent - 1, *extent);
     }
-    const int64_t row[] = {begins[i], ends[i], steps[i], x.axis(axes[i])};
-    for (int column = 0; column < 4; ++column) kept[column].push_back(row[column]);
+    keptBegins.push_back(begins[i]);
+    keptEnds.push_back(ends[i]);
+    keptSteps.push_back(steps[i]);
+    keptAxes.push_back(x.axis(axes[i]));
   }
-  if (kept[0].empty()) return x;
+  if (keptAxes.empty()) return x;
   return call("strided_slice", {x},
-              {{"begin", kept[0]}, {"end", kept[1]}, {"strides", kept[2]}, {"axes", kept[3]}});
+              {{"begin", keptBegins}, {"end", keptEnds}, {"strides", keptSteps}, {"axes", keptAxes}});
 }
 
 /// The matrices of `x` along one batch axis. A single matrix is left for the product to broadcast.
@@ -72,9 +77,10 @@ Value asBatch(Value x, const Index& batch) {
   return reshape(broadcastTo(x, concatenated(batch, matrix)), withInserted(matrix, 0, product(batch)));
 }
 
-Value batchProduct(Value a, Value b, bool transposed) {
-  return overBatches(a, b, b.dim(transposed ? -2 : -1), [&](Value left, Value right) {
-    return contraction("nn.batch_matmul", left, right, {{"transpose_b", transposed}});
+/// `columnAxis` is the axis of `b`, -1 or -2, that the result keeps.
+Value batchProduct(Value a, Value b, int columnAxis) {
+  return overBatches(a, b, b.dim(columnAxis), [&](Value left, Value right) {
+    return contraction("nn.batch_matmul", left, right, {{"transpose_b", columnAxis == -2}});
   });
 }
 
@@ -108,6 +114,19 @@ Index broadcastShapes(ProgramBuilder& builder, const Index& a, const Index& b) {
   return shape;
 }
 
+Index withEntries(Value x, Index all, const Index& axes, const Index& values) {
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const Scalar named = axes[i].isConstant() ? x.axis(axes[i].integer()) : fromEnd(axes[i], x.rank());
+    for (int axis = 0; axis < x.rank(); ++axis) all[axis] = select(named == axis, values[i], all[axis]);
+  }
+  return all;
+}
+
+Value overTrailingAxes(Value x, int axis, FunctionRef<Value(Value)> alongLastAxis) {
+  const Index merged = concatenated(entries(x.shape(), 0, axis), {product(entriesFrom(x.shape(), axis))});
+  return reshape(alongLastAxis(reshape(x, merged)), x.shape());
+}
+
 Value reshape(Value x, const Index& wanted) {
   ProgramBuilder& builder = x.builder();
   const Index shape = builder.simplify(wanted);
@@ -116,12 +135,12 @@ Value reshape(Value x, const Index& wanted) {
     const Attrs attrs{{"newshape", *extents}};
     return call("reshape", {x}, product(shape).is(0) ? attrs.with("allowzero", true) : attrs);
   }
-  for (const bool splits : {false, true}) {
+  for (const Splits splits : {Splits::Avoided, Splits::Allowed}) {
     if (const auto codes = reshapeCodes(builder, x.shape(), shape, splits)) {
       return builder.call("reshape", {x}, {{"newshape", *codes}}, &shape);
     }
   }
-  if (const auto codes = reshapeCodes(builder, reversed(x.shape()), reversed(shape), true)) {
+  if (const auto codes = reshapeCodes(builder, reversed(x.shape()), reversed(shape), Splits::Allowed)) {
     return builder.call("contrib_reverse_reshape", {x}, {{"newshape", reversed(*codes)}}, &shape);
   }
   return builder.call("dyn.reshape", {x, builder.vector(shape)}, {{"allowzero", true}}, &shape);
@@ -217,18 +236,13 @@ Value slice(Value x, const Index& axes, const Index& begins, const Index& ends, 
   const auto last = constantsOf(builder.simplify(ends)), step = constantsOf(steps);
   if (fixedAxes && first && last && step) return staticSlice(x, *fixedAxes, *first, *last, *step);
 
-  Values bounds{x};
-  for (const auto& [given, whole] :
-       {std::pair<const Index*, int64_t>{&begins, 0}, {&ends, kToTheEnd}, {&steps, 1}}) {
-    Index all(x.rank(), Scalar(whole));
-    for (int a = 0; a < x.rank() && whole == kToTheEnd; ++a) all[a] = x.dim(a).known().value_or(whole);
-    for (size_t i = 0; i < axes.size(); ++i) {
-      const Scalar axis = fixedAxes ? x.axis(axes[i].integer()) : fromEnd(axes[i], x.rank());
-      for (int a = 0; a < x.rank(); ++a) all[a] = select(axis == a, (*given)[i], all[a]);
-    }
-    bounds.push_back(builder.vector(all));
-  }
-  return call("dyn.strided_slice", bounds);
+  Index wholeEnds;
+  for (const Scalar& extent : x.shape()) wholeEnds.emplace_back(extent.known().value_or(kToTheEnd));
+  const auto bounds = [&](const Index& given, const Index& others) {
+    return builder.vector(withEntries(x, others, axes, given));
+  };
+  return call("dyn.strided_slice", {x, bounds(begins, Index(x.rank(), Scalar(0))), bounds(ends, wholeEnds),
+                                    bounds(steps, Index(x.rank(), Scalar(1)))});
 }
 
 Values split(Value x, int axis, const Index& lengths) {
@@ -267,9 +281,12 @@ Value pad(Value x, const Index& before, const Index& after, const Operand& value
   return call("nn.pad", {x, value.like(x)}, attrs.with("pad_width", AttrValue::list(pairs)));
 }
 
-Value reduced(std::string_view op, Value x, const Integers& axes, bool keepsAxes) {
-  const Attrs attrs{{"axis", axes}};
-  return axes.empty() ? x : call(op, {x}, keepsAxes ? attrs.with("keepdims", true) : attrs);
+Value reduced(std::string_view op, Value x, const Integers& axes) {
+  return axes.empty() ? x : call(op, {x}, {{"axis", axes}, {"keepdims", true}});
+}
+
+Value reducedAway(std::string_view op, Value x, const Integers& axes) {
+  return axes.empty() ? x : call(op, {x}, {{"axis", axes}});
 }
 
 Value aroundAxis(Value x, const Scalar& axis) {
@@ -293,7 +310,7 @@ Value matmulTransposed(Value a, Value b) {
   if (a.rank() < 1 || b.rank() < 2)
     throw Refusal("shapes {} and {} have no matrix product", shapeText(a.shape()), shapeText(b.shape()));
   if (b.rank() == 2) return contraction("nn.dense", a, b);
-  return a.rank() == 1 ? squeeze(batchProduct(expandDims(a, 0), b, true), {-2}) : batchProduct(a, b, true);
+  return a.rank() == 1 ? squeeze(batchProduct(expandDims(a, 0), b, -2), {-2}) : batchProduct(a, b, -2);
 }
 
 Value matmul(Value a, Value b) {
@@ -302,7 +319,7 @@ Value matmul(Value a, Value b) {
   const bool isTransposed =
       b.isCallOf("transpose") && b.data().attrs.find("axes")->integers()[b.rank() - 2] == b.rank() - 1;
   if (b.rank() == 2 || a.rank() == 1 || isTransposed) return matmulTransposed(a, moveAxis(b, -1, -2));
-  return batchProduct(a, b, false);
+  return batchProduct(a, b, -1);
 }
 
 }  // namespace baton::onnx

@@ -21,6 +21,11 @@ std::optional<Integers> constantsOf(const Index& numbers);
 /// The axes from `begin` up to `end`.
 Integers axisRange(int64_t begin, int64_t end);
 Index broadcastShapes(ProgramBuilder& builder, const Index& a, const Index& b);
+/// `all`, which has an entry for each axis of `x`, with `values` on `axes`. Those may be known only at run
+/// time.
+Index withEntries(Value x, Index all, const Index& axes, const Index& values);
+/// Applies a function that keeps the shape to all the axes from `axis` on, as if they were one.
+Value overTrailingAxes(Value x, int axis, FunctionRef<Value(Value)> alongLastAxis);
 
 /// Every entry of `shape` is an extent; none is a code such as -1.
 Value reshape(Value x, const Index& shape);
@@ -55,7 +60,9 @@ Value pad(Value x, const Index& before, const Index& after, const Operand& value
           const std::string& mode = "constant");
 
 /// `op` is a Relay reduction such as `sum`. No axes leave the value as it is.
-Value reduced(std::string_view op, Value x, const Integers& axes, bool keepsAxes = true);
+Value reduced(std::string_view op, Value x, const Integers& axes);
+/// The same without the axes, which `reduced` keeps with extent 1.
+Value reducedAway(std::string_view op, Value x, const Integers& axes);
 /// The value as (before, axis, after), for working along an axis that is known only at run time.
 Value aroundAxis(Value x, const Scalar& axis);
 

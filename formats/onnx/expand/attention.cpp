@@ -101,7 +101,7 @@ Value convertLinearAttention(Layer& layer) {
   const Value key = sharedHeads(headsIn(kKey, keyHeads), heads), value = headsIn(kValue, heads);
   const Value decay = rule.starts_with("gated") ? exp(headsIn(kDecay, heads)) : Value();
   const Value beta = rule.ends_with("delta") ? headsIn(kBeta, layer[kBeta].dim(-1)) : Value();
-  const DType stateType = layer[layer.has(kState) ? +kState : +kQuery].dtype();
+  const DType stateType = (layer.has(kState) ? layer[kState] : layer[kQuery]).dtype();
   const Value initial = layer.has(kState)
                             ? converted(layer[kState], kFloat32)
                             : zeros(layer.builder, {key.dim(0), heads, key.dim(3), value.dim(3)}, kFloat32);
@@ -114,7 +114,7 @@ Value convertLinearAttention(Layer& layer) {
         const Value state =
             faded + column(key) * (beta ? column(beta) * (written - reduced("sum", faded * column(key), {2}))
                                         : written);
-        const Value read = reduced("sum", sharedHeads(state, query.dim(1)) * column(query), {2}, false);
+        const Value read = reducedAway("sum", sharedHeads(state, query.dim(1)) * column(query), {2});
         return Round{{state}, layer.wants(2) ? Values{read, state} : Values{read}};
       });
   const double scale = layer.real("scale", 0);

@@ -104,11 +104,6 @@ Value gelu(Layer& layer) {
 
 Value swish(Layer& layer) { return layer[0] * sigmoid(layer[0] * layer.real("alpha", 1)); }
 
-Value convertActivation(Layer& layer) {
-  return activate(layer.op(), layer[0],
-                  [&](const char* name, double otherwise) { return layer.real(name, otherwise); });
-}
-
 Value convertSelu(Layer& layer) {
   const Value x = layer[0];
   return where(less(0, x), x, (exp(x) - 1) * layer.real("alpha", 1.6732632)) * layer.real("gamma", 1.050701);
@@ -134,22 +129,21 @@ Value convertShrink(Layer& layer) {
   return converted(where(less(x, -limit), x + bias, where(less(limit, x), x - bias, 0)), layer[0].dtype());
 }
 
+/// A bound of `Clip`, which is an attribute before opset 11 and then an input. Null if there is none.
+Value boundOf(Layer& layer, const char* attribute, size_t input) {
+  if (layer.has(input)) return layer.scalarIn(input);
+  return layer.find(attribute) ? Operand(layer.real(attribute, 0)).like(layer[0]) : Value();
+}
+
 Value convertClip(Layer& layer) {
-  Value x = layer[0];
-  double limits[] = {layer.real("min", -kInfinity), layer.real("max", kInfinity)};
-  bool isFixed = x.dtype().isFloat();
-  for (const int side : {0, 1}) {
-    if (!layer.has(side + 1)) continue;
-    const Tensor* limit = layer.scalarIn(side + 1).constant();
-    isFixed = isFixed && limit;
-    if (limit) limits[side] = limit->real(0);
+  const Value x = layer[0], low = boundOf(layer, "min", 1), high = boundOf(layer, "max", 2);
+  if (x.dtype().isFloat() && (!low || low.constant()) && (!high || high.constant())) {
+    const double least = low ? low.constant()->real(0) : -kInfinity;
+    const double greatest = high ? high.constant()->real(0) : kInfinity;
+    if (least <= greatest) return clip(x, least, greatest);
   }
-  if (isFixed && limits[0] <= limits[1]) return clip(x, limits[0], limits[1]);
-  if (layer.has(1) || layer.find("min"))
-    x = maximum(x, layer.has(1) ? Operand(layer.scalarIn(1)) : limits[0]);
-  if (layer.has(2) || layer.find("max"))
-    x = minimum(x, layer.has(2) ? Operand(layer.scalarIn(2)) : limits[1]);
-  return x;
+  const Value raised = low ? maximum(x, low) : x;
+  return high ? minimum(raised, high) : raised;
 }
 
 /// Whether converting to `dtype` keeps every element.
@@ -227,11 +221,16 @@ Value activate(std::string_view name, Value x, FunctionRef<double(const char*, d
   throw Refusal("the activation `{}` is not supported", name);
 }
 
+Value activate(std::string_view name, Value x, const Layer& layer) {
+  return activate(name, x,
+                  [&](const char* attribute, double otherwise) { return layer.real(attribute, otherwise); });
+}
+
 void addElementwise(Converters& all) {
   for (const auto& entry : renamed()) all[entry.first] = {.function = convertRenamed, .takesHalves = true};
   for (const char* name : {"Elu", "HardSigmoid", "LeakyRelu", "Relu", "Sigmoid", "Softplus", "Softsign",
                            "Tanh", "ThresholdedRelu"}) {
-    all[name] = convertActivation;
+    all[name] = [](Layer& layer) { return activate(layer.op(), layer[0], layer); };
   }
   all["BitCast"] = [](Layer& layer) {
     return call("reinterpret", {layer[0]}, {{"dtype", layer.dtype("to", kVoid)}});

@@ -29,6 +29,8 @@ inline Value tanh(Value x) { return call("tanh", {x}); }
 Value log1p(Value x);
 /// The activation that ONNX calls `name`. `parameter` gives its alpha or beta, or else the default.
 Value activate(std::string_view name, Value x, FunctionRef<double(const char*, double)> parameter);
+/// The same with the node's attributes as the parameters.
+Value activate(std::string_view name, Value x, const Layer& layer);
 
 /// Marks converters that round at most once, or choose their precision themselves.
 inline void keepHalves(Converters& all, std::initializer_list<const char*> names) {

@@ -57,10 +57,11 @@ struct Frame {
     if (name.empty()) return {};
     for (const Frame* frame = this; frame; frame = frame->outer) {
       if (const auto found = frame->values.find(name); found != frame->values.end()) {
-        return found->second ? *found->second : throw Blocked();
+        if (!found->second) throw Blocked();
+        return *found->second;
       }
       if (const auto found = frame->unreadable.find(name); found != frame->unreadable.end())
-        found->second->type.computable();
+        found->second->type.refuse();
     }
     throw Refusal("nothing before it defines `{}`", name);
   }
@@ -203,8 +204,12 @@ class GraphConverter {
       throw Refusal("integers of fewer than 8 bits can only be dequantised");
     const std::string name = frame.prefix + layerName(node);
     const auto runGraph = [&](const Graph& graph, const Values& arguments) {
-      const Values outputs =
-          convertInner(graph, {&frame, frame.opsets, frame.callAttributes, frame.prefix}, arguments);
+      const Values outputs = convertInner(graph,
+                                          {.outer = &frame,
+                                           .opsets = frame.opsets,
+                                           .callAttributes = frame.callAttributes,
+                                           .prefix = frame.prefix},
+                                          arguments);
       builder_.setLayer(name);
       return outputs;
     };

@@ -75,13 +75,27 @@ Value convertOneHot(Layer& layer) {
   return call("dyn.one_hot", {args[0], args[1], args[2], layer.builder.scalar(depth)}, attrs);
 }
 
-/// The first positions, the inverse and the counts of a vector's distinct values.
-Values distinct(Value keys, bool sorted) {
-  const Values found = call("unique", {keys}, {{"sorted", sorted}, {"return_counts", true}}).fields();
-  const Scalar count = cast(kInt64, keys.builder().numbers(found[3])[0]);
-  return {converted(slice(found[1], 0, 0, count), kInt64), converted(found[2], kInt64),
-          converted(slice(found[4], 0, 0, count), kInt64)};
+/// A vector's distinct values: where each first occurs, which of them each element is, and how often each
+/// occurs.
+struct Distinct {
+  Value firsts;
+  Value inverse;
+  Value counts;
+};
+
+enum class Order : uint8_t { Sorted, AsFound };
+
+Distinct distinct(Value keys, Order order) {
+  enum : uint8_t { kValues, kFirsts, kInverse, kCount, kCounts };
+  const Values found =
+      call("unique", {keys}, {{"sorted", order == Order::Sorted}, {"return_counts", true}}).fields();
+  const Scalar count = cast(kInt64, keys.builder().numbers(found[kCount])[0]);
+  return {converted(slice(found[kFirsts], 0, 0, count), kInt64), converted(found[kInverse], kInt64),
+          converted(slice(found[kCounts], 0, 0, count), kInt64)};
 }
+
+/// For each element of a vector, the number of distinct ones below it.
+Value ranksOf(Value keys) { return distinct(keys, Order::Sorted).inverse; }
 
 /// For each slice along the first axis, a number that orders the slices as a dictionary would.
 Value sliceKeys(Value x) {
@@ -91,7 +105,7 @@ Value sliceKeys(Value x) {
     throw Refusal("only slices of up to {} elements can be compared", kMaxSliceSize);
   Value keys = zeros(x.builder(), {x.dim(0)}, kInt64);
   for (int64_t column = 0; column < rows.dim(1).integer(); ++column) {
-    keys = distinct(keys * x.dim(0) + distinct(takeAt(rows, column, 1), true)[1], true)[1];
+    keys = ranksOf(keys * x.dim(0) + ranksOf(takeAt(rows, column, 1)));
   }
   return keys;
 }
@@ -99,9 +113,9 @@ Value sliceKeys(Value x) {
 Value convertUnique(Layer& layer) {
   const Value x = layer.find("axis") ? layer[0] : reshape(layer[0], {layer[0].size()});
   const int64_t axis = layer.integer("axis", 0);
-  const Values found =
-      distinct(x.rank() == 1 ? x : sliceKeys(moveAxis(x, axis, 0)), layer.flag("sorted", true));
-  return tupleOf({take(x, found[0], axis), found[0], found[1], found[2]});
+  const Value keys = x.rank() == 1 ? x : sliceKeys(moveAxis(x, axis, 0));
+  const Distinct found = distinct(keys, layer.flag("sorted", true) ? Order::Sorted : Order::AsFound);
+  return tupleOf({take(x, found.firsts, axis), found.firsts, found.inverse, found.counts});
 }
 
 }  // namespace

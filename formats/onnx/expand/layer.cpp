@@ -106,7 +106,7 @@ Values Layer::run(std::string_view graph, const Values& inputs) {
 }
 
 Value storedValue(ProgramBuilder& builder, const StoredTensor& stored) {
-  if (!stored.value) throw Refusal("the element type `{}` is not supported", stored.type.name);
+  if (!stored.value) stored.type.refuse();
   const Value value = builder.constant(*stored.value);
   value.data().isPacked = stored.type.packedBits != 0;
   return value;

@@ -111,20 +111,20 @@ bool areBatches(const Factor& a, const Factor& b) {
   return a.integers.rank() >= 2 && b.integers.rank() > 2 && a.q.isPerTensor() && b.q.isPerTensor();
 }
 
-Value multiplyBatches(const Factor& a, const Factor& b, bool transposed) {
-  const Value rows = transposed ? b.integers : moveAxis(b.integers, -1, -2);
+Value multiplyBatches(const Factor& a, const Factor& b) {
+  const Value rows = moveAxis(b.integers, -1, -2);
   return overBatches(a.integers, rows, rows.dim(-2), [&](Value left, Value right) {
     return call("qnn.batch_matmul", {left, right, a.q.zero, b.q.zero, a.q.scale, b.q.scale},
                 {{"out_dtype", kInt32}, {"transpose_b", true}});
   });
 }
 
-Value multiplyIntegers(const Factor& a, const Factor& b, bool transposed) {
-  if (areBatches(a, b)) return multiplyBatches(a, b, transposed);
+Value multiplyIntegers(const Factor& a, const Factor& b) {
+  if (areBatches(a, b)) return multiplyBatches(a, b);
   if (b.integers.rank() != 2 || !a.q.isPerTensor() || b.q.zero.rank() > 1 || b.q.scale.rank() > 1) {
-    return transposed ? matmulTransposed(a.centred(1), b.centred(1)) : matmul(a.centred(1), b.centred(0));
+    return matmul(a.centred(1), b.centred(0));
   }
-  const Value rows = transposed ? b.integers : transpose(b.integers, {1, 0});
+  const Value rows = transpose(b.integers, {1, 0});
   const Attrs attrs{{"out_dtype", kInt32}};
   return call("qnn.dense", {a.integers, rows, a.q.zero, b.q.zero, a.q.scale, b.q.scale},
               rows.dim(0).isConstant() ? attrs.with("units", rows.dim(0).integer()) : attrs);
@@ -153,14 +153,14 @@ Value convertQLinearConv(Layer& layer) {
 Value convertQLinearMatMul(Layer& layer) {
   const Factor a = factorIn(layer, 0), b = factorIn(layer, 3);
   const Value rowScale = a.q.scale.rank() == 1 ? expandDims(a.q.scale, 1) : a.q.scale;
-  return requantized(layer, multiplyIntegers(a, b, false), productQuantization(rowScale * b.q.scale, -1), 6);
+  return requantized(layer, multiplyIntegers(a, b), productQuantization(rowScale * b.q.scale, -1), 6);
 }
 
 Value convertQGemm(Layer& layer) {
-  Factor a = factorIn(layer, 0);
-  const Factor b = factorIn(layer, 3);
+  Factor a = factorIn(layer, 0), b = factorIn(layer, 3);
   if (layer.flag("transA")) a.integers = transpose(a.integers, {1, 0});
-  Value sums = multiplyIntegers(a, b, layer.flag("transB"));
+  if (layer.flag("transB")) b.integers = transpose(b.integers, {1, 0});
+  Value sums = multiplyIntegers(a, b);
   if (layer.has(6)) sums = sums + layer[6];
   const Quantization from = productQuantization(a.q.scale * b.q.scale * layer.real("alpha", 1), -1);
   return layer.has(7) ? requantized(layer, sums, from, 7) : dequantized(sums, from);
@@ -185,11 +185,7 @@ Value globalAverage(Layer& /*layer*/, Value x) { return reduced("mean", x, axisR
 
 Value convertQLinearActivation(Layer& layer) {
   const std::string name = layer.op().ends_with("Sigmoid") ? "Sigmoid" : "LeakyRelu";
-  return quantizedAt(
-      layer,
-      activate(name, realIn(layer, 0),
-               [&](const char* attr, double otherwise) { return layer.real(attr, otherwise); }),
-      3);
+  return quantizedAt(layer, activate(name, realIn(layer, 0), layer), 3);
 }
 
 Value convertQLinearConcat(Layer& layer) {
@@ -201,9 +197,9 @@ Value convertQLinearConcat(Layer& layer) {
 Value convertQLinearSoftmax(Layer& layer) {
   const Value x = realIn(layer, 0);
   const int axis = x.axis(layer.integer("axis", -1));
-  const Index flat = concatenated(entries(x.shape(), 0, axis), {product(entriesFrom(x.shape(), axis))});
-  const Value rows = layer.integer("opset", 13) < 13 ? reshape(x, flat) : x;
-  return quantizedAt(layer, reshape(call("nn.softmax", {rows}, {{"axis", axis}}), x.shape()), 3);
+  const auto softmax = [&](Value rows) { return call("nn.softmax", {rows}, {{"axis", axis}}); };
+  return quantizedAt(layer, layer.integer("opset", 13) < 13 ? overTrailingAxes(x, axis, softmax) : softmax(x),
+                     3);
 }
 
 }  // namespace
@@ -215,7 +211,7 @@ void addQuantized(Converters& all) {
   all["DequantizeLinear"] = all["com.microsoft.DequantizeLinear"] = convertDequantize;
   all["DynamicQuantizeLinear"] = convertDynamicQuantize;
   all["MatMulInteger"] = [](Layer& layer) {
-    return multiplyIntegers(unscaledFactor(layer, 0, 2), unscaledFactor(layer, 1, 3), false);
+    return multiplyIntegers(unscaledFactor(layer, 0, 2), unscaledFactor(layer, 1, 3));
   };
   all["QLinearConv"] = convertQLinearConv;
   all["QLinearMatMul"] = convertQLinearMatMul;

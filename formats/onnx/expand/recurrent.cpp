@@ -25,7 +25,7 @@ std::vector<Activation> activationsOf(Layer& layer, const std::vector<std::strin
     if (given->texts.size() < names.size()) throw Refusal("`activations` must name {}", names.size());
     names = given->texts;
   }
-  size_t taken[2] = {0, 0};
+  size_t alphasTaken = 0, betasTaken = 0;
   const auto next = [&](const char* list, size_t& position) {
     const Attribute* given = layer.find(list);
     return given && position < given->reals.size() ? std::optional(given->reals[position++]) : std::nullopt;
@@ -34,8 +34,8 @@ std::vector<Activation> activationsOf(Layer& layer, const std::vector<std::strin
   for (const std::string& name : names) {
     const bool hasBoth = name == "HardSigmoid" || name == "Affine" || name == "ScaledTanh";
     const bool hasAlpha = hasBoth || name == "LeakyRelu" || name == "ThresholdedRelu" || name == "Elu";
-    activations.push_back({name, hasAlpha ? next("activation_alpha", taken[0]) : std::nullopt,
-                           hasBoth ? next("activation_beta", taken[1]) : std::nullopt});
+    activations.push_back({name, hasAlpha ? next("activation_alpha", alphasTaken) : std::nullopt,
+                           hasBoth ? next("activation_beta", betasTaken) : std::nullopt});
   }
   return activations;
 }
@@ -121,8 +121,11 @@ class Cell {
   bool resetsLate_ = false;
 };
 
+enum class Direction : uint8_t { Forwards, Backwards };
+
 /// The final state and then the outputs of one direction, whose input `x` is (time, batch, features).
-Values runDirection(Layer& layer, const Cell& cell, Value x, const Values& initial, bool backwards) {
+Values runDirection(Layer& layer, const Cell& cell, Value x, const Values& initial, Direction direction) {
+  const bool backwards = direction == Direction::Backwards;
   const Value projected = cell.project(x);
   const Value lengths = layer.has(kLengths) ? expandDims(converted(layer[kLengths], kInt64), 1) : Value();
   const Loop loop{.count = x.dim(0), .state = initial, .unrollLimit = kMaxUnrolledSteps};
@@ -159,7 +162,8 @@ Value convertRecurrent(Layer& layer) {
       initial.push_back(layer.has(input) ? takeAt(layer[input], i, batchFirst ? 1 : 0)
                                          : zeros(layer.builder, {x.dim(1), cell.size()}, x.dtype()));
     }
-    const Values results = runDirection(layer, cell, x, initial, i == 1 || direction == "reverse");
+    const Direction way = i == 1 || direction == "reverse" ? Direction::Backwards : Direction::Forwards;
+    const Values results = runDirection(layer, cell, x, initial, way);
     for (size_t j = 0; j < columns.size(); ++j) columns[j].push_back(results[j]);
   }
   const Value steps = stack(columns.back(), 1);

@@ -22,7 +22,7 @@ class Reducer {
 
   Value operator()(std::string_view op, Value x) const {
     const std::optional<Integers> fixed = constantsOf(axes_);
-    return fixed ? reduced(op, x, *fixed, keepsAxes_) : finished(keeping(op, x));
+    return fixed && !keepsAxes_ ? reducedAway(op, x, *fixed) : finished(keeping(op, x));
   }
 
   /// The same, with the folded axes kept whatever the node says.
@@ -96,8 +96,7 @@ Value alongSoftmaxAxis(Layer& layer) {
   const Value x = layer[0];
   const int axis = x.axis(layer.integer("axis", layer.opset < 13 ? 1 : -1));
   if (layer.opset >= 13 || axis + 1 == x.rank()) return Function(x, axis);
-  const Index shape = concatenated(entries(x.shape(), 0, axis), {product(entriesFrom(x.shape(), axis))});
-  return reshape(Function(reshape(x, shape), axis), x.shape());
+  return overTrailingAxes(x, axis, [&](Value rows) { return Function(rows, axis); });
 }
 
 Value softmax(Value x, int64_t axis) { return call("nn.softmax", {x}, {{"axis", axis}}); }

@@ -40,7 +40,12 @@ class Resize {
     for (const int64_t axis : layer.integers("axes", axisRange(0, layer[0].rank()))) {
       stretches_.push_back({layer[0].axis(axis), layer[0].dim(axis)});
     }
-    layer.has(3) && !layer[3].size().is(0) ? readSizes() : readScales();
+    const bool hasSizes = layer.has(3) && !layer[3].size().is(0);
+    if (hasSizes) {
+      readSizes();
+    } else {
+      readScales();
+    }
     if (mapping_ == "tf_crop_and_resize" && layer.has(1)) readRegion();
     if (mapping_ != "tf_crop_and_resize") ignoreIdleScales();
     std::erase_if(stretches_, [](const Stretch& stretch) { return !stretch.changes(); });
@@ -86,9 +91,11 @@ class Resize {
         layer_.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
     Scalar common;
     for (size_t i = 0; i < sizes.size(); ++i) {
-      const Scalar scale = stretches_[i].scale = real(sizes[i]) / real(stretches_[i].input);
+      const Scalar scale = real(sizes[i]) / real(stretches_[i].input);
+      stretches_[i].scale = scale;
       stretches_[i].output = sizes[i];
-      common = i == 0 ? scale : policy == "not_larger" ? min(common, scale) : max(common, scale);
+      const Opcode choice = policy == "not_larger" ? Opcode::Min : Opcode::Max;
+      common = i == 0 ? scale : binary(choice, common, scale);
     }
     if (policy == "stretch") return;
     const Scalar single = cast(kFloat32, common);
@@ -206,7 +213,7 @@ class Resize {
                          x.rank() - 1 - stretch.axis);
     const Value samples = take(x, converted(taps, kInt64), stretch.axis, "clip");
     // An infinite neighbour that has no weight must not spoil the sum.
-    return reduced("sum", where(equal(weights, 0), 0, samples * weights), {stretch.axis + 1}, false);
+    return reducedAway("sum", where(equal(weights, 0), 0, samples * weights), {stretch.axis + 1});
   }
 
   Value resample(Value x, const Stretch& stretch) {

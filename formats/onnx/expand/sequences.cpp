@@ -54,7 +54,9 @@ Value convertSplitToSequence(Layer& layer) {
 
 void addSequences(Converters& all) {
   all["ConcatFromSequence"] = [](Layer& layer) {
-    return (layer.flag("new_axis") ? stack : concatenate)(layer[0].fields(), layer.integer("axis"));
+    const Values& items = layer[0].fields();
+    const int64_t axis = layer.integer("axis");
+    return layer.flag("new_axis") ? stack(items, axis) : concatenate(items, axis);
   };
   all["OptionalGetElement"] = [](Layer& layer) { return layer[0]; };
   all["OptionalHasElement"] = [](Layer& layer) { return layer.builder.scalar(layer.has(0)); };

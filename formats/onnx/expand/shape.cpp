@@ -26,7 +26,7 @@ Value convertConstant(Layer& layer) {
 Value convertConstantOfShape(Layer& layer) {
   const Attribute* given = layer.find("value");
   if (!given || !given->tensor) return zeros(layer.builder, layer.integersIn(0), kFloat32);
-  given->tensor->type.computable();
+  if (given->tensor->type.packedBits != 0) given->tensor->type.refuse();
   return filled(reshape(storedValue(layer.builder, *given->tensor), {}), layer.integersIn(0));
 }
 
@@ -60,7 +60,11 @@ Value convertReshape(Layer& layer) {
   for (const Scalar& extent : withoutEntry(shape, *inferred)) {
     const auto twin =
         std::find_if(rest.begin(), rest.end(), [&](const Scalar& own) { return same(own, extent); });
-    twin == rest.end() ? void(stated = stated * extent) : void(rest.erase(twin));
+    if (twin == rest.end()) {
+      stated = stated * extent;
+    } else {
+      rest.erase(twin);
+    }
   }
   return reshape(x, withEntry(shape, *inferred, product(rest) / stated));
 }
@@ -155,12 +159,18 @@ Value convertTile(Layer& layer) {
 
 /// A value for every axis: the given ones on `axes`, and 0 elsewhere.
 Index spreadOver(Value x, const Index& axes, const Index& values) {
-  Index all(x.rank(), Scalar(0));
-  for (size_t i = 0; i < axes.size(); ++i) {
-    const Scalar axis = axes[i].isConstant() ? x.axis(axes[i].integer()) : fromEnd(axes[i], x.rank());
-    for (int a = 0; a < x.rank(); ++a) all[a] = select(axis == a, values[i], all[a]);
-  }
-  return all;
+  return withEntries(x, Index(x.rank(), Scalar(0)), axes, values);
+}
+
+/// The widths that are below 0, and those above, with 0 for the others.
+Index cropsAmong(Index widths) {
+  for (Scalar& width : widths) width = min(width, 0);
+  return widths;
+}
+
+Index bordersAmong(Index widths) {
+  for (Scalar& width : widths) width = max(width, 0);
+  return widths;
 }
 
 Value convertPad(Layer& layer) {
@@ -169,22 +179,19 @@ Value convertPad(Layer& layer) {
   const Index axes = layer.list("axes", 3).value_or(loop::toIndex(axisRange(0, x.rank())));
   if (widths.size() != 2 * axes.size())
     throw Refusal("`pads` has {} numbers for {} axes", widths.size(), axes.size());
-  Index sides[] = {spreadOver(x, axes, widths), spreadOver(x, axes, entriesFrom(widths, axes.size()))};
+  const Index before = spreadOver(x, axes, widths),
+              after = spreadOver(x, axes, entriesFrom(widths, axes.size()));
   const std::string mode = layer.choice("mode", {"constant", "edge", "reflect", "wrap"});
   const bool hasValue = layer.has(2) && !layer[2].size().is(0);
   const Operand value = hasValue ? Operand(layer.scalarIn(2)) : layer.real("value", 0);
-  if (mode == "constant") return pad(x, sides[0], sides[1], value);
+  if (mode == "constant") return pad(x, before, after, value);
   // The border repeats what is left after cropping.
-  Index crops[2];
-  for (const int side : {0, 1}) {
-    for (Scalar& width : sides[side]) crops[side].push_back(min(std::exchange(width, max(width, 0)), 0));
-  }
-  x = pad(x, crops[0], crops[1], 0);
-  if (mode != "wrap") return pad(x, sides[0], sides[1], 0, mode);
+  x = pad(x, cropsAmong(before), cropsAmong(after), 0);
+  const Index front = bordersAmong(before), back = bordersAmong(after);
+  if (mode != "wrap") return pad(x, front, back, 0, mode);
   for (int axis = 0; axis < x.rank(); ++axis) {
-    const Scalar added = sides[0][axis] + sides[1][axis];
-    if (!added.is(0))
-      x = take(x, positions(layer.builder, x.dim(axis) + added) - sides[0][axis], axis, "wrap");
+    const Scalar added = front[axis] + back[axis];
+    if (!added.is(0)) x = take(x, positions(layer.builder, x.dim(axis) + added) - front[axis], axis, "wrap");
   }
   return x;
 }

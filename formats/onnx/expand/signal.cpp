@@ -30,8 +30,16 @@ Value resized(Value x, const Scalar& length) {
   return missing.is(0) ? x : pad(x, none, withEntry(none, x.rank() - 1, missing), 0);
 }
 
+struct Transform {
+  Scalar length;
+  bool isInverse = false;
+  /// The spectrum holds only the frequencies up to half the length, as that of a real signal may.
+  bool isOneSided = false;
+};
+
 /// The transform of the last axis but one; the last axis holds the complex parts.
-Value fourier(Value x, const Scalar& length, bool inverse, bool onesided) {
+Value fourier(Value x, const Transform& transform) {
+  const auto& [length, inverse, onesided] = transform;
   if (!x.dim(-1).is(1) && !x.dim(-1).is(2)) throw Refusal("the last axis must have extent 1 or 2");
   const Scalar half = length / 2 + 1;
   if (inverse && onesided) {
@@ -56,8 +64,8 @@ Value transformAlong(Layer& layer, const Scalar& axis, int candidate) {
     const Scalar length = layer.has(1)          ? layer.integerIn(1)
                           : inverse && onesided ? (x.dim(candidate) - 1) * 2
                                                 : x.dim(candidate);
-    const Value spectrum =
-        fourier(converted(moveAxis(x, candidate, -2), kFloat64), length, inverse, onesided);
+    const Value spectrum = fourier(converted(moveAxis(x, candidate, -2), kFloat64),
+                                   {.length = length, .isInverse = inverse, .isOneSided = onesided});
     return Values{converted(moveAxis(spectrum, -2, candidate), x.dtype())};
   };
   if (candidate >= x.rank() - 2) return here()[0];
@@ -87,8 +95,8 @@ Value convertStft(Layer& layer) {
   }
   const Value starts = positions(layer.builder, (signal.dim(1) - length) / step + 1, kInt64, 1) * step;
   const Value frames = take(signal, starts + positions(layer.builder, length), 1);
-  return fourier(layer.has(2) ? frames * expandDims(layer[2], 1) : frames, length, false,
-                 layer.flag("onesided", true));
+  return fourier(layer.has(2) ? frames * expandDims(layer[2], 1) : frames,
+                 {.length = length, .isOneSided = layer.flag("onesided", true)});
 }
 
 }  // namespace

@@ -75,7 +75,7 @@ Value convertGridSample(Layer& layer) {
         taps.crossed(tapsAt(mode == "cubic" ? at : fold(at), image.dim(axis), mode, fold), image.dim(axis));
   }
   if (!taps.places) throw Refusal("the input has no spatial axes");
-  const Value sampled = reduced("sum", taps.weighted(image), {3}, false);
+  const Value sampled = reducedAway("sum", taps.weighted(image), {3});
   return converted(reshape(sampled, concatenated(entries(image.shape(), 0, 2), outputs)), image.dtype());
 }
 
@@ -113,10 +113,10 @@ Value convertDeformConv(Layer& layer) {
         x.dim(i + 2));
   }
   if (layer.has(4)) taps.weights = taps.weights * reshape(layer[4], points);
-  const Value sampled = reduced(
+  const Value sampled = reducedAway(
       "sum",
       taps.weighted(reshape(x, {images, x.dim(1) / layer.integer("offset_group", 1), x.dim(2), x.dim(3)})),
-      {3}, false);
+      {3});
   const Scalar inner = product(entriesFrom(weight.shape(), 1));
   const Value mixed = matmul(reshape(weight, {groups, weight.dim(0) / groups, inner}),
                              reshape(sampled, {x.dim(0), groups, inner, product(outputs)}));
@@ -146,7 +146,7 @@ Value greatestWeightedPixels(Layer& layer, const Index& bins, int64_t ratio, boo
     taps = taps.crossed(own, extent);
   }
   const Index shape{image.dim(0), image.dim(1), bins[0], bins[1], Scalar(ratio) * ratio * 4};
-  return converted(reduced("max", reshape(taps.weighted(image), shape), {4}, false), image.dtype());
+  return converted(reducedAway("max", reshape(taps.weighted(image), shape), {4}), image.dtype());
 }
 
 Value convertRoiAlign(Layer& layer) {

@@ -19,6 +19,7 @@ struct Window {
     before = entries(pads, 0, rank);
     after = entriesFrom(pads, rank);
     mode = layer.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
+    roundsUp = layer.flag("ceil_mode") && !mode.starts_with("SAME");
     for (int i = 0; i < rank; ++i) {
       spans.push_back((taps[i] - 1) * dilations[i] + 1);
       if (mode == "NOTSET") continue;
@@ -41,17 +42,18 @@ struct Window {
     after[axis] = total - before[axis];
   }
 
-  /// The windows on an axis. With `roundsUp` one may overhang the padding, but none starts in it.
-  Scalar count(int i, bool roundsUp) const {
-    const Scalar room = input[i] + before[i] + after[i] - spans[i];
-    if (!roundsUp) return room / strides[i] + 1;
-    return min(ceilDiv(room, strides[i]) + 1, ceilDiv(input[i] + before[i], strides[i]));
+  /// The distance from the first window on an axis to the last place where one fits.
+  Scalar room(int i) const { return input[i] + before[i] + after[i] - spans[i]; }
+  Scalar fittingCount(int i) const { return room(i) / strides[i] + 1; }
+  Scalar count(int i) const {
+    if (!roundsUp) return fittingCount(i);
+    return min(ceilDiv(room(i), strides[i]) + 1, ceilDiv(input[i] + before[i], strides[i]));
   }
 
-  /// Changes the padding at the end to just what the windows cover.
-  void fitEnd(bool roundsUp) {
-    for (int i = 0; i < rank; ++i)
-      after[i] = (count(i, roundsUp) - 1) * strides[i] + spans[i] - input[i] - before[i];
+  /// Changes the padding at the end to just what the windows cover, so that none overhangs it.
+  void fitEnd() {
+    for (int i = 0; i < rank; ++i) after[i] = (count(i) - 1) * strides[i] + spans[i] - input[i] - before[i];
+    roundsUp = false;
   }
 
   Value padded(Value x, const Operand& value) const {
@@ -78,6 +80,8 @@ struct Window {
   Index input, spans, before, after;
   Integers strides, dilations;
   std::string mode;
+  /// A last window may overhang the padding, though none starts in it.
+  bool roundsUp = false;
 };
 
 Index tapsOf(Value weight) { return entriesFrom(weight.shape(), std::min(weight.rank(), 2)); }
@@ -137,22 +141,19 @@ Window poolingWindow(Layer& layer, Value x) {
   return {layer, x, loop::toIndex(layer.attribute("kernel_shape").integers)};
 }
 
-Value pool(Layer& layer, const Window& window, std::string_view stem, Value x, bool roundsUp,
-           bool countsPadding = false) {
+enum class Padding : uint8_t { Ignored, Counted };
+
+Value pool(Layer& layer, const Window& window, std::string_view stem, Value x, Padding padding) {
   if (!window.isFixed()) throw Refusal("`auto_pad` with a stride needs an input of fixed size");
   Attrs attrs = window.attrs().with("pool_size", layer.integers("kernel_shape"));
-  if (countsPadding) attrs = attrs.with("count_include_pad", true);
-  Value result = call(window.op(stem), {x}, roundsUp ? attrs.with("ceil_mode", true) : attrs);
+  if (padding == Padding::Counted) attrs = attrs.with("count_include_pad", true);
+  Value result = call(window.op(stem), {x}, window.roundsUp ? attrs.with("ceil_mode", true) : attrs);
   // Relay keeps a last window that starts in the padding.
-  for (int i = 0; i < window.rank && roundsUp; ++i) {
+  for (int i = 0; i < window.rank && window.roundsUp; ++i) {
     const bool mayStartInPadding = !(window.after[i] + window.strides[i] <= window.spans[i]).is(1);
-    if (mayStartInPadding) result = slice(result, i + 2, 0, window.count(i, true));
+    if (mayStartInPadding) result = slice(result, i + 2, 0, window.count(i));
   }
   return result;
-}
-
-bool roundsUp(Layer& layer, const Window& window) {
-  return layer.flag("ceil_mode") && !window.mode.starts_with("SAME");
 }
 
 /// Each window's elements along a new last axis.
@@ -170,13 +171,13 @@ Value windowElements(const Window& window, Value x, const Operand& padding) {
 Value convertMaxPool(Layer& layer) {
   const Value x = layer[0];
   Window window = poolingWindow(layer, x);
-  const Value maxima = pool(layer, window, "nn.max_pool", x, roundsUp(layer, window));
+  const Value maxima = pool(layer, window, "nn.max_pool", x, Padding::Ignored);
   if (!layer.wants(1)) return maxima;
   Integers order = axisRange(0, x.rank());
   if (layer.flag("storage_order")) std::reverse(order.begin() + 2, order.end());
   Index stored;
   for (const int64_t axis : order) stored.push_back(x.dim(axis));
-  window.fitEnd(roundsUp(layer, window));
+  window.fitEnd();
   const Value places =
       windowElements(window, transpose(reshape(positions(layer.builder, x.size()), stored), order), -1);
   const Value wins = both(lessEqual(0, places), equal(windowElements(window, x, 0), expandDims(maxima, -1)));
@@ -188,9 +189,9 @@ Value convertLpPool(Layer& layer) {
   const Value x = layer[0];
   const double p = layer.real("p", 2);
   Window window = poolingWindow(layer, x);
-  if (roundsUp(layer, window)) window.fitEnd(true);
+  if (window.roundsUp) window.fitEnd();
   for (Scalar& width : window.after) width = max(width, 0);
-  const Value means = pool(layer, window, "nn.avg_pool", power(abs(x), p), false, true);
+  const Value means = pool(layer, window, "nn.avg_pool", power(abs(x), p), Padding::Counted);
   return power(means * product(loop::toIndex(layer.integers("kernel_shape"))), 1 / p);
 }
 
@@ -215,23 +216,23 @@ Value convertCol2Im(Layer& layer) {
   const Window window(layer, empty, taps);
   // Each element's row-major place in the padded image, by its tap and its window.
   Value places = layer.builder.scalar(0);
-  Index padded, crops[2] = {{0, 0}, {0, 0}};
+  Index padded, cropBefore{0, 0}, cropAfter{0, 0};
   for (int i = 0; i < window.rank; ++i) {
     const Value tap =
         positions(layer.builder, taps[i], kInt64, 2 * window.rank - 1 - i) * window.dilations[i];
     padded.push_back(image[i] + window.before[i] + window.after[i]);
     places =
         places * padded[i] + tap +
-        positions(layer.builder, window.count(i, false), kInt64, window.rank - 1 - i) * window.strides[i];
-    crops[0].push_back(-window.before[i]);
-    crops[1].push_back(-window.after[i]);
+        positions(layer.builder, window.fittingCount(i), kInt64, window.rank - 1 - i) * window.strides[i];
+    cropBefore.push_back(-window.before[i]);
+    cropAfter.push_back(-window.after[i]);
   }
   const Index planes = entries(empty.shape(), 0, 2), flat{product(planes), places.size()};
   const Values args{zeros(layer.builder, {flat[0], product(padded)}, columns.dtype()),
                     broadcastTo(reshape(places, {flat[1]}), flat), reshape(columns, flat)};
   return pad(reshape(call("scatter_elements", args, {{"axis", 1}, {"reduction", "add"}}),
                      concatenated(planes, padded)),
-             crops[0], crops[1], 0);
+             cropBefore, cropAfter, 0);
 }
 
 Value globalPool(Value x, std::string_view relayOp, std::string_view reduction) {
@@ -266,11 +267,11 @@ Value averagePool(Layer& layer, Value x) {
   const bool countsPadding = layer.flag("count_include_pad");
   // ONNX does not say whether the overhang of `ceil_mode` is padding, and its reference and ONNX Runtime
   // differ. PyTorch, whose pools have no dilation, settles it for the models that it writes: it is not.
-  for (int i = 0; i < window.rank && countsPadding && roundsUp(layer, window); ++i) {
-    if (window.dilations[i] == 1 || same(window.count(i, true), window.count(i, false))) continue;
+  for (int i = 0; i < window.rank && countsPadding && window.roundsUp; ++i) {
+    if (window.dilations[i] == 1 || same(window.count(i), window.fittingCount(i))) continue;
     throw Refusal("the divisor of a dilated window that overhangs the padding is not defined");
   }
-  return pool(layer, window, "nn.avg_pool", x, roundsUp(layer, window), countsPadding);
+  return pool(layer, window, "nn.avg_pool", x, countsPadding ? Padding::Counted : Padding::Ignored);
 }
 
 void addWindows(Converters& all) {

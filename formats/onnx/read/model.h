@@ -27,6 +27,7 @@ struct ElementType {
   int packedBits = 0;
 
   static ElementType numbered(int64_t number);
+  [[noreturn]] void refuse() const;
   /// Throws `Refusal` for a type that is packed or that Baton cannot hold.
   DType computable() const;
 };

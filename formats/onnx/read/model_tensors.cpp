@@ -56,8 +56,10 @@ ElementType ElementType::numbered(int64_t number) {
   return number >= 0 && number < std::ssize(kElementTypes) ? kElementTypes[number] : ElementType{"unknown"};
 }
 
+void ElementType::refuse() const { throw Refusal("the element type `{}` is not supported", name); }
+
 DType ElementType::computable() const {
-  if (dtype.isVoid() || packedBits != 0) throw Refusal("the element type `{}` is not supported", name);
+  if (dtype.isVoid() || packedBits != 0) refuse();
   return dtype;
 }
 
@@ -85,6 +87,7 @@ StoredTensor TensorDecoder::dense(Message message) {
     kExternal = 13,
     kLocation = 14
   };
+  enum : uint8_t { kEntryKey = 1, kEntryValue = 2 };
   std::string name;
   Fields fields;
   while (message.next()) {
@@ -98,11 +101,12 @@ StoredTensor TensorDecoder::dense(Message message) {
     if (field == kRaw) fields.raw = message.bytes();
     if (field == kLocation) fields.isExternal = message.integer() != 0;
     if (field != kExternal) continue;
-    std::string pair[2];
+    std::string key, value;
     for (Message entry = message.message(); entry.next();) {
-      if (entry.field() <= 2) pair[entry.field() - 1] = entry.name();
+      if (entry.field() == kEntryKey) key = entry.name();
+      if (entry.field() == kEntryValue) value = entry.name();
     }
-    fields.external[pair[0]] = pair[1];
+    fields.external[key] = value;
   }
   if (fields.type.dtype.isVoid()) return {name, fields.type};
   try {
