@@ -11,7 +11,7 @@ namespace {
 
 /// A tensor that reaches past its file shows only when its elements are read.
 void readElements(const NamedTensors& tensors) {
-  const FileParts written = writeSafetensors(tensors);
+  const FileParts written = writeSafetensors(tensors, {});
   std::string copy;
   for (const std::string_view part : written.parts()) copy.assign(part);
 }
