@@ -28,6 +28,8 @@ struct CpuTarget {
   bool has(const std::string& feature) const {
     return std::find(features.begin(), features.end(), feature) != features.end();
   }
+  /// Whether it loads and stores vectors of 8-bit and 16-bit elements under a mask.
+  bool masksBytes() const { return has("avx512bw"); }
 };
 
 struct CompileOptions {

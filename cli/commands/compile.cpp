@@ -1,8 +1,10 @@
 // `baton compile`: writes a library and its header, or one stage of the way there.
 #include <filesystem>
 
+#include "cli/pass_watching.h"
 #include "cli/run_reports.h"
 #include "compiler/driver/library.h"
+#include "compiler/driver/remarks.h"
 #include "project/files.h"
 
 namespace baton::cli::commands {
@@ -23,7 +25,31 @@ const Emission kEmissions[] = {{"relay", Stage::Relay, FileFormat::Relay},
                                {"ptx", Stage::DeviceCode, FileFormat::Ptx, "cuda"},
                                {"opencl", Stage::DeviceCode, FileFormat::OpenCl, "opencl"}};
 
-void emit(const Arguments& arguments, const Module& module, CompileRequest request, const Outputs& outputs) {
+/// What the options ask to be shown of the compiler's work.
+class Watching {
+ public:
+  explicit Watching(const Arguments& arguments) : passes_(arguments, compilerPassInfos()) {
+    if (arguments.has("--remarks"))
+      passes_.instruments.push_back(remarks_ = std::make_shared<RemarkCollector>());
+  }
+
+  void attachTo(BuildSettings& settings) const {
+    settings.instruments = passes_.instruments;
+    settings.disabledPasses = passes_.disabled;
+  }
+
+  void finish() const {
+    if (remarks_) writeStandardError(remarks_->report());
+    passes_.finish();
+  }
+
+ private:
+  PassWatcher passes_;
+  std::shared_ptr<RemarkCollector> remarks_;
+};
+
+void emit(const Arguments& arguments, const Module& module, CompileRequest request, const Outputs& outputs,
+          const Watching& watching) {
   const Emission& emission =
       *std::find_if(std::begin(kEmissions), std::end(kEmissions),
                     [&](const Emission& known) { return known.name == arguments.text("--emit"); });
@@ -34,7 +60,8 @@ void emit(const Arguments& arguments, const Module& module, CompileRequest reque
   }
   const std::optional<std::string> path = claimTextOutput(arguments, outputs, emission.format);
   BoundModule bound = bindAndWarn(module, request);
-  const std::string text = emitStage(std::move(bound.module), bound.settings, emission.stage);
+  watching.attachTo(bound.settings);
+  const std::string text = emitStage(bound.module, bound.settings, emission.stage);
   path ? writeFile(*path, text) : writeStandardOutput(text);
 }
 
@@ -48,13 +75,14 @@ std::string libraryPath(const Arguments& arguments, Outputs outputs) {
 }
 
 void build(const Arguments& arguments, const Module& module, const CompileRequest& request,
-           const Outputs& outputs) {
+           const Outputs& outputs, const Watching& watching) {
   const std::string path = libraryPath(arguments, outputs);
   claimLibrary(path, outputs);
   BoundModule bound = bindAndWarn(module, request);
+  watching.attachTo(bound.settings);
   BuildSettings& settings = bound.settings;
   settings.symbolPrefix = libraryName(path);
-  const Artifact artifact = compileModule(std::move(bound.module), settings);
+  const Artifact artifact = compileModule(bound.module, settings);
   settings.progress("linking");
   writeLibrary(artifact, path, outputs);
   settings.progress("");
@@ -62,13 +90,20 @@ void build(const Arguments& arguments, const Module& module, const CompileReques
 }
 
 int compile(const Arguments& arguments) {
+  if (arguments.has("--list-passes")) {
+    writeStandardOutput(describePasses(compilerPassInfos()));
+    return kSuccess;
+  }
+  requireFile(arguments, "compile");
+  const Watching watching(arguments);
   const Program program = loadSource(arguments);
   CompileRequest request = requestOf(arguments, program);
   request.offersEveryFunction = !arguments.has("--function");
   Outputs outputs = outputsOf(arguments);
   request.protectInputs(outputs);
-  arguments.has("--emit") ? emit(arguments, program.module, request, outputs)
-                          : build(arguments, program.module, request, outputs);
+  arguments.has("--emit") ? emit(arguments, program.module, request, outputs, watching)
+                          : build(arguments, program.module, request, outputs, watching);
+  watching.finish();
   return kSuccess;
 }
 
@@ -76,14 +111,15 @@ int compile(const Arguments& arguments) {
 
 Command compile_command() {
   return {"compile", "Compile a program to a library and its C header.",
-          compilerOptions(
+          withPassOptions(compilerOptions(
               {{"-o,--output",
                 "The library, which is static if it ends in .a (default: FILE's name with .so).", "PATH"},
                {"--emit",
                 "Write this stage as text instead.",
                 "STAGE",
                 {"relay", "loops", "llvm", "asm", "ptx", "opencl"}},
-               forceOption()}),
+               {"--remarks", "Say what each line became, and why a faster schedule declined it."},
+               forceOption()})),
           [](const Arguments& arguments) { return withErrorsAsJson(arguments, compile); }};
 }
 

@@ -1,8 +1,6 @@
 // `baton opt`: runs passes on a module and prints it.
-#include <cstdio>
-
+#include "cli/pass_watching.h"
 #include "cli/sources.h"
-#include "core/passes/manager/instruments.h"
 #include "core/passes/manager/registry.h"
 #include "core/passes/pipeline.h"
 #include "core/text/printer.h"
@@ -11,38 +9,25 @@
 namespace baton::cli::commands {
 namespace {
 
-void writeToStandardError(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
-
 std::string passList() {
-  std::string text = strFormat("{:28}{:7}{}\n", "Pass", "Level", "What it does");
-  for (const Pass& pass : registeredPasses())
-    text += strFormat("{:28}{:<7}{}\n", pass.info().name, pass.info().optLevel, pass.info().summary);
+  std::vector<PassInfo> passes;
+  for (const Pass& pass : registeredPasses()) passes.push_back(pass.info());
+  std::string text = describePasses(passes);
   text += "\nOptions, for --set\n";
   for (const PassOption& option : registeredPassOptions())
     text += strFormat("{} (default {})\n    {}\n", option.key, option.fallback, option.summary);
   return text;
 }
 
-/// The passes that an option names, which must exist.
-std::set<std::string> passNames(const Arguments& arguments, const std::string& option, bool allowsAll) {
-  std::set<std::string> names;
-  for (const std::string& name : arguments.list(option))
-    names.insert(allowsAll && name == "all" ? name : findPass(name).info().name);
-  return names;
-}
-
-void configure(PassContext& context, const Arguments& arguments) {
+void configure(PassContext& context, const Arguments& arguments, const PassWatcher& watcher) {
   context.optLevel = static_cast<int>(arguments.integer("-O", 3, 0, 3));
-  context.disabledPasses = passNames(arguments, "--disable", false);
+  context.disabledPasses = watcher.disabled;
+  context.instruments = watcher.instruments;
   for (const std::string& setting : arguments.all("--set")) {
     const size_t equals = setting.find('=');
     if (equals == std::string::npos) throw Error("--set takes KEY=VALUE, not `{}`", setting);
     context.setOptionFromText(setting.substr(0, equals), setting.substr(equals + 1));
   }
-  context.instruments = {printBefore(passNames(arguments, "--print-before", true), writeToStandardError),
-                         printAfter(passNames(arguments, "--print-after", true), writeToStandardError)};
-  if (arguments.has("--print-changed")) context.instruments.push_back(printChanged(writeToStandardError));
-  if (arguments.has("--verify-each")) context.instruments.push_back(verifyEach());
 }
 
 /// The passes that were named, which run whatever their level, and then those of `-O`.
@@ -80,22 +65,17 @@ int opt(const Arguments& arguments) {
     writeStandardOutput(passList());
     return kSuccess;
   }
-  if (!arguments.has("FILE")) throw Error("opt needs a FILE, or `-` for standard input");
+  requireFile(arguments, "opt");
   PassContext context;
-  configure(context, arguments);
-  const auto timer = std::make_shared<PassTimer>();
-  context.instruments.push_back(timer);
+  const PassWatcher watcher(arguments);
+  configure(context, arguments, watcher);
   const Pass passes = chosenPasses(arguments);
 
   const Program program = loadFile(arguments);
   keepBoundFunctions(context, *program.config);
   print(passes(program.module, context), program, arguments);
-  if (arguments.has("--time-passes")) writeToStandardError(timer->report());
+  watcher.finish();
   return kSuccess;
-}
-
-Option passListOption(std::string name, std::string help) {
-  return {.names = std::move(name), .help = std::move(help), .value = "A,B", .repeated = true};
 }
 
 }  // namespace
@@ -105,21 +85,12 @@ Command opt_command() {
       passListOption("--passes", "Passes to run, in order."),
       {"-O", "Then run the standard passes of this level.", "LEVEL", {"0", "1", "2", "3"}},
       {"--fast-math", "Let -O regroup float arithmetic and approximate functions."},
-      passListOption("--disable", "Passes to skip."),
       {.names = "--set", .help = "Set an option of a pass.", .value = "KEY=VALUE", .repeated = true},
-      {"--list-passes", "List the passes and their options."},
-      passListOption("--print-before", "Print the module before these passes, or `all`."),
-      passListOption("--print-after", "Print the module after these passes, or `all`."),
-      {"--print-changed", "Print what each pass changed, as a diff."},
-      {"--time-passes", "Print the time that each pass took."},
-      {"--verify-each", "Check types and scopes after each pass."},
       {"--types", "Give every value a `ty=` comment."},
       {"-o,--output", "Write the module to this file.", "OUT"},
       forceOption(),
   });
-  // `--list-passes` needs no file.
-  for (Option& option : options) option.required = false;
-  return {"opt", "Run passes on a module and print it.", std::move(options), opt};
+  return {"opt", "Run passes on a module and print it.", withPassOptions(std::move(options)), opt};
 }
 
 }  // namespace baton::cli::commands

@@ -1,8 +1,7 @@
 #include "compiler/driver/compile.h"
 
+#include "compiler/driver/pipeline.h"
 #include "compiler/driver/prepare.h"
-#include "compiler/host/gpu_accelerator.h"
-#include "compiler/lower/pipeline.h"
 #include "core/text/printer.h"
 #include "project/weights.h"
 
@@ -21,84 +20,74 @@ std::vector<EntryPoint> describeEntryPoints(const Module& module, std::span<cons
   return entries;
 }
 
-/// Takes a module through the stages in order.
-class Build {
+BuildSettings resolved(BuildSettings settings) {
+  if (settings.options.cpu.triple.empty()) settings.options.cpu = codegen::resolveCpu();
+  return settings;
+}
+
+/// Says which pass is running, and clears that when the passes end in any way.
+class ProgressReporter final : public Instrument {
  public:
-  Build(Module source, const BuildSettings& settings) : settings_(settings), options_(settings.options) {
-    if (options_.cpu.triple.empty()) options_.cpu = codegen::resolveCpu();
-    roots_ = chooseEntryPoints(source, settings.functions);
-    entries_ = describeEntryPoints(source, roots_);
-    report("optimising");
-    module =
-        optimizeGraph(prepareToCompile(std::move(source), roots_, settings.config.get()), options_, roots_);
+  explicit ProgressReporter(std::function<void(const std::string&)> progress)
+      : progress_(std::move(progress)) {}
+  void beforePass(const Pass& pass, const Module& /*module*/) override {
+    progress_("running " + pass.info().name);
   }
-
-  Build(const Build&) = delete;
-  Build& operator=(const Build&) = delete;
-  ~Build() { report(""); }
-
-  void lower() {
-    report("scheduling kernels");
-    module = lowerToKernels(std::move(module), options_);
-  }
-
-  KernelTable collectKernels() {
-    if (options_.device != Device::Cpu) accelerator = makeAccelerator(options_);
-    return {module, roots_, accelerator.get(), settings_.symbolPrefix};
-  }
-
-  std::vector<std::string> generate(KernelTable& kernels, codegen::CodeForm form) const {
-    report("generating kernels");
-    return kernels.compile(options_.cpu, form, [&](size_t done, size_t total) {
-      report(strFormat("generating kernel {} of {}", done, total));
-    });
-  }
-
-  Artifact finish() {
-    KernelTable kernels = collectKernels();
-    std::vector<std::string> objects = generate(kernels, codegen::CodeForm::Object);
-    CodeFacts code{options_.cpu.features, accelerator ? accelerator->finish() : ""};
-    code.bytes = static_cast<int64_t>(code.deviceCode.size());
-    for (const std::string& object : objects) code.bytes += static_cast<int64_t>(object.size());
-    return {options_.cpu,           buildHostProgram(module, entries_, kernels, code),
-            std::move(objects),     kernels.symbols(),
-            kernels.firstExtern(),  settings_.link,
-            settings_.linkIfNeeded, accelerator};
-  }
-
-  Module module;
-  std::shared_ptr<Accelerator> accelerator;
+  void exitContext() override { progress_(""); }
 
  private:
-  void report(const std::string& step) const {
-    if (settings_.progress) settings_.progress(step);
-  }
-
-  const BuildSettings& settings_;
-  CompileOptions options_;
-  std::vector<Symbol> roots_;
-  std::vector<EntryPoint> entries_;
+  std::function<void(const std::string&)> progress_;
 };
+
+struct Build {
+  Module module;
+  Artifact artifact;
+};
+
+Build build(const Module& source, const BuildSettings& given, Stage stage) {
+  const BuildSettings settings = resolved(given);
+  PassContext context;
+  context.optLevel = settings.options.optLevel;
+  context.disabledPasses = settings.disabledPasses;
+  context.instruments = settings.instruments;
+  if (settings.progress) context.instruments.push_back(std::make_shared<ProgressReporter>(settings.progress));
+
+  BackEnd backEnd(settings, describeEntryPoints(source, chooseEntryPoints(source, settings.functions)));
+  const std::vector<Pass> passes = compilerPasses(settings, context, backEnd, stage);
+  for (const Pass& pass : passes) {
+    const bool isEssential = pass.info().optLevel == 0 && pass.kind() != PassKind::Sequential;
+    if (isEssential && settings.disabledPasses.contains(pass.info().name))
+      throw Error("{} cannot be disabled, since no program compiles without it", pass.info().name);
+  }
+  Module module = sequential(passes, {.name = "Compile"})(source, context);
+  return {std::move(module), std::move(backEnd.artifact)};
+}
 
 }  // namespace
 
-Artifact compileModule(Module module, const BuildSettings& settings) {
-  Build build(std::move(module), settings);
-  build.lower();
-  return build.finish();
+Artifact compileModule(const Module& module, const BuildSettings& settings) {
+  Artifact artifact = build(module, settings, Stage::Library).artifact;
+  artifact.link = settings.link;
+  artifact.linkIfNeeded = settings.linkIfNeeded;
+  return artifact;
 }
 
-std::string emitStage(Module module, const BuildSettings& settings, Stage stage) {
-  Build build(std::move(module), settings);
-  if (stage != Stage::Relay) build.lower();
-  if (stage <= Stage::Loops) return printModule(build.module);
-  KernelTable kernels = build.collectKernels();
-  if (stage != Stage::DeviceCode)
-    return build
-        .generate(kernels, stage == Stage::LlvmIr ? codegen::CodeForm::LlvmIr : codegen::CodeForm::Assembly)
-        .front();
-  if (!build.accelerator) throw Error("only a GPU target has device code");
-  return build.accelerator->text();
+std::string emitStage(const Module& module, const BuildSettings& settings, Stage stage) {
+  if (stage == Stage::DeviceCode && settings.options.device == Device::Cpu)
+    throw Error("only a GPU target has device code");
+  const auto [result, artifact] = build(module, settings, stage);
+  if (stage == Stage::Relay || stage == Stage::Loops) return printModule(result);
+  return stage == Stage::DeviceCode ? artifact.accelerator->text() : artifact.objects.front();
+}
+
+std::vector<PassInfo> compilerPassInfos() {
+  const BuildSettings settings;
+  BackEnd backEnd(settings, {});
+  std::vector<PassInfo> infos;
+  for (const Pass& pass : compilerPasses(settings, PassContext(), backEnd, Stage::Library))
+    infos.push_back(pass.info());
+  for (const PassInfo& technique : compilerTechniques()) infos.push_back(technique);
+  return infos;
 }
 
 }  // namespace baton

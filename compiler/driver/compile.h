@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "compiler/host/host_program.h"
+#include "core/passes/manager/pass.h"
 #include "project/config.h"
 
 namespace baton {
@@ -26,6 +28,10 @@ struct BuildSettings {
   std::string symbolPrefix = "baton";
   /// Hears what is being done, from one thread at a time, and an empty text when that is over.
   std::function<void(const std::string&)> progress;
+  /// These watch the compiler's passes, as they would in a `PassContext`.
+  std::vector<std::shared_ptr<Instrument>> instruments;
+  /// Passes and techniques to leave out, by the names that `compilerPassInfos` gives.
+  std::set<std::string> disabledPasses;
 };
 
 struct Artifact {
@@ -38,15 +44,18 @@ struct Artifact {
   std::vector<std::string> link;
   std::vector<std::string> linkIfNeeded;
   /// Null for the CPU.
-  std::shared_ptr<const Accelerator> accelerator;
+  std::shared_ptr<Accelerator> accelerator;
 };
 
 /// The module is typed, and has its weights from `bindWeights`. Throws `ProgramError` or `Error`.
-Artifact compileModule(Module module, const BuildSettings& settings);
+Artifact compileModule(const Module& module, const BuildSettings& settings);
 
-enum class Stage : uint8_t { Relay, Loops, LlvmIr, Assembly, DeviceCode };
+enum class Stage : uint8_t { Relay, Loops, LlvmIr, Assembly, DeviceCode, Library };
 
-/// The text of the module at a stage of `compileModule`.
-std::string emitStage(Module module, const BuildSettings& settings, Stage stage);
+/// The text of the module at a stage before `Stage::Library`.
+std::string emitStage(const Module& module, const BuildSettings& settings, Stage stage);
+
+/// The compiler's own passes, and the techniques within them. It runs some of the registered passes too.
+std::vector<PassInfo> compilerPassInfos();
 
 }  // namespace baton

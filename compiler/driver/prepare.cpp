@@ -95,6 +95,24 @@ void requireValues(const Module& module) {
                                          "`--params` under that key or its `span=` name"}});
 }
 
+Module prepare(Module module, std::span<const Symbol> entryPoints, const Config* config) {
+  bool changed = false;
+  for (const GlobalDef& global : std::vector(module.globals())) {
+    const Expr wrapped = rewrite(global.function, wrapOperator);
+    changed |= wrapped != global.function;
+    module.define(global.name, wrapped);
+  }
+  if (changed) module = typed(module);
+  if (config) module = applyBindings(std::move(module), *config);
+  module = openVendorFunctions(keepReachable(std::move(module), entryPoints));
+  requireValues(module);
+  for (const GlobalDef& global : std::vector(module.globals())) {
+    if (const auto* loops = global.function->tryAs<PrimFunc>())
+      module.define(global.name, guardIndices(*loops));
+  }
+  return module;
+}
+
 }  // namespace
 
 std::vector<Symbol> chooseEntryPoints(const Module& module, std::span<const Symbol> wanted) {
@@ -120,22 +138,12 @@ std::vector<Symbol> chooseEntryPoints(const Module& module, std::span<const Symb
   return names;
 }
 
-Module prepareToCompile(Module module, std::span<const Symbol> entryPoints, const Config* config) {
-  bool changed = false;
-  for (const GlobalDef& global : std::vector(module.globals())) {
-    const Expr wrapped = rewrite(global.function, wrapOperator);
-    changed |= wrapped != global.function;
-    module.define(global.name, wrapped);
-  }
-  if (changed) module = typed(module);
-  if (config) module = applyBindings(std::move(module), *config);
-  module = openVendorFunctions(keepReachable(std::move(module), entryPoints));
-  requireValues(module);
-  for (const GlobalDef& global : std::vector(module.globals())) {
-    if (const auto* loops = global.function->tryAs<PrimFunc>())
-      module.define(global.name, guardIndices(*loops));
-  }
-  return module;
+Pass prepareToCompile(std::vector<Symbol> entryPoints, std::shared_ptr<const Config> config) {
+  return modulePass(
+      {"Prepare", 0, {}, "Binds vendors' operators, and drops what the entry points do not reach."},
+      [entryPoints = std::move(entryPoints), config = std::move(config)](const Module& module, PassContext&) {
+        return prepare(module, entryPoints, config.get());
+      });
 }
 
 }  // namespace baton

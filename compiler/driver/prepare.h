@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "core/ir/module.h"
+#include "core/passes/manager/pass.h"
 #include "project/config.h"
 
 namespace baton {
@@ -15,6 +15,6 @@ std::vector<Symbol> chooseEntryPoints(const Module& module, std::span<const Symb
 
 /// Applies the configuration's bindings, keeps only what the entry points reach, the standard library's part
 /// included, and refuses with a `ProgramError` what has a type but no value. `config` may be null.
-Module prepareToCompile(Module module, std::span<const Symbol> entryPoints, const Config* config);
+Pass prepareToCompile(std::vector<Symbol> entryPoints, std::shared_ptr<const Config> config);
 
 }  // namespace baton

@@ -122,10 +122,10 @@ Expr batchInFunction(Expr function) {
 
 }  // namespace
 
-Module batchRecurrentSteps(Module module) {
-  for (const GlobalDef& global : std::vector(module.globals()))
-    module.define(global.name, batchInFunction(global.function));
-  return module;
+Pass batchRecurrentSteps() {
+  return functionPass(
+      {"BatchRecurrentSteps", 0, {}, "Computes the input projections of unrolled steps together."},
+      [](const Function& function, const Module&, PassContext&) { return batchInFunction(&function); });
 }
 
 }  // namespace baton

@@ -8,7 +8,6 @@
 #include "core/analysis/call_graph.h"
 #include "core/ir/make.h"
 #include "core/ir/traverse.h"
-#include "core/types/infer.h"
 
 namespace baton {
 namespace {
@@ -67,9 +66,7 @@ PointerMap<Expr> findConstants(const Module& module, std::span<const Symbol> ent
   return constants;
 }
 
-}  // namespace
-
-Module inlineConstantArguments(Module module, std::span<const Symbol> entries) {
+Module inlineConstants(Module module, std::span<const Symbol> entries) {
   const PointerMap<Expr> constants = findConstants(module, entries);
   if (constants.size() == 0) return module;
   const Module original = module;
@@ -98,7 +95,17 @@ Module inlineConstantArguments(Module module, std::span<const Symbol> entries) {
                                             rewrite(function->body(), step), function->type().result(),
                                             function->typeParams, function->attrs, function->range()));
   }
-  return typed(module);
+  return module;
+}
+
+}  // namespace
+
+Pass inlineConstantArguments(std::vector<Symbol> entries) {
+  return modulePass(
+      {"InlineConstantArguments", 0, {}, "Moves weights into the functions that they are passed to."},
+      [entries = std::move(entries)](const Module& module, PassContext&) {
+        return inlineConstants(module, entries);
+      });
 }
 
 }  // namespace baton

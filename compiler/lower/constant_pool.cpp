@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include <algorithm>
+#include "core/loop/walk.h"
 #include "core/support/pointer_map.h"
 
 namespace baton {
@@ -31,6 +33,18 @@ Expr ConstantPool::share(const Expr& expr) {
   }
   constants_.emplace(hash, expr);
   return expr;
+}
+
+void forgetContents(loop::Kernel& kernel) {
+  if (std::ranges::none_of(kernel.params, &loop::Buffer::contents)) return;
+  loop::Rewriter forget;
+  for (loop::Buffer& param : kernel.params) {
+    if (!param.contents()) continue;
+    const loop::Buffer plain(param.name(), param.dtype(), param.shape());
+    forget.replace(param, plain);
+    param = plain;
+  }
+  kernel.body = forget(kernel.body);
 }
 
 }  // namespace baton

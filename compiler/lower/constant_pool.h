@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "core/ir/expr.h"
+#include "core/loop/kernel.h"
 
 namespace baton {
 
@@ -18,5 +19,9 @@ class ConstantPool {
   std::mutex mutex_;
   std::unordered_multimap<size_t, Expr> constants_;
 };
+
+/// Makes the kernel forget the values of its constant parameters, so that calls with other weights can share
+/// it.
+void forgetContents(loop::Kernel& kernel);
 
 }  // namespace baton

@@ -6,6 +6,7 @@
 
 #include "compiler/lower/sink_into_parts.h"
 #include "compiler/schedule/common/contraction.h"
+#include "compiler/schedule/common/windows.h"
 
 namespace baton {
 namespace {
@@ -48,18 +49,22 @@ struct Site {
   /// Simplified.
   Scalar load;
   double reads;
-  bool inContraction;
-  bool inMap;
-  /// How many axes the reductions round it have.
-  size_t reducedAxes = 0;
+  bool inContraction = false;
+  bool inMap = false;
+  /// The axes of the reductions round it.
+  schedule::Axes reduced;
 
-  bool inReduction() const { return reducedAxes > 0; }
+  bool inReduction() const { return !reduced.empty(); }
+};
+
+struct InlineRules {
+  bool inlinesRowReductions = false;
+  SharedStages shared = SharedStages::Store;
 };
 
 class Inliner {
  public:
-  Inliner(loop::Kernel& kernel, bool rows, bool recomputes)
-      : kernel_(kernel), body_(kernel.body), rows_(rows), recomputes_(recomputes) {
+  Inliner(loop::Kernel& kernel, InlineRules rules) : kernel_(kernel), body_(kernel.body), rules_(rules) {
     simplifier_.bindExtents(kernel);
     for (size_t i = 0; i < body_.size(); ++i) {
       loop::forEachStmt({&body_[i], 1}, [&](const Stmt& stmt) {
@@ -89,6 +94,8 @@ class Inliner {
   }
 
  private:
+  bool recomputes() const { return rules_.shared == SharedStages::Recompute; }
+
   void noteReads(size_t statement) {
     loop::forEachNode(std::span(&body_[statement], 1), [&](const Scalar& part) {
       if (part.op() == Opcode::Load) readers_[part.node()->buffer.node()].insert(statement);
@@ -113,8 +120,8 @@ class Inliner {
     std::vector<Site> sites;
     for (const size_t statement : readers_.get(buffer.node())) {
       const std::optional<loop::Map> map = asMap(body_[statement]);
-      const Site outermost{
-          statement, {}, map ? 1.0 * estimate(product(map->extents)) : 1, false, map.has_value()};
+      const double reads = map ? static_cast<double>(estimate(product(map->extents))) : 1;
+      const Site outermost{.statement = statement, .reads = reads, .inMap = map.has_value()};
       PointerSet seen;
       loop::forEachStmt({&body_[statement], 1}, [&](const Stmt& stmt) {
         for (const Scalar& root : expressionsOf(stmt))
@@ -129,7 +136,7 @@ class Inliner {
     if (!value.node() || !seen.insert(value.node())) return;
     if (value.op() == Opcode::Reduce) {
       site.reads *= static_cast<double>(estimate(product(reduceExtents(value))));
-      site.reducedAxes += reduceAxes(value).size();
+      for (const schedule::Axis& axis : schedule::axesOf(value)) site.reduced.push_back(axis);
       site.inContraction |= schedule::isProductSum(value);
     }
     for (const Scalar& operand : value.operands()) collectSites(operand, buffer, site, seen, sites);
@@ -152,28 +159,31 @@ class Inliner {
       if (nodes > kMostNodes) return false;
     }
     if (cost.reduces) return sites.size() == 1 && takesReduction(sites[0], cost, size);
-    if (cost.loads <= 1 && cost.operations == 0) return !transposesForWindow(stage, sites, reads / size);
+    if (cost.loads <= 1 && cost.operations == 0)
+      return !transposesForWindow(stage, sites.front(), reads / size);
     const auto isPlain = [](const Site& site) { return site.inMap && !site.inContraction; };
     if (!std::all_of(sites.begin(), sites.end(), isPlain)) return false;
     const auto isPointwise = [&](const Site& site) { return !site.inReduction() && site.reads <= size; };
-    if (recomputes_ && added.size() == 1 && sites.size() <= 3 &&
+    if (recomputes() && added.size() == 1 && sites.size() <= 3 &&
         std::any_of(sites.begin(), sites.end(), isPointwise))
       return true;
     return reads <= size * (cost.operations <= 2 && cost.loads <= 2 ? 3 : 1);
   }
 
   /// Windows run on whole vectors of channels, which they would have to gather. A matrix product does not.
-  bool transposesForWindow(const loop::Map& stage, const std::vector<Site>& sites, double readsEach) {
+  bool transposesForWindow(const loop::Map& stage, const Site& site, double readsEach) {
     constexpr int64_t kFewChannels = 8;
-    constexpr double kSparse = 0.5, kLargestWindow = 64;
+    constexpr double kSparse = 0.5;
     const Scalar value = simplifier_(stage.store->value);
-    const bool isWindow =
-        readsEach <= kLargestWindow ? stage.axes.size() >= 4 : sites.front().reducedAxes > 1;
-    return isWindow && estimate(stage.extents.back()) >= kFewChannels && readsEach > kSparse &&
-           sites.front().inReduction() &&
-           asMap(body_[sites.front().statement]).value_or(loop::Map()).axes.size() == stage.axes.size() &&
-           value.op() == Opcode::Load &&
-           estimate(simplifier_.stride(schedule::positionOf(value), stage.axes.back())) >= kFewChannels;
+    const std::optional<loop::Map> consumer = asMap(body_[site.statement]);
+    if (value.op() != Opcode::Load || !consumer || consumer->axes.size() != stage.axes.size() ||
+        !site.inReduction() || readsEach <= kSparse || estimate(stage.extents.back()) < kFewChannels ||
+        schedule::distanceAlong(value, stage.axes.back(), simplifier_) < kFewChannels)
+      return false;
+    const auto count = [&](schedule::Spacing spacing) {
+      return findWindows(site.load, schedule::axesOf(*consumer), site.reduced, simplifier_, spacing).size();
+    };
+    return count(schedule::Spacing::Overlapping) > 0 || count(schedule::Spacing::Touching) > 1;
   }
 
   bool takesReduction(const Site& site, const Cost& cost, double size) {
@@ -185,7 +195,7 @@ class Inliner {
     // A broadcast of unknown extents would hide the contraction's rows and columns from its schedule.
     if (cost.contracts && containsOp(schedule::positionOf(site.load), Opcode::Min)) return false;
     if (!site.inReduction() && site.reads <= size && !existing.reduces) return true;
-    if (!rows_ || cost.contracts) return false;
+    if (!rules_.inlinesRowReductions || cost.contracts) return false;
 
     // The reduction must be computed once for each of its elements, in the same loop as any already there.
     const Scalar& position = schedule::positionOf(site.load);
@@ -198,7 +208,7 @@ class Inliner {
     }
     constexpr double kFewRows = 4, kWorthThreads = 1 << 15;
     // A processor shares out the elements of a lone row instead.
-    const bool keepsThreadsBusy = rounds >= kFewRows || (rounds == 1 && !recomputes_) ||
+    const bool keepsThreadsBusy = rounds >= kFewRows || (rounds == 1 && !recomputes()) ||
                                   estimate(product(consumer.extents)) < kWorthThreads;
     return rounds <= size && keepsThreadsBusy && !usesReductionAxis(value, position) &&
            !containsOp(position, Opcode::Load);
@@ -240,8 +250,7 @@ class Inliner {
 
   loop::Kernel& kernel_;
   loop::Block& body_;
-  bool rows_;
-  bool recomputes_;
+  const InlineRules rules_;
   loop::Simplifier simplifier_;
   /// For each buffer, the top-level statements that store to it, and those that may read it.
   PointerMap<std::vector<size_t>> writers_;
@@ -251,10 +260,12 @@ class Inliner {
 }  // namespace
 
 void inlineStages(loop::Kernel& kernel) {
-  Inliner(kernel, false, false).run();
+  Inliner(kernel, {}).run();
   sinkIntoParts(kernel);
 }
 
-void inlineRowReductions(loop::Kernel& kernel, bool recomputes) { Inliner(kernel, true, recomputes).run(); }
+void inlineRowReductions(loop::Kernel& kernel, SharedStages shared) {
+  Inliner(kernel, {.inlinesRowReductions = true, .shared = shared}).run();
+}
 
 }  // namespace baton

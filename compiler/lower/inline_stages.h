@@ -9,10 +9,11 @@ namespace baton {
 /// once, and a reduction into its epilogue. Stages that nothing reads go.
 void inlineStages(loop::Kernel& kernel);
 
+/// What becomes of a stage that one row's work reads two or three times.
+enum class SharedStages : uint8_t { Store, Recompute };
+
 /// Also inlines a reduction whose result is broadcast over the row it came from, as in softmax, for a
 /// schedule that hoists it out of the row's loop again.
-/// With `recomputes`, a stage that only one row's work reads is computed up to three times rather than
-/// stored.
-void inlineRowReductions(loop::Kernel& kernel, bool recomputes = false);
+void inlineRowReductions(loop::Kernel& kernel, SharedStages shared);
 
 }  // namespace baton

@@ -1,167 +1,126 @@
-#include "compiler/lower/pipeline.h"
+#include "compiler/lower/lower_to_kernels.h"
 
 #include <set>
-#include <unordered_map>
 
-#include "compiler/lower/constant_pool.h"
-#include "compiler/lower/fuse.h"
-#include "compiler/lower/inline_stages.h"
-#include "compiler/lower/kernel_key.h"
+#include "compiler/lower/kernel_pass.h"
 #include "compiler/lower/placement.h"
-#include "compiler/schedule/common/constants.h"
-#include "compiler/schedule/common/long_sums.h"
-#include "compiler/schedule/cpu/schedule.h"
-#include "compiler/schedule/gpu/schedule.h"
-#include "core/analysis/cost.h"
 #include "core/analysis/extents.h"
+#include "core/analysis/fusion.h"
 #include "core/ir/make.h"
 #include "core/ir/source_info.h"
-#include "core/ir/traverse.h"
-#include "core/loop/walk.h"
-#include "core/ops/lower_graph.h"
 #include "core/support/parallel.h"
 
 namespace baton {
 namespace {
 
-/// A group on its way to being a call of a kernel.
-struct Job {
-  FusedGroup group;
-  bool staysOnHost = false;
-  std::shared_ptr<const EqualExtents> extents;
-  LoweredGraph graph;
-  bool isOnDevice = false;
-  /// By the direct algorithm, so that a profile credits Winograd's with what it saves.
-  int64_t operations = 0;
-  std::string key;
-  Symbol kernel;
-};
-
-/// The kernel without the weights of the one call that it was made for, since others share it.
-loop::Kernel withoutContents(loop::Kernel kernel) {
-  loop::Rewriter forget;
-  for (loop::Buffer& param : kernel.params) {
-    if (!param.contents()) continue;
-    const loop::Buffer plain(param.name(), param.dtype(), param.shape());
-    forget.replace(param, plain);
-    param = plain;
-  }
-  kernel.body = forget(kernel.body);
-  return kernel;
+/// The body of the fused function that a node calls; null if it calls none. A `Primitive` function of the
+/// program's own has been fused within, so its body is no longer a call that computes.
+const Call* fusedBody(const ExprNode& node) {
+  const Function* callee = node.is<Apply>() ? node.as<Apply>().callee()->tryAs<Function>() : nullptr;
+  const Call* body = callee && callee->attrs.isSet("Primitive") ? callee->body()->tryAs<Call>() : nullptr;
+  return body && !body->op->identity ? body : nullptr;
 }
 
-void scheduleJob(Job& job, const CompileOptions& options, ConstantPool& constants) {
-  LoweredGraph& graph = job.graph;
-  graph = lowerGraph(
-      job.group.root, [&](const ExprNode& node) { return !job.group.members.contains(&node); },
-      [&](const ExprNode& node) { return job.extents->of(node); });
-  if (options.optLevel >= 1) {
-    schedule::foldConstantStages(graph.kernel);
-    inlineStages(graph.kernel);
-    refreshParams(graph);
-  }
-  job.operations = static_cast<int64_t>(costOf(graph.kernel).operations);
-  job.isOnDevice = !job.staysOnHost && suitsGpu(graph.kernel);
-  if (job.isOnDevice) {
-    if (options.optLevel >= 1) inlineRowReductions(graph.kernel, /*recomputes=*/true);
-    gpu::schedule(graph, options);
-  }
-  if (!job.isOnDevice && options.optLevel >= 1) {
-    inlineRowReductions(graph.kernel);
-    schedule::scheduleForCpu(graph, options);
-  }
-  if (!job.isOnDevice) schedule::sumInBlocks(graph.kernel);
-  graph.kernel = withoutContents(std::move(graph.kernel));
-  for (Expr& arg : graph.args) arg = constants.share(arg);
-  job.key = kernelKey(graph.kernel);
-}
-
-/// `conv2d_relu`: the group's main operator, and its last if that is another.
-std::string nameOf(const FusedGroup& group) {
-  const auto lastPart = [](const Call* call) {
-    return std::string(call->op->name.substr(call->op->name.rfind('.') + 1));
+/// The call that names and locates a kernel: the last of those that do the most work for each element.
+const Call& heaviestCall(const Call& body) {
+  const auto weight = [](const Call& call) {
+    constexpr Fusion kLightestFirst[] = {Fusion::Elementwise, Fusion::Broadcast,   Fusion::Injective,
+                                         Fusion::Reduction,   Fusion::Contraction, Fusion::Opaque};
+    return call.op->view ? -1 : std::ranges::find(kLightestFirst, call.op->fusion) - kLightestFirst;
   };
-  return group.main == group.root ? lastPart(group.main) : lastPart(group.main) + "_" + lastPart(group.root);
+  const Call* heaviest = nullptr;
+  for (const ExprNode* node : postOrder(&body)) {
+    if (node->is<Call>() && (!heaviest || weight(node->as<Call>()) >= weight(*heaviest)))
+      heaviest = &node->as<Call>();
+  }
+  return *heaviest;
 }
 
-/// The source lines that a kernel stands for, which profiles show.
-Attrs linesOf(const FusedGroup& group, const Module& module) {
+/// `conv2d_relu`: the heaviest operator, and the last if that is another.
+std::string nameOf(const Call& heaviest, const Call& last) {
+  const auto shortName = [](const Call& call) {
+    return std::string(call.op->name.substr(call.op->name.rfind('.') + 1));
+  };
+  return &heaviest == &last ? shortName(last) : shortName(heaviest) + "_" + shortName(last);
+}
+
+Attrs linesOf(const Call& body, const Module& module) {
   if (!module.source) return {};
   std::set<int64_t> lines;
-  const auto isMember = [&](const ExprNode& node) { return group.members.contains(&node); };
-  for (const ExprNode* node : postOrder(group.root, isMember)) {
-    if (isMember(*node) && node->range().known())
+  for (const ExprNode* node : postOrder(&body)) {
+    if (!node->is<Var>() && !node->is<Constant>() && node->range().known())
       lines.insert(module.source->file()->lineOf(node->range().begin));
   }
   return {{"lines", Shape(lines.begin(), lines.end())}};
 }
 
-/// An argument of a kernel in terms of the rewritten function.
-Expr rewritten(const Expr& arg, const PointerMap<Expr>& replacements) {
-  if (const Expr* known = replacements.find(arg.get())) return *known;
-  return arg->is<Projection>() ? arg->withChildren({rewritten(arg->children()[0], replacements)}) : arg;
-}
+/// Restates an expression in a fused function's parameters in terms of the arguments of its call.
+class ArgumentMap {
+ public:
+  explicit ArgumentMap(const Apply& call) {
+    const std::span<const Expr> params = call.callee()->as<Function>().params();
+    for (size_t i = 0; i < params.size(); ++i) args_[params[i].get()] = call.args()[i];
+  }
+  Expr operator()(const Expr& inside) const { return substitute(inside, args_); }
 
-Expr callKernels(const Expr& function, const PointerMap<const Job*>& jobs, const Module& module) {
-  PointerMap<Expr> replacements;
-  return rewrite(function, [&](const Expr& before, const Expr& rebuilt) {
-    const Job* job = jobs.get(before.get());
-    if (!job) return replacements[before.get()] = rebuilt;
-    Exprs args;
-    for (const Expr& arg : job->graph.args) args.push_back(rewritten(arg, replacements));
-    const SourceRange range = job->group.main->range();
-    const Expr callee = makeGlobal(job->kernel, range);
-    callee->setType(module.find(job->kernel)->type());
-    const Expr call = makeApply(callee, std::move(args), range, linesOf(job->group, module));
-    call->setType(before->type());
-    return replacements[before.get()] = call;
+ private:
+  PointerMap<Expr> args_;
+};
+
+struct Job {
+  const Apply* call;
+  Placement placement;
+  std::shared_ptr<const EqualExtents> extents;
+  LoweredGraph graph;
+};
+
+Module lower(const Module& module, Device device) {
+  std::vector<Job> jobs;
+  PointerMap<size_t> jobOfCall;
+  Module lowered = module;
+  for (const GlobalDef& global : module.globals()) {
+    if (const auto* own = global.function->tryAs<PrimFunc>())
+      lowered.define(global.name, markedAsFinished(*own));
+    const PointerSet pinned = device == Device::Cpu ? PointerSet() : callsPinnedToHost(global.function);
+    const auto extents = std::make_shared<const EqualExtents>(global.function);
+    for (const ExprNode* node : postOrder(global.function)) {
+      if (!fusedBody(*node) || isStaticView(*fusedBody(*node))) continue;
+      const bool staysOnHost = device == Device::Cpu || pinned.contains(node);
+      jobOfCall[node] = jobs.size();
+      jobs.push_back({&node->as<Apply>(), staysOnHost ? Placement::Host : Placement::Device, extents});
+    }
+  }
+  runOnAllProcessors(jobs.size(), [&](size_t i) {
+    jobs[i].graph = lowerGraph(
+        fusedBody(*jobs[i].call), [](const ExprNode& node) { return node.is<Var>(); },
+        [&](const ExprNode& node) { return jobs[i].extents->of(node); });
   });
+
+  const auto callKernel = [&](const Expr& before, const Expr& rebuilt) {
+    const Call* body = fusedBody(*before);
+    if (!body) return rebuilt;
+    const ArgumentMap atCall(rebuilt->as<Apply>());
+    if (isStaticView(*body)) return atCall(body);
+    Job& job = jobs[jobOfCall.get(before.get())];
+    for (Expr& arg : job.graph.args) arg = atCall(arg);
+    const Call& heaviest = heaviestCall(*body);
+    const Symbol name = lowered.freshName(nameOf(heaviest, *body));
+    lowered.define(
+        name, makePrimFunc(std::move(job.graph.kernel), placementAttrs(job.placement), heaviest.range()));
+    return makeKernelCall(lowered, name, std::move(job.graph.args), before->type(), heaviest.range(),
+                          linesOf(*body, module));
+  };
+  for (const GlobalDef& global : module.globals()) {
+    if (global.function->is<Function>()) lowered.define(global.name, rewrite(global.function, callKernel));
+  }
+  return lowered;
 }
 
 }  // namespace
 
-Module lowerToKernels(Module module, const CompileOptions& options) {
-  const std::vector<GlobalDef> globals = module.globals();
-  std::vector<Job> jobs;
-  std::vector<size_t> firstJobs;
-  for (const GlobalDef& global : globals) {
-    firstJobs.push_back(jobs.size());
-    const bool isForCpu = options.device == Device::Cpu;
-    const PointerSet pinned = isForCpu ? PointerSet() : callsPinnedToHost(global.function);
-    const auto extents = std::make_shared<const EqualExtents>(global.function);
-    for (FusedGroup& group : fuseCalls(global.function, options)) {
-      const bool staysOnHost = isForCpu || pinned.contains(group.root);
-      jobs.push_back({std::move(group), staysOnHost, extents});
-    }
-  }
-  firstJobs.push_back(jobs.size());
-  ConstantPool constants;
-  runOnAllProcessors(jobs.size(), [&](size_t i) { scheduleJob(jobs[i], options, constants); });
-
-  std::unordered_map<std::string_view, Job*> byKey;
-  std::vector<Job*> distinct;
-  for (Job& job : jobs) {
-    if (byKey.try_emplace(job.key, &job).second) distinct.push_back(&job);
-  }
-  runOnAllProcessors(distinct.size(), [&](size_t i) {
-    if (!distinct[i]->isOnDevice && options.optLevel >= 1)
-      schedule::finishForCpu(distinct[i]->graph.kernel, options.cpu);
-  });
-  for (Job* job : distinct) {
-    job->kernel = module.freshName(nameOf(job->group));
-    module.define(job->kernel, makePrimFunc(std::move(job->graph.kernel), {{"operations", job->operations}},
-                                            job->group.main->range()));
-  }
-
-  for (size_t i = 0; i < globals.size(); ++i) {
-    PointerMap<const Job*> byRoot;
-    for (size_t j = firstJobs[i]; j < firstJobs[i + 1]; ++j) {
-      jobs[j].kernel = byKey.at(jobs[j].key)->kernel;
-      byRoot[jobs[j].group.root] = &jobs[j];
-    }
-    module.define(globals[i].name, callKernels(globals[i].function, byRoot, module));
-  }
-  return module;
+Pass lowerToKernels(Device device) {
+  return modulePass({"LowerToKernels", 0, {}, "Writes each fused function as plain loops."},
+                    [device](const Module& module, PassContext&) { return lower(module, device); });
 }
 
 }  // namespace baton

@@ -24,11 +24,28 @@ void appendShapes(const Facts& facts, std::vector<Index>& shapes) {
 EqualExtents::EqualExtents(const Expr& function) {
   const std::vector<const ExprNode*> nodes = postOrder(function);
   if (std::none_of(nodes.begin(), nodes.end(), hasOpenExtent)) return;
-  for (const ExprNode* node : nodes) {
-    if (!node->type()) continue;
-    Facts facts = factsOf(*node);
-    facts_[node] = std::move(facts);
-  }
+  const auto isUnfused = [](const ExprNode& node) {
+    return !node.is<Function>() || !node.as<Function>().attrs.isSet("Primitive");
+  };
+  const std::function<void(const Expr&)> visit = [&](const Expr& root) {
+    for (const ExprNode* node : postOrder(root, isUnfused)) {
+      if (!node->type() || (node->is<Var>() && facts_.contains(node))) continue;
+      const Function* fused = node->is<Apply>() ? node->as<Apply>().callee()->tryAs<Function>() : nullptr;
+      Facts facts;
+      if (fused && !isUnfused(*fused)) {
+        for (size_t i = 0; i < fused->params().size(); ++i) {
+          Facts argument = facts_.get(node->as<Apply>().args()[i].get());
+          facts_[fused->params()[i].get()] = std::move(argument);
+        }
+        visit(fused->body());
+        facts = facts_.get(fused->body().get());
+      } else {
+        facts = factsOf(*node);
+      }
+      facts_[node] = std::move(facts);
+    }
+  };
+  visit(function);
 }
 
 std::vector<Index> EqualExtents::of(const ExprNode& node) const {

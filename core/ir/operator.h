@@ -45,6 +45,16 @@ enum class Fusion : uint8_t {
   Opaque,       ///< Fuses with nothing.
 };
 
+/// A part that an operator can play in a fused kernel, beyond what its `Fusion` says.
+enum class FusionRole : uint8_t {
+  None,
+  Rearrangement,   ///< Reading through it costs nothing, so each kernel that reads it repeats it.
+  Concatenation,   ///< Each of its arguments can be computed straight into its part of the result.
+  Pooling,         ///< A sliding window without weights.
+  BatchedProduct,  ///< Attention is two of these with a `Softmax` between them.
+  Softmax,
+};
+
 /// Definitions, and the text that they view, live as long as the process.
 struct OpDef {
   std::string_view name;
@@ -54,6 +64,7 @@ struct OpDef {
   std::string_view attrsClass;
   std::vector<AttrSpec> attrs;
   Fusion fusion = Fusion::Opaque;
+  FusionRole role = FusionRole::None;
   /// Checks the arguments and gives the result's type. It runs again on symbolic extents when a kernel is
   /// built, so it is also the shape function and the run-time check.
   std::function<void(OpContext&)> relate;

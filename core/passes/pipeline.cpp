@@ -29,10 +29,4 @@ Pass standardPipeline(const PipelineOptions& options) {
   return sequential(std::move(members), {.name = "Optimize", .summary = "The passes of `-O1` to `-O3`."});
 }
 
-Module optimize(const Module& module, int optLevel, const PipelineOptions& options) {
-  PassContext context;
-  context.optLevel = optLevel;
-  return standardPipeline(options)(module, context);
-}
-
 }  // namespace baton

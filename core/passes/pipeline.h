@@ -17,7 +17,4 @@ struct PipelineOptions {
 /// The context's `optLevel` decides which members run. Level 0 runs none.
 Pass standardPipeline(const PipelineOptions& options = {});
 
-/// Runs that pipeline at a level from 0 to 3, in a context of its own.
-Module optimize(const Module& module, int optLevel, const PipelineOptions& options = {});
-
 }  // namespace baton

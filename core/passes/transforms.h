@@ -8,6 +8,10 @@
 #include "core/passes/manager/registry.h"
 #include "core/passes/rewrite/pattern.h"
 
+namespace baton {
+struct FusionRules;
+}
+
 namespace baton::passes {
 
 /// Each built-in pass as it is registered, and the options that they read.
@@ -37,6 +41,9 @@ Pass etaExpand(bool constructors = true, bool globals = true);
 Pass partialEvaluate();
 /// At level 0 each call gets a function of its own; a negative level stands for the context's.
 Pass fuseOps(int fuseLevel = -1);
+/// The same pass as the compiler runs it: by a target's rules, within sealed functions too, and with every
+/// constant inside its function.
+Pass fuseOpsForTarget(const FusionRules& rules);
 
 /// `foldsQnn` also folds quantized operators, which hides them from `fakeQuantizationToInteger`.
 Pass foldConstant(bool foldsQnn = false);

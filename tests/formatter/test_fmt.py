@@ -1,10 +1,10 @@
 """`baton fmt`. Each `cases/NAME.relay` formats to `NAME.expected`; BATON_UPDATE=1 rewrites those."""
 
-import os
 import subprocess
 from pathlib import Path
 
 import pytest
+from snapshots import assert_snapshot
 
 CASES = sorted((Path(__file__).parent / "cases").glob("*.relay"))
 MESSY = "def @main( ) {1}"
@@ -15,9 +15,7 @@ TIDY = "def @main() {\n  1\n}\n"
 def test_style(baton, case):
     expected = case.with_suffix(".expected")
     formatted = baton("fmt", "-", input=case.read_text()).stdout
-    if os.environ.get("BATON_UPDATE"):
-        expected.write_text(formatted)
-    assert formatted == expected.read_text()
+    assert_snapshot(expected, formatted)
     assert baton("fmt", "-", input=formatted).stdout == formatted
 
 

@@ -177,7 +177,9 @@ TEST(Mutator, ChainsOfCallsLetsAndBranchesNeedNoStack) {
   EXPECT_EQ(Scopes(all).all().size(), 2 * kLength + 1);
   Module module;
   module.define("main", makeFunction({x}, makeTuple({calls, lets})));
-  EXPECT_EQ(optimize(module, 3).findFunction("main")->body()->children()[1], x);
+  PassContext context;
+  context.optLevel = 3;
+  EXPECT_EQ(standardPipeline()(module, context).findFunction("main")->body()->children()[1], x);
 }
 
 TEST(Pattern, MatchesOperandsAttributesAndTypes) {

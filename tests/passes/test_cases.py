@@ -4,13 +4,13 @@ A `// constant: DTYPE VALUES` line gives the next tensor of the metadata. BATON_
 """
 
 import json
-import os
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 from random_programs import metadata
+from snapshots import assert_snapshot
 
 CASES = Path(__file__).parent / "cases"
 
@@ -25,6 +25,4 @@ def test_case(baton, name):
     output = baton("opt", "-", "--verify-each", *options, input=text + metadata(tensors)).stdout
     baton("check", "-", input=output)
     shown = output.split("#[metadata]")[0]
-    if os.environ.get("BATON_UPDATE"):
-        (CASES / f"{name}.expected").write_text(shown)
-    assert shown == (CASES / f"{name}.expected").read_text()
+    assert_snapshot(CASES / f"{name}.expected", shown)

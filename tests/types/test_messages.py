@@ -1,29 +1,23 @@
 """How errors read. BATON_UPDATE=1 rewrites the .expected files and the generated pages."""
 
-import os
 import re
 from pathlib import Path
 
 import pytest
 from diagnostics import codes, manual_sections
+from snapshots import assert_snapshot
 
 CASES = Path(__file__).parent / "errors"
 
 
-def require_current(path, text):
-    if os.environ.get("BATON_UPDATE"):
-        path.write_text(text)
-    assert path.read_text() == text
-
-
 @pytest.mark.parametrize("name", sorted({path.stem for path in CASES.iterdir()}))
 def test_wording(baton, name):
-    require_current(CASES / f"{name}.expected", baton("check", f"{name}.relay", expect=1, cwd=CASES).stdout)
+    assert_snapshot(CASES / f"{name}.expected", baton("check", f"{name}.relay", expect=1, cwd=CASES).stdout)
 
 
 @pytest.mark.parametrize(("command", "page"), [("explain", "diagnostics.md"), ("rule", "rules.md")])
 def test_generated_page_is_current(baton, command, page):
-    require_current(baton.root / "docs" / page, baton(command, "--all").stdout)
+    assert_snapshot(baton.root / "docs" / page, baton(command, "--all").stdout)
 
 
 def test_every_example_does_what_it_says(baton):

@@ -146,7 +146,7 @@ class CpuEmitter final : public LlvmEmitter {
 
   bool lacksMaskFor(const Access& access) const {
     return isMaskedRun(access) &&
-           !state_.cpu.has(access.type->getScalarSizeInBits() < 32 ? "avx512bw" : "avx");
+           !(access.type->getScalarSizeInBits() < 32 ? state_.cpu.masksBytes() : state_.cpu.has("avx"));
   }
 
   void emitStore(const Access& access, Value* value) override {

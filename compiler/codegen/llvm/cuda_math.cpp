@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "compiler/schedule/common/costs.h"
 #include "compiler/schedule/common/math/expand.h"
 #include "compiler/schedule/common/math/float32.h"
 #include "compiler/schedule/gpu/primitives.h"
@@ -61,7 +62,7 @@ Scalar expand(const Scalar& /*before*/, const Scalar& value) {
     if (const Scalar quick = forFloat16(value); !quick.isNull()) return cast(kFloat16, quick);
   }
   if (op == Opcode::Exp && value.dtype() == kFloat32) return exponential(value.operand(0));
-  if (op < Opcode::Exp && op != Opcode::Pow && op != Opcode::Rem) return value;
+  if (!schedule::isTranscendental(op) && op != Opcode::Rem) return value;
   const bool needsFloat64 = op == Opcode::Rem || value.dtype() == kFloat64;
   return needsFloat64 ? schedule::expandInFloat64(value) : schedule::expandMath(value);
 }

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "compiler/codegen/llvm/emitter.h"
+#include "compiler/schedule/common/costs.h"
 
 namespace baton::codegen {
 
@@ -286,7 +287,7 @@ Value* LlvmEmitter::floatArithmetic(Opcode op, Value* a, Value* b) {
       return ir_.CreateFNeg(a);
     default:
       if (const intrinsic::ID id = floatIntrinsic(op)) return ir_.CreateUnaryIntrinsic(id, a);
-      BATON_CHECK(op == Opcode::Rem || op == Opcode::Pow || op >= Opcode::Exp, "the operation takes floats");
+      BATON_CHECK(op == Opcode::Rem || schedule::isTranscendental(op), "the operation takes floats");
       return mathPerLane(op, a, b);
   }
 }

@@ -149,11 +149,11 @@ RowSpace RowSpace::of(const Nest& nest) {
   return space;
 }
 
-Nest makeNest(const loop::Map& map, loop::Simplifier& simplifier, bool seeksContraction) {
+Nest makeNest(const loop::Map& map, loop::Simplifier& simplifier, LastAxis last) {
   const loop::Stmt& store = *map.store;
   Space space(axesOf(map), {store.buffer.position(store.index), store.value, store.predicate}, simplifier);
   constexpr int64_t kShortestVector = 8;
-  space.split(seeksContraction && containsOp(store.value, Opcode::Reduce) ? 1 : kShortestVector);
+  space.split(last == LastAxis::MayBeShort && containsOp(store.value, Opcode::Reduce) ? 1 : kShortestVector);
   space.values[1] = simplifier(loop::Rewriter([&](const Scalar& /*before*/, const Scalar& part) {
     return part.op() == Opcode::Reduce ? normalizeReduction(part, simplifier) : part;
   })(space.values[1]));

@@ -54,10 +54,15 @@ struct RowSpace {
   static RowSpace of(const Nest& nest);
 };
 
+/// How short the last axis of a nest that reduces may be cut.
+enum class LastAxis : uint8_t {
+  MayBeShort,  ///< As short as it takes to find a contraction.
+  KeptLong,    ///< No shorter than a vector, as in a nest that does not reduce.
+};
+
 /// Splits each axis that is divided by a constant, as reshapes and grouped convolutions do, and joins
-/// neighbours that every access runs through as one. Reductions' axes are treated likewise. The last axis is
-/// not cut shorter than a vector, unless the nest reduces and `seeksContraction`.
-Nest makeNest(const loop::Map& map, loop::Simplifier& simplifier, bool seeksContraction = true);
+/// neighbours that every access runs through as one. Reductions' axes are treated likewise.
+Nest makeNest(const loop::Map& map, loop::Simplifier& simplifier, LastAxis last = LastAxis::MayBeShort);
 
 /// Whether `value` stays the same when `outer` becomes 0 and `inner` becomes `outer * step + inner`; that is,
 /// whether it depends on the two only through that sum.

@@ -1,6 +1,8 @@
 #include "compiler/schedule/cpu/bands.h"
 
 #include <algorithm>
+#include "compiler/schedule/cpu/tuning.h"
+#include "core/support/strings.h"
 
 namespace baton::schedule {
 namespace {
@@ -11,7 +13,7 @@ struct Region {
 };
 
 double workOf(const loop::Map& stage, const Index& size) {
-  double work = 8;
+  double work = tuning::kWorkOfElement;
   forEachNode(stage.store->value, [&](const Scalar& part) {
     if (part.op() == Opcode::Reduce) work += static_cast<double>(estimate(product(reduceExtents(part))));
   });
@@ -153,34 +155,34 @@ struct Cut {
 };
 
 std::optional<Cut> chooseCut(ScheduleBuilder& builder, const std::vector<loop::Map>& stages) {
-  // Passing a byte through the outer caches costs about as much as this many multiply-adds.
-  constexpr double kCostOfByte = 3;
   const Index& shape = stages.back().extents;
   double best = 0;
   for (const loop::Map& stage : stages) {
     const auto bytes =
         static_cast<double>(estimate(stage.store->buffer.size()) * stage.store->buffer.dtype().bytes());
-    best += workOf(stage, stage.extents) + (&stage == &stages.back() ? 0 : kCostOfByte * bytes);
+    best += workOf(stage, stage.extents) + (&stage == &stages.back() ? 0 : tuning::kWorkOfByte * bytes);
   }
   std::optional<Cut> chosen;
   // The last two axes belong to the register tiles.
   for (int axis = 0; axis + 2 < std::ssize(shape) || (axis < 2 && axis + 1 < std::ssize(shape)); ++axis) {
     const int64_t extent = shape[axis].known().value_or(1);
-    for (int64_t size = std::min<int64_t>(extent, 256); size >= 1; --size) {
+    for (int64_t size = std::min(extent, tuning::kLongestBand); size >= 1; --size) {
       const Cut cut{axis, size};
       const int64_t bands = estimate(product(cut.counts(shape)));
       // Bands do not overlap, since two threads may not write the same place.
-      if (extent % size != 0 || bands < 2 || (axis + 2 == std::ssize(shape) && size < 24)) continue;
+      if (extent % size != 0 || bands < tuning::kPlannedThreads ||
+          (axis + 2 == std::ssize(shape) && size < tuning::kShortestTiledBand))
+        continue;
       int64_t bytes = 0;
       double work = 0;
       builder.capture([&] {
         builder.count(cut.counts(shape), [&](const Index& at) {
           const Band band(builder, stages, cut.regionAt(builder, shape, at));
           bytes = band.bytes();
-          work = band.work() * static_cast<double>(bands + bands % 2);
+          work = band.work() * static_cast<double>(tuning::roundUpToThreads(bands));
         });
       });
-      if (bytes > builder.cpu.l2Bytes * 3 / 4 || work > best) continue;
+      if (bytes > tuning::residentBytes(builder.cpu) || work > best) continue;
       best = work;
       chosen = cut;
     }
@@ -209,13 +211,14 @@ bool scheduleInBands(ScheduleBuilder& builder, const loop::Kernel& kernel,
   if (contractions < 2 || kernel.results.size() != 1 || stages.back().store->buffer != kernel.results[0])
     return false;
   const std::optional<Cut> cut = chooseCut(builder, stages);
-  if (!cut) return false;
+  if (!cut)
+    return builder.remarks.declined("bands", "no band fits in L2 without recomputing more than it saves");
+  builder.remarks.chose(strFormat("bands of {} along axis {}", cut->size, cut->axis));
 
   for (loop::Stmt& stmt : prologue) builder.append(std::move(stmt));
   builder.append({.kind = loop::Stmt::Kind::Allocate, .buffer = kernel.results[0]});
   const Index& shape = stages.back().extents;
-  constexpr double kCyclesOfBand = 10000;
-  builder.spread(cut->counts(shape), kCyclesOfBand, [&](const Index& at) {
+  builder.spread(cut->counts(shape), tuning::kCyclesWorthThreads, [&](const Index& at) {
     scheduleBand(Band(builder, stages, cut->regionAt(builder, shape, at)).statements());
   });
   return true;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "compiler/schedule/common/costs.h"
 #include "compiler/schedule/cpu/operands.h"
 #include "compiler/schedule/cpu/tile.h"
+#include "compiler/schedule/cpu/tuning.h"
 #include "compiler/schedule/cpu/winograd.h"
 
 namespace baton::schedule {
@@ -14,16 +16,28 @@ bool readsOnlyWeights(const Scalar& value) {
                              [](const Scalar& load) { return load.node()->buffer.contents(); });
 }
 
-bool isWorthTiling(const Contraction& contraction) {
-  constexpr int64_t kFewColumns = 4, kFewRows = 4;
+/// Null if a register tile would speed the contraction up.
+const char* objectionToTiling(const Contraction& contraction) {
   const DType dtype = contraction.reduction.dtype();
-  if (contraction.columns.empty() || (dtype != kFloat32 && dtype != kFloat64 && dtype != kInt32))
-    return false;
-  if (product(extentsOf(contraction.depth)).is(0) || containsOp(contraction.reduction, Opcode::Check))
-    return false;
-  if (!contraction.batch.empty() && estimate(contraction.columns.back().extent) < kFewColumns) return false;
-  // Packing at run time costs as much as a few rows.
-  return readsOnlyWeights(contraction.right) || estimate(product(extentsOf(contraction.rows))) >= kFewRows;
+  if (dtype != kFloat32 && dtype != kFloat64 && dtype != kInt32)
+    return "the sums are not float32, float64 or int32";
+  if (product(extentsOf(contraction.depth)).is(0)) return "there is nothing to sum";
+  if (containsOp(contraction.reduction, Opcode::Check)) return "its operands are checked as they are read";
+  if (!contraction.batch.empty() && estimate(contraction.columns.back().extent) < tuning::kLeastColumns)
+    return "each group has too few columns";
+  if (!readsOnlyWeights(contraction.right) &&
+      estimate(product(extentsOf(contraction.rows))) < tuning::kLeastRowsToPack)
+    return "there are too few rows to repay packing the other side, which is not a constant";
+  return nullptr;
+}
+
+/// Whether the epilogue may be repeated for each register of a tile without swelling the code.
+bool isShort(const loop::Block& epilogue) {
+  int size = 0;
+  forEachNode(epilogue, [&](const Scalar& part) {
+    size += isCostly(part.op()) ? tuning::kShortEpilogue : part.lanes() > 1;
+  });
+  return size <= tuning::kShortEpilogue;
 }
 
 /// Puts the result's last axis along the columns if the stores matter most, even though that side must then
@@ -31,8 +45,8 @@ bool isWorthTiling(const Contraction& contraction) {
 void favourStores(const Nest& nest, Contraction& contraction) {
   if (contraction.rows.empty() || !contraction.batch.empty() ||
       !same(contraction.rows.back().var, nest.axes.back().var) ||
-      estimate(nest.axes.back().extent) < kLongRow ||
-      estimate(product(extentsOf(contraction.depth))) > kShallowDepth)
+      estimate(nest.axes.back().extent) < tuning::kLongRow ||
+      estimate(product(extentsOf(contraction.depth))) > tuning::kShallowDepth)
     return;
   std::swap(contraction.left, contraction.right);
   std::swap(contraction.rows, contraction.columns);
@@ -78,7 +92,10 @@ Scalar corrected(ScheduleBuilder& builder, const Contraction& contraction, const
 
 bool scheduleContraction(ScheduleBuilder& builder, Nest nest) {
   std::optional<Contraction> found = findContraction(nest);
-  if (!found || !isWorthTiling(*found)) return false;
+  // A depthwise convolution has no columns, and nothing for a tile to share.
+  if (!builder.techniques.tiledProduct || !found || found->columns.empty()) return false;
+  if (const char* objection = objectionToTiling(*found))
+    return builder.remarks.declined("a tiled product", objection);
   Contraction& contraction = *found;
   loop::Simplifier& simplifier = builder.simplifier;
   if (contraction.reduction.dtype().isFloat()) favourStores(nest, contraction);
@@ -117,7 +134,7 @@ bool scheduleContraction(ScheduleBuilder& builder, Nest nest) {
   const Scalar value =
       substitute(nest.value, Index{contraction.reduction}, Index{corrected(builder, contraction, dot, sum)});
   const loop::Block epilogue = builder.capture([&] {
-    Tile one(builder, tile.lanes);
+    VectorTile one(builder, tile.lanes);
     axes.push_back(column.var);
     at.push_back(place[2] * tile.lanes + one.lane());
     one.addPoint(axes, at, at.back() < column.extent);
@@ -129,13 +146,10 @@ bool scheduleContraction(ScheduleBuilder& builder, Nest nest) {
     copy.replace(place, Index{b, row, vector, sums});
     for (loop::Stmt& stmt : copy(epilogue)) builder.append(std::move(stmt));
   };
-  constexpr int kShortEpilogue = 8;
-  int size = 0;
-  forEachNode(epilogue, [&](const Scalar& part) {
-    size += part.op() >= Opcode::Sqrt ? kShortEpilogue : part.lanes() > 1;
-  });
-  product.finishIsShort = size <= kShortEpilogue;
-  emitProduct(builder, product);
+  product.finishIsShort = isShort(epilogue);
+  const std::string instruction = dot.instruction.empty() ? "" : ", by " + dot.instruction;
+  builder.remarks.chose(
+      strFormat("a tiled product, {}{}{}", tile.str(), instruction, emitProduct(builder, product)));
   return true;
 }
 

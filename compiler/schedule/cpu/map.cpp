@@ -5,8 +5,11 @@
 #include <set>
 
 #include "compiler/schedule/common/constants.h"
+#include "compiler/schedule/common/windows.h"
 #include "compiler/schedule/cpu/rows.h"
 #include "compiler/schedule/cpu/tile.h"
+#include "compiler/schedule/cpu/tuning.h"
+#include "core/support/strings.h"
 
 namespace baton::schedule {
 namespace {
@@ -36,8 +39,8 @@ bool vectorizesLastAxis(const Nest& nest, loop::Simplifier& simplifier) {
   if (nest.axes.empty()) return false;
   const Axis& last = nest.axes.back();
   if (changesAnExtent(nest.value, last.var)) return false;
-  constexpr int64_t kShort = 4;
-  if (estimate(last.extent) < kShort && !isContiguousAlong(nest.value, last.var, simplifier)) return false;
+  if (estimate(last.extent) < tuning::kShortAxis && !isContiguousAlong(nest.value, last.var, simplifier))
+    return false;
   const Index reductions = outerReductions(nest.value);
   return std::none_of(reductions.begin(), reductions.end(), [&](const Scalar& reduction) {
     return mentions(reduction, last.var) && !isContiguousAlong(reduction, last.var, simplifier) &&
@@ -57,21 +60,26 @@ struct Cut {
 
 class TiledNest {
  public:
-  TiledNest(ScheduleBuilder& builder, const Nest& nest, const RowSpace& space, bool vectorized)
+  TiledNest(ScheduleBuilder& builder, const Nest& nest, const RowSpace& space)
       : builder_(builder), simplifier_(builder.simplifier), nest_(nest) {
     const Index& reductions = space.reductions;
     outer_ = reductions.empty() ? nest.axes : space.rows;
     if (!reductions.empty()) repeated_ = space.columns;
-    if (!vectorized) return;
+  }
+
+  /// Runs the last axis along the lanes of vectors.
+  void vectorize(const Index& reductions) {
     columns_.axis = outer_.back();
     outer_.pop_back();
-    lanes_ = lanesForValue(builder, nest.value, columns_.axis.extent);
+    lanes_ = lanesForValue(builder_, nest_.value, columns_.axis.extent);
     if (reductions.empty() ? planTranspose() : planWindow(reductions)) return;
     // Several vectors give a reduction independent chains; a light body repays its loop less.
-    const int64_t wanted = !reductions.empty() ? 4 : cyclesOf(nest.value) < 4 ? 2 : 1;
+    constexpr double kLightCycles = 4;
+    const int64_t forPlainWork = cyclesOf(nest_.value) < kLightCycles ? 2 : 1;
+    const int64_t wanted = reductions.empty() ? forPlainWork : tuning::kAccumulators;
     const int64_t vectors = ceilingOf(estimate(columns_.axis.extent), lanes_);
     columns_.size = lanes_ * std::min(wanted, vectors);
-    columns_.peels = hasEdges(nest.value, columns_.axis.var);
+    columns_.peels = hasEdges(nest_.value, columns_.axis.var);
   }
 
   void emit() {
@@ -89,6 +97,14 @@ class TiledNest {
     });
   }
 
+  std::string describe() const {
+    if (lanes_ == 1) return "plain loops";
+    if (!transposed_.empty()) return strFormat("transposes in registers, in blocks of {0}x{0}", lanes_);
+    if (rows_.size > 1)
+      return strFormat("a sliding window, {} outputs at a time, in vectors of {}", rows_.size, lanes_);
+    return strFormat("vectors of {}, {} at a time", lanes_, columns_.size / lanes_);
+  }
+
  private:
   struct Span {
     Scalar first;
@@ -102,7 +118,6 @@ class TiledNest {
 
   /// Loads that run along another axis are read in square blocks and transposed in registers.
   bool planTranspose() {
-    constexpr int64_t kSmallestBlock = 4, kLargestBlock = 16;
     for (size_t i = outer_.size(); i-- > 0;) {
       for (const Scalar& load : loadsOf(nest_.value)) {
         const Scalar across = simplifier_.stride(positionOf(load), columns_.axis.var);
@@ -112,11 +127,11 @@ class TiledNest {
         transposed_.push_back(load);
       }
       const auto rows = static_cast<int64_t>(std::bit_ceil<uint64_t>(estimate(outer_[i].extent)));
-      if (transposed_.empty() || std::min<int64_t>(rows, lanes_) < kSmallestBlock) {
+      if (transposed_.empty() || std::min<int64_t>(rows, lanes_) < tuning::kShortAxis) {
         transposed_.clear();
         continue;
       }
-      lanes_ = static_cast<int>(std::min<int64_t>({rows, lanes_, kLargestBlock}));
+      lanes_ = static_cast<int>(std::min<int64_t>({rows, lanes_, tuning::kLargestTranspose}));
       takeAsRows(i, lanes_);
       columns_.size = lanes_;
       rows_.masksAll = columns_.masksAll = true;
@@ -132,15 +147,11 @@ class TiledNest {
       return false;
     const Axis row = outer_.back();
     const Scalar& reduction = reductions.back();
-    bool slides = false;
-    for (const Scalar& load : loadsOf(reduction)) {
-      const int64_t step = simplifier_.stride(positionOf(load), row.var).known().value_or(0);
-      for (const Axis& tap : axesOf(reduction)) {
-        const int64_t reach = simplifier_.stride(positionOf(load), tap.var).known().value_or(0);
-        slides |= step > 0 && step < reach * estimate(tap.extent);
-      }
-    }
-    if (!slides) return false;
+    const auto slides = [&](const Scalar& load) {
+      return !findWindows(load, {row}, axesOf(reduction), simplifier_).empty();
+    };
+    if (std::ranges::none_of(loadsOf(reduction), slides)) return false;
+    // A quarter of the registers hold sums, and the rest the inputs that neighbours share and the weights.
     const int64_t extent = row.extent.integer(), most = builder_.cpu.vectorRegisters / 4;
     int64_t size = ceilingOf(extent, ceilingOf(extent, most));
     for (int64_t even = most; even > most / 2 && extent % size != 0; --even)
@@ -149,7 +160,7 @@ class TiledNest {
     rows_.peels = hasEdges(reduction, row.var);
     columns_.size = lanes_;
     // Without masks for bytes, a processor needs to know when compiling which of them a tile takes.
-    columns_.masksAll = nest_.value.dtype().bits >= 32 || builder_.cpu.has("avx512bw");
+    columns_.masksAll = nest_.value.dtype().bits >= 32 || builder_.cpu.masksBytes();
     return true;
   }
 
@@ -180,12 +191,12 @@ class TiledNest {
   void emitTile(const Index& outer, const Span& rows, const Span& columns) {
     Index axes = varsOf(outer_), at = outer;
     axes.insert(axes.end(), {rows_.axis.var, columns_.axis.var});
-    const auto addPoint = [&](Tile& tile, const Scalar& row, const Scalar& column) {
+    const auto addPoint = [&](VectorTile& tile, const Scalar& row, const Scalar& column) {
       at.resize(outer.size());
       at.insert(at.end(), {rows.first + row, columns.first + column});
       tile.addPoint(axes, at, row < rows.count && column < columns.count);
     };
-    Tile tile(builder_, lanes_);
+    VectorTile tile(builder_, lanes_);
     const auto most = [](const Span& span, const Cut& cut) {
       return std::min(span.count.known().value_or(cut.size), cut.size);
     };
@@ -194,7 +205,7 @@ class TiledNest {
         addPoint(tile, row, tile.lane() + column);
     }
     if (!transposed_.empty()) {
-      Tile across(builder_, lanes_);
+      VectorTile across(builder_, lanes_);
       for (int column = 0; column < lanes_; ++column) addPoint(across, across.lane(), column);
       for (const Scalar& load : transposed_) {
         Index vectors = across.evaluate(load);
@@ -224,14 +235,17 @@ class TiledNest {
 
 }  // namespace
 
-void scheduleMap(ScheduleBuilder& builder, Nest nest) {
+std::string scheduleMap(ScheduleBuilder& builder, Nest nest) {
   const bool vectorized = vectorizesLastAxis(nest, builder.simplifier);
   if (vectorized) nest.value = packConstantsAlong(nest.value, nest.axes, builder.simplifier);
   const RowSpace space = RowSpace::of(nest);
   if (!space.reductions.empty() && (!vectorized || !anyMentions(space.reductions, nest.axes.back().var))) {
     return scheduleRows(builder, nest, space);
   }
-  TiledNest(builder, nest, space, vectorized).emit();
+  TiledNest tiled(builder, nest, space);
+  if (vectorized) tiled.vectorize(space.reductions);
+  tiled.emit();
+  return tiled.describe();
 }
 
 }  // namespace baton::schedule

@@ -6,6 +6,7 @@
 
 namespace baton::schedule {
 
-void scheduleMap(ScheduleBuilder& builder, Nest nest);
+/// Gives the words for a remark on what it chose.
+std::string scheduleMap(ScheduleBuilder& builder, Nest nest);
 
 }  // namespace baton::schedule

@@ -3,32 +3,21 @@
 #include <algorithm>
 
 #include "compiler/schedule/common/constants.h"
+#include "compiler/schedule/common/windows.h"
 
 namespace baton::schedule {
 namespace {
-
-/// How far the value's largest buffer moves along an axis; null if that is not linear.
-Scalar strideAlong(const Scalar& value, const Scalar& axis, loop::Simplifier& simplifier) {
-  const Index loads = loadsOf(value);
-  const auto largest = std::max_element(loads.begin(), loads.end(), [](const Scalar& a, const Scalar& b) {
-    return estimate(a.node()->buffer.size()) < estimate(b.node()->buffer.size());
-  });
-  return largest == loads.end() ? Scalar() : simplifier.stride(positionOf(*largest), axis);
-}
-
-int64_t distance(const Scalar& stride) { return stride.isNull() ? 0 : std::abs(estimate(stride)); }
 
 std::optional<LeftOperand> readInPlace(const Scalar& value, Axes depth, int group,
                                        loop::Simplifier& simplifier) {
   if (value.op() != Opcode::Load || !value.operands().back().is(1)) return std::nullopt;
   const Scalar& position = positionOf(value);
-  const auto strideOf = [&](const Axis& axis) { return simplifier.stride(position, axis.var); };
   std::stable_sort(depth.begin(), depth.end(), [&](const Axis& a, const Axis& b) {
-    return distance(strideOf(a)) > distance(strideOf(b));
+    return distanceAlong(value, a.var, simplifier) > distanceAlong(value, b.var, simplifier);
   });
   LeftOperand left{value.node()->buffer, substitute(position, varsOf(depth), Index(depth.size(), 0)), depth};
   for (const Axis& axis : depth) {
-    const Scalar stride = strideOf(axis);
+    const Scalar stride = simplifier.stride(position, axis.var);
     if (stride.isNull() || containsOp(stride, Opcode::Load)) return std::nullopt;
     left.loops.push_back({axis.extent, stride});
   }
@@ -68,38 +57,6 @@ struct CopyAxis {
 
 }  // namespace
 
-Scalar SlidingWindow::at(const Scalar& value, const Scalar& position) const {
-  return substitute(value, Index{row.var, tap.var}, dilation.is(1) ? Index{0, position} : Index{position, 0});
-}
-
-std::vector<SlidingWindow> findWindows(const Contraction& contraction, loop::Simplifier& simplifier) {
-  const Scalar value = simplifier(contraction.left);
-  std::vector<SlidingWindow> windows;
-  PointerSet taken;
-  for (const Axis& row : contraction.rows) {
-    for (const Axis& tap : contraction.depth) {
-      const Scalar step = strideAlong(value, row.var, simplifier),
-                   reach = strideAlong(value, tap.var, simplifier);
-      if (taken.contains(tap.var.node()) || distance(step) == 0 || distance(reach) == 0) continue;
-      const Scalar stride = simplifier(step / reach), dilation = simplifier(reach / step);
-      const auto isBetween = [](const Scalar& ratio, const Scalar& limit) {
-        return ratio.isConstant() && ratio.integer() >= 1 && ratio.integer() < estimate(limit);
-      };
-      if (isBetween(stride, tap.extent) && dependsOnSum(value, row.var, stride, tap.var, simplifier)) {
-        windows.push_back({row, tap, stride, 1});
-      } else if (isBetween(dilation, row.extent) &&
-                 dependsOnSum(value, tap.var, dilation, row.var, simplifier)) {
-        windows.push_back({row, tap, 1, dilation});
-      } else {
-        continue;
-      }
-      taken.insert(tap.var.node());
-      break;
-    }
-  }
-  return windows;
-}
-
 LeftOperand prepareLeft(ScheduleBuilder& builder, const Contraction& contraction, const Dot& dot) {
   loop::Simplifier& simplifier = builder.simplifier;
   Scalar value = simplifier(dot.convertLeft(contraction.left));
@@ -109,7 +66,8 @@ LeftOperand prepareLeft(ScheduleBuilder& builder, const Contraction& contraction
   // padded source.
   std::vector<CopyAxis> axes;
   PointerSet merged;
-  std::vector<SlidingWindow> windows = findWindows(contraction, simplifier);
+  std::vector<SlidingWindow> windows =
+      findWindows(contraction.left, contraction.rows, contraction.depth, simplifier);
   if (dot.group > 1 && windows.size() == contraction.depth.size()) windows.pop_back();
   for (const SlidingWindow& window : windows) {
     const Scalar length = simplifier(window.length()), var = simplifier.freshVar("x", length);
@@ -131,7 +89,7 @@ LeftOperand prepareLeft(ScheduleBuilder& builder, const Contraction& contraction
     }
   }
   value = simplifier(value);
-  for (CopyAxis& axis : axes) axis.sourceStride = distance(strideAlong(value, axis.axis.var, simplifier));
+  for (CopyAxis& axis : axes) axis.sourceStride = distanceAlong(value, axis.axis.var, simplifier);
   std::stable_sort(axes.begin(), axes.end(),
                    [](const CopyAxis& a, const CopyAxis& b) { return a.sourceStride > b.sourceStride; });
 

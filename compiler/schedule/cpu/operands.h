@@ -5,17 +5,6 @@
 
 namespace baton::schedule {
 
-/// An output axis and a depth axis that a value depends on only as `row * stride + tap * dilation`.
-struct SlidingWindow {
-  Axis row, tap;
-  Scalar stride, dilation;
-  /// The value at `position` of that sum.
-  Scalar at(const Scalar& value, const Scalar& position) const;
-  Scalar length() const { return (row.extent - 1) * stride + (tap.extent - 1) * dilation + 1; }
-};
-/// The overlapping windows of the left side, in the order of the rows.
-std::vector<SlidingWindow> findWindows(const Contraction& contraction, loop::Simplifier& simplifier);
-
 /// Where the left side can be read from.
 struct LeftOperand {
   Buffer buffer;

@@ -2,31 +2,31 @@
 
 #include <algorithm>
 #include <cmath>
+#include "compiler/schedule/cpu/tuning.h"
+#include "core/support/strings.h"
 
 namespace baton::schedule {
 namespace {
 
-constexpr int64_t kCacheLine = 64;
-
-/// The cycles for one step of a tile on a core that starts two multiply-adds and two loads in each.
+/// The cycles for one step of a tile along the depth, which is bound by the slowest of four things.
 double stepCycles(int64_t rows, int64_t vectors, int vectorBytes) {
-  constexpr double kLatency = 4, kBytesFromL2 = 32, kCostOfLoad = 0.12, kCostOfLoop = 0.3;
   const auto loads = static_cast<double>(rows + vectors);
-  return std::max({static_cast<double>(rows * vectors) / 2, loads / 2, kLatency,
-                   static_cast<double>(vectors * vectorBytes) / kBytesFromL2}) +
-         kCostOfLoad * loads + kCostOfLoop;
+  const double arithmetic = static_cast<double>(rows * vectors) / tuning::kMultiplyAddsPerCycle;
+  const double traffic = static_cast<double>(vectors * vectorBytes) / tuning::kL2BytesPerCycle;
+  return std::max({arithmetic, loads / tuning::kLoadsPerCycle, tuning::kMultiplyAddLatency, traffic}) +
+         tuning::kCyclesAddedByLoad * loads + tuning::kCyclesAddedByLoop;
 }
 
-class ProductEmitter {
+class ProductSchedule {
  public:
-  ProductEmitter(ScheduleBuilder& builder, const Product& product)
+  ProductSchedule(ScheduleBuilder& builder, const Product& product)
       : builder_(builder),
         simplifier_(builder.simplifier),
-        p_(product),
+        product_(product),
         tile_(product.tile),
-        stepElements_(tile_.panelWidth() * p_.dot.group),
-        panels_(simplifier_(ceilDiv(p_.columns, tile_.panelWidth()))),
-        tiles_(simplifier_(ceilDiv(p_.rows, tile_.rows))) {
+        stepElements_(tile_.panelWidth() * product_.dot.group),
+        panels_(simplifier_(ceilDiv(product_.columns, tile_.panelWidth()))),
+        tiles_(simplifier_(ceilDiv(product_.rows, tile_.rows))) {
     joinLoops();
     blockForCache();
     blockForAccuracy();
@@ -38,12 +38,12 @@ class ProductEmitter {
     const double work = static_cast<double>(estimate(steps_)) *
                         stepCycles(tile_.rows, tile_.vectors, builder_.cpu.vectorBytes);
     if (blocks_.empty()) {
-      builder_.spread({p_.batches, chunks, panels_, chunkTiles_}, work,
+      builder_.spread({product_.batches, chunks, panels_, chunkTiles_}, work,
                       [&](const Index& at) { emitTile({at[0], at[1], at[2], at[3]}); });
       return;
     }
     builder_.spread(
-        {p_.batches, chunks, panels_}, work * static_cast<double>(chunkTiles_), [&](const Index& at) {
+        {product_.batches, chunks, panels_}, work * static_cast<double>(chunkTiles_), [&](const Index& at) {
           const Buffer partial =
               builder_.allocate({chunkTiles_ * tile_.rows * tile_.panelWidth()}, partialType(), "partial");
           builder_.count(
@@ -56,6 +56,12 @@ class ProductEmitter {
               },
               "block");
         });
+  }
+
+  std::string describe() const {
+    std::string text = chunkTiles_ > 1 ? strFormat(", chunks of {} tiles", chunkTiles_) : "";
+    if (!blocks_.empty()) text += strFormat(", blocks of {} steps", product(extentsOf(loops_)).str());
+    return prefetches_ ? text + ", prefetched" : text;
   }
 
  private:
@@ -79,11 +85,11 @@ class ProductEmitter {
     return offset;
   }
 
-  int64_t stepBytes() const { return stepElements_ * p_.dot.right.bytes(); }
+  int64_t stepBytes() const { return stepElements_ * product_.dot.right.bytes(); }
 
   /// Joins the loops of the depth that run on from each other.
   void joinLoops() {
-    for (const DepthLoop& loop : p_.depth) {
+    for (const DepthLoop& loop : product_.depth) {
       if (loop.extent.is(1)) continue;
       if (!loops_.empty() &&
           same(simplifier_(loops_.back().stride), simplifier_(loop.stride * loop.extent))) {
@@ -99,8 +105,7 @@ class ProductEmitter {
   /// Cuts the depth evenly into blocks of a panel that stay in L2.
   void blockForCache() {
     if (!steps_.isConstant() || tiles_.is(1)) return;
-    // The block in use, the next one and the rows must all fit.
-    const int64_t most = builder_.cpu.l2Bytes / 5 / stepBytes();
+    const int64_t most = tuning::depthBlockBytes(builder_.cpu) / stepBytes();
     for (int64_t left = steps_.integer(); left > most;) {
       DepthLoop& outer = loops_.front();
       const int64_t extent = outer.extent.integer();
@@ -120,7 +125,7 @@ class ProductEmitter {
     const auto isAtMost = [](const Index& extents, int64_t most) {
       return product(extents).known().value_or(INT64_MAX) <= most;
     };
-    if (p_.dot.sum != kFloat32 || isAtMost(extentsOf(loops_), kMostSteps)) return;
+    if (product_.dot.sum != kFloat32 || isAtMost(extentsOf(loops_), kMostSteps)) return;
     const auto innerExtents = [&] { return extentsOf({loops_.begin() + 1, loops_.end()}); };
     for (; !isAtMost(innerExtents(), kMostSteps); loops_.erase(loops_.begin()))
       blocks_.push_back(loops_.front());
@@ -139,7 +144,7 @@ class ProductEmitter {
   DType partialType() const {
     constexpr int64_t kMostBlocks = 256;
     const bool areMany = blockCount().known().value_or(INT64_MAX) > kMostBlocks;
-    return p_.dot.sum == kFloat32 && areMany ? kFloat64 : p_.dot.sum;
+    return product_.dot.sum == kFloat32 && areMany ? kFloat64 : product_.dot.sum;
   }
 
   /// The part of the depth that a block covers.
@@ -162,59 +167,68 @@ class ProductEmitter {
   /// A chunk of rows meets every panel before the next chunk does. With one chunk the threads share out the
   /// panels, and each weight is read once; with many they share out the rows.
   void planChunks() {
-    const int64_t rows = typicalRows(p_.rows), tiles = ceilingOf(rows, tile_.rows), l2 = builder_.cpu.l2Bytes;
+    const int64_t rows = typicalRows(product_.rows), tiles = ceilingOf(rows, tile_.rows);
     const int64_t rightBytes = estimate(steps_) * stepBytes() * estimate(panels_);
     const int64_t tileBytes =
-        std::max<int64_t>(1, estimate(steps_) * p_.dot.group * p_.dot.left.bytes() * tile_.rows);
-    const int64_t outputBytes = rows * estimate(p_.columns) * p_.dot.left.bytes();
-    int64_t wanted = std::clamp<int64_t>(l2 / 4 / tileBytes, 8, 24);
-    if (rightBytes > tiles * tileBytes + outputBytes && estimate(panels_ * p_.batches) >= 2)
-      wanted = blocks_.empty() ? 128 : 48;
-    if (rightBytes * estimate(p_.batches) <= builder_.cpu.l1Bytes / 2 && blocks_.empty()) wanted = 1;
+        std::max<int64_t>(1, estimate(steps_) * product_.dot.group * product_.dot.left.bytes() * tile_.rows);
+    const int64_t outputBytes = rows * estimate(product_.columns) * product_.dot.left.bytes();
+    const bool weightsOutweighRows = rightBytes > tiles * tileBytes + outputBytes;
+    const bool panelsFeedThreads = estimate(panels_ * product_.batches) >= tuning::kPlannedThreads;
+    const int64_t allRightBytes = rightBytes * estimate(product_.batches);
+
+    int64_t wanted = std::clamp(tuning::chunkBytes(builder_.cpu) / tileBytes, tuning::kLeastChunkTiles,
+                                tuning::kMostChunkTiles);
+    if (weightsOutweighRows && panelsFeedThreads)
+      wanted = blocks_.empty() ? tuning::kChunkTilesForLargeWeights : tuning::kChunkTilesForBlockedWeights;
+    // Weights that stay in L1 can be passed over for each tile.
+    if (allRightBytes <= builder_.cpu.l1Bytes / 2 && blocks_.empty()) wanted = 1;
+
     int64_t chunks = ceilingOf(tiles, wanted);
-    if (!builder_.isSerial() && chunks > 1 && chunks % 2 == 1 && wanted > 1) ++chunks;
+    if (!builder_.isSerial() && chunks > 1 && wanted > 1) chunks = tuning::roundUpToThreads(chunks);
     chunkTiles_ = ceilingOf(tiles, chunks);
+    // There may be more rows than is typical, and a second chunk would read every weight again.
     if (!tiles_.isConstant() && chunks == 1)
-      chunkTiles_ = std::max<int64_t>(chunkTiles_, std::min<int64_t>(2 * tiles, 24));
-    prefetches_ = p_.right.contents() &&
-                  rightBytes * estimate(p_.batches) > (tiles == 1 ? 2 * l2 : builder_.cpu.l1Bytes);
+      chunkTiles_ = std::max(chunkTiles_, std::min(2 * tiles, tuning::kMostChunkTiles));
+    // The hardware's own prefetching serves a lone tile until its weights come from beyond L2.
+    const int64_t cachedBytes = tiles == 1 ? 2 * builder_.cpu.l2Bytes : builder_.cpu.l1Bytes;
+    prefetches_ = product_.right.contents() && allRightBytes > cachedBytes;
   }
 
   void emitTile(const Task& task) {
     const Scalar tile = task.chunk * chunkTiles_ + task.tileInChunk;
-    if (!p_.rows.isConstant()) {
+    if (!product_.rows.isConstant()) {
       return builder_.ifThen(tile < tiles_, [&] { emitRows(task, tile * tile_.rows, tile_.rows); });
     }
-    const int64_t whole = p_.rows.integer() / tile_.rows, rest = p_.rows.integer() % tile_.rows;
+    const int64_t whole = product_.rows.integer() / tile_.rows, rest = product_.rows.integer() % tile_.rows;
     builder_.ifThen(simplifier_(tile < whole), [&] { emitRows(task, tile * tile_.rows, tile_.rows); });
     if (rest > 0)
       builder_.ifThen(simplifier_(tile == whole), [&] { emitRows(task, whole * tile_.rows, rest); });
   }
 
   void emitRows(const Task& task, const Scalar& firstRow, int64_t rows) {
-    const DType vectorType = p_.dot.sum.withLanes(tile_.lanes);
+    const DType vectorType = product_.dot.sum.withLanes(tile_.lanes);
     std::vector<Buffer> sums;
     for (int64_t i = 0; i < rows * tile_.vectors; ++i)
       sums.push_back(builder_.cell(Scalar::ofInteger(vectorType, 0), "sum"));
     multiply(task, rowStarts(task, firstRow, rows), sums);
 
     const Scalar firstVector = task.panel * tile_.vectors;
-    if (p_.finishIsShort && !task.partial && p_.rows.isConstant()) {
+    if (product_.finishIsShort && !task.partial && product_.rows.isConstant()) {
       for (size_t i = 0; i < sums.size(); ++i)
-        p_.finish(task.batch, firstRow + i / tile_.vectors, firstVector + i % tile_.vectors, sums[i]());
+        product_.finish(task.batch, firstRow + i / tile_.vectors, firstVector + i % tile_.vectors, sums[i]());
       return;
     }
     const Buffer kept =
-        builder_.allocate({tile_.rows * tile_.panelWidth()}, p_.dot.sum, "sums", loop::Scope::Local);
+        builder_.allocate({tile_.rows * tile_.panelWidth()}, product_.dot.sum, "sums", loop::Scope::Local);
     for (size_t i = 0; i < sums.size(); ++i) builder_.store(kept, {i * tile_.lanes}, sums[i]());
     if (task.partial) addEarlierBlocks(task, kept, std::ssize(sums));
     builder_.ifThen(task.block == blockCount() - 1, [&] {
       builder_.count(
-          p_.rows.isConstant() ? rows : min(p_.rows - firstRow, rows),
+          product_.rows.isConstant() ? rows : min(product_.rows - firstRow, rows),
           [&](const Scalar& row) {
             for (int i = 0; i < tile_.vectors; ++i) {
-              p_.finish(task.batch, firstRow + row, firstVector + i,
-                        kept.load({row * tile_.panelWidth() + i * tile_.lanes}, tile_.lanes, true));
+              product_.finish(task.batch, firstRow + row, firstVector + i,
+                              kept.load({row * tile_.panelWidth() + i * tile_.lanes}, tile_.lanes, true));
             }
           },
           "row");
@@ -241,8 +255,9 @@ class ProductEmitter {
     Scalar first;
     for (int64_t i = 0; i < rows; ++i) {
       // Rows beyond an unknown end repeat the last one, and their sums are dropped.
-      const Scalar row = p_.rows.isConstant() ? firstRow + i : max(min(firstRow + i, p_.rows - 1), 0);
-      const Scalar start = simplifier_(p_.rowStart(task.batch, row) + blockStart);
+      const Scalar row =
+          product_.rows.isConstant() ? firstRow + i : max(min(firstRow + i, product_.rows - 1), 0);
+      const Scalar start = simplifier_(product_.rowStart(task.batch, row) + blockStart);
       if (i == 0) first = start;
       const Scalar distance = simplifier_(start - first);
       starts.push_back(i > 0 && distance.isConstant() ? starts[0] + distance : builder_.let(start, "row"));
@@ -284,19 +299,20 @@ class ProductEmitter {
       if (prefetches_) prefetch(task, blockStart, blockSteps, round, unrolled);
       at.back() = at.back() * unrolled;
       for (int64_t u = 0; u < unrolled; ++u, at.back() = at.back() + 1) {
-        const int width = tile_.lanes * p_.dot.group;
+        const int width = tile_.lanes * product_.dot.group;
         Index right;
         for (int v = 0; v < tile_.vectors; ++v) {
           right.push_back(builder_.let(
-              p_.right.load({blockStart + (round * unrolled + u) * stepElements_ + v * width}, width, true),
+              product_.right.load({blockStart + (round * unrolled + u) * stepElements_ + v * width}, width,
+                                  true),
               "right"));
         }
         for (size_t row = 0; row < rowStarts.size(); ++row) {
-          const Scalar left =
-              builder_.let(p_.left.load({rowStarts[row] + offsetOf(loops_, at)}, p_.dot.group, true), "left");
+          const Scalar left = builder_.let(
+              product_.left.load({rowStarts[row] + offsetOf(loops_, at)}, product_.dot.group, true), "left");
           for (int v = 0; v < tile_.vectors; ++v) {
             const Buffer& sum = sums[row * tile_.vectors + v];
-            builder_.set(sum, p_.dot.apply(sum(), left, right[v]));
+            builder_.set(sum, product_.dot.apply(sum(), left, right[v]));
           }
         }
       }
@@ -310,19 +326,19 @@ class ProductEmitter {
   /// Weights come from main memory, so the tiles of a chunk each fetch a share of the next block.
   void prefetch(const Task& task, const Scalar& blockStart, const Scalar& blockSteps, const Scalar& round,
                 int64_t unrolled) {
-    constexpr int64_t kBytesAhead = 4096;
-    const int64_t elementBytes = p_.dot.right.bytes(),
+    const int64_t elementBytes = product_.dot.right.bytes(),
                   share = ceilingOf(stepElements_ * unrolled, chunkTiles_);
-    const Scalar ahead = chunkTiles_ == 1 ? kBytesAhead / elementBytes : blockSteps * stepElements_;
+    const Scalar ahead =
+        chunkTiles_ == 1 ? tuning::kPrefetchBytes / elementBytes : blockSteps * stepElements_;
     const Scalar first = blockStart + ahead + (task.tileInChunk * (blockSteps / unrolled) + round) * share;
-    for (int64_t offset = 0; offset < share; offset += kCacheLine / elementBytes) {
-      prefetchLine(p_.right, first + offset);
+    for (int64_t offset = 0; offset < share; offset += tuning::kCacheLine / elementBytes) {
+      prefetchLine(product_.right, first + offset);
     }
   }
 
   ScheduleBuilder& builder_;
   loop::Simplifier& simplifier_;
-  const Product& p_;
+  const Product& product_;
   const RegisterTile tile_;
   /// The elements of a panel for one step along the depth.
   const int64_t stepElements_;
@@ -346,13 +362,11 @@ int64_t typicalRows(const Scalar& rows) {
 
 RegisterTile chooseRegisterTile(const ScheduleBuilder& builder, const Dot& dot, const Scalar& rows,
                                 const Scalar& columns) {
-  // More rows than this run out of address registers, and collide in the first-level cache.
-  constexpr int kMostRows = 8, kMostVectors = 8;
   const int lanes = builder.lanesFor(dot.sum), spare = dot.addsAfter ? 2 : 1;
   const int64_t m = typicalRows(rows), vectorsInRow = ceilingOf(estimate(columns), lanes);
   RegisterTile best{.cycles = HUGE_VAL};
-  for (int vectors = 1; vectors <= kMostVectors; ++vectors) {
-    for (int height = 1; height <= std::min<int64_t>(kMostRows, m); ++height) {
+  for (int vectors = 1; vectors <= tuning::kMostTileVectors; ++vectors) {
+    for (int height = 1; height <= std::min<int64_t>(tuning::kMostTileRows, m); ++height) {
       if ((height + 1) * vectors + spare > builder.cpu.vectorRegisters) break;
       const auto cycles = [&](int64_t count) {
         return count ? stepCycles(count, vectors, builder.cpu.vectorBytes) : 0;
@@ -366,8 +380,12 @@ RegisterTile chooseRegisterTile(const ScheduleBuilder& builder, const Dot& dot, 
   return best;
 }
 
-void emitProduct(ScheduleBuilder& builder, const Product& product) {
-  ProductEmitter(builder, product).emit();
+std::string RegisterTile::str() const { return strFormat("register tiles of {}x{}", rows, panelWidth()); }
+
+std::string emitProduct(ScheduleBuilder& builder, const Product& product) {
+  ProductSchedule schedule(builder, product);
+  schedule.emit();
+  return schedule.describe();
 }
 
 }  // namespace baton::schedule

@@ -16,6 +16,8 @@ struct RegisterTile {
   /// The model's cycles for one step along the depth of the whole product.
   double cycles = 0;
   int panelWidth() const { return vectors * lanes; }
+  /// For remarks.
+  std::string str() const;
 };
 /// The number of rows to plan for. An unknown batch of images is taken to be one, its most delicate case.
 int64_t typicalRows(const Scalar& rows);
@@ -47,6 +49,7 @@ struct Product {
   bool finishIsShort = true;
 };
 
-void emitProduct(ScheduleBuilder& builder, const Product& product);
+/// Gives the end of a remark on how the rows and the depth were cut, which may be empty.
+std::string emitProduct(ScheduleBuilder& builder, const Product& product);
 
 }  // namespace baton::schedule

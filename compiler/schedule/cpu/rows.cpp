@@ -3,17 +3,21 @@
 #include <algorithm>
 #include <bit>
 
+#include "compiler/schedule/common/costs.h"
 #include "compiler/schedule/cpu/map.h"
 #include "compiler/schedule/cpu/tile.h"
+#include "compiler/schedule/cpu/tuning.h"
+#include "core/support/strings.h"
 
 namespace baton::schedule {
 namespace {
 
 /// Gives a vector whose lanes are yet to be folded together.
 Scalar partialTotals(ScheduleBuilder& builder, const Scalar& reduction) {
-  const std::optional<size_t> chosen = contiguousAxisOf(reduction, builder.simplifier);
+  const std::optional<size_t> chosen =
+      builder.techniques.rowReduction ? contiguousAxisOf(reduction, builder.simplifier) : std::nullopt;
   if (!chosen) {
-    Tile tile(builder, 1);
+    VectorTile tile(builder, 1);
     tile.addPoint({}, {});
     return tile.evaluate(reduction).front();
   }
@@ -24,25 +28,26 @@ Scalar partialTotals(ScheduleBuilder& builder, const Scalar& reduction) {
   const int lanes = lanesForValue(builder, reduction.operand(0), axis.extent);
   Scalar total = identityOf(combiner, reduction.dtype().withLanes(lanes));
 
-  // Folds `steps` runs of `vectors` vectors each, which keeps that many chains of additions in flight.
-  const auto foldRuns = [&](const Scalar& start, const Scalar& steps, int vectors, bool masked) {
+  // Folds `steps` times `vectors` vectors, which keeps that many chains of additions in flight.
+  const auto fold = [&](const Scalar& start, const Scalar& steps, int vectors, const Scalar& end) {
     if (steps.is(0)) return;
     const Scalar offset = Scalar::var("offset"), step = Scalar::var("r"),
                  at = start + step * (vectors * lanes) + offset;
     Scalar term = substitute(reduction.operand(0), Index{axis.var}, Index{at});
-    if (masked) term = when(at < axis.extent, term, identityOf(combiner, reduction.dtype()));
+    if (!end.isNull()) term = when(at < end, term, identityOf(combiner, reduction.dtype()));
     Index operands{term};
     for (const Axis& other : others) operands.insert(operands.end(), {other.var, other.extent});
     operands.insert(operands.end(), {step, steps});
-    Tile tile(builder, lanes);
+    VectorTile tile(builder, lanes);
     for (int i = 0; i < vectors; ++i) tile.addPoint({offset}, {tile.lane() + i * lanes});
     for (const Scalar& part : tile.evaluate(withOperands(reduction, operands)))
       total = total.isConstant() ? part : binary(combiner, total, part);
   };
-  constexpr int kChains = 4;
-  const Scalar runs = builder.simplifier(axis.extent / (kChains * lanes)), done = runs * (kChains * lanes);
-  foldRuns(0, runs, kChains, false);
-  foldRuns(done, ceilDiv(axis.extent - done, lanes), 1, !(axis.extent % lanes).is(0));
+  const int wideStep = tuning::kAccumulators * lanes;
+  const Scalar wideSteps = builder.simplifier(axis.extent / wideStep), done = wideSteps * wideStep;
+  const Scalar unmasked, end = (axis.extent % lanes).is(0) ? unmasked : axis.extent;
+  fold(0, wideSteps, tuning::kAccumulators, unmasked);
+  fold(done, ceilDiv(axis.extent - done, lanes), 1, end);
   return total;
 }
 
@@ -51,8 +56,12 @@ Scalar partialTotals(ScheduleBuilder& builder, const Scalar& reduction) {
 Index foldLanes(Opcode combiner, Index vectors) {
   for (int width = vectors.front().lanes(); width > 1; width /= 2) {
     const size_t together = std::min<size_t>(vectors.size(), 2);
-    std::vector<int> even(together * vectors.front().lanes() / 2), odd(even.size());
-    for (int i = 0; i < std::ssize(even); ++i) odd[i] = (even[i] = 2 * i) + 1;
+    const int sourceLanes = static_cast<int>(together) * vectors.front().lanes();
+    std::vector<int> even, odd;
+    for (int lane = 0; lane < sourceLanes; lane += 2) {
+      even.push_back(lane);
+      odd.push_back(lane + 1);
+    }
     Index folded;
     for (auto first = vectors.begin(); first != vectors.end(); first += together) {
       const Index sources(first, first + together);
@@ -99,6 +108,11 @@ class RowGroups {
     });
   }
 
+  std::string describe() const {
+    return strFormat("row reductions in vectors of {}, {} row{} at a time", widestPartial_, size_,
+                     size_ == 1 ? "" : "s");
+  }
+
  private:
   /// A part of the nest's value that a buffer holds for each row of the group, or for each `column` of each.
   struct Stored {
@@ -109,13 +123,14 @@ class RowGroups {
 
   /// A group stays in the first-level cache from one step to the next.
   int64_t groupSize() const {
-    constexpr int64_t kMostRows = 16, kUnknownLength = 256;
+    constexpr int64_t kUnknownLength = 256;
     int64_t length = product(extentsOf(inner_)).known().value_or(kUnknownLength);
     for (const Scalar& reduction : reductions_)
       length = std::max(length, product(reduceExtents(reduction)).known().value_or(kUnknownLength));
-    const int64_t fitting = builder_.cpu.l1Bytes / 4 / kFloat32.bytes() / std::max<int64_t>(length, 1);
+    const int64_t fitting =
+        tuning::rowGroupBytes(builder_.cpu) / kFloat32.bytes() / std::max<int64_t>(length, 1);
     return std::bit_floor<uint64_t>(
-        std::clamp<int64_t>(std::min(fitting, estimate(rows_.extent)), 1, kMostRows));
+        std::clamp<int64_t>(std::min(fitting, estimate(rows_.extent)), 1, tuning::kMostGroupedRows));
   }
 
   Index inRow(const Scalar& row, const Index& values) {
@@ -143,7 +158,7 @@ class RowGroups {
     if (estimate(column.extent) * kFloat32.bytes() > builder_.cpu.l2Bytes) return;
     Scalar inTerm, inResult;
     forEachNode(reduction.operand(0), [&](const Scalar& part) {
-      if (part.op() < Opcode::Exp || !mentions(part, axes[0].var)) return;
+      if (!isTranscendental(part.op()) || !mentions(part, axes[0].var)) return;
       const Scalar twin = simplifier_(substitute(part, Index{axes[0].var}, Index{column.var}));
       if (twin.node() && mentions(nest_.value, twin)) {
         inTerm = part;
@@ -173,6 +188,7 @@ class RowGroups {
     builder_.append({.kind = loop::Stmt::Kind::Allocate, .buffer = partial});
     for (loop::Stmt& stmt : rounds) builder_.append(std::move(stmt));
     const int lanes = static_cast<int>(partial.dim(1).integer());
+    widestPartial_ = std::max(widestPartial_, lanes);
     Index vectors;
     for (int64_t row = 0; row < size_; ++row) vectors.push_back(partial.load({row, 0}, lanes, true));
     const Buffer totals = builder_.allocate({size_, 1}, reduction.dtype(), "totals", loop::Scope::Local);
@@ -192,6 +208,7 @@ class RowGroups {
   Axes outer_, inner_;
   Axis rows_{{}, 1};
   int64_t size_ = 1;
+  int widestPartial_ = 1;
   /// The group: its place along the outer axes and then the rows, and how many rows it has.
   Index at_;
   Scalar count_;
@@ -201,7 +218,6 @@ class RowGroups {
 }  // namespace
 
 std::optional<size_t> contiguousAxisOf(const Scalar& reduction, loop::Simplifier& simplifier) {
-  constexpr int64_t kShortest = 8;
   const Axes axes = axesOf(reduction);
   for (size_t i = axes.size(); i-- > 0;) {
     bool boundsAnother = false;
@@ -213,15 +229,17 @@ std::optional<size_t> contiguousAxisOf(const Scalar& reduction, loop::Simplifier
                           mentions(axes[i].extent, axis.var));
       }
     });
-    if (!boundsAnother && estimate(axes[i].extent) >= kShortest &&
+    if (!boundsAnother && estimate(axes[i].extent) >= tuning::kShortestReducedAxis &&
         isContiguousAlong(reduction.operand(0), axes[i].var, simplifier))
       return i;
   }
   return std::nullopt;
 }
 
-void scheduleRows(ScheduleBuilder& builder, const Nest& nest, const RowSpace& space) {
-  RowGroups(builder, nest, space).emit();
+std::string scheduleRows(ScheduleBuilder& builder, const Nest& nest, const RowSpace& space) {
+  RowGroups groups(builder, nest, space);
+  groups.emit();
+  return groups.describe();
 }
 
 }  // namespace baton::schedule

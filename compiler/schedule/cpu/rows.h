@@ -9,6 +9,7 @@ namespace baton::schedule {
 std::optional<size_t> contiguousAxisOf(const Scalar& reduction, loop::Simplifier& simplifier);
 
 /// Computes the reductions of a few rows, one reduction after another, and then the rows themselves.
-void scheduleRows(ScheduleBuilder& builder, const Nest& nest, const RowSpace& space);
+/// Gives the words for a remark on what it chose.
+std::string scheduleRows(ScheduleBuilder& builder, const Nest& nest, const RowSpace& space);
 
 }  // namespace baton::schedule

@@ -5,6 +5,7 @@
 #include "compiler/schedule/cpu/bands.h"
 #include "compiler/schedule/cpu/contract.h"
 #include "compiler/schedule/cpu/map.h"
+#include "compiler/schedule/cpu/tuning.h"
 
 namespace baton::schedule {
 namespace {
@@ -25,13 +26,12 @@ bool isSlowInLibm(const Scalar& value) {
 }
 
 void scheduleNest(ScheduleBuilder& builder, const loop::Map& map) {
-  constexpr int64_t kFewLanes = 4;
   Nest nest = makeNest(map, builder.simplifier);
   if (scheduleContraction(builder, nest)) return;
   // The narrow groups of a convolution share vectors.
-  if (!nest.axes.empty() && estimate(nest.axes.back().extent) < kFewLanes && findContraction(nest))
-    nest = makeNest(map, builder.simplifier, /*seeksContraction=*/false);
-  scheduleMap(builder, nest);
+  if (!nest.axes.empty() && estimate(nest.axes.back().extent) < tuning::kShortAxis && findContraction(nest))
+    nest = makeNest(map, builder.simplifier, LastAxis::KeptLong);
+  builder.remarks.chose(scheduleMap(builder, nest));
 }
 
 void scheduleBlock(ScheduleBuilder& builder, const loop::Block& block);
@@ -47,8 +47,9 @@ void scheduleIndependent(ScheduleBuilder& builder, const Stmt& outermost) {
         next->value.node())
       break;
   }
-  constexpr double kWorkOfInnerLoops = 1000, kWorkOfStatements = 10;
-  builder.spread(extentsOf(axes), hasLoops(last->body) ? kWorkOfInnerLoops : kWorkOfStatements,
+  builder.remarks.chose("plain loops, whose outer rounds are independent");
+  builder.spread(extentsOf(axes),
+                 hasLoops(last->body) ? tuning::kCyclesOfInnerLoops : tuning::kCyclesOfStatements,
                  [&](const Index& at) {
                    loop::Rewriter place;
                    place.replace(varsOf(axes), at);
@@ -66,7 +67,8 @@ void scheduleBlock(ScheduleBuilder& builder, const loop::Block& block) {
       scheduleIndependent(builder, stmt);
     } else {
       // Threads are not worth waking for each round of a serial loop.
-      const ScheduleBuilder::SerialScope serial(builder, stmt.kind != Stmt::Kind::If);
+      std::optional<ScheduleBuilder::SerialScope> serial;
+      if (stmt.kind != Stmt::Kind::If) serial.emplace(builder);
       const auto scheduled = [&](const loop::Block& inner) {
         return builder.capture([&] { scheduleBlock(builder, inner); });
       };
@@ -77,12 +79,12 @@ void scheduleBlock(ScheduleBuilder& builder, const loop::Block& block) {
 
 }  // namespace
 
-void scheduleForCpu(LoweredGraph& graph, const CompileOptions& options) {
+void scheduleForCpu(LoweredGraph& graph, const ScheduleContext& context) {
   loop::Block scheduled;
-  ScheduleBuilder builder(scheduled, options);
+  ScheduleBuilder builder(scheduled, context);
   builder.simplifier.bindExtents(graph.kernel);
   const auto scheduleAll = [&](const loop::Block& block) { scheduleBlock(builder, block); };
-  if (options.optLevel < 3 || !scheduleInBands(builder, graph.kernel, scheduleAll))
+  if (!context.techniques.bands || !scheduleInBands(builder, graph.kernel, scheduleAll))
     scheduleAll(graph.kernel.body);
   graph.kernel.body = std::move(scheduled);
   refreshParams(graph);

@@ -3,16 +3,9 @@
 #include "compiler/schedule/common/constants.h"
 #include "compiler/schedule/common/contraction.h"
 #include "compiler/schedule/cpu/map.h"
+#include "compiler/schedule/cpu/tuning.h"
 
 namespace baton::schedule {
-namespace {
-
-/// Starting and joining threads takes about a thousand cycles.
-constexpr double kCyclesWorthThreads = 6000;
-/// Outer loops are joined until there are this many rounds to share.
-constexpr int64_t kEnoughRounds = 96;
-
-}  // namespace
 
 void ScheduleBuilder::count(const Scalar& extent, LoopBody body, Symbol name) {
   loop(
@@ -46,11 +39,11 @@ Scalar ScheduleBuilder::bounded(const Scalar& value, const Scalar& extent) {
 
 void ScheduleBuilder::spread(const Index& extents, double work, NestBody body) {
   const Scalar all = product(extents);
-  if (serial_ || all.is(1) || work * static_cast<double>(estimate(all)) < kCyclesWorthThreads)
+  if (serial_ || all.is(1) || work * static_cast<double>(estimate(all)) < tuning::kCyclesWorthThreads)
     return count(extents, body);
   auto cut = extents.begin();
   // An unknown extent may well be 1, so it does not count.
-  for (int64_t rounds = 1; cut != extents.end() && rounds < kEnoughRounds; ++cut)
+  for (int64_t rounds = 1; cut != extents.end() && rounds < tuning::kEnoughRounds; ++cut)
     rounds *= cut->known().value_or(1);
   const Index shared(extents.begin(), cut), inner(cut, extents.end());
   const SerialScope serial(*this);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "compiler/options.h"
+#include "compiler/schedule/common/context.h"
 #include "compiler/schedule/common/nest.h"
 #include "core/loop/builder.h"
 
@@ -10,8 +11,12 @@ namespace baton::schedule {
 
 class ScheduleBuilder : public loop::Builder {
  public:
-  ScheduleBuilder(loop::Block& block, const CompileOptions& given)
-      : Builder(block), options(given), cpu(given.cpu) {}
+  ScheduleBuilder(loop::Block& block, const ScheduleContext& context)
+      : Builder(block),
+        options(context.options),
+        cpu(context.options.cpu),
+        techniques(context.techniques),
+        remarks(context.remarks) {}
 
   /// How many values of the type fill a register.
   int lanesFor(DType dtype) const { return cpu.vectorBytes / static_cast<int>(dtype.bytes()); }
@@ -30,9 +35,8 @@ class ScheduleBuilder : public loop::Builder {
   /// Keeps `spread` from using threads while it lives.
   class SerialScope {
    public:
-    explicit SerialScope(ScheduleBuilder& builder, bool serial = true)
-        : builder_(builder), before_(builder.serial_) {
-      builder.serial_ |= serial;
+    explicit SerialScope(ScheduleBuilder& builder) : builder_(builder), before_(builder.serial_) {
+      builder.serial_ = true;
     }
     SerialScope(const SerialScope&) = delete;
     ~SerialScope() { builder_.serial_ = before_; }
@@ -45,6 +49,8 @@ class ScheduleBuilder : public loop::Builder {
 
   const CompileOptions& options;
   const CpuTarget& cpu;
+  const Techniques techniques;
+  Remarks& remarks;
   loop::Simplifier simplifier;
 
  private:

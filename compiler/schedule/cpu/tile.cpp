@@ -2,32 +2,34 @@
 
 #include <algorithm>
 #include <bit>
+#include "compiler/schedule/common/costs.h"
 #include "compiler/schedule/common/long_sums.h"
+#include "compiler/schedule/cpu/tuning.h"
 
 namespace baton::schedule {
 
-void Tile::addPoint(const Index& axes, const Index& values, const Scalar& active) {
+void VectorTile::addPoint(const Index& axes, const Index& values, const Scalar& active) {
   const Scalar wanted = builder_.simplifier(active);
   Point& point = points_.emplace_back(Point{loop::Rewriter(), wanted});
   point.place.replace(axes, values);
 }
 
-void Tile::provide(const Scalar& part, const Index& vectors) {
+void VectorTile::provide(const Scalar& part, const Index& vectors) {
   provided_.insert(part.node());
   for (size_t i = 0; i < points_.size(); ++i) points_[i].place.replace(part, vectorize_.standIn(vectors[i]));
 }
 
-Scalar Tile::placed(Point& point, const Scalar& value) {
+Scalar VectorTile::placed(Point& point, const Scalar& value) {
   return builder_.simplifier(guarded(point.active, point.place(value)));
 }
 
-void Tile::reduce(const Scalar& value) {
+void VectorTile::reduce(const Scalar& value) {
   for (const Scalar& reduction : outerReductions(value)) {
     if (!provided_.contains(reduction.node())) provide(reduction, accumulate(reduction));
   }
 }
 
-Index Tile::evaluate(const Scalar& value) {
+Index VectorTile::evaluate(const Scalar& value) {
   reduce(value);
   Index vectors;
   for (Point& point : points_)
@@ -35,7 +37,7 @@ Index Tile::evaluate(const Scalar& value) {
   return vectors;
 }
 
-Index Tile::accumulate(const Scalar& reduction) {
+Index VectorTile::accumulate(const Scalar& reduction) {
   if (const Scalar blocked = sumInBlocks(reduction, builder_.simplifier); !same(blocked, reduction))
     return evaluate(blocked);
   std::vector<Buffer> totals;
@@ -49,8 +51,8 @@ Index Tile::accumulate(const Scalar& reduction) {
   return results;
 }
 
-void Tile::addTerms(Opcode combiner, const Scalar& term, const Axes& axes,
-                    const std::vector<Buffer>& totals) {
+void VectorTile::addTerms(Opcode combiner, const Scalar& term, const Axes& axes,
+                          const std::vector<Buffer>& totals) {
   if (axes.empty()) {
     const Index terms = evaluate(term);
     for (size_t i = 0; i < terms.size(); ++i)
@@ -67,18 +69,18 @@ void Tile::addTerms(Opcode combiner, const Scalar& term, const Axes& axes,
     builder_.ifThen(needed, [&] { addTerms(combiner, rest, inner, totals); });
   };
   // A row of a window is written out, so that neighbouring points share its loads and its bounds are known.
-  constexpr int64_t kLongestRow = 11, kSmallWindow = 9, kMostNodes = 8000;
-  const int64_t size = product(extentsOf(axes)).known().value_or(kMostNodes);
+  const int64_t size = product(extentsOf(axes)).known().value_or(tuning::kMostUnrolledNodes);
   int64_t nodes = 0;
   forEachNode(term, [&](const Scalar& /*part*/) { nodes += std::ssize(points_); });
-  if (size <= (axes.size() == 1 ? kLongestRow : kSmallWindow) && size * nodes <= kMostNodes) {
+  if (size <= (axes.size() == 1 ? tuning::kLongestUnrolledRow : tuning::kLargestUnrolledWindow) &&
+      size * nodes <= tuning::kMostUnrolledNodes) {
     for (int64_t i = 0; i < axes.front().extent.known().value_or(0); ++i) addAt(i);
     return;
   }
   builder_.count(vectorize_(builder_.simplifier(points_.front().place(axes.front().extent))), addAt, "r");
 }
 
-Scalar Tile::takeCommonBounds(Opcode combiner, Scalar& term, const Axes& inner) {
+Scalar VectorTile::takeCommonBounds(Opcode combiner, Scalar& term, const Axes& inner) {
   Index bounds;
   forEachNode(term, [&](const Scalar& part) {
     if (isComparison(part.op()) && part.operand(0).dtype() == kInt64 && !containsOp(part, Opcode::Load))
@@ -104,7 +106,8 @@ Scalar Tile::takeCommonBounds(Opcode combiner, Scalar& term, const Axes& inner) 
   return needed;
 }
 
-void Tile::store(const Buffer& buffer, const Scalar& position, const Scalar& value, const Scalar& predicate) {
+void VectorTile::store(const Buffer& buffer, const Scalar& position, const Scalar& value,
+                       const Scalar& predicate) {
   // Every point is computed before any is stored, which lets them share loads.
   Index vectors = evaluate(value);
   for (Scalar& vector : vectors) vector = points_.size() > 1 ? builder_.let(vector) : vector;
@@ -142,7 +145,8 @@ double cyclesOf(const Scalar& value) {
   forEachNode(value, [&](const Scalar& part) {
     if (part.op() == Opcode::Reduce)
       cycles += cyclesOf(part.operand(0)) * static_cast<double>(estimate(product(reduceExtents(part))));
-    if (part.dtype() != kInt64) cycles += part.op() >= Opcode::Sqrt || part.op() == Opcode::Pow ? 8 : 0.5;
+    if (part.dtype() != kInt64)
+      cycles += isCostly(part.op()) ? tuning::kCyclesOfCostlyOperation : tuning::kCyclesOfSimpleOperation;
   });
   return cycles;
 }

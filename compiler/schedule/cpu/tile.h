@@ -8,9 +8,10 @@
 
 namespace baton::schedule {
 
-class Tile {
+class VectorTile {
  public:
-  Tile(ScheduleBuilder& builder, int lanes) : builder_(builder), vectorize_(builder.simplifier, lanes) {}
+  VectorTile(ScheduleBuilder& builder, int lanes)
+      : builder_(builder), vectorize_(builder.simplifier, lanes) {}
 
   const Scalar& lane() const { return vectorize_.lane(); }
   /// Adds a vector: the axes' values there, in terms of `lane`, and which of its lanes are wanted.

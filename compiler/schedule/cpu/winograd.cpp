@@ -5,11 +5,14 @@
 
 #include "compiler/schedule/cpu/operands.h"
 #include "compiler/schedule/cpu/tile.h"
+#include "compiler/schedule/cpu/tuning.h"
 #include "compiler/schedule/cpu/winograd_filters.h"
-#include "compiler/schedule/cpu/winograd_matrices.h"
+#include "compiler/schedule/cpu/winograd_guard.h"
 
 namespace baton::schedule {
 namespace {
+
+constexpr std::string_view kName = "Winograd's algorithm";
 
 using Matrix = WinogradMatrices::Matrix;
 
@@ -71,378 +74,273 @@ Tensor transformFilter(const Tensor& taps, const Matrix& down, const Matrix& acr
   return result;
 }
 
-struct Plan {
-  int height = 0, width = 0;
-  double cycles = 0;
-};
+std::optional<Convolution3x3> asConvolution3x3(const Contraction& contraction,
+                                               const std::vector<SlidingWindow>& windows) {
+  if (windows.size() != 2 || !windows[0].tap.extent.is(3) || !windows[1].tap.extent.is(3) ||
+      !contraction.batch.empty() || contraction.columns.size() != 1 || contraction.depth.size() != 3)
+    return std::nullopt;
+  Convolution3x3 convolution{.y = windows[0],
+                             .x = windows[1],
+                             .filter = contraction.columns[0],
+                             .input = contraction.left,
+                             .weight = contraction.right};
+  for (const Axis& axis : contraction.rows) {
+    if (!same(axis.var, convolution.y.row.var) && !same(axis.var, convolution.x.row.var))
+      convolution.images.push_back(axis);
+  }
+  for (const Axis& axis : contraction.depth) {
+    if (!same(axis.var, convolution.y.tap.var) && !same(axis.var, convolution.x.tap.var))
+      convolution.channel = axis;
+  }
+  return convolution;
+}
 
-/// What it takes to find the tiles that the algorithm would spoil, and to compute them directly.
-struct Guard {
-  /// For each pixel of the padded input, the bits of its largest weighted channel.
-  Buffer sizes;
-  RegisterTile tile;
-  Buffer weights;
-};
+/// Null if the algorithm can compute the convolution.
+const char* objectionTo(const Convolution3x3& convolution, const Nest& nest, loop::Simplifier& simplifier) {
+  const auto& [images, y, x, channel, filter, input, weight] = convolution;
+  if (!y.stride.is(1) || !x.stride.is(1)) return "the stride is not 1";
+  if (!y.dilation.is(1) || !x.dilation.is(1)) return "the convolution is dilated";
+  if (!channel.extent.isConstant() || !filter.extent.isConstant() ||
+      !isConstantOver(weight, {y.tap.var, x.tap.var, channel.var, filter.var}))
+    return "the weights are not constants";
+  if (channel.extent.integer() < tuning::kLeastWinogradChannels) return "there are too few input channels";
+  if (!isContiguousAlong(input, channel.var, simplifier) ||
+      !simplifier.stride(nest.position, filter.var).is(1))
+    return "the channels are not last";
+  return nullptr;
+}
 
-/// Where one tile's values lie between the steps.
-struct Slot {
-  Buffer inputs, outputs;
-  Scalar row;
-};
+/// The cycles for `points` products, which stream their weights from main memory meanwhile.
+double productCycles(const ScheduleBuilder& builder, const Convolution3x3& convolution, const Scalar& rows,
+                     int points) {
+  const Scalar& filters = convolution.filter.extent;
+  const double steps = points * convolution.channel.extent.real();
+  const double compute = steps * chooseRegisterTile(builder, Dot::plain(kFloat32), rows, filters).cycles;
+  const double memory = steps * filters.real() * sizeof(float) / tuning::kMemoryBytesPerCycle;
+  return std::max(compute, memory) + tuning::kUnoverlappedShare * std::min(compute, memory);
+}
 
-class Winograd {
+/// The tile that the cost model expects to be fastest; nothing if the direct algorithm is.
+std::optional<WinogradTiling> chooseTiling(ScheduleBuilder& builder, const Convolution3x3& convolution) {
+  constexpr int kTaps = 9, kSmallestTile = 2, kLargestTile = 4;
+  const auto tilesOf = [&](int height, int width) {
+    return builder.simplifier(product(convolution.tileCounts(height, width)));
+  };
+  const double vectorsOfPoint =
+      (convolution.channel.extent + convolution.filter.extent).real() / builder.lanesFor(kFloat32);
+  double best = tuning::kWinogradMargin * productCycles(builder, convolution, tilesOf(1, 1), kTaps);
+  std::optional<WinogradTiling> chosen;
+  for (int height = kSmallestTile; height <= kLargestTile; ++height) {
+    for (int width = height; width <= kLargestTile; ++width) {
+      const WinogradTiling tiling{convolution, WinogradMatrices(height), WinogradMatrices(width)};
+      const Scalar tiles = tilesOf(height, width);
+      const double vectors = static_cast<double>(typicalRows(tiles) * tiling.points()) * vectorsOfPoint;
+      const double cycles =
+          productCycles(builder, convolution, tiles, tiling.points()) + tuning::kCyclesToTransform * vectors;
+      if (cycles >= best) continue;
+      best = cycles;
+      chosen = tiling;
+    }
+  }
+  return chosen;
+}
+
+/// Emits the three steps: transforming the inputs, one matrix product for each point, and transforming back.
+class WinogradSchedule {
  public:
-  Winograd(ScheduleBuilder& builder, const Nest& nest, const Contraction& contraction,
-           const std::vector<SlidingWindow>& windows)
+  WinogradSchedule(ScheduleBuilder& builder, const Nest& nest, const Scalar& reduction,
+                   const WinogradTiling& tiling)
       : builder_(builder),
         simplifier_(builder.simplifier),
         nest_(nest),
-        contraction_(contraction),
-        y_(windows[0]),
-        x_(windows[1]),
-        column_(contraction.columns[0]),
-        lanes_(builder.lanesFor(kFloat32)) {
-    for (const Axis& axis : contraction.rows) {
-      if (!same(axis.var, y_.row.var) && !same(axis.var, x_.row.var)) images_.push_back(axis);
-    }
-    for (const Axis& axis : contraction.depth) {
-      if (!same(axis.var, y_.tap.var) && !same(axis.var, x_.tap.var)) channel_ = axis;
-    }
-  }
+        reduction_(reduction),
+        tiling_(tiling),
+        channel_(tiling.convolution.channel),
+        filter_(tiling.convolution.filter),
+        lanes_(builder.lanesFor(kFloat32)),
+        tileCounts_(
+            simplifier_(tiling.convolution.tileCounts(tiling.down.outputs(), tiling.across.outputs()))),
+        tiles_(simplifier_(product(tileCounts_))),
+        slots_(chunkSize()),
+        registerTile_(chooseRegisterTile(builder, Dot::plain(kFloat32), slots_, filter_.extent)) {}
 
-  bool run() {
-    constexpr int64_t kFewChannels = 16;
-    if (!channel_.extent.isConstant() || !column_.extent.isConstant() ||
-        channel_.extent.integer() < kFewChannels ||
-        !isContiguousAlong(contraction_.left, channel_.var, simplifier_) ||
-        !simplifier_.stride(nest_.position, column_.var).is(1)) {
-      return false;
-    }
-    Plan best{.cycles = 0.9 * cyclesOf(simplifier_(product(extentsOf(contraction_.rows))), 9)};
-    for (int height = 2; height <= 4; ++height) {
-      for (int width = height; width <= 4; ++width) {
-        constexpr double kCyclesToTransform = 3.5;
-        const int points = (height + 2) * (width + 2);
-        const Scalar tiles = simplifier_(product(tileCounts(height, width)));
-        const double vectors =
-            static_cast<double>(typicalRows(tiles) * points * (channel_.extent + column_.extent).integer()) /
-            lanes_;
-        const double cycles = cyclesOf(tiles, points) + kCyclesToTransform * vectors;
-        if (cycles < best.cycles) best = {height, width, cycles};
-      }
-    }
-    if (best.height == 0) return false;
-    return emit(WinogradMatrices(best.height), WinogradMatrices(best.width));
-  }
-
- private:
-  /// The cycles for `points` products, which stream their weights from main memory meanwhile.
-  double cyclesOf(const Scalar& rows, int points) const {
-    constexpr double kBytesPerCycle = 6;
-    const double steps = static_cast<double>(points * channel_.extent.integer());
-    const double compute =
-        steps * chooseRegisterTile(builder_, Dot::plain(kFloat32), rows, column_.extent).cycles;
-    const double memory =
-        steps * static_cast<double>(column_.extent.integer() * kFloat32.bytes()) / kBytesPerCycle;
-    return std::max(compute, memory) + 0.2 * std::min(compute, memory);
-  }
-
-  Index tileCounts(int height, int width) const {
-    Index counts = extentsOf(images_);
-    counts.insert(counts.end(), {ceilDiv(y_.row.extent, height), ceilDiv(x_.row.extent, width)});
-    return simplifier_(counts);
-  }
-
-  /// How many tiles one thread takes through all three steps, so that what lies between them stays in its
-  /// cache. Where the weights would not stay there too, all threads share each step of all the tiles instead.
-  int64_t chunkSize(const Scalar& tiles, int points) const {
-    const int64_t l2 = builder_.cpu.l2Bytes,
-                  weightBytes = points * (channel_.extent * column_.extent).integer() * 4;
-    const int64_t tileBytes = points * (channel_.extent + column_.extent).integer() * 4,
-                  count = typicalRows(tiles);
-    if (count * tileBytes <= std::max(weightBytes, l2 / 2)) return 0;
-    const int64_t least = weightBytes < l2 * 3 / 4 ? 10 : 24;
-    int64_t best = least;
-    const auto waste = [&](int64_t size) { return ceilingOf(count, 2 * size) * 2 * size; };
-    for (int64_t size = least; size <= 2 * least; ++size) best = waste(size) <= waste(best) ? size : best;
-    return best;
-  }
-
-  bool emit(const WinogradMatrices& down, const WinogradMatrices& across) {
-    const int points = down.points() * across.points();
-    const Index counts = tileCounts(down.outputs(), across.outputs());
-    const Scalar tiles = simplifier_(product(counts));
-    const int64_t chunk = chunkSize(tiles, points);
-    Product product{.batches = points,
-                    .rows = chunk ? chunk : tiles,
-                    .columns = column_.extent,
-                    .depth = {{channel_.extent, 1}},
-                    .dot = Dot::plain(kFloat32)};
-    product.tile = chooseRegisterTile(builder_, product.dot, product.rows, product.columns);
-    const int panelWidth = product.tile.panelWidth();
-    const Buffer taps =
-        packRight(builder_, contraction_.right, {y_.tap, x_.tap}, column_, {channel_}, panelWidth, 1);
-    std::optional<Guard> guard;
+  bool emit() {
+    const Convolution3x3& convolution = tiling_.convolution;
+    const Tensor taps = *packRight(builder_, convolution.weight, {convolution.y.tap, convolution.x.tap},
+                                   filter_, {channel_}, registerTile_.panelWidth(), 1)
+                             .contents();
     if (!builder_.options.fastMath) {
-      const Shape shape{3, 3, ceilingOf(column_.extent.integer(), panelWidth), channel_.extent.integer(),
-                        panelWidth};
-      const FilterVerdict verdict = judgeFilters(taps.contents()->reshaped(shape));
-      if (!verdict.objection.empty()) return false;
-      guard = prepareGuard(down, across, product.tile, verdict.channelWeights);
+      const int64_t width = registerTile_.panelWidth(), panels = ceilingOf(filter_.extent.integer(), width);
+      const FilterVerdict verdict =
+          judgeFilters(taps.reshaped({3, 3, panels, channel_.extent.integer(), width}));
+      if (!verdict.objection.empty()) return builder_.remarks.declined(kName, verdict.objection);
+      guard_.emplace(builder_, tiling_, verdict.channelWeights, registerTile_);
     }
-    product.right = Buffer(transformFilter(*taps.contents(), down.filter, across.filter), "packed");
-
-    const auto emitChunk = [&](const Scalar& firstTile) {
-      // One spare vector keeps the points of a tile from colliding in the cache.
-      const Buffer inputs = builder_.allocate(
-          {product.rows, points, (ceilDiv(channel_.extent, lanes_) | 1) * lanes_}, kFloat32, "inputs");
-      const Buffer outputs = builder_.allocate(
-          {product.rows, points, ((ceilDiv(column_.extent, panelWidth) * product.tile.vectors) | 1) * lanes_},
-          kFloat32, "outputs");
-      const auto placeOf = [&](const Scalar& tile) {
-        Index place = unflatten(min(tile, tiles - 1), counts);
-        for (size_t i = 0; i < place.size(); ++i) place[i] = builder_.bounded(place[i], counts[i]);
-        return place;
-      };
-      const auto forEachVector = [&](const Axis& axis,
-                                     FunctionRef<void(const Scalar&, const Index&, const Scalar&)> body) {
-        constexpr double kCycles = 200;
-        builder_.spread({product.rows, ceilDiv(axis.extent, lanes_)}, kCycles, [&](const Index& at) {
-          // The spare tiles of the last chunk repeat the last tile's input, and their output is dropped.
-          const Scalar tile = simplifier_(firstTile + at[0]);
-          const bool isInput = &axis == &channel_;
-          builder_.ifThen(isInput || simplifier_(tile < tiles),
-                          [&] { body(at[0], placeOf(tile), at[1] * lanes_); });
-        });
-      };
-      forEachVector(channel_, [&](const Scalar& row, const Index& place, const Scalar& first) {
-        transformInput(down, across, inputs, row, place, first);
-      });
-      product.left = inputs;
-      product.rowStart = [&](const Scalar& point, const Scalar& row) {
-        return inputs.position({row, point, 0});
-      };
-      product.finish = [&](const Scalar& point, const Scalar& row, const Scalar& vector, const Scalar& sums) {
-        builder_.store(outputs, {outputs.position({row, point, vector * lanes_})}, sums);
-      };
-      emitProduct(builder_, product);
-      const Buffer isDirect = guard ? builder_.allocate({product.rows}, kBool, "direct") : Buffer();
-      if (guard) {
-        const Scalar count = builder_.let(simplifier_(min(tiles - firstTile, product.rows)), "tiles");
-        const Buffer doubtful = builder_.allocate({product.rows}, kInt64, "doubtful");
-        const Buffer found = builder_.cell(0, "found");
-        builder_.count(count, [&](const Scalar& row) {
-          const Scalar verdict = builder_.let(isDoubtful(down, across, *guard, placeOf(firstTile + row)));
-          builder_.store(isDirect, {row}, verdict);
-          builder_.store(doubtful, {found()}, row);
-          builder_.set(found, found() + cast(kInt64, verdict));
-        });
-        builder_.ifThen(found() > 0, [&] {
-          constexpr double kCyclesOfDirectTile = 10000;
-          builder_.spread(
-              {builder_.bounded(found(), product.rows + 1)}, kCyclesOfDirectTile, [&](const Index& at) {
-                const Scalar row = builder_.bounded(doubtful(at[0]), product.rows);
-                computeDirectly(down, across, *guard, {inputs, outputs, row}, placeOf(firstTile + row));
-              });
-        });
-      }
-      forEachVector(column_, [&](const Scalar& row, const Index& place, const Scalar& first) {
-        transformOutput(down, across, outputs, row, place, first, guard ? isDirect(row) : Scalar(false));
-      });
-    };
-    if (chunk == 0) {
-      emitChunk(0);
-      return true;
-    }
-    builder_.spread({simplifier_(ceilDiv(tiles, chunk))},
-                    product.tile.cycles * points * channel_.extent.real(),
-                    [&](const Index& at) { emitChunk(at[0] * chunk); });
+    weights_ = Buffer(transformFilter(taps, tiling_.down.filter, tiling_.across.filter), "packed");
+    builder_.remarks.chose(
+        strFormat("{} with tiles of {}x{}, {}, {}", kName, tiling_.down.outputs(), tiling_.across.outputs(),
+                  same(slots_, tiles_) ? "all at once" : slots_.str() + " at a time", registerTile_.str()));
+    const double cycles = registerTile_.cycles * tiling_.points() * channel_.extent.real();
+    const Scalar chunks = same(slots_, tiles_) ? 1 : simplifier_(ceilDiv(tiles_, slots_));
+    builder_.spread({chunks}, cycles, [&](const Index& at) { emitChunk(at[0] * slots_); });
     return true;
   }
 
-  /// The padded input at a pixel and `channel_`, and 0 beyond it.
-  Scalar inputAt(const Scalar& y, const Scalar& x) const {
-    return when(y < y_.length() && x < x_.length(), x_.at(y_.at(contraction_.left, y), x), 0.0);
-  }
-
-  Guard prepareGuard(const WinogradMatrices& down, const WinogradMatrices& across, RegisterTile tile,
-                     const Tensor& channelWeights) {
-    Axes pixels = images_;
-    for (const SlidingWindow* window : {&y_, &x_}) {
-      const Scalar length = simplifier_(window->length());
-      pixels.push_back({simplifier_.freshVar("pixel", length), length});
-    }
-    const Scalar input = x_.at(y_.at(contraction_.left, pixels.end()[-2].var), pixels.back().var);
-    // The bits of floats without their sign are in the order of their sizes, with NaN above all.
-    const Scalar size = bitcast(kInt32, input * Buffer(channelWeights)(channel_.var)) & INT32_MAX;
-    const Scalar largest = reduce(Opcode::Max, {channel_.extent},
-                                  [&](const Index& at) { return substitute(size, Index{channel_.var}, at); });
-    // The direct product fills the same buffer as Winograd's, so its panels have the same width.
-    const int outputs = down.outputs() * across.outputs();
-    tile.rows = static_cast<int>(std::min<int64_t>(builder_.cpu.vectorRegisters / tile.vectors - 2, outputs));
-    while (outputs % tile.rows != 0 || tile.rows > 8) --tile.rows;
-    return {builder_.stage(pixels, largest, "sizes"), tile,
-            packRight(builder_, contraction_.right, {}, column_, {y_.tap, x_.tap, channel_},
-                      tile.panelWidth(), 1)};
-  }
-
-  /// Whether some window of the tile is so much smaller than another that it would get the other's errors.
-  Scalar isDoubtful(const WinogradMatrices& down, const WinogradMatrices& across, const Guard& guard,
-                    const Index& place) {
-    constexpr double kMostRatio = 16, kLargestInput = 0x1p72;
-    constexpr int kLanes = 4;
-    const Scalar y = Scalar::var("y"), x = Scalar::var("x"), column = Scalar::var("column");
-    const Scalar window = reduce(Opcode::Max, {3, 3}, [&](const Index& tap) {
-      Index pixel = varsOf(images_);
-      pixel.insert(pixel.end(), {y + tap[0], x + tap[1]});
-      return guard.sizes.at(pixel);
-    });
-    Tile tile(builder_, kLanes);
-    for (int i = 0; i < down.outputs(); ++i) {
-      Index at = pointIn(place, down, across, i, 0, tile.lane());
-      Scalar &row = at.end()[-3], &pixel = at.end()[-2];
-      pixel = pixel + tile.lane();
-      tile.addPoint(axesWith(y, x, column), at,
-                    row < y_.row.extent && pixel < x_.row.extent && tile.lane() < across.outputs());
-    }
-    const Scalar isOutput = y < y_.row.extent && x < x_.row.extent && column < across.outputs();
-    const auto extreme = [&](Opcode combiner) {
-      const Scalar identity = identityOf(combiner, kInt32);
-      Scalar lanes = identity;
-      for (const Scalar& row : tile.evaluate(select(isOutput, window, identity)))
-        lanes = binary(combiner, lanes, row);
-      return bitcast(kFloat32, horizontal(combiner, lanes));
+ private:
+  /// How many tiles one thread takes through all three steps, so that what lies between them stays in its
+  /// cache. Where the weights would not stay there too, all threads share each step of all the tiles instead.
+  Scalar chunkSize() const {
+    const int64_t pointBytes = tiling_.points() * kFloat32.bytes(), count = typicalRows(tiles_);
+    const int64_t weightBytes = pointBytes * (channel_.extent * filter_.extent).integer();
+    const int64_t tileBytes = pointBytes * (channel_.extent + filter_.extent).integer();
+    if (count * tileBytes <= std::max(weightBytes, builder_.cpu.l2Bytes / 2)) return tiles_;
+    const int64_t least = weightBytes < tuning::residentBytes(builder_.cpu)
+                              ? tuning::kTilesForCachedWeights
+                              : tuning::kTilesForStreamedWeights;
+    const auto slotsInAll = [&](int64_t size) {
+      return tuning::roundUpToThreads(ceilingOf(count, size)) * size;
     };
-    const Scalar smallest = extreme(Opcode::Min), largest = extreme(Opcode::Max);
-    return !(largest <= smallest * kMostRatio && largest < kLargestInput);
+    int64_t best = least;
+    for (int64_t size = least; size <= 2 * least; ++size)
+      best = slotsInAll(size) <= slotsInAll(best) ? size : best;
+    return best;
   }
 
-  /// Replaces a tile's transformed inputs by plain ones, and its transformed outputs by its results.
-  void computeDirectly(const WinogradMatrices& down, const WinogradMatrices& across, const Guard& guard,
-                       const Slot& slot, const Index& place) {
-    const Scalar y = Scalar::var("y"), x = Scalar::var("x");
-    builder_.count({down.points(), across.points(), ceilDiv(channel_.extent, lanes_)}, [&](const Index& at) {
-      Tile tile(builder_, lanes_);
-      const Scalar channel = at[2] * lanes_ + tile.lane();
-      tile.addPoint(axesWith(y, x, channel_.var), pointIn(place, down, across, at[0], at[1], channel),
-                    channel < channel_.extent);
-      builder_.store(slot.inputs,
-                     {slot.inputs.position({slot.row, at[0] * across.points() + at[1], at[2] * lanes_})},
-                     tile.evaluate(inputAt(y, x)).front());
+  /// An odd number of vectors keeps the points of a tile from colliding in the cache.
+  Buffer allocatePoints(const Scalar& vectors, Symbol name) {
+    return builder_.allocate({slots_, tiling_.points(), (vectors | 1) * lanes_}, kFloat32, name);
+  }
+
+  void emitChunk(const Scalar& firstTile) {
+    const Scalar panels = ceilDiv(filter_.extent, registerTile_.panelWidth());
+    const WinogradChunk chunk{.count = builder_.bounded(min(tiles_ - firstTile, slots_), slots_ + 1),
+                              .tileAt =
+                                  [&](const Scalar& slot) {
+                                    // The spare slots of the last chunk repeat the last tile's input, and
+                                    // their output is dropped.
+                                    Index place = unflatten(min(simplifier_(firstTile + slot), tiles_ - 1),
+                                                            tileCounts_);
+                                    for (size_t i = 0; i < place.size(); ++i)
+                                      place[i] = builder_.bounded(place[i], tileCounts_[i]);
+                                    return WinogradTile{place, slot};
+                                  },
+                              .inputs = allocatePoints(ceilDiv(channel_.extent, lanes_), "inputs"),
+                              .outputs = allocatePoints(panels * registerTile_.vectors, "outputs")};
+
+    constexpr double kCyclesOfVector = 200;
+    builder_.spread({slots_, ceilDiv(channel_.extent, lanes_)}, kCyclesOfVector,
+                    [&](const Index& at) { transformInput(chunk, chunk.tileAt(at[0]), at[1] * lanes_); });
+    multiply(chunk);
+    const Buffer isDirect = guard_ ? guard_->recomputeDoubtfulTiles(chunk) : Buffer();
+    builder_.spread({slots_, ceilDiv(filter_.extent, lanes_)}, kCyclesOfVector, [&](const Index& at) {
+      builder_.ifThen(simplifier_(firstTile + at[0] < tiles_), [&] {
+        transformOutput(chunk, chunk.tileAt(at[0]), at[1] * lanes_,
+                        isDirect ? isDirect(at[0]) : Scalar(false));
+      });
     });
-    const Scalar& pixelStride = slot.inputs.dim(2);
-    emitProduct(
-        builder_,
-        {.batches = 1,
-         .rows = down.outputs() * across.outputs(),
-         .columns = column_.extent,
-         .depth = {{3, pixelStride * across.points()}, {3, pixelStride}, {channel_.extent, 1}},
-         .dot = Dot::plain(kFloat32),
-         .tile = guard.tile,
-         .left = slot.inputs,
-         .rowStart =
-             [&](const Scalar& /*batch*/, const Scalar& output) {
-               const Scalar pixel = output / across.outputs() * across.points() + output % across.outputs();
-               return slot.inputs.position({slot.row, pixel, 0});
-             },
-         .right = guard.weights,
-         .finish =
-             [&](const Scalar& /*batch*/, const Scalar& output, const Scalar& vector, const Scalar& sums) {
-               builder_.store(slot.outputs, {slot.outputs.position({slot.row, output, vector * lanes_})},
-                              sums);
-             },
-         .finishIsShort = false});
   }
 
-  Index axesWith(const Scalar& y, const Scalar& x, const Scalar& last) const {
-    Index axes = varsOf(images_);
-    axes.insert(axes.end(), {y, x, last});
-    return axes;
+  void multiply(const WinogradChunk& chunk) {
+    Product product{.batches = tiling_.points(),
+                    .rows = slots_,
+                    .columns = filter_.extent,
+                    .depth = {{channel_.extent, 1}},
+                    .dot = Dot::plain(kFloat32),
+                    .tile = registerTile_,
+                    .left = chunk.inputs,
+                    .right = weights_};
+    product.rowStart = [&](const Scalar& point, const Scalar& slot) {
+      return chunk.inputs.position({slot, point, 0});
+    };
+    product.finish = [&](const Scalar& point, const Scalar& slot, const Scalar& vector, const Scalar& sums) {
+      builder_.store(chunk.outputs, {chunk.outputs.position({slot, point, vector * lanes_})}, sums);
+    };
+    emitProduct(builder_, product);
   }
 
-  static Index pointIn(Index place, const WinogradMatrices& down, const WinogradMatrices& across,
-                       const Scalar& i, const Scalar& j, const Scalar& last) {
-    place[place.size() - 2] = place[place.size() - 2] * down.outputs() + i;
-    place.back() = place.back() * across.outputs() + j;
-    place.push_back(last);
-    return place;
-  }
-
-  void transformInput(const WinogradMatrices& down, const WinogradMatrices& across, const Buffer& inputs,
-                      const Scalar& row, const Index& place, const Scalar& first) {
-    const Scalar y = Scalar::var("y"), x = Scalar::var("x");
-    const Scalar value = inputAt(y, x);
-    const auto column = [&](int j) {
-      Tile tile(builder_, lanes_);
-      for (int i = 0; i < down.points(); ++i) {
-        tile.addPoint(axesWith(y, x, channel_.var), pointIn(place, down, across, i, j, first + tile.lane()),
-                      first + tile.lane() < channel_.extent);
+  /// For one vector of channels, from `first` on.
+  void transformInput(const WinogradChunk& chunk, const WinogradTile& tile, const Scalar& first) {
+    const Scalar y = Scalar::var("y"), x = Scalar::var("x"), value = tiling_.convolution.inputAt(y, x);
+    const auto readColumn = [&](int j) {
+      VectorTile column(builder_, lanes_);
+      const Scalar channel = first + column.lane();
+      for (int i = 0; i < tiling_.down.points(); ++i) {
+        column.addPoint(tiling_.convolution.axesWith(y, x, channel_.var),
+                        tiling_.pointOf(tile, i, j, channel), channel < channel_.extent);
       }
-      return tile.evaluate(value);
+      return column.evaluate(value);
     };
-    transform(builder_, down.input, across.input, column, [&](int i, const Index& values) {
-      for (int j = 0; j < across.points(); ++j)
-        builder_.store(inputs, {inputs.position({row, i * across.points() + j, first})}, values[j]);
-    });
+    const int width = tiling_.across.points();
+    transform(builder_, tiling_.down.input, tiling_.across.input, readColumn,
+              [&](int i, const Index& values) {
+                for (int j = 0; j < width; ++j)
+                  builder_.store(chunk.inputs, {chunk.inputs.position({tile.slot, i * width + j, first})},
+                                 values[j]);
+              });
   }
 
-  void transformOutput(const WinogradMatrices& down, const WinogradMatrices& across, const Buffer& outputs,
-                       const Scalar& row, const Index& place, const Scalar& first, const Scalar& isDirect) {
-    const auto column = [&](int j) {
+  /// For one vector of filters, from `first` on. This also runs the epilogue.
+  void transformOutput(const WinogradChunk& chunk, const WinogradTile& tile, const Scalar& first,
+                       const Scalar& isDirect) {
+    const auto read = [&](int point) {
+      return chunk.outputs.load({chunk.outputs.position({tile.slot, point, first})}, lanes_, true);
+    };
+    const auto readColumn = [&](int j) {
       Index values;
-      for (int i = 0; i < down.points(); ++i)
-        values.push_back(
-            outputs.load({outputs.position({row, i * across.points() + j, first})}, lanes_, true));
+      for (int i = 0; i < tiling_.down.points(); ++i) values.push_back(read(i * tiling_.across.points() + j));
       return values;
     };
-    transform(builder_, down.output, across.output, column, [&](int i, const Index& values) {
-      Tile tile(builder_, lanes_);
-      for (int j = 0; j < across.outputs(); ++j) {
-        const Index at = pointIn(place, down, across, i, j, first + tile.lane());
-        tile.addPoint(axesWith(y_.row.var, x_.row.var, column_.var), at,
-                      at[at.size() - 3] < y_.row.extent && at[at.size() - 2] < x_.row.extent &&
-                          at.back() < column_.extent);
-      }
-      std::vector<Buffer> cells;
-      for (const Scalar& value : values) cells.push_back(builder_.cell(value, "result"));
-      builder_.ifThen(isDirect, [&] {
-        for (int j = 0; j < across.outputs(); ++j)
-          builder_.set(cells[j], outputs.load({outputs.position({row, i * across.outputs() + j, first})},
-                                              lanes_, true));
-      });
-      Index results;
-      for (const Buffer& cell : cells) results.push_back(builder_.let(cell()));
-      tile.provide(contraction_.reduction, results);
-      tile.store(nest_.target, nest_.position, nest_.value, nest_.predicate);
-    });
+    const Convolution3x3& convolution = tiling_.convolution;
+    const Index axes = convolution.axesWith(convolution.y.row.var, convolution.x.row.var, filter_.var);
+    const int width = tiling_.across.outputs();
+    transform(builder_, tiling_.down.output, tiling_.across.output, readColumn,
+              [&](int i, const Index& values) {
+                std::vector<Buffer> results;
+                for (const Scalar& value : values) results.push_back(builder_.cell(value, "result"));
+                builder_.ifThen(isDirect, [&] {
+                  for (int j = 0; j < width; ++j) builder_.set(results[j], read(i * width + j));
+                });
+                VectorTile row(builder_, lanes_);
+                const Scalar filter = first + row.lane();
+                Index sums;
+                for (int j = 0; j < width; ++j) {
+                  row.addPoint(axes, tiling_.pointOf(tile, i, j, filter),
+                               tiling_.isOutput(tile, i, j) && filter < filter_.extent);
+                  sums.push_back(builder_.let(results[j]()));
+                }
+                row.provide(reduction_, sums);
+                row.store(nest_.target, nest_.position, nest_.value, nest_.predicate);
+              });
   }
 
   ScheduleBuilder& builder_;
   loop::Simplifier& simplifier_;
   const Nest& nest_;
-  const Contraction& contraction_;
-  const SlidingWindow y_, x_;
-  const Axis column_;
+  const Scalar reduction_;
+  const WinogradTiling& tiling_;
+  const Axis channel_, filter_;
   const int lanes_;
-  Axes images_;
-  Axis channel_;
+  const Index tileCounts_;
+  /// All the tiles, and those of one chunk.
+  const Scalar tiles_, slots_;
+  const RegisterTile registerTile_;
+  Buffer weights_;
+  /// Empty under `--fast-math`.
+  std::optional<WinogradGuard> guard_;
 };
 
 }  // namespace
 
 bool scheduleWinograd(ScheduleBuilder& builder, const Nest& nest, const Contraction& contraction) {
-  if (builder.options.optLevel < 3 || contraction.reduction.dtype() != kFloat32 ||
-      !contraction.batch.empty() || contraction.columns.size() != 1 || contraction.depth.size() != 3) {
-    return false;
-  }
-  Index axes = varsOf(contraction.depth);
-  axes.push_back(contraction.columns[0].var);
-  const std::vector<SlidingWindow> windows = findWindows(contraction, builder.simplifier);
-  const auto isPlain = [](const SlidingWindow& window) {
-    return window.tap.extent.is(3) && window.stride.is(1) && window.dilation.is(1);
-  };
-  return isConstantOver(contraction.right, axes) && windows.size() == 2 && isPlain(windows[0]) &&
-         isPlain(windows[1]) && Winograd(builder, nest, contraction, windows).run();
+  if (!builder.techniques.winograd || contraction.reduction.dtype() != kFloat32) return false;
+  const std::optional<Convolution3x3> convolution = asConvolution3x3(
+      contraction, findWindows(contraction.left, contraction.rows, contraction.depth, builder.simplifier));
+  if (!convolution) return false;
+  if (const char* objection = objectionTo(*convolution, nest, builder.simplifier))
+    return builder.remarks.declined(kName, objection);
+  const std::optional<WinogradTiling> tiling = chooseTiling(builder, *convolution);
+  if (!tiling) return builder.remarks.declined(kName, "the direct algorithm is expected to be as fast");
+  return WinogradSchedule(builder, nest, contraction.reduction, *tiling).emit();
 }
 
 }  // namespace baton::schedule

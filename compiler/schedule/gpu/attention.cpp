@@ -5,9 +5,12 @@
 #include "compiler/schedule/gpu/cost_model.h"
 #include "compiler/schedule/gpu/matrix.h"
 #include "compiler/schedule/gpu/rows.h"
+#include "core/support/strings.h"
 
 namespace baton::gpu {
 namespace {
+
+constexpr std::string_view kName = "attention in one launch";
 
 /// The kernel's nests, if it has nothing else and they are static.
 std::vector<Nest> nestsOf(Grid& grid, const loop::Kernel& kernel) {
@@ -69,6 +72,7 @@ class Attention {
 
   void launch() {
     const int rows = firstTiling_.rows;
+    grid_.remarks.chose(strFormat("{}, {}; then {}", kName, firstTiling_.str(), secondTiling_.str()));
     const int64_t tiles = ceilingOf(size_.rows, rows);
     grid_.launch({size_.batch * tiles, tuning::kBlockThreads}, [&](const ThreadPlace& place) {
       const Scalar matrix = place.block / tiles, down = place.block % tiles;
@@ -173,7 +177,10 @@ bool scheduleAttention(Grid& grid, const loop::Kernel& kernel) {
   std::optional<MatrixProduct> second = first ? findMatrixProduct(grid, nests[2]) : std::nullopt;
   if (!second) return false;
   Attention attention(grid, std::move(nests), std::move(*first), std::move(*second));
-  if (!attention.keepsToRows() || !attention.chooseTilings()) return false;
+  if (!attention.keepsToRows())
+    return grid.remarks.declined(kName, "a row of the result needs other rows' scores");
+  if (!attention.chooseTilings())
+    return grid.remarks.declined(kName, "the scores' rows do not fit in shared memory");
   attention.launch();
   return true;
 }

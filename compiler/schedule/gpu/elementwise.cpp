@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "compiler/schedule/common/costs.h"
 #include "compiler/schedule/gpu/access_vectorizer.h"
+#include "core/support/strings.h"
 
 namespace baton::gpu {
 namespace {
@@ -23,7 +25,9 @@ void launchFlat(Grid& grid, const Scalar& count, Builder::LoopBody body) {
 int64_t mostElements(Grid& grid, const Nest& nest, int64_t threadsPerSm) {
   int64_t nodes = 1;
   forEachNode(nest.value, [&](const Scalar& part) {
-    nodes += part.op() > Opcode::Exp || part.op() == Opcode::Pow ? tuning::kNodesPerLibmCall : 1;
+    // A GPU has an instruction for the exponential.
+    nodes +=
+        schedule::isTranscendental(part.op()) && part.op() != Opcode::Exp ? tuning::kNodesPerLibmCall : 1;
   });
   const int64_t spare = estimate(grid.sizeOf(nest.axes)) / (grid.target.smCount * threadsPerSm);
   return std::max<int64_t>(std::min(spare, tuning::kMostNodesPerThread / nodes), 1);
@@ -68,6 +72,7 @@ Shape chooseBox(Grid& grid, const Nest& nest) {
 
 void scheduleElementwise(Grid& grid, const Nest& nest) {
   const Shape box = chooseBox(grid, nest);
+  grid.remarks.chose(strFormat("a thread for each box of {} elements", elementCount(box).value_or(1)));
   Index boxes;
   for (size_t axis = 0; axis < box.size(); ++axis)
     boxes.push_back(grid.simplifier(nest.axes[axis].extent / box[axis]));

@@ -1,6 +1,7 @@
 // What every GPU schedule builds on: launches, and the sharing of a space of indices among threads.
 #pragma once
 
+#include "compiler/schedule/common/context.h"
 #include "compiler/schedule/common/nest.h"
 #include "compiler/schedule/gpu/primitives.h"
 #include "compiler/schedule/gpu/target.h"
@@ -39,6 +40,7 @@ struct Grid {
   Target target;
   Builder& builder;
   loop::Simplifier& simplifier;
+  schedule::Remarks& remarks;
 
   /// If the number of blocks is not constant, a fixed number of them take turns. Every thread of `body` calls
   /// `awaitInputs`.

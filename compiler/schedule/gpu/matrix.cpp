@@ -192,8 +192,9 @@ bool scheduleMatrixProduct(Grid& grid, const Nest& nest) {
   std::vector<Tiling> tilings = rankTilings(grid.target, *product);
   const bool isStatic = grid.sizeOf(nest.axes).isConstant() && grid.sizeOf(product->left.depth).isConstant();
   if (!isStatic) std::erase_if(tilings, [](const Tiling& tiling) { return tiling.splits > 1; });
-  if (tilings.empty()) return false;
+  if (tilings.empty()) return grid.remarks.declined("a tiled product", "no tile fits in shared memory");
   const Tiling& tiling = chooseTiling(grid.target, *product, tilings);
+  grid.remarks.chose("a tiled product, " + tiling.str());
   if (tiling.splits == 1 || grid.target.hasClusters()) {
     launchTiles(grid, *product, tiling, [&](const Scalar& /*split*/) { return nest; });
   } else {

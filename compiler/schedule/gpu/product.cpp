@@ -77,7 +77,11 @@ std::optional<MatrixProduct> findMatrixProduct(Grid& grid, const Nest& nest) {
   if (!found || found->reduction.dtype().bits < 32) return std::nullopt;
   for (const Axes* axes : {&found->rows, &found->columns, &found->depth}) {
     const Scalar size = grid.sizeOf(*axes);
-    if (estimate(size) < tuning::kThinnestProduct || containsOp(size, Opcode::Load)) return std::nullopt;
+    if (estimate(size) >= tuning::kThinnestProduct && !containsOp(size, Opcode::Load)) continue;
+    // A depthwise convolution has no columns, and was never a candidate.
+    if (!found->columns.empty())
+      grid.remarks.declined("a tiled product", "it has too few rows, columns or terms");
+    return std::nullopt;
   }
   if (same(found->rows.back().var, nest.axes.back().var)) {
     std::swap(found->left, found->right);

@@ -5,6 +5,7 @@
 
 #include "compiler/schedule/gpu/access_vectorizer.h"
 #include "compiler/schedule/gpu/compensation.h"
+#include "core/support/strings.h"
 
 namespace baton::gpu {
 namespace {
@@ -150,6 +151,8 @@ RowMapping chooseMapping(Grid& grid, const Nest& nest, const RowSpace& space) {
 
 void launchRows(Grid& grid, const Nest& nest, const RowSpace& space, const RowMapping& mapping) {
   const Scalar rows = grid.sizeOf(space.rows);
+  grid.remarks.chose(strFormat("row reductions, with blocks of {} rows by {} threads", mapping.rowsPerBlock,
+                               mapping.threadsPerRow));
   grid.launch({ceilDiv(rows, mapping.rowsPerBlock), mapping.threads()}, [&](const ThreadPlace& place) {
     const Scalar wanted = place.block * mapping.rowsPerBlock + mapping.rowOf(place.thread);
     const Positions row = clampedPositions(grid, wanted, 1, rows);
@@ -218,7 +221,8 @@ bool scheduleRows(Grid& grid, const Nest& nest) {
   const Scalar length = grid.sizeOf(longestAxes(grid, space)), rows = grid.sizeOf(space.rows);
   const bool isShort = estimate(length) < tuning::kShortestSharedRow;
   const bool isUnshared = mapping.threadsPerRow == 1 && mapping.isAcrossRows;
-  if (space.columns.empty() && (isShort || isUnshared)) return false;
+  if (space.columns.empty() && (isShort || isUnshared))
+    return grid.remarks.declined("row reductions", "one thread for each result is enough");
 
   const int64_t blocks = ceilingOf(std::max<int64_t>(estimate(rows), 1), mapping.rowsPerBlock);
   const int64_t toFillDevice = tuning::kSegmentBlocksPerSm * grid.target.smCount / blocks;

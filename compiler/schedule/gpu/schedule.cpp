@@ -8,10 +8,11 @@
 namespace baton::gpu {
 namespace {
 
-void scheduleNest(Grid& grid, const Nest& nest, int optLevel) {
+void scheduleNest(Grid& grid, const Nest& nest, const schedule::Techniques& techniques) {
   const auto isEmpty = [](const Axis& axis) { return axis.extent.is(0); };
   if (std::any_of(nest.axes.begin(), nest.axes.end(), isEmpty) || nest.predicate.is(0)) return;
-  if (optLevel > 0 && (scheduleMatrixProduct(grid, nest) || scheduleRows(grid, nest))) return;
+  if (techniques.tiledProduct && scheduleMatrixProduct(grid, nest)) return;
+  if (techniques.rowReduction && scheduleRows(grid, nest)) return;
   scheduleElementwise(grid, nest);
 }
 
@@ -48,18 +49,19 @@ Block withFlatPositions(Block block) {
 
 }  // namespace
 
-void schedule(LoweredGraph& graph, const CompileOptions& options) {
+void scheduleForGpu(LoweredGraph& graph, const schedule::ScheduleContext& context) {
   loop::Kernel& kernel = graph.kernel;
   Block scheduled;
   Builder builder(scheduled);
   loop::Simplifier simplifier;
   simplifier.bindExtents(kernel);
-  Grid grid{Target::of(options), builder, simplifier};
-  if (options.optLevel < 2 || !scheduleAttention(grid, kernel)) {
+  Grid grid{Target::of(context.options), builder, simplifier, context.remarks};
+  if (!context.techniques.attention || !scheduleAttention(grid, kernel)) {
     for (const Stmt& stmt : withVariablesInlined(withFlatPositions(kernel.body))) {
       if (const std::optional<loop::Map> map = asMap(stmt)) {
-        scheduleNest(grid, makeNest(*map, simplifier), options.optLevel);
+        scheduleNest(grid, makeNest(*map, simplifier), context.techniques);
       } else if (stmt.kind == Stmt::Kind::For) {
+        grid.remarks.chose("plain loops, with a thread for each outer round");
         scheduleLoops(grid, stmt);
       } else {
         builder.append(stmt);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/schedule/gpu/compensation.h"
+#include "core/support/strings.h"
 
 namespace baton::gpu {
 namespace {
@@ -77,6 +78,15 @@ bool fits(const Target& target, const MatrixProduct& product, const Tiling& tili
 }
 
 }  // namespace
+
+std::string Tiling::str() const {
+  const char* instruction = multiplier == Multiplier::Fma ? "fma" : usesWgmma() ? "wgmma" : "mma";
+  std::string text = strFormat("tiles of {}x{}x{}, register tiles of {}x{}, {} stages, by {}", rows, columns,
+                               depth, registerRows, registerColumns, stages, instruction);
+  if (slices > 1) text += strFormat(", {} slices", slices);
+  if (splits > 1) text += strFormat(", {} splits", splits);
+  return text;
+}
 
 int64_t Tiling::sharedBytes(const MatrixProduct& product) const {
   const DType dtype = product.operandType();

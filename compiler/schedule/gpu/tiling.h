@@ -43,6 +43,8 @@ struct Tiling : TileShape {
   int operandPitch(DType dtype) const { return usesWgmma() ? depth : depth + vectorLanes(dtype); }
   int sumPitch() const { return columns + 8; }
 
+  /// For remarks.
+  std::string str() const;
   int64_t sharedBytes(const MatrixProduct& product) const;
   /// The rows of a stage that pass through registers, because they cannot be copied.
   int gatheredRows(const MatrixProduct& product) const;

@@ -61,6 +61,7 @@ OpDef softmax(std::string_view name, std::string_view doc, bool logarithm) {
           .attrsClass = "relay.attrs.SoftmaxAttrs",
           .attrs = {{"axis", AttrKind::Int, -1, "Axis along which the values are normalised."}},
           .fusion = Fusion::Reduction,
+          .role = logarithm ? FusionRole::None : FusionRole::Softmax,
           .relate = relateSoftmax,
           .lower = [logarithm](Lowering& k) { lowerSoftmax(k, logarithm); }};
 }

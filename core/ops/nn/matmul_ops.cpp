@@ -196,7 +196,8 @@ void add_matmul_ops(OperatorSet& operators) {
                          .args = {{"tensor_a", "Tensor of shape (batch, m, k), unless transposed."},
                                   {"tensor_b", "Tensor of shape (batch, k, n), unless transposed."}},
                          .attrsClass = "relay.attrs.BatchMatmulAttrs",
-                         .attrs = batchMatmulSpecs()},
+                         .attrs = batchMatmulSpecs(),
+                         .role = FusionRole::BatchedProduct},
                         checkBatchMatmul, lowerBatchMatmul));
 }
 

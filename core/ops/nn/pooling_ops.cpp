@@ -158,6 +158,7 @@ OpDef slidingPool(const Kind& kind, int rank) {
       .attrsClass = lasting("relay.attrs.{}Pool{}DAttrs", kind.className, rank),
       .attrs = poolingSpecs(rank, kind.averages),
       .fusion = Fusion::Contraction,
+      .role = FusionRole::Pooling,
       .relate = [](OpContext& ctx) { ctx.result({Pooling::check(ctx).out, ctx.tensor(0).dtype}); },
       .lower = [kind](Lowering& k) { lowerSliding(k, kind.averages); },
   };

@@ -173,6 +173,7 @@ void add_axes_ops(OperatorSet& operators) {
       .attrs = {{"axes", AttrKind::Ints, kNone,
                  "For each axis of the result, the axis of `data` that it is; `None` reverses them."}},
       .fusion = Fusion::Injective,
+      .role = FusionRole::Rearrangement,
       .relate = relateTranspose,
       .lower = lowerTranspose,
   });

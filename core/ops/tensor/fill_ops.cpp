@@ -46,6 +46,7 @@ OpDef shapedFill(const Fill& fill, bool dynamic) {
                  fill.value ? "Element type of the result; float32 if empty."
                             : "Element type of the result; that of `fill_value` if empty."}},
       .fusion = Fusion::Injective,
+      .role = dynamic ? FusionRole::None : FusionRole::Rearrangement,
       .relate =
           [&fill, dynamic](OpContext& ctx) {
             const DType natural = fill.value ? kFloat32 : ctx.tensorOfRank(0, 0).dtype;

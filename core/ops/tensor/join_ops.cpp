@@ -148,6 +148,7 @@ void add_join_ops(OperatorSet& operators) {
       .attrsClass = "relay.attrs.ConcatenateAttrs",
       .attrs = {{"axis", AttrKind::Int, 0, "The axis to join along; negative counts from the end."}},
       .fusion = Fusion::Injective,
+      .role = FusionRole::Concatenation,
       .relate = relateConcatenate,
       .lower = lowerConcatenate,
   });
@@ -170,6 +171,7 @@ void add_join_ops(OperatorSet& operators) {
                  "A number of equal sections, or a rising list of the positions to cut at."},
                 {"axis", AttrKind::Int, 0, "The axis to cut; negative counts from the end."}},
       .fusion = Fusion::Injective,
+      .role = FusionRole::Rearrangement,
       .relate = relateSplit,
       .lower = lowerSplit,
   });

@@ -131,6 +131,7 @@ void addBroadcasts(OperatorSet& operators) {
       .attrsClass = "relay.attrs.InitOpAttrs",
       .attrs = {{"shape", AttrKind::Ints, kRequired, "The extents of the result."}, unusedDtype},
       .fusion = Fusion::Broadcast,
+      .role = FusionRole::Rearrangement,
       .relate = [](OpContext& ctx) { resultStretchedTo(ctx, shapeAttr(ctx, "shape"), onAttr("shape")); },
       .lower = lowerBroadcast,
   });

@@ -246,6 +246,7 @@ void add_slice_ops(OperatorSet& operators) {
                 {"axes", AttrKind::Ints, kNone,
                  "The axes that the lists are for; `None` means the leading ones."}},
       .fusion = Fusion::Injective,
+      .role = FusionRole::Rearrangement,
       .relate = relateSlice<staticRuns>,
       .lower = lowerSlice<staticRuns>,
   });

@@ -34,7 +34,7 @@ class Table {
     for (const auto& [known, entry] : entries_) names.push_back(known);
     const std::optional<std::string> nearest = closestMatch(name, names);
     throw Error("there is no {} named `{}`; {}", noun_, name,
-                nearest ? strFormat("did you mean `{}`?", *nearest) : "`baton opt --list-passes` lists them");
+                nearest ? strFormat("did you mean `{}`?", *nearest) : "`--list-passes` lists them");
   }
 
   std::vector<Entry> all() {

@@ -28,6 +28,16 @@ void markNamedConstants(const PatternMatch& match, PointerSet& inside) {
   }
 }
 
+/// A node that reads no parameter, such as `zeros`, must be copied too, or two functions could share it.
+Expr ownCopy(const Expr& before, const Expr& rebuilt) {
+  if (isAtom(*before)) return before;
+  const std::span<const Expr> children = rebuilt->children();
+  Expr copy =
+      rebuilt == before ? before->untypedCopy({children.begin(), children.end()}, before->range()) : rebuilt;
+  if (!copy->type()) copy->setType(before->type());
+  return copy;
+}
+
 std::string operationNames(const Expr& function) {
   std::string names;
   for (const ExprNode* node : postOrder(function)) {
@@ -46,7 +56,7 @@ Outlined outline(const Expr& result, Descend isInside, Attrs attrs, std::string_
   std::vector<Type> types;
   const auto step = [&](const Expr& before, const Expr& rebuilt) -> Expr {
     if (isAtom(*before) && !before->is<Var>() && !before->is<Constant>()) return before;
-    if (isInside(*before)) return before->is<Function>() ? freshCopy(before) : rebuilt;
+    if (isInside(*before)) return before->is<Function>() ? freshCopy(before) : ownCopy(before, rebuilt);
     outlined.args.push_back(before);
     types.push_back(before->type());
     return params.emplace_back(typedVar(strFormat("{}{}", stem, params.size()), before->type()));
@@ -66,6 +76,19 @@ Expr callInPlaceOf(const Expr& result, const Expr& callee, Exprs args) {
   Expr call = makeApply(callee, std::move(args), result->range());
   if (isTyped) call->setType(result->type());
   return call;
+}
+
+Expr callOutlined(const Expr& root, const PointerMap<Outlined>& parts, Descend descend) {
+  if (parts.size() == 0) return root;
+  PointerMap<Expr> after;
+  const auto step = [&](const Expr& before, const Expr& rebuilt) {
+    const Outlined* part = parts.find(before.get());
+    if (!part) return after[before.get()] = rebuilt;
+    Exprs args;
+    for (const Expr& arg : part->args) args.push_back(after.get(arg.get()));
+    return after[before.get()] = callInPlaceOf(before, part->function, std::move(args));
+  };
+  return rewrite(root, step, descend);
 }
 
 Expr partitionByPattern(const DFPattern& pattern, const Expr& expr, const Attrs& attrs,
@@ -92,14 +115,7 @@ Expr partitionByPattern(const DFPattern& pattern, const Expr& expr, const Attrs&
                                       attrs.with("PartitionedFromPattern", operationNames(part.function)));
     parts[*node] = std::move(part);
   }
-  PointerMap<Expr> after;
-  const auto step = [&](const Expr& before, const Expr& rebuilt) {
-    Outlined* part = parts.find(before.get());
-    if (!part) return after[before.get()] = rebuilt;
-    for (Expr& arg : part->args) arg = after.get(arg.get());
-    return after[before.get()] = callInPlaceOf(before, part->function, part->args);
-  };
-  return parts.size() == 0 ? root : rewrite(root, step, kUnsealed);
+  return callOutlined(root, parts, kUnsealed);
 }
 
 }  // namespace baton

@@ -21,6 +21,9 @@ Outlined outline(const Expr& result, Descend isInside, Attrs attrs, std::string_
 /// A call of the outlined function that stands for `result`.
 Expr callInPlaceOf(const Expr& result, const Expr& callee, Exprs args);
 
+/// Replaces each node that is a key of `parts` by a call of its outlined function.
+Expr callOutlined(const Expr& root, const PointerMap<Outlined>& parts, Descend descend);
+
 /// Wraps each match of the pattern in a function with these attributes and `PartitionedFromPattern`, working
 /// from the result back. A match is passed over if `check` refuses its root, if it overlaps an earlier one,
 /// or if one of its inner nodes is used elsewhere.

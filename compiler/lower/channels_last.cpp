@@ -1,0 +1,43 @@
+#include "compiler/lower/channels_last.h"
+
+#include "compiler/schedule/cpu/tuning.h"
+#include "core/ir/traverse.h"
+#include "core/passes/transforms.h"
+
+namespace baton {
+namespace {
+
+/// A bank of short filters does less work than a processor would to transpose its result.
+bool isShallow(const Call& convolution) {
+  const Type weight = convolution.arg(1)->type();
+  return convolution.op->name.starts_with("nn.conv") &&
+         convolution.read().text("kernel_layout").starts_with("OI") &&
+         !convolution.op->findAttr("output_padding") && convolution.read().integer("groups") == 1 &&
+         weight.dtype() == kFloat32 && weight.isStatic() &&
+         convolution.type().shape().back() >= schedule::tuning::kLongRow &&
+         elementCount(std::span(weight.shape()).subspan(1)) <= schedule::tuning::kShallowDepth;
+}
+
+bool wantsChannelsLast(const Module& module, Device device) {
+  for (const GlobalDef& global : module.globals()) {
+    for (const ExprNode* node : postOrder(global.function)) {
+      const Call* call = node->tryAs<Call>();
+      if (call && call->op->findAttr("kernel_layout") && (device != Device::Cpu || !isShallow(*call)))
+        return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Pass preferChannelsLast(Device device) {
+  return modulePass(
+      {"ChannelsLast", 0, {}, "Moves the channels of convolutions and pooling to the last axis."},
+      [device](const Module& module, PassContext& context) {
+        if (!wantsChannelsLast(module, device)) return module;
+        return passes::convertLayout(passes::channelsLast(""))(module, context);
+      });
+}
+
+}  // namespace baton

@@ -1,0 +1,98 @@
+#include "compiler/lower/kernel_passes.h"
+
+#include "compiler/lower/constant_pool.h"
+#include "compiler/lower/inline_stages.h"
+#include "compiler/lower/kernel_pass.h"
+#include "compiler/lower/placement.h"
+#include "compiler/schedule/common/constants.h"
+#include "compiler/schedule/common/long_sums.h"
+#include "compiler/schedule/cpu/schedule.h"
+#include "compiler/schedule/gpu/schedule.h"
+#include "core/analysis/cost.h"
+#include "core/loop/walk.h"
+
+namespace baton {
+namespace {
+
+void addRemarks(KernelCall& call, const schedule::Remarks& remarks) {
+  if (remarks.notes().empty()) return;
+  std::vector<AttrValue> notes;
+  if (const AttrValue* earlier = call.callAttrs.find("remarks"))
+    notes.assign(earlier->items().begin(), earlier->items().end());
+  notes.insert(notes.end(), remarks.notes().begin(), remarks.notes().end());
+  call.callAttrs = call.callAttrs.with("remarks", AttrValue::list(std::move(notes)));
+}
+
+using Schedule = void (*)(LoweredGraph&, const schedule::ScheduleContext&);
+
+Pass schedulePass(PassInfo info, Placement placement, Schedule schedule, const CompileOptions& options,
+                  schedule::Techniques techniques) {
+  // The steps of an unrolled loop pack the same weights alike. Sharing them at once keeps one copy alive.
+  const auto packed = std::make_shared<ConstantPool>();
+  return kernelPass(std::move(info), [=](KernelCall& call) {
+    if (call.placement != placement) return;
+    schedule::Remarks remarks;
+    schedule(call, {options, techniques, remarks});
+    addRemarks(call, remarks);
+    forgetContents(call.kernel);
+    for (Expr& arg : call.args) arg = packed->share(arg);
+  });
+}
+
+}  // namespace
+
+Pass inlineStagesPass() {
+  return kernelPass({"InlineStages", 0, {}, "Fuses the loop nests within each kernel."},
+                    [](KernelCall& call) {
+                      schedule::foldConstantStages(call.kernel);
+                      inlineStages(call.kernel);
+                      refreshParams(call);
+                    });
+}
+
+Pass placeKernels() {
+  return kernelPass({"PlaceKernels", 0, {}, "Decides where each kernel runs."}, [](KernelCall& call) {
+    call.kernelAttrs =
+        call.kernelAttrs.with("operations", static_cast<int64_t>(costOf(call.kernel).operations));
+    if (call.placement == Placement::Host || suitsGpu(call.kernel)) return;
+    call.placement = Placement::Host;
+    schedule::Remarks remarks;
+    remarks.declined("the GPU", "the kernel is serial, too small, or has too many arguments");
+    addRemarks(call, remarks);
+  });
+}
+
+Pass inlineRowReductionsPass() {
+  return kernelPass({"InlineRowReductions", 0, {}, "Joins a row's reductions with the work that uses them."},
+                    [](KernelCall& call) {
+                      // A GPU would rather compute a value again than write it to memory between launches.
+                      inlineRowReductions(call.kernel, call.placement == Placement::Device
+                                                           ? SharedStages::Recompute
+                                                           : SharedStages::Store);
+                    });
+}
+
+Pass scheduleDeviceKernels(const CompileOptions& options, schedule::Techniques techniques) {
+  return schedulePass({"ScheduleForGpu", 0, {}, "Spreads loops over a GPU's grid."}, Placement::Device,
+                      gpu::scheduleForGpu, options, techniques);
+}
+
+Pass scheduleHostKernels(const CompileOptions& options, schedule::Techniques techniques) {
+  return schedulePass({"ScheduleForCpu", 0, {}, "Turns loops into tiles, vectors and threads."},
+                      Placement::Host, schedule::scheduleForCpu, options, techniques);
+}
+
+Pass blockLongSums() {
+  return kernelPass({"BlockLongSums", 0, {}, "Takes long sums in blocks."}, [](KernelCall& call) {
+    if (call.placement == Placement::Host) schedule::sumInBlocks(call.kernel);
+  });
+}
+
+Pass expandHostMath(const CpuTarget& cpu) {
+  return kernelPass({"ExpandMath", 0, {}, "Writes the functions of libm as vector arithmetic."},
+                    [cpu](KernelCall& call) {
+                      if (call.placement == Placement::Host) schedule::finishForCpu(call.kernel, cpu);
+                    });
+}
+
+}  // namespace baton

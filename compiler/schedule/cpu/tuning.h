@@ -1,0 +1,119 @@
+// The numbers that steer the CPU's schedules. None affects a result.
+//
+// "Hardware" marks a property of current x86 cores (Zen 4 and 5, Golden Cove). "Fitted" marks a value that
+// was chosen by timing bench/cpu and bench/operators on two Zen 5 cores; tests/schedule/decisions shows what
+// a change to one does.
+#pragma once
+
+#include <cstdint>
+
+#include "compiler/options.h"
+
+namespace baton::schedule::tuning {
+
+// Threads.
+
+/// Code is generated before the number of threads is known. Where work is cut into a few large tasks, their
+/// count is made a multiple of this, so that this many threads finish together. Fitted.
+inline constexpr int64_t kPlannedThreads = 2;
+/// Cycles of work below which a loop stays on one thread. Starting and joining threads takes about 1,000.
+inline constexpr double kCyclesWorthThreads = 6000;
+/// Outer loops are joined until there are this many rounds, which 16 threads share with a sixth left over at
+/// most.
+inline constexpr int64_t kEnoughRounds = 96;
+/// Cycles that are assumed for a round of an irregular loop, with and without loops inside it. Guesses.
+inline constexpr double kCyclesOfInnerLoops = 1000, kCyclesOfStatements = 10;
+
+inline int64_t roundUpToThreads(int64_t tasks) {
+  return (tasks + kPlannedThreads - 1) / kPlannedThreads * kPlannedThreads;
+}
+
+// The core.
+
+/// Bytes. Hardware.
+inline constexpr int64_t kCacheLine = 64;
+/// Vector multiply-adds, and loads, that start in each cycle. Hardware.
+inline constexpr double kMultiplyAddsPerCycle = 2, kLoadsPerCycle = 2;
+/// Cycles until a multiply-add's result can be used. Hardware.
+inline constexpr double kMultiplyAddLatency = 4;
+/// Bytes that a core reads in each cycle from L2 (hardware), and from main memory while both cores do
+/// (measured).
+inline constexpr double kL2BytesPerCycle = 32, kMemoryBytesPerCycle = 6;
+/// Cycles for one vector of a simple operation, and of a square root or a function of libm. Hardware,
+/// roughly.
+inline constexpr double kCyclesOfSimpleOperation = 0.5, kCyclesOfCostlyOperation = 8;
+
+// The register-tiled product.
+
+/// More rows run out of address registers, and collide in L1. More vectors leave too few registers for rows.
+inline constexpr int kMostTileRows = 8, kMostTileVectors = 8;
+/// Cycles that each load, and the loop itself, add to a step even when they are not the bottleneck. Fitted.
+inline constexpr double kCyclesAddedByLoad = 0.12, kCyclesAddedByLoop = 0.3;
+/// A register tile needs this many columns if each batch has its own weights, and this many rows to repay
+/// packing its right side at run time. Fitted.
+inline constexpr int64_t kLeastColumns = 4, kLeastRowsToPack = 4;
+/// Up to this depth, storing a contraction's results takes longer than computing them. If its rows are also
+/// this long, it runs along them whatever the layout. Fitted.
+inline constexpr int64_t kShallowDepth = 16, kLongRow = 32;
+/// An epilogue of up to this many vector operations is repeated for each register, rather than looped over.
+inline constexpr int kShortEpilogue = 8;
+/// Register tiles in a chunk of rows: the bounds when the chunk's rows stay in L2, and the size when the
+/// weights outweigh the rows, without and with blocks of depth, whose partial sums need room too. Fitted.
+inline constexpr int64_t kLeastChunkTiles = 8, kMostChunkTiles = 24;
+inline constexpr int64_t kChunkTilesForLargeWeights = 128, kChunkTilesForBlockedWeights = 48;
+/// Bytes that a lone tile prefetches ahead of its weights: about the memory's latency times its bandwidth.
+inline constexpr int64_t kPrefetchBytes = 4096;
+
+/// A block of one panel of weights. The block in use, the next one and the rows must all fit in L2.
+inline int64_t depthBlockBytes(const CpuTarget& cpu) { return cpu.l2Bytes / 5; }
+/// A chunk's rows, which every panel passes over.
+inline int64_t chunkBytes(const CpuTarget& cpu) { return cpu.l2Bytes / 4; }
+
+// Winograd's algorithm.
+
+/// With fewer input channels the transforms cost more than they save. Fitted.
+inline constexpr int64_t kLeastWinogradChannels = 16;
+/// Cycles to transform one vector of one point, in or out. Fitted.
+inline constexpr double kCyclesToTransform = 3.5;
+/// The share of the direct algorithm's time that the model must promise, since it omits the larger weights'
+/// costs.
+inline constexpr double kWinogradMargin = 0.9;
+/// The share of the shorter of arithmetic and weight traffic that does not overlap with the longer. Fitted.
+inline constexpr double kUnoverlappedShare = 0.2;
+/// The fewest Winograd tiles in a chunk, when the weights stay in L2 and when each chunk streams them.
+/// Fitted.
+inline constexpr int64_t kTilesForCachedWeights = 10, kTilesForStreamedWeights = 24;
+
+/// What may count on staying in L2 beside the data that streams through it.
+inline int64_t residentBytes(const CpuTarget& cpu) { return cpu.l2Bytes * 3 / 4; }
+
+// Bands.
+
+/// Multiply-adds that take as long as passing a byte through the outer caches, and as an element's epilogue.
+/// Fitted.
+inline constexpr double kWorkOfByte = 3, kWorkOfElement = 8;
+/// The longest band that is tried, and the shortest along an axis that register tiles also cut. Fitted.
+inline constexpr int64_t kLongestBand = 256, kShortestTiledBand = 24;
+
+/// A smaller image stays in L2 between two layers without bands.
+inline int64_t leastChainedBytes(const CpuTarget& cpu) { return cpu.l2Bytes / 4; }
+
+// Elementwise work and reductions.
+
+/// Independent sums that hide an addition's latency. Hardware.
+inline constexpr int kAccumulators = 4;
+/// An axis shorter than this fills too little of a vector to repay a gather, a transpose or masks. Fitted.
+inline constexpr int64_t kShortAxis = 4;
+/// A reduction's axis runs along the lanes only from this length, since the lanes must be folded afterwards.
+inline constexpr int64_t kShortestReducedAxis = 8;
+/// The side of the largest block that is transposed in registers.
+inline constexpr int64_t kLargestTranspose = 16;
+/// A window is written out in full up to these sizes: a row of taps, all taps, and nodes of the loop IR.
+inline constexpr int64_t kLongestUnrolledRow = 11, kLargestUnrolledWindow = 9, kMostUnrolledNodes = 8000;
+/// The most rows whose reductions are folded together, which is the number of float32 lanes with AVX-512.
+inline constexpr int64_t kMostGroupedRows = 16;
+
+/// A group of rows, which several passes over it must find in L1.
+inline int64_t rowGroupBytes(const CpuTarget& cpu) { return cpu.l1Bytes / 4; }
+
+}  // namespace baton::schedule::tuning
