@@ -1,6 +1,7 @@
 """The precision contract: beyond ordinary rounding, an output depends only on what its operator reads for it."""
 
 import platform
+import re
 
 import numpy as np
 import pytest
@@ -166,3 +167,13 @@ def test_convolutions_take_every_extent_open(baton, rank, weights_are_open, dtyp
 def test_a_sum_grows_past_the_last_digit_of_its_terms(baton, level):
     program = 'def @main(%x: float32) { mean(full(%x, shape=[6000, 6000], dtype="float32")) }'
     assert baton.run(program, {"x": np.float32(0.1)}, level) == [pytest.approx(0.1, rel=1e-6)]
+
+
+@pytest.mark.parametrize(("narrow", "instruction"), [("uint8", "vpmovdb"), ("int16", "vpmovdw")])
+def test_avx512_code_narrows_a_last_lane_under_a_mask(baton, narrow, instruction):
+    """This needs no AVX-512 to run. Without the mask, the store is a scalar one of four bytes."""
+    program = f'def @main(%x: Tensor[(17), int32]) {{ cast(%x, dtype="{narrow}") }}'
+    options = ["--triple", "x86_64-linux-gnu", "--cpu", "x86-64-v4", "--emit", "asm"]
+    assert re.search(
+        rf"{instruction}\s+%zmm\d+, .*\) {{%k", baton("compile", "-", *options, input=program).stdout
+    )
