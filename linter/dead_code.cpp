@@ -38,8 +38,14 @@ bool canDrop(LintContext& ctx, const NameIndex::Definition& binding) {
   auto& purity = ctx.analysis<Purity>();
   if (binding.kind == NameKind::Graph) return binding.node && purity.canDrop(binding.node);
   const Let* let = binding.node ? ctx.graph.letOf(*binding.node) : nullptr;
-  return let && purity.canDrop(let->value()) &&
-         !usesSharedEffect(ctx.program.names, binding.declaration, purity);
+  if (!let || !purity.canDrop(let->value())) return false;
+  if (purity.isPure(let->value())) return !usesSharedEffect(ctx.program.names, binding.declaration, purity);
+  // Even a `%N` that only this value uses makes the effects of earlier lines run here.
+  return std::ranges::none_of(
+      usesWithin(ctx.program.names, binding.declaration), [&](const NameIndex::Use& use) {
+        const NameIndex::Definition& used = ctx.definition(use.definition);
+        return used.kind == NameKind::Graph && used.node && purity.holdsEffects(used.node);
+      });
 }
 
 bool hasOwnEffect(LintContext& ctx, const Expr& value) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/passes/rewrite/written_order.h"
 #include "core/syntax/lexical.h"
 #include "core/text/standard_library.h"
 #include "core/types/infer.h"
@@ -74,6 +75,7 @@ Program checkProgram(std::shared_ptr<const SourceFile> file, std::shared_ptr<con
 Program loadProgram(std::shared_ptr<const SourceFile> file, const LoadOptions& options) {
   Program program = checkProgram(std::move(file), options);
   if (hasErrors(program.diagnostics)) throw ProgramError(std::move(program.diagnostics), program.file);
+  program.module = withWrittenOrder(std::move(program.module), *program.syntax);
   return program;
 }
 

@@ -40,7 +40,8 @@ Program checkProgram(std::shared_ptr<const SourceFile> file, const LoadOptions& 
 Program checkProgram(std::shared_ptr<const SourceFile> file, std::shared_ptr<const SyntaxTree> syntax,
                      std::shared_ptr<const Metadata> metadata, const LoadOptions& options = {});
 
-/// A program without errors, or else `ProgramError`. Warnings stay in `Program::diagnostics`.
+/// A program without errors, or else `ProgramError`. Warnings stay in `Program::diagnostics`. Use this
+/// to run or transform a module: it also settles the order of effects, as `withWrittenOrder` describes.
 Program loadProgram(std::shared_ptr<const SourceFile> file, const LoadOptions& options = {});
 
 }  // namespace baton

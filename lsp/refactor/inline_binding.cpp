@@ -70,11 +70,13 @@ void offerInlining(Document& document, SourceRange range, CodeActions& actions) 
   const std::vector<SourceRange> uses = checked.usesOf(*name);
   const ExprNode* value = checked.nodeAt(binding.child(1));
   if (!value || uses.empty() || binding.range().contains(uses.front().begin)) return;
-  // A `%N` that is used once is already that expression in that place.
-  const bool keepsProgram = name->kind == NameKind::Graph && uses.size() == 1;
   Purity purity(checked.module);
-  const bool canMove = purity.isPure(value) && !usesSharedEffect(checked.names, binding.range(), purity);
-  if (!keepsProgram && (!canMove || holdsGraphBinding(binding.child(1)))) return;
+  if (!purity.isPure(value)) return;
+  // A pure `%N` that is used once is already that expression in that place.
+  const bool keepsProgram = name->kind == NameKind::Graph && uses.size() == 1;
+  const bool canMove =
+      !usesSharedEffect(checked.names, binding.range(), purity) && !holdsGraphBinding(binding.child(1));
+  if (!keepsProgram && !canMove) return;
   actions.push_back({strFormat("Inline `{}`", document.text(name->range)), kInline,
                      [&document, binding, uses] { return inlineBinding(document, binding, uses); }});
 }

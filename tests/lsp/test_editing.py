@@ -128,6 +128,11 @@ def test_inline(server, before, after):
         assert perform(document, "Inline `%a`", "%|a") == main(after, parameters)
 
 
+def test_a_line_with_an_effect_is_not_inlined(server):
+    body = "let %r = ref(%x); %0 = ref_write(%r, -%x); %1 = ref_read(%r); (%1, %0)"
+    assert "Inline `%0`" not in actions(server.open(main(body, "%x: float32")), "%|0")
+
+
 STEPS = """\
 def @main(%x: Tensor[(4), float32]) {
   %0 = exp(%x);

@@ -126,10 +126,7 @@ Expr bindEffects(const Function& function, Purity& purity) {
   purity.effects(&function);
   if (areEffectsBound(function, purity)) return &function;
   const auto needsLet = [&](const ExprNode& node, bool isLast) {
-    // A vendor's operator is never merged or dropped with its `let`, but is ordered only by its data, as in
-    // TVM.
-    const bool isForeign = node.is<Call>() && node.as<Call>().op->unknown;
-    return !isLast && !isForeign && !purity.ownEffects(node).none();
+    return !isLast && hasOrderedEffect(node, purity);
   };
   return rebind(Scopes(&function), {needsLet, [](const Let&, const Expr&) { return true; }});
 }
@@ -143,6 +140,13 @@ Expr sameTypedCopy(const ExprNode& node) {
 }  // namespace
 
 Expr rebind(const Scopes& scopes, const BindingRules& rules) { return Rebinder(scopes, rules).run(); }
+
+bool hasOrderedEffect(const ExprNode& node, Purity& purity) {
+  // A vendor's operator is never merged or dropped with its `let`, but is ordered only by its data, as in
+  // TVM.
+  const bool isForeign = node.is<Call>() && node.as<Call>().op->unknown;
+  return !isForeign && !purity.ownEffects(node).none();
+}
 
 Expr withEffectsBound(const Function& function, const Module& module, AnalysisCache& analyses) {
   struct Known {

@@ -7,6 +7,8 @@
 
 namespace baton {
 
+class Purity;
+
 struct BindingRules {
   /// Whether a step gets a `let` at the place where it is evaluated. `isLast` says that it ends its scope.
   FunctionRef<bool(const ExprNode& node, bool isLast)> needsLet;
@@ -17,6 +19,9 @@ struct BindingRules {
 /// Rebuilds the expression that `scopes` describes with one flat chain of lets in each scope. A `let` whose
 /// function calls itself always stays.
 Expr rebind(const Scopes& scopes, const BindingRules& rules);
+
+/// Whether the node's own step must keep its place among the other effects.
+bool hasOrderedEffect(const ExprNode& node, Purity& purity);
 
 /// Gives each step that has an effect a `let`, unless it ends its scope, so that the order of effects no
 /// longer hangs on the order of operands.

@@ -31,7 +31,7 @@ std::span<const Expr> operandsOf(const ExprNode& node) {
 }
 
 /// For each node with blocks: its operands, and then the nodes that those blocks use but that are evaluated
-/// outside them.
+/// outside them. They are in the order of evaluation, which is the order that their lines must be written in.
 PointerMap<Exprs> findOuterOperands(std::span<const ExprNode* const> nodes) {
   PointerMap<Exprs> outer;
   if (std::none_of(nodes.begin(), nodes.end() - 1, hasBlocks)) return outer;
@@ -45,13 +45,13 @@ PointerMap<Exprs> findOuterOperands(std::span<const ExprNode* const> nodes) {
     if (node->is<Let>() && node->as<Let>().value()->is<Function>())
       boundByLet.insert(node->as<Let>().value().get());
   }
+  PointerMap<std::vector<const ExprNode*>> ownersNeeding;
   const auto noteUse = [&](const ExprNode& used, const EvalScope* inner) {
-    if (isAtom(used) || &scopes.scopeOf(used) == inner) return;
-    while (inner->parent != &scopes.scopeOf(used)) inner = inner->parent;
-    if (boundByLet.contains(inner->owner)) return;
-    Exprs& operands = outer[inner->owner];
-    if (operands.empty()) operands.assign(operandsOf(*inner->owner).begin(), operandsOf(*inner->owner).end());
-    operands.emplace_back(&used);
+    const ExprNode* outermost = nullptr;
+    for (; !isAtom(used) && inner != &scopes.scopeOf(used); inner = inner->parent) {
+      if (!boundByLet.contains(inner->owner)) outermost = inner->owner;
+    }
+    if (outermost) ownersNeeding[&used].push_back(outermost);
   };
   for (const EvalStep& step : scopes.steps()) {
     const ExprNode& user = *step.node;
@@ -59,6 +59,15 @@ PointerMap<Exprs> findOuterOperands(std::span<const ExprNode* const> nodes) {
       noteUse(*user.children()[i], opensScope(user, i) ? &scopes.inner(user, i) : &scopes.scopeOf(user));
     }
   }
+  // The walk asks about each node at its first use.
+  postOrder(nodes.back(), [&](const ExprNode& used) {
+    for (const ExprNode* owner : ownersNeeding.get(&used)) {
+      Exprs& operands = outer[owner];
+      if (operands.empty()) operands.assign(operandsOf(*owner).begin(), operandsOf(*owner).end());
+      operands.emplace_back(&used);
+    }
+    return true;
+  });
   return outer;
 }
 
