@@ -75,6 +75,7 @@ std::vector<Pass> kernelPasses(const CompileOptions& options, const PassContext&
       scheduleHostKernels(options, techniques).atLevel(1),
       // After the schedules, which would not recognise a sum in blocks, and which block their own.
       blockLongSums().atLevel(0),
+      blockWrittenSums().atLevel(0),
       shareKernels().atLevel(0),
       // After sharing, since it depends on no weight and makes kernels several times larger.
       expandHostMath(options.cpu).atLevel(1),

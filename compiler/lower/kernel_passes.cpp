@@ -88,6 +88,17 @@ Pass blockLongSums() {
   });
 }
 
+Pass blockWrittenSums() {
+  return primFuncPass(
+      {"BlockWrittenSums", 0, {}, "Takes the long sums of a program's own PrimFuncs in blocks."},
+      [](const PrimFunc& function, const Module&, PassContext&) -> Expr {
+        if (placementOf(function)) return &function;
+        loop::Kernel kernel = *function.kernel;
+        schedule::sumWrittenKernelInBlocks(kernel);
+        return makePrimFunc(std::move(kernel), function.attrs, function.range());
+      });
+}
+
 Pass expandHostMath(const CpuTarget& cpu) {
   return kernelPass({"ExpandMath", 0, {}, "Writes the functions of libm as vector arithmetic."},
                     [cpu](KernelCall& call) {

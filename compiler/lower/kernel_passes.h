@@ -22,6 +22,7 @@ Pass scheduleHostKernels(const CompileOptions& options, schedule::Techniques tec
 
 /// Keeps accurate the long sums that no schedule took on.
 Pass blockLongSums();
+Pass blockWrittenSums();
 
 /// Keeps one of each set of kernels that differ only in their weights.
 Pass shareKernels();

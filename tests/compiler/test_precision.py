@@ -130,6 +130,22 @@ def test_a_long_sum_of_constants_keeps_its_digits(baton):
     assert got == pytest.approx(5000, rel=1e-6)
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O3"])
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-5), ("float16", 1e-3)])
+def test_a_long_sum_in_a_written_kernel_keeps_its_digits(baton, dtype, tolerance, level):
+    program = f"""prim def @totals(%x: Tensor[(n, 4), {dtype}]) {{
+      buffer %y: {dtype}[5];
+      %y[0] = sum(%k < %n, load(%x[%k, 0], 4));
+      %y[4] = sum(%k < %n, %x[%k, 0]);
+      return %y;
+    }}
+    def @main(%x: Tensor[(?, 4), {dtype}]) {{ @totals(%x) }}"""
+    x = np.full((200003, 4), 0.1, dtype)
+    np.testing.assert_allclose(
+        baton.run(program, {"x": x}, level)[0], float(x[0, 0]) * len(x), rtol=tolerance
+    )
+
+
 @pytest.mark.parametrize("depth", [0, 1, 511, 512, 513, 1500])
 def test_a_product_of_open_depth_takes_every_term_once(baton, depth):
     random = np.random.default_rng(0)

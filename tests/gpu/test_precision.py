@@ -39,6 +39,18 @@ def test_long_sums_keep_infinities(baton, target):
     np.testing.assert_array_equal(products, np.tile(want[:, None], 9))
 
 
+def test_a_written_kernel_keeps_a_long_sum_without_float64(baton, target):
+    program = """prim def @rows(%x: Tensor[(2, n), float32]) {
+      buffer %y: float32[2];
+      for %i in block_x(2) { for %t in thread_x(1) { %y[%i] = sum(%k < %n, %x[%i, %k]); } }
+      return %y;
+    }
+    def @main(%x: Tensor[(2, ?), float32]) { @rows(%x) }"""
+    assert "float64" not in baton("compile", "-", "--emit", "loops", *target, input=program).stdout
+    (got,) = baton.run(program, {"x": np.full((2, 300007), 0.1, np.float32)}, *target)
+    np.testing.assert_allclose(got, 30000.7, rtol=1e-5)
+
+
 def test_any_byte_but_zero_is_true(baton, target):
     program = """def @main(%p: Tensor[(41), bool], %q: Tensor[(41), bool], %bytes: Tensor[(41), uint8]) {
       %0 = (cast(%p, dtype="float32"), equal(%p, %q), logical_and(%p, %q), sum(cast(%p, dtype="int32")));

@@ -13,4 +13,8 @@ Scalar sumInBlocks(const Scalar& reduction, loop::Simplifier& simplifier);
 /// Does that to each reduction of a kernel.
 void sumInBlocks(loop::Kernel& kernel);
 
+/// The same for a program's own PrimFunc, whose sums may also be of vectors or 16-bit floats, or run on a
+/// GPU.
+void sumWrittenKernelInBlocks(loop::Kernel& kernel);
+
 }  // namespace baton::schedule

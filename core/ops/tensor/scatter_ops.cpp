@@ -1,4 +1,5 @@
 // Writing elements at positions that a tensor gives.
+#include "core/loop/compensated_sum.h"
 #include "core/ops/tensor/common.h"
 
 namespace baton::ops {
@@ -12,6 +13,63 @@ Scalar combined(std::string_view mode, const Scalar& present, const Scalar& upda
   // Relay averages with each update in turn, so later ones weigh more.
   return mode == "mean" ? (present + update) / 2 : update;
 }
+
+/// A copy of the first argument that takes updates, and then becomes the result.
+class Updated {
+ public:
+  /// `mostUpdates` is how many updates one element may get.
+  Updated(Lowering& k, std::string_view mode, const Scalar& mostUpdates) : k_(k), mode_(mode) {
+    const Buffer& data = k.arg(0);
+    // A total of 16-bit floats would stop growing.
+    const DType dtype = mode == "add" ? sumType(data.dtype()) : data.dtype();
+    values_ = k.compute(data.shape(), [&](const Index& at) { return cast(dtype, data.at(at)); }, "out");
+    if (mode == "add" && loop::mayBeLongSum(dtype, mostUpdates))
+      lost_ = k.compute(data.shape(), [&](const Index&) { return Scalar::ofReal(dtype, 0); }, "lost");
+  }
+
+  void update(const Index& at, const Scalar& value) {
+    const Scalar lost = lost_ ? k_.let(errorOf(at, value), "lost") : Scalar();
+    apply(at, value);
+    if (lost_) k_.store(lost_, at, lost);
+  }
+
+  /// Updates each element whose index starts with `slice`. A schedule vectorises only loops that hold a
+  /// single store.
+  void updateSlice(const Index& slice, loop::IndexFn value) {
+    const Index shape = entriesFrom(values_.shape(), slice.size());
+    if (shape.empty()) return update(slice, value({}));
+    const auto error = [&](const Index& within) {
+      return errorOf(concatenated(slice, within), value(within));
+    };
+    const Buffer errors = lost_ ? k_.compute(shape, error, "errors") : Buffer();
+    k_.forEach(shape, [&](const Index& within) { apply(concatenated(slice, within), value(within)); });
+    if (!lost_) return;
+    k_.forEach(shape,
+               [&](const Index& within) { k_.store(lost_, concatenated(slice, within), errors.at(within)); });
+  }
+
+  void finish() {
+    if (values_.dtype() == k_.output().dtype) return k_.yield(values_);
+    defineCopy(k_, values_);
+  }
+
+ private:
+  Scalar operand(const Index& at, const Scalar& value) const {
+    return lost_ ? cast(values_.dtype(), value) + lost_.at(at) : cast(values_.dtype(), value);
+  }
+  Scalar errorOf(const Index& at, const Scalar& value) const {
+    return additionError(values_.at(at), operand(at, value));
+  }
+  void apply(const Index& at, const Scalar& value) {
+    k_.store(values_, at, combined(mode_, values_.at(at), operand(at, value)));
+  }
+
+  Lowering& k_;
+  std::string_view mode_;
+  Buffer values_;
+  /// What rounding has taken from each total; null unless those may be long sums.
+  Buffer lost_;
+};
 
 void relateScatterElements(OpContext& ctx) {
   const TensorInfo data = ctx.tensor(0);
@@ -31,19 +89,20 @@ void relateScatterElements(OpContext& ctx) {
 }
 
 void scatterElements(Lowering& k, std::string_view mode) {
-  const Buffer &indices = k.arg(1), &updates = k.arg(2);
-  const Buffer result = defineCopy(k, k.arg(0));
-  const int axis = k.axis("axis", result.rank());
+  const Buffer &data = k.arg(0), &indices = k.arg(1), &updates = k.arg(2);
+  const int axis = k.axis("axis", data.rank());
+  Updated result(k, mode, indices.dim(axis));
   // Only updates that differ in nothing but their place on `axis` can meet.
   k.forEach(entries(indices.shape(), 0, axis), [&](const Index& outer) {
     k.loop(indices.dim(axis), [&](const Scalar& i) {
       k.forEach(entriesFrom(indices.shape(), axis + 1), [&](const Index& inner) {
         const Index at = withInserted(concatenated(outer, inner), axis, i);
-        const Index target = withEntry(at, axis, k.let(checkedPosition(k, indices.at(at), result.dim(axis))));
-        k.store(result, target, combined(mode, result.at(target), updates.at(at)));
+        const Index target = withEntry(at, axis, k.let(checkedPosition(k, indices.at(at), data.dim(axis))));
+        result.update(target, updates.at(at));
       });
     });
   });
+  result.finish();
 }
 
 void relateScatterNd(OpContext& ctx) {
@@ -62,20 +121,18 @@ void relateScatterNd(OpContext& ctx) {
 }
 
 void lowerScatterNd(Lowering& k) {
-  const Buffer &indices = k.arg(1), &updates = k.arg(2);
-  const Buffer result = defineCopy(k, k.arg(0));
+  const Buffer &data = k.arg(0), &indices = k.arg(1), &updates = k.arg(2);
+  const Index picks = entriesFrom(indices.shape(), 1);
+  Updated result(k, k.text("mode"), product(picks));
   const int count = static_cast<int>(indices.dim(0).integer());
-  k.nest(entriesFrom(indices.shape(), 1), [&](const Index& pick) {
+  k.nest(picks, [&](const Index& pick) {
     Index slice;
     for (int axis = 0; axis < count; ++axis) {
-      slice.push_back(k.let(checkedPosition(k, indices.at(withInserted(pick, 0, axis)), result.dim(axis))));
+      slice.push_back(k.let(checkedPosition(k, indices.at(withInserted(pick, 0, axis)), data.dim(axis))));
     }
-    k.forEach(entriesFrom(result.shape(), count), [&](const Index& within) {
-      const Index target = concatenated(slice, within);
-      k.store(result, target,
-              combined(k.text("mode"), result.at(target), updates.at(concatenated(pick, within))));
-    });
+    result.updateSlice(slice, [&](const Index& within) { return updates.at(concatenated(pick, within)); });
   });
+  result.finish();
 }
 
 OpDef elementScatter(std::string_view name, std::string_view doc, std::string_view attrsClass,
