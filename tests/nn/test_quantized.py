@@ -106,6 +106,10 @@ def test_products_pad_with_the_zero_point(calls, constant):
     )
     call = 'qnn.conv2d($0, $1, $2, $3, 1f, 1f, padding=[1, 2, 0, 1], groups=2, out_dtype="int32")'
     calls.add(call, [x, w, i32(131), zeros], want, constant=constant)
+    by_group = onnx(
+        "Conv", centred, w - f32([4, -9]).repeat(3)[:, None, None, None], pads=[1, 2, 0, 1], group=2
+    )
+    calls.add(call, [x, w, i32(131), i32([4, -9])], by_group.astype("int32"), constant=constant)
     for strides in [[1, 1], [2, 2]]:
         want = onnx("ConvTranspose", centred, w[:4] - f32(3), strides=strides).astype("int32")
         call = f'qnn.conv2d_transpose($0, $1, $2, $3, 1f, 1f, strides={strides}, out_dtype="int32")'
@@ -127,10 +131,13 @@ def test_products_pad_with_the_zero_point(calls, constant):
 
 
 @values_of("qnn.contrib_dense_pack")
-def test_a_product_with_a_packed_weight(calls):
+def test_a_product_with_a_packed_weight(calls, constant):
     x, w, zeros = calls.integers(5, 7, dtype="uint8"), calls.integers(6, 7), i32([1, -2, 3, 0, 5, 7])
     call = 'qnn.contrib_dense_pack($0, $1, 131, $2, 1f, 1f, weight_layout="NC3n", out_dtype="int32")'
-    calls.add(call, [x, relaid(w, "NC", "NC3n"), zeros], (i32(x) - 131) @ (w - zeros[:, None]).T)
+    calls.add(
+        call, [x, relaid(w, "NC", "NC3n"), zeros], (i32(x) - 131) @ (w - zeros[:, None]).T, constant=constant
+    )
+    calls.add(call, [x, relaid(w, "NC", "NC3n"), i32(5)], (i32(x) - 131) @ (i32(w) - 5).T, constant=constant)
     calls.check()
 
 

@@ -145,6 +145,18 @@ Expr legalizeMultiply(const Call& call) {
   return saturated(unlessZero("add", value, call.arg(7)), call.type().dtype());
 }
 
+/// The weight's zero point for each channel of a product's result, shaped to broadcast against that. Null if
+/// the channels lie in blocks, or their number is open.
+Expr weightZerosAlongResult(const Call& product) {
+  const std::optional<int> axis = resultChannelAxis(product);
+  const int64_t given = elementCount(product.arg(3)->type().shape()).value_or(0);
+  const int64_t channels = axis ? product.type().shape()[*axis] : 0;
+  if (given == 0 || channels < given) return {};
+  // The channels of a group may share a zero point.
+  const Expr zeros = makeCall("repeat", {product.arg(3)}, {{"repeats", channels / given}, {"axis", 0}});
+  return alongAxis(typed(zeros), *axis, product.type().rank());
+}
+
 /// Zero points come off before the product, so the padding is 0 as well.
 Expr legalizeProduct(const Call& call) {
   const DType result = call.type().dtype(), sum = result == kInt64 ? kInt64 : kInt32;
@@ -153,13 +165,23 @@ Expr legalizeProduct(const Call& call) {
     return call.arg(side)->type().dtype().bits == 8 && zero && std::abs(*zero) <= 256;
   };
   const DType operands = fitsInt16(0) && fitsInt16(1) ? kInt16 : sum;
+  const Expr data = Quantized{call.arg(0), {}, call.arg(2)}.centred(operands);
+  const auto productWith = [&](const Expr& weight) {
+    return makeCall(call.op->name.substr(1), {data, weight}, call.attrs.with("out_dtype", sum));
+  };
   const std::optional<int> axis = weightOutputAxis(call);
   const std::optional<int64_t> zeros = elementCount(call.arg(3)->type().shape());
-  if (zeros != 1 && (!axis || call.arg(1)->type().shape()[*axis] != zeros)) return {};
-  const Quantized data{call.arg(0), {}, call.arg(2)}, weight{call.arg(1), {}, call.arg(3), axis.value_or(0)};
-  const Expr product = makeCall(call.op->name.substr(1), {data.centred(operands), weight.centred(operands)},
-                                call.attrs.with("out_dtype", sum));
-  return result == sum ? product : makeCast(product, result);
+  Expr product;
+  if (zeros == 1 || (axis && call.arg(1)->type().shape()[*axis] == zeros)) {
+    product = productWith(Quantized{call.arg(1), {}, call.arg(3), axis.value_or(0)}.centred(operands));
+  } else if (const Expr resultZeros = weightZerosAlongResult(call)) {
+    // No axis of the weight matches its zero points, so they come off the result, once for each term.
+    const Expr weight = makeCast(call.arg(1), operands);
+    const Expr dataSums = productWith(makeCall("ones_like", {weight}));
+    product = makeCall("subtract",
+                       {productWith(weight), makeCall("multiply", {dataSums, makeCast(resultZeros, sum)})});
+  }
+  return !product || result == sum ? product : makeCast(product, result);
 }
 
 /// An operator on 8-bit values is a table of 256 results; null unless its scales and zero points are
@@ -244,7 +266,9 @@ Pass legalizeQnn() {
       {
           onCalls({"qnn.quantize"}, legalizeQuantize),
           onCalls({"qnn.dequantize"}, legalizeDequantize),
-          onCalls({"qnn.conv2d", "qnn.conv2d_transpose", "qnn.dense", "qnn.batch_matmul"}, legalizeProduct),
+          onCalls({"qnn.conv2d", "qnn.conv2d_transpose", "qnn.dense", "qnn.contrib_dense_pack",
+                   "qnn.batch_matmul"},
+                  legalizeProduct),
           rescaling({"qnn.requantize"}, legalizeRequantize),
           rescaling({"qnn.add", "qnn.subtract"}, legalizeSum),
           rescaling({"qnn.mul"}, legalizeMultiply),
