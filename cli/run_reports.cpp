@@ -5,15 +5,14 @@
 #include "compiler/driver/c_header.h"
 #include "compiler/driver/library.h"
 #include "compiler/inspect/inspection.h"
+#include "project/json_text.h"
 
 namespace baton::cli {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-std::string jsonText(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
-}
+std::string jsonLine(const Json& value) { return jsonText(value) + "\n"; }
 
 std::string sizeText(int64_t bytes) {
   if (bytes < 1024) return counted(bytes, "byte");
@@ -114,7 +113,7 @@ std::string describeLibrary(const BatonProgram& program, const std::string& path
                          ? strFormat(", and {} on the device", sizeText(program.device_workspace_bytes))
                          : "");
   }
-  return jsonText({{"library", path},
+  return jsonLine({{"library", path},
                    {"header", headerPathOf(path)},
                    {"code_bytes", program.code_bytes},
                    {"weight_bytes", program.weight_bytes},
@@ -140,7 +139,7 @@ std::string describeResults(std::span<const Tensor> results, const Inputs& input
       text += strFormat("{}: {} = {}\n", name, type, valuesText(results[i]));
     }
   }
-  return asJson ? jsonText({{"outputs", outputs}, {"random", inputs.random}}) : text;
+  return asJson ? jsonLine({{"outputs", outputs}, {"random", inputs.random}}) : text;
 }
 
 std::string describeTimings(const Timings& timings, const Inputs& inputs, bool asJson) {
@@ -158,7 +157,7 @@ std::string describeTimings(const Timings& timings, const Inputs& inputs, bool a
     report["peak_gflops"] = timings.peakOperations / 1e9;
     report["kernels"] = profileJson(timings);
   }
-  return jsonText(report);
+  return jsonLine(report);
 }
 
 }  // namespace baton::cli

@@ -7,6 +7,7 @@
 #include "core/support/characters.h"
 #include "core/support/strings.h"
 #include "project/explanations.h"
+#include "project/json_text.h"
 
 namespace baton {
 namespace {
@@ -24,7 +25,7 @@ Place placeOf(const FileReport& report, SourceRange range) {
   return {report.file->name(), report.file->locate(range.begin), report.file->locate(range.end)};
 }
 
-std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
+std::string dump(const Json& json) { return jsonText(json, 2) + "\n"; }
 
 Json located(const Place& place, Json object) {
   object["line"] = place.begin.line;

@@ -15,11 +15,7 @@ namespace {
 /// toml++ counts lines, and code points within them.
 uint32_t offsetOf(toml::source_position position, const SourceFile& file) {
   const SourceRange line = file.line(std::clamp<uint32_t>(position.line, 1, file.lineCount()));
-  uint32_t offset = line.begin;
-  for (uint32_t column = 1; column < position.column && offset < line.end; ++column) {
-    for (++offset; offset < line.end && isContinuation(file.text()[offset]);) ++offset;
-  }
-  return offset;
+  return line.begin + offsetOfColumn(file.text().substr(line.begin, line.end - line.begin), position.column);
 }
 
 SourceRange rangeOf(const toml::source_region& region, const SourceFile& file) {

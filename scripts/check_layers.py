@@ -26,12 +26,6 @@ ORDER = {
     "cli": ". commands",
 }
 
-# Includes that go against the order and are yet to be cut, as (from, to). One that no longer occurs is an error.
-EXCEPTIONS: set[tuple[str, str]] = {
-    ("core/ops/nn", "core/ops/image"),
-    ("core/ops/tensor", "core/ops/nn"),
-}
-
 LLVM_FOLDER = "compiler/codegen/llvm/"
 # The runtime goes into every compiled library, which has nothing else of Baton, so it has a layer of its own.
 SYSTEM_FILES = (
@@ -71,40 +65,35 @@ def misplaced_header(source: str, header: str) -> str | None:
     return None
 
 
-def faults(sources: Mapping[str, str], exceptions: set[tuple[str, str]]) -> Iterator[str]:
+def out_of_order(source: str, header: str) -> str | None:
+    if not (parted := parting(source, header)):
+        return None
+    parent, own, other = parted
+    order = ORDER.get(str(parent), "").split()
+    if "." in (own, other) and "." not in order:
+        return None
+    if own not in order or other not in order:
+        return f"give {parent / (other if own in order else own)} a place in ORDER"
+    return f"{parent / own} comes before {parent / other}" if order.index(own) < order.index(other) else None
+
+
+def faults(sources: Mapping[str, str]) -> Iterator[str]:
     """Takes each file's text by its path."""
-    stale = set(exceptions)
-
-    def out_of_order(source: str, header: str) -> str | None:
-        if header not in sources or not (parted := parting(source, header)):
-            return None
-        parent, own, other = parted
-        order = ORDER.get(str(parent), "").split()
-        if "." in (own, other) and "." not in order:
-            return None
-        edge = (str(parent / own), str(parent / other))
-        if edge in exceptions:
-            stale.discard(edge)
-            return None
-        if own not in order or other not in order:
-            return f"give {edge[own in order]} a place in ORDER"
-        return f"{edge[0]} comes before {edge[1]}" if order.index(own) < order.index(other) else None
-
     for source, text in sources.items():
         for number, line in enumerate(text.split("\n"), 1):
             if include := INCLUDE.match(line):
                 bracket, header = include.groups()
+                if bracket == '"' and header not in sources:
+                    continue
                 if fault := (out_of_order if bracket == '"' else misplaced_header)(source, header):
                     yield f"{source}:{number}: cannot include {header}: {fault}"
-    for own, other in sorted(stale):
-        yield f"scripts/check_layers.py: {own} no longer includes {other}: remove it from EXCEPTIONS"
 
 
 def main() -> int:
     root = Path(__file__).resolve().parent.parent
     patterns = ["*.c", "*.cpp", "*.h", "*.hpp", *(f":!{folder}" for folder in UNCHECKED)]
     paths = subprocess.check_output(["git", "ls-files", "--", *patterns], cwd=root, text=True).splitlines()
-    found = list(faults({path: (root / path).read_text() for path in paths}, EXCEPTIONS))
+    found = list(faults({path: (root / path).read_text() for path in paths}))
     for fault in found:
         print(fault)
     return 1 if found else 0

@@ -7,6 +7,7 @@
 #include "core/ir/source_info.h"
 #include "core/passes/transforms.h"
 #include "project/files.h"
+#include "project/json_text.h"
 
 namespace baton::cli::commands {
 namespace {
@@ -97,7 +98,7 @@ std::string asJson(const Program& program, const FunctionStatistics& all) {
     row.update(countsOf(layer));
     report["layers"].push_back(std::move(row));
   }
-  return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return jsonText(report, 2) + "\n";
 }
 
 int stats(const Arguments& arguments) {

@@ -6,6 +6,7 @@
 #include "compiler/host/kernel_table.h"
 #include "compiler/runtime/heap.h"
 #include "compiler/runtime/inspect.h"
+#include "core/support/characters.h"
 #include "project/outputs.h"
 
 namespace baton {
@@ -21,7 +22,7 @@ std::string cType(DType dtype) {
 class Identifiers {
  public:
   std::string fresh(const std::string& name) {
-    std::string identifier = cIdentifier(name);
+    std::string identifier = asIdentifier(name);
     while (!taken_.insert(identifier).second) identifier += strFormat("_{}", taken_.size());
     return identifier;
   }

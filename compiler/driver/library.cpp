@@ -8,6 +8,7 @@
 #include "compiler/driver/extern_libraries.h"
 #include "compiler/driver/linker.h"
 #include "compiler/driver/module_object.h"
+#include "core/support/characters.h"
 #include "project/files.h"
 
 namespace baton {
@@ -76,7 +77,7 @@ void claimLibrary(const std::string& path, Outputs outputs) {
 
 std::string libraryName(const std::string& path) {
   const std::string stem = fs::path(path).stem().string();
-  const std::string name = cIdentifier(stem.size() > 3 && stem.starts_with("lib") ? stem.substr(3) : stem);
+  const std::string name = asIdentifier(stem.size() > 3 && stem.starts_with("lib") ? stem.substr(3) : stem);
   return name == "baton" ? "baton_program" : name;
 }
 

@@ -280,11 +280,11 @@ int32_t FunctionTable::numberOf(const Expr& callee) {
            FunctionCompiler compiler(*this);
            if (constructor)
              return compiler.compileForwarder(
-                 *callee, module.findDataType(constructor->dataType)->find(name)->fields, false);
+                 *callee, module.findDataType(constructor->dataType)->find(name)->fields, /*flattens=*/false);
            if (const Function* function = module.findFunction(name))
              return compiler.compile(*function, std::make_shared<Scopes>(function));
            BATON_CHECK(kernels.find(name), "every global that is reached can run");
-           return compiler.compileForwarder(*callee, module.find(name)->type().params(), false);
+           return compiler.compileForwarder(*callee, module.find(name)->type().params(), /*flattens=*/false);
          });
 }
 
@@ -292,8 +292,9 @@ int32_t FunctionTable::addEntry(Symbol global) {
   const std::span<const Type> params = module.find(global)->type().params();
   if (std::none_of(params.begin(), params.end(), [](Type param) { return param.isTuple(); }))
     return numberOf(makeGlobal(global));
-  return add(
-      [=, this] { return FunctionCompiler(*this).compileForwarder(*makeGlobal(global), params, true); });
+  return add([=, this] {
+    return FunctionCompiler(*this).compileForwarder(*makeGlobal(global), params, /*flattens=*/true);
+  });
 }
 
 int32_t FunctionTable::addClosure(const Function& function, std::shared_ptr<const Scopes> scopes,

@@ -85,9 +85,7 @@ class Layout {
 /// A name for profilers, with nothing in it that could be taken for code.
 std::string entryName(const std::string& kernelName, size_t number) {
   constexpr size_t kLongest = 48;
-  std::string name = strFormat("k{}_{}", number, kernelName.substr(0, kLongest));
-  std::replace_if(name.begin(), name.end(), [](char c) { return !isAsciiLetter(c) && !isDigit(c); }, '_');
-  return name;
+  return asIdentifier(strFormat("k{}_{}", number, kernelName.substr(0, kLongest)));
 }
 
 class GpuAccelerator final : public Accelerator {

@@ -21,7 +21,7 @@ Type findOpaquePart(const Module& module, Type type, std::unordered_set<Symbol>*
   }
   if (!isData || !opened->insert(type.name()).second) return {};
   for (const ConstructorDef& constructor : module.findDataType(type.name())->constructors) {
-    if (const Type found = findOpaquePart(module, Type::tuple(constructor.fields), opened, true))
+    if (const Type found = findOpaquePart(module, Type::tuple(constructor.fields), opened, /*isField=*/true))
       return found;
   }
   return {};

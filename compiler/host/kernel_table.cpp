@@ -89,12 +89,6 @@ BatonKernel describeKernel(ProgramWriter& writer, const KernelInfo& info) {
 
 }  // namespace
 
-std::string cIdentifier(std::string_view name) {
-  std::string identifier = !name.empty() && isAsciiLetter(name.front()) ? "" : "v";
-  for (const char c : name) identifier += isAsciiLetter(c) || isDigit(c) ? c : '_';
-  return identifier;
-}
-
 std::vector<BatonTensorType> describeSignature(ProgramWriter& writer, std::span<const Type> tensors,
                                                std::span<const std::string> names) {
   std::map<int64_t, int64_t> symbolic;
@@ -152,7 +146,7 @@ KernelTable::KernelTable(const Module& module, std::span<const Symbol> roots, Ac
         requireTensors(Type::tuple({type.params().begin(), type.params().end()}), what, function->range());
     info.results = requireTensors(type.result(), what, function->range());
     const std::string symbol = strFormat("{}_{}_{}", symbolPrefix, kernels_.size(),
-                                         cIdentifier(name.str().substr(0, kMostNameLength)));
+                                         asIdentifier(name.str().substr(0, kMostNameLength)));
     if (accelerator && !info.isExtern()) info.device = accelerator->add(function->as<PrimFunc>(), symbol);
     if (!info.hostCode()) continue;
     info.symbol = static_cast<int32_t>(symbols_.size());

@@ -59,9 +59,6 @@ class KernelTable {
   size_t firstExtern_ = 0;
 };
 
-/// Letters, digits and underscores, starting with a letter.
-std::string cIdentifier(std::string_view name);
-
 /// The types of a signature, with its unknown extents numbered as `BatonTensorType::dims` wants.
 std::vector<BatonTensorType> describeSignature(ProgramWriter& writer, std::span<const Type> tensors,
                                                std::span<const std::string> names = {});

@@ -1,15 +1,14 @@
 #include <nlohmann/json.hpp>
 
 #include "compiler/inspect/reports.h"
+#include "project/json_text.h"
 
 namespace baton {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-std::string dump(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
-}
+std::string dump(const Json& value) { return jsonText(value) + "\n"; }
 
 Json placeJson(const ComparisonReport::Place& place) {
   return {{"name", place.label},

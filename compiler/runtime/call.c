@@ -81,15 +81,16 @@ static bool accept_arguments(BatonContext* context, const BatonEntry* entry, con
   }
   int32_t bound = 0;
   for (int32_t i = 0; i < input_count; ++i) {
-    if (!check_argument(context, BATON_ITEMS(BatonTensorType, program, entry->inputs) + i, &inputs[i], true,
-                        &bound))
+    if (!check_argument(context, BATON_ITEMS(BatonTensorType, program, entry->inputs) + i, &inputs[i],
+                        /*is_input=*/true, &bound))
       return false;
     if (!(context->reads[i] = import_input(context, &inputs[i]))) return false;
   }
   for (int32_t i = 0; context->outputs && i < context->output_count; ++i) {
     const BatonTensorType* type = BATON_ITEMS(BatonTensorType, program, entry->outputs) + i;
     bound = 0;
-    if (context->outputs[i].data && !check_argument(context, type, &context->outputs[i], false, &bound))
+    if (context->outputs[i].data &&
+        !check_argument(context, type, &context->outputs[i], /*is_input=*/false, &bound))
       return false;
   }
   return true;

@@ -63,7 +63,7 @@ static BatonDeviceBlock* new_device_block(BatonContext* context, int size_class)
   if (!block) return baton_fail_for_memory(context), NULL;
   void* buffer = allocate_buffer(context, (int64_t)baton_class_bytes(size_class));
   if (!buffer) return baton_unreserve(block, sizeof *block), NULL;
-  *block = (BatonDeviceBlock){buffer, size_class, false, NULL, context->device->blocks};
+  *block = (BatonDeviceBlock){.buffer = buffer, .size_class = size_class, .next = context->device->blocks};
   return context->device->blocks = block;
 }
 

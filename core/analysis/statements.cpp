@@ -7,12 +7,11 @@
 #include "core/analysis/equality.h"
 #include "core/ir/make.h"
 #include "core/ir/traverse.h"
+#include "core/support/characters.h"
 #include "core/text/printer.h"
 
 namespace baton {
 namespace {
-
-bool isNameCharacter(char c) { return std::isalnum(static_cast<unsigned char>(c)) || c == '_'; }
 
 /// Prints as a digest, since a tensor's number in the metadata says nothing about its value.
 class Digest final : public ConstantData {
@@ -41,9 +40,7 @@ Attrs significantAttrs(const Call& call) {
 Expr plainFunction(const Expr& function) {
   std::unordered_map<std::string, int> takenNames;
   const auto rename = [&](const Var& var) {
-    std::string stem = var.name;
-    std::replace_if(stem.begin(), stem.end(), [](char c) { return !isNameCharacter(c); }, '_');
-    if (stem.empty() || !std::isalpha(static_cast<unsigned char>(stem[0]))) stem.insert(0, "v");
+    const std::string stem = asIdentifier(var.name);
     std::string name = stem;
     while (!takenNames.try_emplace(name).second) name = strFormat("{}_{}", stem, ++takenNames[stem]);
     return makeVar(name, var.annotation == var.type() ? Type() : var.annotation, var.range(), var.attrs);
@@ -89,7 +86,7 @@ Line splitNames(std::string_view text, std::string_view function, std::set<std::
     } else if (text[at] == '"') {
       isQuoted = !isQuoted;
     } else if (text[at] == '%' && !isQuoted) {
-      const size_t end = std::find_if_not(text.begin() + at + 1, text.end(), isNameCharacter) - text.begin();
+      const size_t end = std::find_if_not(text.begin() + at + 1, text.end(), isWordCharacter) - text.begin();
       line.isNew.push_back(
           seen.insert(line.names.emplace_back(function).append(text.substr(at, end - at))).second);
       line.pieces.emplace_back();

@@ -117,7 +117,7 @@ bool Simplifier::isNonNegative(const Polynomial& polynomial) {
                        [&](int atom) { return atoms_[atom].limit.node(); });
   };
   return std::any_of(polynomial.terms().begin(), polynomial.terms().end(), hasSymbolicLimit) &&
-         boundsOf(extreme(polynomial, false)).low >= 0;
+         boundsOf(extreme(polynomial, /*largest=*/false)).low >= 0;
 }
 
 bool Simplifier::isBelow(const Polynomial& value, const Polynomial& limit) {

@@ -67,16 +67,16 @@ Polynomial Simplifier::quotient(const Polynomial& dividend, const Term& divisor)
   if (rest.terms().empty() || isBelow(rest, divisor)) return whole;
   if (const auto digits = splitDigits(rest, divisor)) return whole + quotient(digits->high, digits->radix);
   if (const std::optional<int> atom = rest.asAtom()) {
-    const auto inner = asDivision(*atom, false);
+    const auto inner = asDivision(*atom, /*isRemainder=*/false);
     if (inner && inner->second.coefficient < Interval::kUnbounded / divisor.coefficient) {
       return whole + quotient(inner->first, (Polynomial(inner->second) * divisor).terms()[0]);
     }
-    const auto wrapped = asDivision(*atom, true);
+    const auto wrapped = asDivision(*atom, /*isRemainder=*/true);
     if (const auto radix = wrapped ? wrapped->second.dividedBy(divisor) : std::nullopt) {
       return whole + remainder(quotient(wrapped->first, divisor), *radix);
     }
   }
-  return whole + divisionAtom(false, rest, divisor);
+  return whole + divisionAtom(/*isRemainder=*/false, rest, divisor);
 }
 
 Polynomial Simplifier::remainder(const Polynomial& dividend, const Term& divisor) {
@@ -85,16 +85,16 @@ Polynomial Simplifier::remainder(const Polynomial& dividend, const Term& divisor
   if (const auto digits = splitDigits(rest, divisor)) {
     return remainder(digits->high, digits->radix) * digits->unit + digits->low;
   }
-  const auto wrapped = rest.asAtom() ? asDivision(*rest.asAtom(), true) : std::nullopt;
+  const auto wrapped = rest.asAtom() ? asDivision(*rest.asAtom(), /*isRemainder=*/true) : std::nullopt;
   if (wrapped && wrapped->second.dividedBy(divisor)) return remainder(wrapped->first, divisor);
-  return divisionAtom(true, rest, divisor);
+  return divisionAtom(/*isRemainder=*/true, rest, divisor);
 }
 
 /// Turns `x / a * a + x % a` into `x`, and `x / a % b * a + x % a` into `x % (a * b)`.
 Polynomial Simplifier::rejoinDigits(Polynomial polynomial) {
   for (const Term& term : polynomial.terms()) {
     for (const int atom : term.atoms) {
-      const auto low = asDivision(atom, true);
+      const auto low = asDivision(atom, /*isRemainder=*/true);
       if (!low || polynomial.terms().size() < 2) continue;
       const auto& [x, a] = *low;
       const Polynomial scale = *term.dividedBy({{atom}, 1}), high = quotient(x, a);
@@ -109,7 +109,7 @@ Polynomial Simplifier::rejoinDigits(Polynomial polynomial) {
       if (auto result = replaced(high, x)) return *result;
       for (const Term& other : polynomial.terms()) {
         for (const int upper : other.atoms) {
-          const auto middle = asDivision(upper, true);
+          const auto middle = asDivision(upper, /*isRemainder=*/true);
           if (!middle || !(middle->first - high).terms().empty()) continue;
           const Polynomial joined = remainder(x, (Polynomial(a) * middle->second).terms().at(0));
           if (auto result = replaced(Polynomial::ofAtom(upper), joined)) return *result;

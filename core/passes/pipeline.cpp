@@ -21,7 +21,7 @@ Pass standardPipeline(const PipelineOptions& options) {
       passes::foldConstant(compiling),
       passes::simplifyExpr().atLevel(1),
       passes::foldExplicitPadding().atLevel(2),
-      passes::foldScaleAxis(true),
+      passes::foldScaleAxis(/*constantWeightsOnly=*/true),
   };
   if (options.fastMath) members.push_back(passes::fastMath(!compiling).atLevel(1));
   // The simplifications leave constants to fold, and equal values that were spelled differently.

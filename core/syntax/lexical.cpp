@@ -12,9 +12,6 @@ namespace {
 
 constexpr size_t npos = std::string_view::npos;
 
-bool isLetter(char c) { return isAsciiLetter(c) || c == '_'; }
-bool isWordCharacter(char c) { return isLetter(c) || isDigit(c); }
-
 /// Where a span's comment ends, given the end of its first `*/`. Mirrors `scanRestOfSpan` in
 /// core/grammar/src/tokens.h.
 size_t spanEnd(std::string_view text, size_t end) {
@@ -73,7 +70,7 @@ std::string_view withoutPosition(std::string_view span) {
 
 /// Whether the scanner takes the whole name as one token both where it is bound and where it is used.
 bool readsBackRaw(char sigil, std::string_view name) {
-  if (name.empty() || !isLetter(name.front()) || !isWordCharacter(name.back())) return false;
+  if (name.empty() || !isWordStart(name.front()) || !isWordCharacter(name.back())) return false;
   for (size_t i = 1; i + 1 < name.size(); ++i) {
     if (isWordCharacter(name[i])) continue;
     if (name.substr(i, 2) == "::" && isWordCharacter(name[i + 2])) {
@@ -221,7 +218,7 @@ std::string spellName(char sigil, std::string_view name) {
 }
 
 bool isIdentifier(std::string_view text) {
-  return !text.empty() && isLetter(text.front()) &&
+  return !text.empty() && isWordStart(text.front()) &&
          std::all_of(text.begin(), text.end(), [](char c) { return isWordCharacter(c) || c == '.'; });
 }
 

@@ -160,7 +160,7 @@ ParsedText parseInRuns(std::string_view text) {
   std::vector<Run> runs = text.size() < 4 * kRunBytes ? std::vector<Run>() : guessRuns(text);
   runOnAllProcessors(runs.size(), [&](size_t index) {
     Run& run = runs[index];
-    run.parsed = parseItems(text, run.range, run.list, false, kHalfDepth);
+    run.parsed = parseItems(text, run.range, run.list, /*closes=*/false, kHalfDepth);
     if (run.parsed && !run.parsed->faults.empty()) run.parsed.reset();
     if (run.parsed) run.parsed->records.shrink_to_fit();
   });
@@ -173,7 +173,7 @@ ParsedText parseInRuns(std::string_view text) {
   constexpr int kMostTries = 3;
   for (int tries = 0; tries < kMostTries && !runs.empty(); ++tries) {
     const ParsedText outline = parseWithGrammar(cutRuns(text, runs));
-    placeRuns(runs, outline, {nullptr, outline.records.data()}, false, 0);
+    placeRuns(runs, outline, {nullptr, outline.records.data()}, /*isArgument=*/false, 0);
     if (dropMisplaced(runs)) continue;
     ParsedText joined = Joiner(outline, runs).join();
     joined.records.front().range = {0, static_cast<uint32_t>(text.size())};

@@ -15,9 +15,7 @@ namespace {
 constexpr size_t npos = std::string_view::npos;
 constexpr size_t kMaxNameBytes = 512;
 
-bool isWordByte(char c) {
-  return isAsciiLetter(c) || isDigit(c) || c == '_' || static_cast<uint8_t>(c) >= 0x80;
-}
+bool isWordByte(char c) { return isWordCharacter(c) || static_cast<uint8_t>(c) >= 0x80; }
 bool isOneOf(char c, std::string_view set) { return set.find(c) != npos; }
 
 /// Whether no name goes on into `rest`.

@@ -100,8 +100,8 @@ class Reparser {
     if (faultAt(head.end + 1) != faultAt(head.end) || replaced_.begin < records_[definition + 1].range.begin)
       return false;
     const std::string alone = std::string(text_.substr(head.begin, head.end + shift_ - head.begin)) + "{_}";
-    std::optional<ParsedText> fresh =
-        parseItems(alone, {0, static_cast<uint32_t>(alone.size())}, SyntaxKind::File, false, kMaxSyntaxDepth);
+    std::optional<ParsedText> fresh = parseItems(alone, {0, static_cast<uint32_t>(alone.size())},
+                                                 SyntaxKind::File, /*closes=*/false, kMaxSyntaxDepth);
     if (!fresh || !fresh->faults.empty() || fresh->records.front().size != fresh->records.size())
       return false;
     fresh->records.erase(fresh->records.end() - 2, fresh->records.end());

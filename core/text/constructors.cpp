@@ -5,8 +5,8 @@
 namespace baton {
 
 ConstructorTable::ConstructorTable(const Module& module) {
-  add(module, false);
-  if (module.library) add(*module.library, true);
+  add(module, /*isStandard=*/false);
+  if (module.library) add(*module.library, /*isStandard=*/true);
 }
 
 void ConstructorTable::add(const Module& module, bool isStandard) {

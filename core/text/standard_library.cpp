@@ -248,8 +248,6 @@ std::unordered_set<std::string_view> libraryNames() {
 
 }  // namespace
 
-std::string_view standardLibraryText() { return kText; }
-
 const Module& standardLibrary() {
   static const Module* const kLibrary = [] {
     ReadResult read =

@@ -15,7 +15,4 @@ const Module& standardLibrary();
 /// The library if the file may use one of its names, else null, which spares most runs that millisecond.
 const Module* standardLibraryFor(const SyntaxTree& syntax);
 
-/// The library's source, with a comment above each definition.
-std::string_view standardLibraryText();
-
 }  // namespace baton

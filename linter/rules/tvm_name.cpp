@@ -8,14 +8,13 @@
 namespace baton::rules {
 namespace {
 
-bool isLetter(char c) { return isAsciiLetter(c) || c == '_'; }
-bool isNameCharacter(char c) { return isLetter(c) || isDigit(c) || c == '/'; }
+bool isNameCharacter(char c) { return isWordCharacter(c) || c == '/'; }
 
 bool startsBadly(std::string_view name, NameKind kind) {
   const bool isType = kind == NameKind::DataType || kind == NameKind::TypeParameter;
   const bool readsAsBuiltInType = name == "Tensor" || name.starts_with("int") || name.starts_with("uint") ||
                                   name.starts_with("float") || name.starts_with("bool");
-  return name.empty() || !isLetter(name.front()) || name.starts_with("inff") ||
+  return name.empty() || !isWordStart(name.front()) || name.starts_with("inff") ||
          (isType && readsAsBuiltInType) ||
          isOneOf(name, {"def", "fn", "let", "if", "else", "match", "type", "extern", "free_var", "ref",
                         "ref_read", "ref_write", "True", "False"});

@@ -42,11 +42,8 @@ std::vector<std::string> argumentsOf(const Invocation& invocation) {
 /// Reads a place as the command line gives it: counted from 1, in code points.
 uint32_t offsetOf(const SourceFile& source, const Json& line, const Json& column) {
   const SourceRange range = source.line(std::clamp(line.index(), 1U, source.lineCount()));
-  uint32_t offset = range.begin;
-  for (uint32_t left = column.index(); left > 1 && offset < range.end; --left) {
-    while (++offset < range.end && isContinuation(source.text()[offset])) continue;
-  }
-  return offset;
+  return range.begin +
+         offsetOfColumn(source.text().substr(range.begin, range.end - range.begin), column.index());
 }
 
 Diagnostics reportedErrors(const Invocation& invocation, const Json& report) {

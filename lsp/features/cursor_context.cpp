@@ -11,9 +11,7 @@ namespace {
 
 constexpr std::string_view kBlanks = " \t\r\n";
 
-bool isWordByte(char byte) {
-  return (byte & 0x80) || isAsciiLetter(byte) || isDigit(byte) || byte == '_' || byte == '.';
-}
+bool isWordByte(char byte) { return (byte & 0x80) || isWordCharacter(byte) || byte == '.'; }
 
 /// The end of the comment, string, word or punctuation that starts at `at`.
 size_t tokenEnd(std::string_view text, size_t at) {

@@ -17,7 +17,7 @@ JsonText definition(Request& request) {
 JsonText references(Request& request) {
   Document& document = request.document();
   std::vector<Occurrence> found = occurrencesAt(document, request.offset());
-  if (!request.params["context"]["includeDeclaration"].flag(true)) {
+  if (!request.params["context"]["includeDeclaration"].flag(/*otherwise=*/true)) {
     std::erase_if(found, [](const Occurrence& each) { return each.isDefinition; });
   }
   return JsonText::array(found, [&](const Occurrence& each) { return encodeLocation(document, each.range); });

@@ -6,6 +6,7 @@
 
 #include "core/support/strings.h"
 #include "lsp/protocol/rpc_error.h"
+#include "project/json_text.h"
 
 namespace baton::lsp {
 namespace {
@@ -19,8 +20,6 @@ const Value& valueOf(const std::shared_ptr<const void>& pointer) {
   static const Value kNull;
   return pointer ? *static_cast<const Value*>(pointer.get()) : kNull;
 }
-
-std::string dumped(const Value& value) { return value.dump(-1, ' ', false, Value::error_handler_t::replace); }
 
 /// Where the string whose opening quote is at `at` ends, or `npos`.
 size_t closingQuote(std::string_view text, size_t at) {
@@ -55,7 +54,7 @@ JsonText::JsonText(std::string_view text) {
   if (std::all_of(text.begin(), text.end(), needsNoEscape)) {
     text_.append(1, '"').append(text).append(1, '"');
   } else {
-    text_ = dumped(text);
+    text_ = jsonText(Value(text));
   }
 }
 
@@ -97,7 +96,7 @@ void JsonText::insert(std::string_view key, const JsonText& value) {
 
 std::optional<Json> Json::parse(std::string_view text) {
   if (nestsTooDeeply(text)) return std::nullopt;
-  auto value = std::make_shared<const Value>(Value::parse(text, nullptr, false));
+  auto value = std::make_shared<const Value>(Value::parse(text, nullptr, /*allow_exceptions=*/false));
   if (value->is_discarded()) return std::nullopt;
   return Json(std::move(value), "message");
 }
@@ -159,6 +158,6 @@ bool Json::lists(std::string_view text) const {
                      [&](const Json& item) { return item.isString() && item.string() == text; });
 }
 
-JsonText Json::text() const { return isNull() ? JsonText() : JsonText::raw(dumped(valueOf(value_))); }
+JsonText Json::text() const { return isNull() ? JsonText() : JsonText::raw(jsonText(valueOf(value_))); }
 
 }  // namespace baton::lsp

@@ -25,7 +25,7 @@ ClientCapabilities ClientCapabilities::read(const Json& capabilities) {
 }
 
 Settings Settings::read(const Json& options) {
-  Settings settings{.trusted = options["trusted"].flag(true),
+  Settings settings{.trusted = options["trusted"].flag(/*otherwise=*/true),
                     .clientShowsResults = options["clientShowsResults"].flag()};
   settings.update(options);
   return settings;

@@ -7,9 +7,9 @@ import pytest
 HEADERS = dict.fromkeys(["core/ir/a.h", "core/types/a.h", "core/new/a.h", "cli/a.h", "cli/commands/a.h"], "")
 
 
-def faults(baton, path, header, exceptions=()):
+def faults(baton, path, header):
     check = runpy.run_path(baton.root / "scripts" / "check_layers.py")["faults"]
-    return list(check({**HEADERS, path: f"// First.\n#include {header}\n"}, set(exceptions)))
+    return list(check({**HEADERS, path: f"// First.\n#include {header}\n"}))
 
 
 @pytest.mark.parametrize(
@@ -30,9 +30,3 @@ def faults(baton, path, header, exceptions=()):
 def test_an_include_keeps_to_its_layer(baton, path, header, fault):
     expected = [f"{path}:2: cannot include {header[1:-1]}: {fault}"] if fault else []
     assert faults(baton, path, header) == expected
-
-
-def test_an_exception_holds_until_it_is_stale(baton):
-    exceptions = [("core/ir", "core/types")]
-    assert faults(baton, "core/ir/b.cpp", '"core/types/a.h"', exceptions) == []
-    assert "remove it from EXCEPTIONS" in faults(baton, "core/ir/b.cpp", "<vector>", exceptions)[0]

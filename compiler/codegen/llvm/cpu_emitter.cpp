@@ -33,7 +33,7 @@ struct KernelState {
 llvm::Function& declareFunction(llvm::Module& module, const llvm::Twine& name,
                                 llvm::ArrayRef<llvm::Type*> params, llvm::GlobalValue::LinkageTypes linkage) {
   llvm::FunctionType* type =
-      llvm::FunctionType::get(llvm::Type::getInt32Ty(module.getContext()), params, false);
+      llvm::FunctionType::get(llvm::Type::getInt32Ty(module.getContext()), params, /*isVarArg=*/false);
   llvm::Function* function = llvm::Function::Create(type, linkage, name, module);
   function->setDoesNotThrow();
   function->setAlignment(llvm::Align(64));
@@ -124,7 +124,7 @@ class CpuEmitter final : public LlvmEmitter {
     std::vector<llvm::Type*> types;
     for (const Value* argument : arguments) types.push_back(argument->getType());
     Value* service = loadWord(ir_.getPtrTy(), services_, offset / sizeof(void*));
-    return ir_.CreateCall(llvm::FunctionType::get(result, types, false), service, arguments);
+    return ir_.CreateCall(llvm::FunctionType::get(result, types, /*isVarArg=*/false), service, arguments);
   }
 
   void returnIf(Value* condition, Value* status) {

@@ -249,7 +249,7 @@ Value* LlvmEmitter::emitIntrinsic(const Scalar& call) {
     for (const Scalar& operand : call.operands())
       types.push_back(overloadType(typeOf(operand.dtype()), operand.dtype()));
     llvm::FunctionType* type =
-        llvm::FunctionType::get(overloadType(typeOf(call.dtype()), call.dtype()), types, false);
+        llvm::FunctionType::get(overloadType(typeOf(call.dtype()), call.dtype()), types, /*isVarArg=*/false);
     if (!llvm::Intrinsic::getIntrinsicSignature(id, type, overloads))
       refuseIntrinsic(call, "takes other types");
   }

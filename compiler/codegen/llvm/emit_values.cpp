@@ -171,7 +171,7 @@ Value* LlvmEmitter::arithmetic(Opcode op, DType dtype, Value* a, Value* b) {
   if (!dtype.isBool() || isLogical || loop::isComparison(op))
     return integerArithmetic(op, dtype.isSigned(), a, b);
   a = toMemory(a);
-  return fromMemory(integerArithmetic(op, false, a, b ? toMemory(b) : nullptr), dtype);
+  return fromMemory(integerArithmetic(op, /*isSigned=*/false, a, b ? toMemory(b) : nullptr), dtype);
 }
 
 Value* LlvmEmitter::integerArithmetic(Opcode op, bool isSigned, Value* a, Value* b) {
@@ -319,9 +319,9 @@ Value* LlvmEmitter::emitMath(Opcode op, llvm::ArrayRef<Value*> operands) {
   const std::string name =
       strFormat("{}{}", op == Opcode::Rem ? "fmod" : loop::opcodeName(op), type->isFloatTy() ? "f" : "");
   const std::vector<llvm::Type*> params(operands.size(), type);
-  llvm::CallInst* call = ir_.CreateCall(
-      function_.getParent()->getOrInsertFunction(name, llvm::FunctionType::get(type, params, false)),
-      operands);
+  llvm::CallInst* call = ir_.CreateCall(function_.getParent()->getOrInsertFunction(
+                                            name, llvm::FunctionType::get(type, params, /*isVarArg=*/false)),
+                                        operands);
   call->setDoesNotAccessMemory();
   call->setDoesNotThrow();
   call->addFnAttr(llvm::Attribute::WillReturn);

@@ -77,9 +77,10 @@ class PtxEmitter final : public LlvmEmitter {
     llvm::Module& module = *function_.getParent();
     llvm::GlobalVariable* shared = module.getNamedGlobal("block_memory");
     if (!shared) {
-      shared = new llvm::GlobalVariable(module, llvm::ArrayType::get(ir_.getInt8Ty(), 0), false,
-                                        llvm::GlobalValue::ExternalLinkage, nullptr, "block_memory", nullptr,
-                                        llvm::GlobalValue::NotThreadLocal, kSharedSpace);
+      shared =
+          new llvm::GlobalVariable(module, llvm::ArrayType::get(ir_.getInt8Ty(), 0), /*isConstant=*/false,
+                                   llvm::GlobalValue::ExternalLinkage, nullptr, "block_memory", nullptr,
+                                   llvm::GlobalValue::NotThreadLocal, kSharedSpace);
       shared->setAlignment(llvm::Align(1024));
     }
     return ir_.CreateConstGEP1_64(ir_.getInt8Ty(), shared, entry_.sharedOffsets.get(buffer.node()));
@@ -114,9 +115,10 @@ class PtxEmitter final : public LlvmEmitter {
       type = llvm::StructType::get(ir_.getContext(), std::vector<llvm::Type*>(result.lanes, type));
     std::vector<llvm::Type*> types;
     for (const Value* operand : operands) types.push_back(operand->getType());
-    llvm::CallInst* call = ir_.CreateCall(
-        llvm::InlineAsm::get(llvm::FunctionType::get(type, types, false), text, constraints, !isPure),
-        operands);
+    llvm::CallInst* call =
+        ir_.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(type, types, /*isVarArg=*/false), text,
+                                            constraints, !isPure),
+                       operands);
     call->setDoesNotThrow();
     call->setConvergent();
     if (isPure) call->setDoesNotAccessMemory();
@@ -244,9 +246,9 @@ void addEntry(llvm::Module& module, const gpu::Entry& entry, int architecture) {
   llvm::LLVMContext& context = module.getContext();
   std::vector<llvm::Type*> params(entry.buffers.size(), llvm::PointerType::get(context, 0));
   params.resize(params.size() + entry.extents.size(), llvm::Type::getInt64Ty(context));
-  llvm::Function* function =
-      llvm::Function::Create(llvm::FunctionType::get(llvm::Type::getVoidTy(context), params, false),
-                             llvm::Function::ExternalLinkage, entry.name, module);
+  llvm::Function* function = llvm::Function::Create(
+      llvm::FunctionType::get(llvm::Type::getVoidTy(context), params, /*isVarArg=*/false),
+      llvm::Function::ExternalLinkage, entry.name, module);
   function->setCallingConv(llvm::CallingConv::PTX_Kernel);
   function->addFnAttr("nvvm.maxntid", std::to_string(entry.threads));
   PtxEmitter(*function, entry, architecture).emitEntry();

@@ -148,16 +148,16 @@ static void opencl_release(void* state, void* buffer) { ((OpenCl*)state)->api.cl
 static int opencl_upload(void* state, BatonAddress to, const void* from, int64_t bytes) {
   OpenCl* cl = state;
   if (bytes == 0) return 0;
-  const int error =
-      cl->api.clEnqueueWriteBuffer(cl->queue, to.buffer, true, to.offset, bytes, from, 0, NULL, NULL);
+  const int error = cl->api.clEnqueueWriteBuffer(cl->queue, to.buffer, /*blocking=*/true, to.offset, bytes,
+                                                 from, 0, NULL, NULL);
   return opencl_check(cl, error, "copy to the device");
 }
 
 static int opencl_download(void* state, void* to, BatonAddress from, int64_t bytes) {
   OpenCl* cl = state;
   if (bytes == 0) return 0;
-  const int error =
-      cl->api.clEnqueueReadBuffer(cl->queue, from.buffer, true, from.offset, bytes, to, 0, NULL, NULL);
+  const int error = cl->api.clEnqueueReadBuffer(cl->queue, from.buffer, /*blocking=*/true, from.offset, bytes,
+                                                to, 0, NULL, NULL);
   return opencl_check(cl, error, "copy from the device");
 }
 

@@ -47,9 +47,10 @@ Dot chooseForIntegers(const Contraction& contraction, const CpuTarget& cpu) {
   const std::string bits = std::to_string(cpu.vectorBytes * 8);
   const bool hasVnni = cpu.has("avx512vnni") || (cpu.has("avxvnni") && cpu.vectorBytes <= 32);
   if (left.high - left.low <= 255 && fits(right, kInt8)) {
-    if (hasVnni) return {kUInt8, kInt8, kInt32, 4, "llvm.x86.avx512.vpdpbusd." + bits, false, -left.low};
+    if (hasVnni)
+      return {kUInt8, kInt8, kInt32, 4, "llvm.x86.avx512.vpdpbusd." + bits, /*addsAfter=*/false, -left.low};
     if (cpu.has("dotprod") && cpu.vectorBytes == 16)
-      return {kInt8, kInt8, kInt32, 4, "llvm.aarch64.neon.sdot", false, -left.low - 128};
+      return {kInt8, kInt8, kInt32, 4, "llvm.aarch64.neon.sdot", /*addsAfter=*/false, -left.low - 128};
   }
   if (fits(left, kInt16) && fits(right, kInt16)) {
     if (hasVnni) return {kInt16, kInt16, kInt32, 2, "llvm.x86.avx512.vpdpwssd." + bits};

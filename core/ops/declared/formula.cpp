@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "core/ops/declared/formula_values.h"
+#include "core/support/characters.h"
 
 namespace baton {
 namespace {
@@ -34,8 +35,6 @@ Term logical(bool isOr, Term left, Term right) {
     return isOr ? truth || truthOf(right(ctx)) : truth && truthOf(right(ctx));
   };
 }
-
-bool isWordCharacter(char c) { return std::isalnum(static_cast<unsigned char>(c)) || c == '_'; }
 
 class Parser {
  public:
@@ -82,12 +81,12 @@ class Parser {
   }
   Term disjunction() {
     Term term = conjunction();
-    while (accept("or")) term = logical(true, std::move(term), conjunction());
+    while (accept("or")) term = logical(/*isOr=*/true, std::move(term), conjunction());
     return term;
   }
   Term conjunction() {
     Term term = negation();
-    while (accept("and")) term = logical(false, std::move(term), negation());
+    while (accept("and")) term = logical(/*isOr=*/false, std::move(term), negation());
     return term;
   }
   Term negation() {

@@ -1,7 +1,7 @@
 #include "core/ops/image/resize.h"
 
-#include "core/ops/image/sampling.h"
 #include "core/ops/nn/indexing.h"
+#include "core/ops/nn/sampling.h"
 
 namespace baton::ops {
 namespace {

@@ -1,6 +1,6 @@
 // Resizing images to a size, or by a factor.
+#include "core/ops/attributes.h"
 #include "core/ops/image/resize.h"
-#include "core/ops/nn/attributes.h"
 #include "core/ops/nn/indexing.h"
 
 namespace baton::ops {
@@ -152,11 +152,11 @@ OpDef upsampling(int rank, bool dynamic) {
 }  // namespace
 
 void add_resize_ops(OperatorSet& operators) {
-  for (int rank = 1; rank <= 3; ++rank) operators.add(resize(rank, false));
-  operators.add(resize(2, true));
+  for (int rank = 1; rank <= 3; ++rank) operators.add(resize(rank, /*dynamic=*/false));
+  operators.add(resize(2, /*dynamic=*/true));
   for (int rank = 2; rank <= 3; ++rank) {
-    operators.add(upsampling(rank, false));
-    operators.add(upsampling(rank, true));
+    operators.add(upsampling(rank, /*dynamic=*/false));
+    operators.add(upsampling(rank, /*dynamic=*/true));
   }
 }
 

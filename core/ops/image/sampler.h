@@ -1,9 +1,9 @@
 // Sampling every channel of an image at points that are known only at run time.
 #pragma once
 
-#include "core/ops/image/sampling.h"
 #include "core/ops/lowering.h"
 #include "core/ops/nn/layout.h"
+#include "core/ops/nn/sampling.h"
 
 namespace baton::ops {
 

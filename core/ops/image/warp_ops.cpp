@@ -1,6 +1,6 @@
 // Sampling images at computed coordinates.
+#include "core/ops/attributes.h"
 #include "core/ops/image/sampler.h"
-#include "core/ops/nn/attributes.h"
 #include "core/ops/nn/indexing.h"
 #include "core/ops/nn/layout.h"
 

@@ -1,6 +1,6 @@
 // Activations, softmax and dropout.
+#include "core/ops/attributes.h"
 #include "core/ops/lowering.h"
-#include "core/ops/nn/attributes.h"
 #include "core/ops/nn/rows.h"
 #include "core/ops/registry.h"
 
@@ -99,11 +99,12 @@ void add_activation_ops(OperatorSet& operators) {
       .relate = relateSameTensor,
       .lower = lowerLeakyRelu,
   });
-  operators.add(softmax("nn.softmax", "Turns scores into probabilities that sum to 1 along an axis.", false));
-  operators.add(
-      softmax("nn.fast_softmax", "An `nn.softmax` that may use an approximate exponential.", false));
-  operators.add(
-      softmax("nn.log_softmax", "Gives the logarithm of `nn.softmax`, without its underflow.", true));
+  operators.add(softmax("nn.softmax", "Turns scores into probabilities that sum to 1 along an axis.",
+                        /*logarithm=*/false));
+  operators.add(softmax("nn.fast_softmax", "An `nn.softmax` that may use an approximate exponential.",
+                        /*logarithm=*/false));
+  operators.add(softmax("nn.log_softmax", "Gives the logarithm of `nn.softmax`, without its underflow.",
+                        /*logarithm=*/true));
   operators.add({
       .name = "nn.dropout",
       .doc = "Dropout at inference: gives the data unchanged, and a mask of ones.",

@@ -1,4 +1,4 @@
-#include "core/ops/nn/attributes.h"
+#include "core/ops/attributes.h"
 #include "core/ops/nn/convolution.h"
 
 namespace baton::ops {

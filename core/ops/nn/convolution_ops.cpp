@@ -1,5 +1,5 @@
 // Convolutions, and the gradient of a convolution's weight.
-#include "core/ops/nn/attributes.h"
+#include "core/ops/attributes.h"
 #include "core/ops/nn/convolution.h"
 #include "core/ops/registry.h"
 
@@ -26,7 +26,7 @@ OpDef convolution(int rank, bool transposed) {
 }
 
 OpDef blockedConvolution(std::string_view name, std::string_view doc) {
-  OpDef op = convolution(2, false);
+  OpDef op = convolution(2, /*transposed=*/false);
   op.name = name;
   op.doc = doc;
   op.relate = [](OpContext& ctx) { beyondTvm([&] { relateConvolution(ctx); }); };
@@ -78,7 +78,7 @@ void lowerWeightGradient(Lowering& k) {
 }
 
 OpDef weightGradient() {
-  OpDef op = convolution(2, false);
+  OpDef op = convolution(2, /*transposed=*/false);
   op.name = "nn.conv2d_backward_weight";
   op.doc = "Computes the gradient of a 2-D convolution's weight.";
   op.args = {{"grad", "Gradient of the convolution's result, in `data_layout`."},
@@ -97,8 +97,8 @@ OpDef weightGradient() {
 
 void add_convolution_ops(OperatorSet& operators) {
   for (int rank = 1; rank <= 3; ++rank) {
-    operators.add(convolution(rank, false));
-    operators.add(convolution(rank, true));
+    operators.add(convolution(rank, /*transposed=*/false));
+    operators.add(convolution(rank, /*transposed=*/true));
   }
   operators.add(blockedConvolution(
       "nn.contrib_conv2d_NCHWc", "A 2-D convolution whose channels are split into blocks, as in `NCHW8c`."));

@@ -1,7 +1,7 @@
 // Discrete Fourier transforms, of whole signals and of their frames.
 #include <cmath>
 
-#include "core/ops/nn/attributes.h"
+#include "core/ops/attributes.h"
 #include "core/ops/nn/fourier.h"
 #include "core/ops/nn/indexing.h"
 

@@ -144,4 +144,9 @@ void requireLayout(OpContext& ctx, int arg, const Layout& layout) {
 
 std::string spatialLetters(int rank) { return std::string("DHW").substr(3 - rank); }
 
+AttrSpec layoutSpec(int spatialRank, std::string_view name) {
+  return {name, AttrKind::String, "NC" + spatialLetters(spatialRank),
+          "Order of the data's axes: `N` is the batch, `C` the channels, and `D`, `H` and `W` are spatial."};
+}
+
 }  // namespace baton

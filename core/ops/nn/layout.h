@@ -75,5 +75,7 @@ Layout layoutAttr(const OpContext& ctx, std::string_view attr);
 void requireLayout(OpContext& ctx, int arg, const Layout& layout);
 /// `W`, `HW` or `DHW`.
 std::string spatialLetters(int rank);
+/// `layout`, or another attribute of that meaning, with channels first by default.
+AttrSpec layoutSpec(int spatialRank, std::string_view name = "layout");
 
 }  // namespace baton

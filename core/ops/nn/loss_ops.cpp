@@ -68,10 +68,12 @@ void lowerNllLoss(Lowering& k) {
 }  // namespace
 
 void add_loss_ops(OperatorSet& operators) {
-  operators.add(crossEntropy("nn.cross_entropy", "Gives `-sum(log(x) * y)`, averaged over the batch.", true));
-  operators.add(crossEntropy(
-      "nn.cross_entropy_with_logits",
-      "Gives `-sum(x * y)`, averaged over the batch, where `x` holds log-probabilities.", false));
+  operators.add(crossEntropy("nn.cross_entropy", "Gives `-sum(log(x) * y)`, averaged over the batch.",
+                             /*takesLogarithm=*/true));
+  operators.add(
+      crossEntropy("nn.cross_entropy_with_logits",
+                   "Gives `-sum(x * y)`, averaged over the batch, where `x` holds log-probabilities.",
+                   /*takesLogarithm=*/false));
   operators.add({
       .name = "nn.nll_loss",
       .doc = "Gives the weighted negative log-likelihood of the target classes.",

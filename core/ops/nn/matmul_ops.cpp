@@ -1,5 +1,5 @@
 // Matrix products.
-#include "core/ops/nn/attributes.h"
+#include "core/ops/attributes.h"
 #include "core/ops/nn/layout.h"
 #include "core/ops/nn/matmul.h"
 #include "core/ops/registry.h"

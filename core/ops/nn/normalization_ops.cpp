@@ -1,8 +1,8 @@
 // Normalisation layers.
 #include <numeric>
 
+#include "core/ops/attributes.h"
 #include "core/ops/lowering.h"
-#include "core/ops/nn/attributes.h"
 #include "core/ops/nn/rows.h"
 #include "core/ops/registry.h"
 

@@ -1,6 +1,6 @@
 // Padding round and between the elements of a tensor.
+#include "core/ops/attributes.h"
 #include "core/ops/lowering.h"
-#include "core/ops/nn/attributes.h"
 #include "core/ops/nn/indexing.h"
 #include "core/ops/registry.h"
 
@@ -151,7 +151,10 @@ void add_pad_ops(OperatorSet& operators) {
                  {"SYMMETRIC", "REFLECT"}},
                 {"pad_width", AttrKind::IntLists, kRequired, "`[before, after]` for each axis."}},
       .fusion = Fusion::Injective,
-      .relate = [](OpContext& ctx) { padResult(ctx, writtenMargins(ctx, 0), onAttr("pad_width"), true); },
+      .relate =
+          [](OpContext& ctx) {
+            padResult(ctx, writtenMargins(ctx, 0), onAttr("pad_width"), /*copiesData=*/true);
+          },
       .lower = [](Lowering& k) { definePadded(k, writtenMargins(k, 0), k.text("mode"), 0); },
   });
   operators.add({

@@ -1,7 +1,7 @@
 // Pooling: over sliding windows, over the whole image or to a given size, and the gradients of the first.
 #include <algorithm>
 
-#include "core/ops/nn/attributes.h"
+#include "core/ops/attributes.h"
 #include "core/ops/nn/indexing.h"
 #include "core/ops/nn/layout.h"
 #include "core/ops/nn/pooling.h"

@@ -1,5 +1,5 @@
 // Winograd, GEMM and bit-serial forms that only TVM's own back ends make and run. They have only types.
-#include "core/ops/nn/attributes.h"
+#include "core/ops/attributes.h"
 #include "core/ops/nn/convolution.h"
 
 namespace baton::ops {

@@ -1,6 +1,6 @@
 // Operators that move elements between the batch, channel and spatial axes.
+#include "core/ops/attributes.h"
 #include "core/ops/lowering.h"
-#include "core/ops/nn/attributes.h"
 #include "core/ops/nn/indexing.h"
 #include "core/ops/nn/layout.h"
 #include "core/ops/registry.h"
@@ -204,10 +204,11 @@ void add_rearrange_ops(OperatorSet& operators) {
       .relate = relateLayoutTransform,
       .lower = lowerLayoutTransform,
   });
-  operators.add(
-      subPixel("nn.depth_to_space", "Spreads each pixel's channels over a square block of pixels.", true));
-  operators.add(
-      subPixel("nn.space_to_depth", "Gathers each square block of pixels into one pixel's channels.", false));
+  operators.add(subPixel("nn.depth_to_space", "Spreads each pixel's channels over a square block of pixels.",
+                         /*toSpace=*/true));
+  operators.add(subPixel("nn.space_to_depth",
+                         "Gathers each square block of pixels into one pixel's channels.",
+                         /*toSpace=*/false));
   const AttrSpec blockShape{"block_shape", AttrKind::Ints, repeated(2, 1),
                             "Extent of a block on each spatial axis."};
   operators.add({

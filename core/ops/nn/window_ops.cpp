@@ -1,7 +1,7 @@
 // Relatives of convolution: deformable convolution, correlation and grey-scale dilation.
-#include "core/ops/image/sampling.h"
-#include "core/ops/nn/attributes.h"
+#include "core/ops/attributes.h"
 #include "core/ops/nn/convolution.h"
+#include "core/ops/nn/sampling.h"
 
 namespace baton::ops {
 namespace {

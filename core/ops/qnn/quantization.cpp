@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/ops/nn/attributes.h"
+#include "core/ops/attributes.h"
 #include "core/ops/nn/indexing.h"
 
 namespace baton::ops {

@@ -1,5 +1,5 @@
 // Converting to, from and between quantised types, and fixed-point multiplication.
-#include "core/ops/nn/attributes.h"
+#include "core/ops/attributes.h"
 #include "core/ops/nn/indexing.h"
 #include "core/ops/qnn/quantization.h"
 #include "core/ops/registry.h"

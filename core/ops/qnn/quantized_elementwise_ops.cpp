@@ -1,5 +1,5 @@
 // Arithmetic, functions, pooling and joining of quantised integers.
-#include "core/ops/nn/attributes.h"
+#include "core/ops/attributes.h"
 #include "core/ops/nn/pooling.h"
 #include "core/ops/nn/rows.h"
 #include "core/ops/qnn/quantization.h"
@@ -245,7 +245,7 @@ void add_quantized_elementwise_ops(OperatorSet& operators) {
       .doc = "Requantises each element, then averages each window, truncating toward zero.",
       .args = requantizingArgs("input_", "Tensor of int8 or uint8, in `layout`."),
       .attrsClass = "relay.attrs.AvgPool2DAttrs",
-      .attrs = poolingSpecs(2, true),
+      .attrs = poolingSpecs(2, /*average=*/true),
       .fusion = Fusion::Contraction,
       .relate = relateAveragePool,
       .lower = lowerAveragePool,

@@ -1,5 +1,5 @@
 // Convolutions and matrix products of quantised integers.
-#include "core/ops/nn/attributes.h"
+#include "core/ops/attributes.h"
 #include "core/ops/nn/convolution.h"
 #include "core/ops/nn/matmul.h"
 #include "core/ops/qnn/quantization.h"
@@ -38,8 +38,8 @@ void relateTransposedConv(OpContext& ctx) {
   requireDtypeAmong(ctx, kWeight, {kInt8, kUInt8});
   outDtypeAmong(ctx, {kInt16, kInt32, kInt64});
   const Convolution conv = Convolution::check(ctx);
-  expectScalar(ctx, kDataZero, kInt32, true);
-  expectScalar(ctx, kDataScale, kFloat32, true);
+  expectScalar(ctx, kDataZero, kInt32, /*orOneElement=*/true);
+  expectScalar(ctx, kDataScale, kFloat32, /*orOneElement=*/true);
   checkWeightQuantization(ctx, conv.out[1]);
   ctx.result(conv.result(ctx));
 }
@@ -91,7 +91,7 @@ void add_quantized_product_ops(OperatorSet& operators) {
                           lowerConvolution));
   operators.add(quantized({.name = "qnn.conv2d_transpose",
                            .attrsClass = "relay.attrs.Conv2DTransposeAttrs",
-                           .attrs = convolutionSpecs(2, true),
+                           .attrs = convolutionSpecs(2, /*transposed=*/true),
                            .relate = relateTransposedConv},
                           lowerConvolution));
   operators.add(quantized({.name = "qnn.dense",

@@ -74,13 +74,13 @@ void add_simulated_ops(OperatorSet& operators) {
       simulated({.name = "qnn.simulated_quantize",
                  .doc = "Gives the values of `qnn.quantize` as floats, for a type chosen at run time.",
                  .attrsClass = "relay.attrs.SimulatedQuantizeAttrs"},
-                true));
+                /*quantizes=*/true));
   operators.add(
       simulated({.name = "qnn.simulated_dequantize",
                  .doc = "Undoes `qnn.simulated_quantize`.",
                  .attrsClass = "relay.attrs.DequantizeAttrs",
                  .attrs = {{"out_dtype", AttrKind::DType, "", "Ignored: the result keeps the data's type."}}},
-                false));
+                /*quantizes=*/false));
   operators.add({
       .name = "relay.op.annotation.simulated_quantize",
       .doc = "Rounds floats to multiples of a step within a range, as quantising and dequantising would.",

@@ -1,7 +1,7 @@
 // Random numbers. Each operator is a pure function of a key, and also gives the key to use next.
 #include <numbers>
 
-#include "core/ops/nn/attributes.h"
+#include "core/ops/attributes.h"
 #include "core/ops/nn/rows.h"
 #include "core/ops/random/threefry.h"
 

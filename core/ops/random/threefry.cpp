@@ -56,7 +56,7 @@ void Threefry::renewUnless(const Scalar& hasRoom) {
   if (hasRoom.is(1)) return;
   const Index rekeyed = concatenated(encrypt(Index(kBlock, word(~uint64_t{0}))),
                                      {word(0), word(0), word(0), word(0), word(kTopBit), word(0)});
-  Index renewed = chosen(words_[kMarker] == 0, rekeyed, descend(true));
+  Index renewed = chosen(words_[kMarker] == 0, rekeyed, descend(/*right=*/true));
   renewed[kCounter] = renewed[kCounter + 1] = word(0);
   words_ = chosen(hasRoom, words_, renewed);
   for (Scalar& value : words_) value = builder_->let(value, "key");

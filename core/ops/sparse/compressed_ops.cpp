@@ -1,5 +1,5 @@
 // Sparse matrices in compressed rows, of single elements (CSR) or of blocks (BSR).
-#include "core/ops/nn/attributes.h"
+#include "core/ops/attributes.h"
 #include "core/ops/nn/indexing.h"
 #include "core/ops/nn/layout.h"
 #include "core/ops/sparse/buckets.h"

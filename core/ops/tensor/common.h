@@ -1,8 +1,8 @@
 // Pieces that several tensor operators share: editing indices, and reading shapes and positions.
 #pragma once
 
+#include "core/ops/attributes.h"
 #include "core/ops/lowering.h"
-#include "core/ops/nn/attributes.h"
 #include "core/ops/registry.h"
 
 namespace baton::ops {

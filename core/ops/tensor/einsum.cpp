@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "core/support/characters.h"
 #include "core/support/error.h"
 
 namespace baton::ops {
@@ -11,10 +12,8 @@ namespace {
 
 constexpr std::string_view kEllipsis = "...";
 
-bool isLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
-
 int letterCount(std::string_view term) {
-  return static_cast<int>(std::count_if(term.begin(), term.end(), isLetter));
+  return static_cast<int>(std::count_if(term.begin(), term.end(), isAsciiLetter));
 }
 
 std::vector<int> labelsOf(std::string_view term, int unnamedAxes) {
@@ -24,7 +23,7 @@ std::vector<int> labelsOf(std::string_view term, int unnamedAxes) {
     if (i == ellipsis) {
       for (int label = -unnamedAxes; label < 0; ++label) labels.push_back(label);
       i += kEllipsis.size() - 1;
-    } else if (isLetter(term[i])) {
+    } else if (isAsciiLetter(term[i])) {
       labels.push_back(term[i]);
     } else {
       throw Error("`{}` may hold only letters and one `...`", term);

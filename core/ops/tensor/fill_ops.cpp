@@ -146,8 +146,8 @@ void addOneHot(OperatorSet& operators) {
 
 void add_fill_ops(OperatorSet& operators) {
   for (const Fill& fill : kFills) {
-    operators.add(shapedFill(fill, false));
-    operators.add(shapedFill(fill, true));
+    operators.add(shapedFill(fill, /*dynamic=*/false));
+    operators.add(shapedFill(fill, /*dynamic=*/true));
     operators.add(likeFill(fill));
   }
   addOneHot(operators);

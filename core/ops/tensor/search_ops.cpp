@@ -43,7 +43,8 @@ Buffer firstEquals(Lowering& k, const Buffer& data, const Buffer& order) {
 void lowerUnique(Lowering& k) {
   const Buffer& data = k.arg(0);
   const Scalar& length = data.dim(0);
-  const Buffer order = sortedPositions(k, data, true, length), firsts = firstEquals(k, data, order);
+  const Buffer order = sortedPositions(k, data, /*ascending=*/true, length),
+               firsts = firstEquals(k, data, order);
   const auto filled = [&](const Scalar& value) {
     return k.define([&](const Index& /*at*/) { return value; });
   };

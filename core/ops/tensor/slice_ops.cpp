@@ -76,7 +76,7 @@ Runs staticRuns(OpContext& ctx) {
   const std::vector<int> axes = ctx.axes("axes", data.rank());
   const size_t count = named ? axes.size() : data.rank();
   const Bounds begin(ctx, "begin", count, named), end(ctx, "end", count, named);
-  const Bounds strides(ctx, "strides", count, false);
+  const Bounds strides(ctx, "strides", count, /*exactly=*/false);
   Runs runs = wholeAxes(data.shape);
   for (size_t i = 0; i < count; ++i) {
     const size_t axis = named ? axes[i] : i;

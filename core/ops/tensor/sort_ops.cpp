@@ -60,7 +60,7 @@ OpDef fullSort(std::string_view name, std::string_view doc, Wanted wanted) {
       .doc = doc,
       .args = {kKeys},
       .attrsClass = "relay.attrs.ArgsortAttrs",
-      .attrs = sortAttrs(true),
+      .attrs = sortAttrs(/*ascending=*/true),
       .relate =
           [wanted](OpContext& ctx) {
             ctx.axis("axis", ctx.tensor(0).rank());
@@ -80,7 +80,7 @@ void add_sort_ops(OperatorSet& operators) {
       .doc = "The greatest or least elements along an axis, in order, and their positions.",
       .args = {kKeys},
       .attrsClass = "relay.attrs.TopkAttrs",
-      .attrs = sortAttrs(false),
+      .attrs = sortAttrs(/*ascending=*/false),
       .relate = relateTopK,
       .lower = [](Lowering& k) { lowerSorted(k, wantedByTopK(k)); },
   };

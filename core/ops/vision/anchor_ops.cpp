@@ -1,7 +1,7 @@
 // Making anchor boxes, and turning predictions relative to them into boxes.
 #include <cmath>
 
-#include "core/ops/nn/attributes.h"
+#include "core/ops/attributes.h"
 #include "core/ops/nn/indexing.h"
 #include "core/ops/tensor/sort.h"
 #include "core/ops/vision/boxes.h"
@@ -168,7 +168,7 @@ void lowerProposal(Lowering& k) {
   const Scalar length =
       k.integer("rpn_pre_nms_top_n") > 0 ? min(total, k.integer("rpn_pre_nms_top_n")) : total;
   const Buffer scores = k.compute({batch, total}, [&](const Index& at) { return fields(at[0], at[1], 4); });
-  const Buffer order = sortedPositions(k, scores, false, length);
+  const Buffer order = sortedPositions(k, scores, /*ascending=*/false, length);
   const auto exclusive = [&](const Scalar& image, const Scalar& rank) {
     const auto [left, top, right, bottom] = Box::read(fields, {image, order(image, rank)}).corners;
     return Box{{left, top, right + 1.0, bottom + 1.0}};

@@ -1,5 +1,5 @@
 // Non-maximum suppression of boxes that have a score for each class.
-#include "core/ops/nn/attributes.h"
+#include "core/ops/attributes.h"
 #include "core/ops/nn/indexing.h"
 #include "core/ops/tensor/sort.h"
 #include "core/ops/vision/boxes.h"
@@ -42,7 +42,7 @@ struct PerClass {
       return passed.at(
           at[0], at[1], [&](const Scalar& box) { return scores(at[0], box); }, loop::lowest(scores.dtype()));
     });
-    const Buffer sorted = sortedPositions(k, keys, false, length);
+    const Buffer sorted = sortedPositions(k, keys, /*ascending=*/false, length);
     order = k.compute(
         {rows, length}, [&](const Index& at) { return passed.sources(at[0], sorted.at(at)); }, "order");
   }
@@ -75,7 +75,7 @@ struct PerClass {
 void lowerAllClasses(Lowering& k) {
   const Scalar limit = cast(kInt64, k.value(2, 0)), threshold = k.value(3, 0), leastScore = k.value(4, 0);
   const PerClass all(k, k.arg(1), [&](const Scalar& score) { return score > leastScore; });
-  Suppression rule = all.rule(k.arg(0), true);
+  Suppression rule = all.rule(k.arg(0), /*ordersCorners=*/true);
   rule.limit = select(threshold > 0, select(limit > 0, limit, all.length), 0);
 
   rule.excessive = [&](const Scalar& overlap) { return overlap >= threshold; };
@@ -122,7 +122,7 @@ void lowerRegular(Lowering& k) {
   });
   const PerClass all(k, foreground, [&](const Scalar& score) { return score >= k.real("score_threshold"); });
   const Scalar span = classes * all.length;
-  Suppression rule = all.rule(boxes, false);
+  Suppression rule = all.rule(boxes, /*ordersCorners=*/false);
   rule.limit = k.integer("max_detections_per_class");
 
   rule.excessive = [&](const Scalar& overlap) { return overlap > k.real("iou_threshold"); };
@@ -132,7 +132,7 @@ void lowerRegular(Lowering& k) {
     return select(stays(at[0] * span + at[1]), all.scoreAt(at[0] * span + at[1]),
                   loop::lowest(scores.dtype()));
   });
-  const Buffer best = sortedPositions(k, keys, false, min(span, k.output().dim(1)));
+  const Buffer best = sortedPositions(k, keys, /*ascending=*/false, min(span, k.output().dim(1)));
   const Buffer counts = k.compute({batch}, [&](const Index& at) {
     return min(sum({span}, [&](const Index& r) { return cast(kInt64, stays(at[0] * span + r[0])); }),
                best.dim(1));

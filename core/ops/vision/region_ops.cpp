@@ -1,6 +1,6 @@
 // Pooling regions of interest, and YOLO's reorganisation.
+#include "core/ops/attributes.h"
 #include "core/ops/image/sampler.h"
-#include "core/ops/nn/attributes.h"
 #include "core/ops/nn/indexing.h"
 #include "core/ops/nn/layout.h"
 

@@ -10,7 +10,7 @@ void relateValidCounts(OpContext& ctx) {
   const TensorInfo data = ctx.tensorOfRank(0, 3);
   soleValue(ctx, 1);
   requireColumn(ctx, "score_index", data.dim(2));
-  requireColumn(ctx, "id_index", data.dim(2), 1, true);
+  requireColumn(ctx, "id_index", data.dim(2), 1, /*optional=*/true);
   ctx.results({{{data.dim(0)}, kInt32}, data, {{data.dim(0), data.dim(1)}, kInt32}});
 }
 
@@ -36,7 +36,7 @@ void relateSuppression(OpContext& ctx) {
   soleValue(ctx, 4);
   requireColumn(ctx, "coord_start", data.dim(2), 4);
   requireColumn(ctx, "score_index", data.dim(2));
-  requireColumn(ctx, "id_index", data.dim(2), 1, true);
+  requireColumn(ctx, "id_index", data.dim(2), 1, /*optional=*/true);
   if (!ctx.flag("return_indices")) return ctx.result(data);
   ctx.results({{{data.dim(0), data.dim(1)}, kInt32}, {{data.dim(0), 1}, kInt32}});
 }
@@ -50,7 +50,7 @@ class RankedBoxes {
       const Scalar score = data_(at[0], at[1], k.integer("score_index"));
       return select(suppresses() && at[1] < validCount(at[0]), score, loop::lowest(score.dtype()));
     });
-    order_ = sortedPositions(k, keys, false, data_.dim(1));
+    order_ = sortedPositions(k, keys, /*ascending=*/false, data_.dim(1));
     stays_ = suppression().run(k);
     kept_ = k.compute({data_.dim(0)}, [&](const Index& at) {
       return sum({data_.dim(1)}, [&](const Index& r) { return cast(kInt64, stays_(at[0], r[0])); });

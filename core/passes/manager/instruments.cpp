@@ -91,11 +91,11 @@ std::string PassTimer::report() const {
 }
 
 std::shared_ptr<Instrument> printBefore(std::set<std::string> names, TextSink sink) {
-  return std::make_shared<ModulePrinter>(true, std::move(names), std::move(sink));
+  return std::make_shared<ModulePrinter>(/*before=*/true, std::move(names), std::move(sink));
 }
 
 std::shared_ptr<Instrument> printAfter(std::set<std::string> names, TextSink sink) {
-  return std::make_shared<ModulePrinter>(false, std::move(names), std::move(sink));
+  return std::make_shared<ModulePrinter>(/*before=*/false, std::move(names), std::move(sink));
 }
 
 std::shared_ptr<Instrument> printChanged(TextSink sink) {

@@ -193,7 +193,7 @@ Pass combineParallelConv2D(int minBranches) {
                         4,
                         {},
                         "Merges like convolutions that share their input into one, and slices its result."},
-                       "nn.conv2d", minBranches, false);
+                       "nn.conv2d", minBranches, /*constantWeightsOnly=*/false);
 }
 
 }  // namespace baton::passes

@@ -116,7 +116,8 @@ const std::string& MetadataGraph::Node::field(std::string_view name) const {
 MetadataGraph::MetadataGraph(std::string_view json) {
   const std::string rest = cutTensors(json, *this);
   GraphBuilder builder(*this);
-  nlohmann::json::sax_parse(rest, &builder, nlohmann::json::input_format_t::json, true, true);
+  nlohmann::json::sax_parse(rest, &builder, nlohmann::json::input_format_t::json, /*strict=*/true,
+                            /*ignore_comments=*/true);
 }
 
 }  // namespace baton

@@ -54,10 +54,7 @@ class KernelPrinter {
 
   template <class Named>
   const std::string& token(const Named* node) {
-    std::string name = node->name.str();
-    std::replace_if(name.begin(), name.end(), [](char c) { return !isAsciiLetter(c) && !isDigit(c); }, '_');
-    const bool isPlain = !name.empty() && isAsciiLetter(name.front());
-    return names_.bind(node, isPlain ? name : "v" + name);
+    return names_.bind(node, asIdentifier(node->name.str()));
   }
 
   void parameter(const Buffer& buffer) {

@@ -84,7 +84,7 @@ AttrValue AttrTextReader::readValue(SyntaxNode node) {
 
 AttrValue AttrTextReader::readNumber(SyntaxNode node) {
   const std::optional<Literal> number =
-      node.text().starts_with('(') ? std::nullopt : context_.literal(node, false);
+      node.text().starts_with('(') ? std::nullopt : context_.literal(node, /*isValue=*/false);
   if (!number) return AttrValue::opaque(std::string(node.text()));
   if (number->isFloat) return {number->real, number->dtype};
   return {number->integer, number->exceedsInt64 ? kUInt64 : number->dtype};

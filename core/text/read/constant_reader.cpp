@@ -58,7 +58,7 @@ Expr ConstantReader::readNumber(SyntaxNode number) {
   if (const auto known = numbers_.find(text); known != numbers_.end() && !isOldInt64) {
     return typedConstant(known->second->as<Constant>().data, range);
   }
-  const std::optional<Literal> literal = context_.literal(number, true);
+  const std::optional<Literal> literal = context_.literal(number, /*isValue=*/true);
   if (!literal) return makeInvalid({}, range);
   if (isOldInt64) return makeConstant(Tensor::integerScalar(kInt64, literal->integer), range);
   const DType dtype = literal->scalarType();
@@ -97,7 +97,7 @@ Expr ConstantReader::readArray(SyntaxNode array) {
   bool sound = flatten(array, shape, numbers) && !numbers.empty();
   std::vector<Literal> literals;
   for (size_t i = 0; sound && i < numbers.size(); ++i) {
-    const std::optional<Literal> literal = context_.literal(numbers[i], true);
+    const std::optional<Literal> literal = context_.literal(numbers[i], /*isValue=*/true);
     if (!literal) return makeInvalid({}, range);
     literals.push_back(*literal);
     sound = literal->scalarType() == literals.front().scalarType();

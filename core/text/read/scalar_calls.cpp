@@ -28,7 +28,7 @@ Scalar ScalarReader::readCall(SyntaxNode node) {
   const SyntaxNode callee = node.child(0);
   const std::string_view name = callee.text();
   if (name == "sum") return readReduction(node);
-  if (name == "when") return readChoice(node, true);
+  if (name == "when") return readChoice(node, /*isLazy=*/true);
   const std::optional<Opcode> op = loop::opcodeNamed(name);
   if (op && *op >= Opcode::Load && *op != Opcode::Cast) return readOperation(node, *op);
   if (DType::parse(name)) return loop::cast(readDType(callee), read(arguments(node, 1, 1)[0]));
@@ -47,7 +47,7 @@ Scalar ScalarReader::readOperation(SyntaxNode node, Opcode op) {
     case Opcode::Reduce:
       return readReduction(node);
     case Opcode::Select:
-      return readChoice(node, false);
+      return readChoice(node, /*isLazy=*/false);
     case Opcode::Fma: {
       const loop::Index values = readMatching(arguments(node, 3, 3));
       return loop::fma(values[0], values[1], values[2]);

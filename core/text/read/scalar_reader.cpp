@@ -38,7 +38,7 @@ Scalar ScalarReader::read(SyntaxNode node) {
 }
 
 Scalar ScalarReader::readNumber(SyntaxNode node) {
-  const std::optional<Literal> literal = context_.literal(node, true);
+  const std::optional<Literal> literal = context_.literal(node, /*isValue=*/true);
   if (!literal) throw KernelFault();
   if (literal->isFloat) return Scalar::ofReal(literal->scalarType(), literal->real);
   return Scalar::ofInteger(literal->dtype.isVoid() ? kInt64 : literal->dtype, literal->integer);

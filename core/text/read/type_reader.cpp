@@ -13,7 +13,8 @@ Type readTypeIn(std::string_view text, const Module& module, const Metadata* met
   const SyntaxTree tree(strFormat("free_var %x: {};", text));
   if (tree.hasErrors() || tree.root().childCount() != 1) return {};
   ReadContext context(module, metadata, {});
-  const Type type = TypeReader(context, true).readAnnotation(tree.root().child(0).child(0).lastChild());
+  const Type type =
+      TypeReader(context, /*lenient=*/true).readAnnotation(tree.root().child(0).child(0).lastChild());
   return context.errorCount == 0 ? type : Type();
 }
 
@@ -34,10 +35,10 @@ Type TypeReader::read(SyntaxNode node) {
   if (node.broken()) return Type::unknown();
   switch (node.kind()) {
     case SyntaxKind::Identifier:
-      return readNamed(node, {}, false);
+      return readNamed(node, {}, /*applied=*/false);
     case SyntaxKind::TypeApplication:
       return isTensor(node) ? readTensor(node)
-                            : readNamed(node.child(0), readAll(++node.begin(), node.end()), true);
+                            : readNamed(node.child(0), readAll(++node.begin(), node.end()), /*applied=*/true);
     case SyntaxKind::TupleType:
       if (context_.isOldDialect && isGrouping(node)) return read(node.child(0));
       return Type::tuple(readAll(node.begin(), node.end()));

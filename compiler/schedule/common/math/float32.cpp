@@ -63,7 +63,7 @@ Scalar partOfTwoOverPi(const Scalar& x, int skipped, int count) {
 
 }  // namespace
 
-Scalar exponential(const Scalar& x) { return expOf(x, false); }
+Scalar exponential(const Scalar& x) { return expOf(x, /*isModerate=*/false); }
 
 Scalar logarithm(const Scalar& x) {
   constexpr int32_t kSqrtHalfBits = 0x3F3504F3;
@@ -126,7 +126,7 @@ Scalar errorFunction(const Scalar& x) {
                            x);
   const Scalar large = 1.0 - expOf(t * polynomial(t, {-1.12865216, -0.635135922, -0.10626313, 0.0237853337,
                                                       -0.00365375771, 0.000325651132, -1.15221327e-05}),
-                                   true);
+                                   /*isModerate=*/true);
   return select(t > 0.92, select(x < 0.0, -large, large), small);
 }
 
