@@ -10,11 +10,13 @@ namespace {
 /// A bank of short filters does less work than a processor would to transpose its result.
 bool isShallow(const Call& convolution) {
   const Type weight = convolution.arg(1)->type();
+  // An open extent is negative, and counts as long.
+  const int64_t rowLength = convolution.type().shape().back();
   return convolution.op->name.starts_with("nn.conv") &&
          convolution.read().text("kernel_layout").starts_with("OI") &&
          !convolution.op->findAttr("output_padding") && convolution.read().integer("groups") == 1 &&
          weight.dtype() == kFloat32 && weight.isStatic() &&
-         convolution.type().shape().back() >= schedule::tuning::kLongRow &&
+         (rowLength < 0 || rowLength >= schedule::tuning::kLongRow) &&
          elementCount(std::span(weight.shape()).subspan(1)) <= schedule::tuning::kShallowDepth;
 }
 

@@ -186,7 +186,9 @@ class Fuser {
     Shape image = passed.shape();
     if (image.size() != 4 || call.type().shape() != image) return false;
     image[0] = std::max<int64_t>(image[0], 1);
-    return elementCount(image).value_or(0) * passed.dtype().bytes() >= rules_.leastChainedBytes &&
+    // An image of open size may be large, and its kernel decides when it runs.
+    const int64_t elements = std::min(elementCount(image).value_or(INT32_MAX), int64_t{INT32_MAX});
+    return elements * passed.dtype().bytes() >= rules_.leastChainedBytes &&
            (isLightWindow(*producer) || isLightWindow(*use.contraction));
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "compiler/schedule/common/contraction.h"
 
 namespace baton::schedule {
@@ -79,6 +80,30 @@ class Space {
   loop::Simplifier& simplifier_;
 };
 
+/// Nothing that is open comes out small: open sizes do not cancel, and a quotient has a floor.
+double valueAtSize(const Scalar& extent, double openSize) {
+  if (extent.isConstant()) return extent.real();
+  const auto operand = [&](size_t i) { return valueAtSize(extent.operand(i), openSize); };
+  switch (extent.op()) {
+    case Opcode::Add:
+    case Opcode::Sub:
+      if (extent.operand(1).isConstant() && extent.op() == Opcode::Add)
+        return std::abs(operand(0) + operand(1));
+      return std::abs(operand(0)) + std::abs(operand(1));
+    case Opcode::Mul:
+      return operand(0) * operand(1);
+    case Opcode::Div:
+    case Opcode::FloorDiv:
+      return std::max(operand(0) / std::max(operand(1), 1.0), std::sqrt(openSize));
+    case Opcode::Min:
+      return std::min(operand(0), operand(1));
+    case Opcode::Max:
+      return std::max(operand(0), operand(1));
+    default:
+      return openSize;
+  }
+}
+
 Scalar normalizeReduction(const Scalar& reduction, loop::Simplifier& simplifier) {
   Space space(axesOf(reduction), {reduction.operand(0)}, simplifier);
   space.split(1);
@@ -116,12 +141,9 @@ Axes axesOf(const loop::Map& map) {
   return axes;
 }
 
-int64_t estimate(const Scalar& extent) {
-  constexpr int64_t kTypical = 64, kMost = int64_t{1} << 40;
-  if (extent.isConstant()) return std::min(extent.integer(), kMost);
-  if (extent.op() != Opcode::Mul) return kTypical;
-  return static_cast<int64_t>(
-      std::min<double>(1.0 * estimate(extent.operand(0)) * estimate(extent.operand(1)), kMost));
+int64_t estimate(const Scalar& extent, int64_t openSize) {
+  constexpr double kMost = 0x1p40;
+  return static_cast<int64_t>(std::clamp(valueAtSize(extent, static_cast<double>(openSize)), -kMost, kMost));
 }
 
 Index loadsOf(const Scalar& value) {
@@ -134,6 +156,15 @@ Index loadsOf(const Scalar& value) {
 
 bool anyMentions(const Index& values, const Scalar& var) {
   return std::any_of(values.begin(), values.end(), [&](const Scalar& value) { return mentions(value, var); });
+}
+
+bool isInvariant(const Scalar& part, const Scalar& value, const Index& axes) {
+  const auto isUsed = [&](const Scalar& axis) { return mentions(part, axis); };
+  bool varies = containsOp(part, Opcode::Load) || std::ranges::any_of(axes, isUsed);
+  forEachNode(value, [&](const Scalar& node) {
+    varies |= node.op() == Opcode::Reduce && std::ranges::any_of(reduceAxes(node), isUsed);
+  });
+  return !varies;
 }
 
 bool dependsOnSum(const Scalar& value, const Scalar& outer, const Scalar& step, const Scalar& inner,

@@ -28,11 +28,16 @@ Index extentsOf(const Axes& axes);
 /// The axes of a `Reduce`.
 Axes axesOf(const Scalar& reduction);
 Axes axesOf(const loop::Map& map);
-/// A typical value for an extent, for cost models: itself if it is constant.
-int64_t estimate(const Scalar& extent);
+/// An extent's value if it is constant, and otherwise its value when every open size is `openSize`. This
+/// serves to compare extents, and for choices that an open size settles by being large. Where the actual size
+/// matters, a schedule computes its choice at run time.
+int64_t estimate(const Scalar& extent, int64_t openSize = 256);
 /// The distinct loads in a value.
 Index loadsOf(const Scalar& value);
 bool anyMentions(const Index& values, const Scalar& var);
+/// Whether `part` is the same throughout a nest: it reads no memory, none of `axes`, and no axis of a
+/// reduction in `value`.
+bool isInvariant(const Scalar& part, const Scalar& value, const Index& axes);
 /// A simplified load's row-major position.
 inline const Scalar& positionOf(const Scalar& load) { return load.operand(0); }
 

@@ -1,6 +1,7 @@
 #include "compiler/schedule/common/windows.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace baton::schedule {
 namespace {
@@ -18,14 +19,17 @@ std::optional<SlidingWindow> asWindow(const Scalar& value, const Axis& row, cons
   const Scalar rowStep = strideAlong(value, row.var, simplifier),
                tapStep = strideAlong(value, tap.var, simplifier);
   if (rowStep.isNull() || tapStep.isNull() || rowStep.is(0) || tapStep.is(0)) return std::nullopt;
-  const auto isWithin = [](const Scalar& ratio, int64_t most) {
-    return ratio.isConstant() && ratio.integer() >= 1 && ratio.integer() <= most;
+  // Open steps cannot be divided exactly, so their ratio is only a candidate that `dependsOnSum` then proves.
+  const auto ratio = [](const Scalar& a, const Scalar& b) {
+    constexpr int64_t kLarge = 4096;
+    return std::llround(static_cast<double>(estimate(a, kLarge)) /
+                        static_cast<double>(std::max<int64_t>(estimate(b, kLarge), 1)));
   };
-  const Scalar stride = simplifier(rowStep / tapStep), dilation = simplifier(tapStep / rowStep);
+  const int64_t stride = ratio(rowStep, tapStep), dilation = ratio(tapStep, rowStep);
   const int64_t longestStride = estimate(tap.extent) - (spacing == Spacing::Overlapping ? 1 : 0);
-  if (isWithin(stride, longestStride) && dependsOnSum(value, row.var, stride, tap.var, simplifier))
+  if (stride >= 1 && stride <= longestStride && dependsOnSum(value, row.var, stride, tap.var, simplifier))
     return SlidingWindow{row, tap, stride, 1};
-  if (isWithin(dilation, estimate(row.extent) - 1) &&
+  if (dilation >= 1 && dilation < estimate(row.extent) &&
       dependsOnSum(value, tap.var, dilation, row.var, simplifier))
     return SlidingWindow{row, tap, 1, dilation};
   return std::nullopt;

@@ -5,9 +5,10 @@
 
 namespace baton::schedule {
 
+using ScheduleBand = FunctionRef<void(const loop::Block&)>;
+
 /// If the kernel is such a chain and gains by it, emits a parallel loop over bands of its result, and calls
 /// `scheduleBand` inside with the stages cut down to what one band needs. Otherwise emits nothing.
-bool scheduleInBands(ScheduleBuilder& builder, const loop::Kernel& kernel,
-                     FunctionRef<void(const loop::Block&)> scheduleBand);
+bool scheduleInBands(ScheduleBuilder& builder, const loop::Kernel& kernel, ScheduleBand scheduleBand);
 
 }  // namespace baton::schedule

@@ -16,6 +16,12 @@ bool readsOnlyWeights(const Scalar& value) {
                              [](const Scalar& load) { return load.node()->buffer.contents(); });
 }
 
+Scalar repaysPacking(const Contraction& contraction) {
+  return readsOnlyWeights(contraction.right)
+             ? true
+             : product(extentsOf(contraction.rows)) >= tuning::kLeastRowsToPack;
+}
+
 /// Null if a register tile would speed the contraction up.
 const char* objectionToTiling(const Contraction& contraction) {
   const DType dtype = contraction.reduction.dtype();
@@ -25,8 +31,7 @@ const char* objectionToTiling(const Contraction& contraction) {
   if (containsOp(contraction.reduction, Opcode::Check)) return "its operands are checked as they are read";
   if (!contraction.batch.empty() && estimate(contraction.columns.back().extent) < tuning::kLeastColumns)
     return "each group has too few columns";
-  if (!readsOnlyWeights(contraction.right) &&
-      estimate(product(extentsOf(contraction.rows))) < tuning::kLeastRowsToPack)
+  if (repaysPacking(contraction).is(0))
     return "there are too few rows to repay packing the other side, which is not a constant";
   return nullptr;
 }
@@ -88,20 +93,8 @@ Scalar corrected(ScheduleBuilder& builder, const Contraction& contraction, const
              .at(varsOf(axes));
 }
 
-}  // namespace
-
-bool scheduleContraction(ScheduleBuilder& builder, Nest nest) {
-  std::optional<Contraction> found = findContraction(nest);
-  // A depthwise convolution has no columns, and nothing for a tile to share.
-  if (!builder.techniques.tiledProduct || !found || found->columns.empty()) return false;
-  if (const char* objection = objectionToTiling(*found))
-    return builder.remarks.declined("a tiled product", objection);
-  Contraction& contraction = *found;
+void scheduleTiledProduct(ScheduleBuilder& builder, Nest nest, Contraction contraction, const Dot& dot) {
   loop::Simplifier& simplifier = builder.simplifier;
-  if (contraction.reduction.dtype().isFloat()) favourStores(nest, contraction);
-  const Dot dot = Dot::choose(contraction, builder.options);
-  if (dot.group == 1 && scheduleWinograd(builder, nest, contraction)) return true;
-
   while (joinColumns(nest, contraction, simplifier)) {
   }
   const Axis column = contraction.columns.back();
@@ -150,6 +143,24 @@ bool scheduleContraction(ScheduleBuilder& builder, Nest nest) {
   const std::string instruction = dot.instruction.empty() ? "" : ", by " + dot.instruction;
   builder.remarks.chose(
       strFormat("a tiled product, {}{}{}", tile.str(), instruction, emitProduct(builder, product)));
+}
+
+}  // namespace
+
+bool scheduleContraction(ScheduleBuilder& builder, const Nest& nest, loop::Builder::Body untiled) {
+  std::optional<Contraction> contraction = findContraction(nest);
+  // A depthwise convolution has no columns, and nothing for a tile to share.
+  if (!builder.techniques.tiledProduct || !contraction || contraction->columns.empty()) return false;
+  if (const char* objection = objectionToTiling(*contraction))
+    return builder.remarks.declined("a tiled product", objection);
+  const Scalar isWorthwhile = repaysPacking(*contraction);
+  if (contraction->reduction.dtype().isFloat()) favourStores(nest, *contraction);
+  const Dot dot = Dot::choose(*contraction, builder.options);
+  const auto direct = [&] { scheduleTiledProduct(builder, nest, *contraction, dot); };
+  const auto tiled = [&] {
+    if (dot.group > 1 || !scheduleWinograd(builder, nest, *contraction, direct)) direct();
+  };
+  builder.vary(isWorthwhile, tiled, untiled);
   return true;
 }
 

@@ -4,7 +4,9 @@
 #include <bit>
 #include <set>
 
+#include <cmath>
 #include "compiler/schedule/common/constants.h"
+#include "compiler/schedule/common/edges.h"
 #include "compiler/schedule/common/windows.h"
 #include "compiler/schedule/cpu/rows.h"
 #include "compiler/schedule/cpu/tile.h"
@@ -21,17 +23,6 @@ bool changesAnExtent(const Scalar& value, const Scalar& var) {
     changes |= part.op() == Opcode::Reduce && anyMentions(reduceExtents(part), var);
   });
   return changes;
-}
-
-/// Whether some index is compared along the axis, as at the edges of padding.
-bool hasEdges(const Scalar& value, const Scalar& var) {
-  bool found = false;
-  forEachNode(value, [&](const Scalar& part) {
-    const bool compares = isComparison(part.op()) || part.op() == Opcode::Min || part.op() == Opcode::Max;
-    found |= compares && part.operand(0).dtype() == kInt64 && mentions(part, var) &&
-             !containsOp(part, Opcode::Load);
-  });
-  return found;
 }
 
 /// Whether the nest's last axis should run along the lanes of vectors.
@@ -83,16 +74,29 @@ class TiledNest {
   }
 
   void emit() {
-    Index extents = extentsOf(outer_);
-    for (const Cut* cut : {&rows_, &columns_}) extents.push_back(ceilDiv(cut->axis.extent, cut->size));
     const double vectors =
         static_cast<double>(rows_.size * columns_.size * estimate(product(extentsOf(repeated_)))) / lanes_;
-
-    builder_.spread(simplifier_(extents), vectors * cyclesOf(nest_.value), [&](const Index& at) {
-      forTile(rows_, at[outer_.size()], [&](const Scalar& row, const Scalar& rowCount) {
-        forTile(columns_, at.back(), [&](const Scalar& column, const Scalar& columnCount) {
-          emitTile({at.begin(), at.end() - 2}, {row, rowCount}, {column, columnCount});
-        });
+    const double work = vectors * cyclesOf(nest_.value);
+    // Whole tiles of an open row get a loop of their own, out of which LLVM can move what they have in
+    // common.
+    const bool runsInSegments =
+        !columns_.axis.extent.isConstant() && !columns_.peels && !columns_.masksAll && columns_.size > 1;
+    const auto segmentTiles =
+        runsInSegments ? static_cast<int64_t>(std::ceil(tuning::kLeastTaskCycles / work)) : 1;
+    Index extents = extentsOf(outer_);
+    extents.push_back(ceilDiv(rows_.axis.extent, rows_.size));
+    extents.push_back(ceilDiv(columns_.axis.extent, columns_.size * segmentTiles));
+    const double segmentWork =
+        runsInSegments ? work * static_cast<double>(std::min(
+                                    segmentTiles, ceilingOf(estimate(columns_.axis.extent), columns_.size)))
+                       : work;
+    builder_.spread(simplifier_(extents), segmentWork, [&](const Index& at) {
+      forTile(rows_, at[outer_.size()], nest_.value, [&](const Span& rows, const Scalar& inRows) {
+        const auto emitColumns = [&](const Span& columns, const Scalar& value) {
+          emitTile({at.begin(), at.end() - 2}, rows, columns, value);
+        };
+        if (!runsInSegments) return forTile(columns_, at.back(), inRows, emitColumns);
+        forSegment(at.back(), segmentTiles, [&](const Span& columns) { emitColumns(columns, inRows); });
       });
     });
   }
@@ -142,9 +146,7 @@ class TiledNest {
 
   /// Neighbouring outputs of a sliding window are computed together, and share their inputs.
   bool planWindow(const Index& reductions) {
-    if (outer_.empty() || !outer_.back().extent.isConstant() ||
-        changesAnExtent(nest_.value, outer_.back().var))
-      return false;
+    if (outer_.empty() || changesAnExtent(nest_.value, outer_.back().var)) return false;
     const Axis row = outer_.back();
     const Scalar& reduction = reductions.back();
     const auto slides = [&](const Scalar& load) {
@@ -152,7 +154,7 @@ class TiledNest {
     };
     if (std::ranges::none_of(loadsOf(reduction), slides)) return false;
     // A quarter of the registers hold sums, and the rest the inputs that neighbours share and the weights.
-    const int64_t extent = row.extent.integer(), most = builder_.cpu.vectorRegisters / 4;
+    const int64_t most = builder_.cpu.vectorRegisters / 4, extent = row.extent.known().value_or(most);
     int64_t size = ceilingOf(extent, ceilingOf(extent, most));
     for (int64_t even = most; even > most / 2 && extent % size != 0; --even)
       size = extent % even == 0 ? even : size;
@@ -164,15 +166,28 @@ class TiledNest {
     return true;
   }
 
-  /// Runs `body` with the first point and the number of points of a tile, once for each kind of tile.
-  void forTile(const Cut& cut, const Scalar& tile, FunctionRef<void(const Scalar&, const Scalar&)> body) {
+  /// Runs `body` for the whole tiles of a segment of columns, and then for what is left.
+  void forSegment(const Scalar& segment, int64_t tiles, FunctionRef<void(const Span&)> body) {
+    const int64_t size = columns_.size;
+    const Scalar first = segment * (tiles * size);
+    const Scalar length = builder_.decide(min(columns_.axis.extent - first, tiles * size), tiles * size);
+    builder_.count(length / size, [&](const Scalar& tile) { body({first + tile * size, size}); });
+    const Scalar rest = builder_.decide(length % size, size - 1);
+    builder_.ifThen(rest > 0, [&] { body({first + length - rest, rest}); });
+  }
+
+  /// Runs `body` once for each kind of tile, with its points and with what `value` comes to there.
+  void forTile(const Cut& cut, const Scalar& tile, const Scalar& value,
+               FunctionRef<void(const Span&, const Scalar&)> body) {
     const Scalar &extent = cut.axis.extent, first = tile * cut.size;
-    if (cut.size == 1 && !cut.peels) return body(tile, 1);
-    if (cut.masksAll) return body(first, simplifier_(extent % cut.size).is(0) ? cut.size : extent - first);
+    if (cut.size == 1 && !cut.peels) return body({tile, 1}, value);
+    if (cut.masksAll)
+      return body({first, simplifier_(extent % cut.size).is(0) ? cut.size : extent - first}, value);
     if (!extent.isConstant()) {
-      return builder_.ifThenElse(
-          simplifier_(first + cut.size <= extent), [&] { body(first, cut.size); },
-          [&] { body(first, extent - first); });
+      const Interior interior = interiorOf(value, nest_.axes, cut.axis, first, cut.size, simplifier_);
+      return builder_.vary(
+          first + cut.size <= extent && interior.condition, [&] { body({first, cut.size}, interior.value); },
+          [&] { body({first, extent - first}, value); });
     }
     const int64_t length = extent.integer(), tiles = ceilingOf(length, cut.size);
     std::set<int64_t> ends{length / cut.size, tiles};
@@ -181,14 +196,14 @@ class TiledNest {
     for (const int64_t end : ends) {
       if (end == begin) continue;
       builder_.ifThen(simplifier_(tile >= begin && tile < end), [&] {
-        body((builder_.bounded(tile - begin, end - begin) + begin) * cut.size,
-             std::min(cut.size, length - begin * cut.size));
+        const Scalar start = (builder_.bounded(tile - begin, end - begin) + begin) * cut.size;
+        body({start, std::min(cut.size, length - begin * cut.size)}, value);
       });
       begin = end;
     }
   }
 
-  void emitTile(const Index& outer, const Span& rows, const Span& columns) {
+  void emitTile(const Index& outer, const Span& rows, const Span& columns, const Scalar& value) {
     Index axes = varsOf(outer_), at = outer;
     axes.insert(axes.end(), {rows_.axis.var, columns_.axis.var});
     const auto addPoint = [&](VectorTile& tile, const Scalar& row, const Scalar& column) {
@@ -213,11 +228,11 @@ class TiledNest {
         tile.provide(load, transposeVectors(vectors));
       }
     }
-    tile.reduce(nest_.value);
+    tile.reduce(value);
     builder_.count(extentsOf(repeated_), [&](const Index& inner) {
       loop::Rewriter place;
       place.replace(varsOf(repeated_), inner);
-      tile.store(nest_.target, place(nest_.position), place(nest_.value), place(nest_.predicate));
+      tile.store(nest_.target, place(nest_.position), place(value), place(nest_.predicate));
     });
   }
 

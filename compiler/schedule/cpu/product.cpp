@@ -26,7 +26,7 @@ class ProductSchedule {
         tile_(product.tile),
         stepElements_(tile_.panelWidth() * product_.dot.group),
         panels_(simplifier_(ceilDiv(product_.columns, tile_.panelWidth()))),
-        tiles_(simplifier_(ceilDiv(product_.rows, tile_.rows))) {
+        tiles_(builder.decide(ceilDiv(product_.rows, tile_.rows))) {
     joinLoops();
     blockForCache();
     blockForAccuracy();
@@ -34,7 +34,7 @@ class ProductSchedule {
   }
 
   void emit() {
-    const Scalar chunks = simplifier_(ceilDiv(tiles_, chunkTiles_));
+    const Scalar chunks = builder_.decide(ceilDiv(tiles_, chunkTiles_));
     const double work = static_cast<double>(estimate(steps_)) *
                         stepCycles(tile_.rows, tile_.vectors, builder_.cpu.vectorBytes);
     if (blocks_.empty()) {
@@ -42,10 +42,11 @@ class ProductSchedule {
                       [&](const Index& at) { emitTile({at[0], at[1], at[2], at[3]}); });
       return;
     }
+    const int64_t mostTiles = simplifier_.bounds(chunkTiles_).high;
     builder_.spread(
-        {product_.batches, chunks, panels_}, work * static_cast<double>(chunkTiles_), [&](const Index& at) {
+        {product_.batches, chunks, panels_}, work * static_cast<double>(mostTiles), [&](const Index& at) {
           const Buffer partial =
-              builder_.allocate({chunkTiles_ * tile_.rows * tile_.panelWidth()}, partialType(), "partial");
+              builder_.allocate({mostTiles * tile_.rows * tile_.panelWidth()}, partialType(), "partial");
           builder_.count(
               blockCount(),
               [&](const Scalar& block) {
@@ -59,9 +60,14 @@ class ProductSchedule {
   }
 
   std::string describe() const {
-    std::string text = chunkTiles_ > 1 ? strFormat(", chunks of {} tiles", chunkTiles_) : "";
+    std::string text;
+    if (!product_.rows.isConstant()) {
+      text = strFormat(", or of {} rows for the last, in chunks sized at run time", lastTileHeights());
+    } else if (!chunkTiles_.is(1)) {
+      text = strFormat(", chunks of {} tiles", chunkTiles_.isConstant() ? chunkTiles_.str() : "several");
+    }
     if (!blocks_.empty()) text += strFormat(", blocks of {} steps", product(extentsOf(loops_)).str());
-    return prefetches_ ? text + ", prefetched" : text;
+    return prefetches(tile_.rows) ? text + ", prefetched" : text;
   }
 
  private:
@@ -166,38 +172,63 @@ class ProductSchedule {
 
   /// A chunk of rows meets every panel before the next chunk does. With one chunk the threads share out the
   /// panels, and each weight is read once; with many they share out the rows.
+  /// With open extents, the kernel does this arithmetic when it runs.
   void planChunks() {
-    const int64_t rows = typicalRows(product_.rows), tiles = ceilingOf(rows, tile_.rows);
-    const int64_t rightBytes = estimate(steps_) * stepBytes() * estimate(panels_);
-    const int64_t tileBytes =
-        std::max<int64_t>(1, estimate(steps_) * product_.dot.group * product_.dot.left.bytes() * tile_.rows);
-    const int64_t outputBytes = rows * estimate(product_.columns) * product_.dot.left.bytes();
-    const bool weightsOutweighRows = rightBytes > tiles * tileBytes + outputBytes;
-    const bool panelsFeedThreads = estimate(panels_ * product_.batches) >= tuning::kPlannedThreads;
-    const int64_t allRightBytes = rightBytes * estimate(product_.batches);
+    const Scalar batchBytes = steps_ * stepBytes() * panels_;
+    const Scalar tileBytes = max(steps_ * (product_.dot.group * product_.dot.left.bytes() * tile_.rows), 1);
+    const Scalar outputBytes = product_.rows * product_.columns * product_.dot.left.bytes();
+    const Scalar weightsOutweighRows = batchBytes > tiles_ * tileBytes + outputBytes;
+    const Scalar panelsFeedThreads = panels_ * product_.batches >= tuning::kPlannedThreads;
+    rightBytes_ = batchBytes * product_.batches;
 
-    int64_t wanted = std::clamp(tuning::chunkBytes(builder_.cpu) / tileBytes, tuning::kLeastChunkTiles,
-                                tuning::kMostChunkTiles);
-    if (weightsOutweighRows && panelsFeedThreads)
-      wanted = blocks_.empty() ? tuning::kChunkTilesForLargeWeights : tuning::kChunkTilesForBlockedWeights;
+    const int64_t most =
+        blocks_.empty() ? tuning::kChunkTilesForLargeWeights : tuning::kChunkTilesForBlockedWeights;
+    const Scalar fitting = clamp(tuning::chunkBytes(builder_.cpu) / tileBytes, tuning::kLeastChunkTiles,
+                                 tuning::kMostChunkTiles);
+    const Scalar wanted = select(weightsOutweighRows && panelsFeedThreads, most, fitting);
+    Scalar chunks = max(ceilDiv(tiles_, wanted), 1);
+    if (!builder_.isSerial()) chunks = select(chunks > 1, tuning::roundUpToThreads(chunks), 1);
     // Weights that stay in L1 can be passed over for each tile.
-    if (allRightBytes <= builder_.cpu.l1Bytes / 2 && blocks_.empty()) wanted = 1;
+    const Scalar staysInL1 = blocks_.empty() && rightBytes_ <= builder_.cpu.l1Bytes / 2;
+    chunkTiles_ = builder_.decide(select(staysInL1, 1, max(ceilDiv(tiles_, chunks), 1)), most);
+  }
 
-    int64_t chunks = ceilingOf(tiles, wanted);
-    if (!builder_.isSerial() && chunks > 1 && wanted > 1) chunks = tuning::roundUpToThreads(chunks);
-    chunkTiles_ = ceilingOf(tiles, chunks);
-    // There may be more rows than is typical, and a second chunk would read every weight again.
-    if (!tiles_.isConstant() && chunks == 1)
-      chunkTiles_ = std::max(chunkTiles_, std::min(2 * tiles, tuning::kMostChunkTiles));
+  /// Whether a tile of this height may be the only one, and so is bound by reading its weights.
+  bool mayBeAlone(int64_t rows) const { return tiles_.is(1) || (!tiles_.isConstant() && rows < tile_.rows); }
+
+  bool prefetches(int64_t rows) const {
     // The hardware's own prefetching serves a lone tile until its weights come from beyond L2.
-    const int64_t cachedBytes = tiles == 1 ? 2 * builder_.cpu.l2Bytes : builder_.cpu.l1Bytes;
-    prefetches_ = product_.right.contents() && allRightBytes > cachedBytes;
+    const int64_t cachedBytes = mayBeAlone(rows) ? 2 * builder_.cpu.l2Bytes : builder_.cpu.l1Bytes;
+    return product_.right.contents() && estimate(rightBytes_) > cachedBytes;
+  }
+
+  /// The heights of the variants for an open number of rows, from the lowest. Rows beyond the end are wasted,
+  /// so the last tile takes the lowest variant that holds it.
+  std::vector<int64_t> tileHeights() const {
+    std::vector<int64_t> heights{1, ceilingOf(tile_.rows, 2), tile_.rows};
+    heights.erase(std::ranges::unique(heights).begin(), heights.end());
+    // A batch of images leaves the same few remainders, and never a lone row.
+    if (typicalRows(product_.rows) == fewestRows(product_.rows) && heights.size() > 1)
+      heights.erase(heights.begin());
+    return heights;
+  }
+
+  std::string lastTileHeights() const {
+    std::vector<std::string> heights;
+    for (const int64_t height : tileHeights()) heights.push_back(std::to_string(height));
+    return join(heights, ", ");
   }
 
   void emitTile(const Task& task) {
     const Scalar tile = task.chunk * chunkTiles_ + task.tileInChunk;
     if (!product_.rows.isConstant()) {
-      return builder_.ifThen(tile < tiles_, [&] { emitRows(task, tile * tile_.rows, tile_.rows); });
+      // A shallow tile is over so soon that it needs a variant whose sums never leave their registers.
+      const bool isShallow =
+          product_.finishIsShort && !task.partial && estimate(steps_) <= tuning::kShallowOpenDepth;
+      return builder_.vary(
+          isShallow && (tile + 1) * tile_.rows <= product_.rows,
+          [&] { emitRows(task, tile * tile_.rows, tile_.rows); },
+          [&] { builder_.ifThen(tile < tiles_, [&] { emitOpenRows(task, tile * tile_.rows); }); });
     }
     const int64_t whole = product_.rows.integer() / tile_.rows, rest = product_.rows.integer() % tile_.rows;
     builder_.ifThen(simplifier_(tile < whole), [&] { emitRows(task, tile * tile_.rows, tile_.rows); });
@@ -206,37 +237,54 @@ class ProductSchedule {
   }
 
   void emitRows(const Task& task, const Scalar& firstRow, int64_t rows) {
-    const DType vectorType = product_.dot.sum.withLanes(tile_.lanes);
-    std::vector<Buffer> sums;
-    for (int64_t i = 0; i < rows * tile_.vectors; ++i)
-      sums.push_back(builder_.cell(Scalar::ofInteger(vectorType, 0), "sum"));
-    multiply(task, rowStarts(task, firstRow, rows), sums);
-
-    const Scalar firstVector = task.panel * tile_.vectors;
-    if (product_.finishIsShort && !task.partial && product_.rows.isConstant()) {
+    const Index sums = multiply(task, rowStarts(task, firstRow, rows, rows));
+    if (product_.finishIsShort && !task.partial) {
       for (size_t i = 0; i < sums.size(); ++i)
-        product_.finish(task.batch, firstRow + i / tile_.vectors, firstVector + i % tile_.vectors, sums[i]());
+        product_.finish(task.batch, firstRow + i / tile_.vectors,
+                        task.panel * tile_.vectors + i % tile_.vectors, sums[i]);
       return;
     }
-    const Buffer kept =
-        builder_.allocate({tile_.rows * tile_.panelWidth()}, product_.dot.sum, "sums", loop::Scope::Local);
-    for (size_t i = 0; i < sums.size(); ++i) builder_.store(kept, {i * tile_.lanes}, sums[i]());
-    if (task.partial) addEarlierBlocks(task, kept, std::ssize(sums));
-    builder_.ifThen(task.block == blockCount() - 1, [&] {
-      builder_.count(
-          product_.rows.isConstant() ? rows : min(product_.rows - firstRow, rows),
-          [&](const Scalar& row) {
-            for (int i = 0; i < tile_.vectors; ++i) {
-              product_.finish(task.batch, firstRow + row, firstVector + i,
-                              kept.load({row * tile_.panelWidth() + i * tile_.lanes}, tile_.lanes, true));
-            }
-          },
-          "row");
-    });
+    const Buffer kept = allocateSums();
+    keep(sums, kept);
+    finishKept(task, kept, firstRow, rows);
+  }
+
+  /// The variants share one epilogue.
+  void emitOpenRows(const Task& task, const Scalar& firstRow) {
+    const Scalar rows = builder_.decide(min(product_.rows - firstRow, tile_.rows), tile_.rows);
+    const Buffer kept = allocateSums();
+    const std::vector<int64_t> heights = tileHeights();
+    const std::function<void(size_t)> emitFrom = [&](size_t variant) {
+      const int64_t height = heights[variant];
+      builder_.vary(
+          rows <= height, [&] { keep(multiply(task, rowStarts(task, firstRow, height, rows)), kept); },
+          [&] { emitFrom(variant + 1); });
+    };
+    emitFrom(0);
+    finishKept(task, kept, firstRow, rows);
+  }
+
+  Buffer allocateSums() {
+    return builder_.allocate({tile_.rows * tile_.panelWidth()}, product_.dot.sum, "sums", loop::Scope::Local);
+  }
+
+  void keep(const Index& sums, const Buffer& kept) {
+    for (size_t i = 0; i < sums.size(); ++i) builder_.store(kept, {i * tile_.lanes}, sums[i]);
+  }
+
+  void finishKept(const Task& task, const Buffer& kept, const Scalar& firstRow, const Scalar& rows) {
+    if (task.partial) addEarlierBlocks(task, kept, rows * tile_.vectors);
+    const auto finishRow = [&](const Scalar& row) {
+      for (int i = 0; i < tile_.vectors; ++i) {
+        product_.finish(task.batch, firstRow + row, task.panel * tile_.vectors + i,
+                        kept.load({row * tile_.panelWidth() + i * tile_.lanes}, tile_.lanes, true));
+      }
+    };
+    builder_.ifThen(task.block == blockCount() - 1, [&] { builder_.count(rows, finishRow, "row"); });
   }
 
   /// Adds one block's sums to the running totals, and replaces them by those totals.
-  void addEarlierBlocks(const Task& task, const Buffer& sums, int64_t vectors) {
+  void addEarlierBlocks(const Task& task, const Buffer& sums, const Scalar& vectors) {
     const Scalar first = task.tileInChunk * (tile_.rows * tile_.panelWidth());
     builder_.ifThen(blockCount() > 1, [&] {
       builder_.count(vectors, [&](const Scalar& vector) {
@@ -249,14 +297,13 @@ class ProductSchedule {
     });
   }
 
-  Index rowStarts(const Task& task, const Scalar& firstRow, int64_t rows) {
+  /// The rows of a tile beyond the `valid` ones repeat the last of those, and their sums are dropped.
+  Index rowStarts(const Task& task, const Scalar& firstRow, int64_t rows, const Scalar& valid) {
     const Scalar blockStart = offsetOf(blocks_, unflatten(task.block, extentsOf(blocks_)));
     Index starts;
     Scalar first;
     for (int64_t i = 0; i < rows; ++i) {
-      // Rows beyond an unknown end repeat the last one, and their sums are dropped.
-      const Scalar row =
-          product_.rows.isConstant() ? firstRow + i : max(min(firstRow + i, product_.rows - 1), 0);
+      const Scalar row = firstRow + min(i, max(valid - 1, 0));
       const Scalar start = simplifier_(product_.rowStart(task.batch, row) + blockStart);
       if (i == 0) first = start;
       const Scalar distance = simplifier_(start - first);
@@ -285,7 +332,18 @@ class ProductSchedule {
     return spare < tile_.rows && distance && std::abs(*distance) < steps * stride && *distance % stride == 0;
   }
 
-  void multiply(const Task& task, const Index& rowStarts, const std::vector<Buffer>& sums) {
+  /// A low variant has too few sums to hide their latency, so its steps take turns among several sets of
+  /// them.
+  int64_t setsOfSums(int64_t rows, int64_t unrolled) const {
+    constexpr auto kInFlight =
+        static_cast<int64_t>(tuning::kMultiplyAddLatency * tuning::kMultiplyAddsPerCycle);
+    if (product_.rows.isConstant()) return 1;
+    return std::clamp<int64_t>(kInFlight / (rows * tile_.vectors), 1, unrolled);
+  }
+
+  /// Gives the sums of one block, row by row.
+  Index multiply(const Task& task, const Index& rowStarts) {
+    const int64_t rows = std::ssize(rowStarts), registers = rows * tile_.vectors;
     const BlockSteps block = stepsOf(task.block);
     Index extents = block.extents;
     const Scalar blockSteps = product(extents);
@@ -294,9 +352,15 @@ class ProductSchedule {
     const int64_t wanted = unrollingOf(extents.back().known().value_or(1));
     const int64_t unrolled = sharesLoads(rowStarts, wanted) ? 1 : wanted;
     extents.back() = extents.back() / unrolled;
+    const int64_t sets = setsOfSums(rows, unrolled);
+    std::vector<Buffer> sums;
+    for (int64_t i = 0; i < sets * registers; ++i)
+      sums.push_back(builder_.cell(Scalar::ofInteger(product_.dot.sum.withLanes(tile_.lanes), 0), "sum"));
+    const std::optional<Prefetch> ahead = planPrefetch(task, rows, blockStart, blockSteps, unrolled);
+
     builder_.count(extents, [&](Index at) {
       const Scalar round = Buffer("rounds", kInt64, extents).position(at);
-      if (prefetches_) prefetch(task, blockStart, blockSteps, round, unrolled);
+      if (ahead) prefetch(*ahead, round);
       at.back() = at.back() * unrolled;
       for (int64_t u = 0; u < unrolled; ++u, at.back() = at.back() + 1) {
         const int width = tile_.lanes * product_.dot.group;
@@ -311,28 +375,47 @@ class ProductSchedule {
           const Scalar left = builder_.let(
               product_.left.load({rowStarts[row] + offsetOf(loops_, at)}, product_.dot.group, true), "left");
           for (int v = 0; v < tile_.vectors; ++v) {
-            const Buffer& sum = sums[row * tile_.vectors + v];
+            const Buffer& sum = sums[u % sets * registers + row * tile_.vectors + v];
             builder_.set(sum, product_.dot.apply(sum(), left, right[v]));
           }
         }
       }
     });
+    Index totals(registers);
+    for (int64_t i = 0; i < sets * registers; ++i)
+      totals[i % registers] = i < registers ? sums[i]() : totals[i % registers] + sums[i]();
+    return totals;
   }
 
-  void prefetchLine(const Buffer& buffer, const Scalar& position) {
-    builder_.evaluate(loop::intrinsic("prefetch", kInt32, {buffer.load({position}, 1, true)}));
-  }
+  /// Each round fetches `lines` cache lines, from `first + round * stride` on.
+  struct Prefetch {
+    Scalar first, stride;
+    int64_t lines;
+  };
 
   /// Weights come from main memory, so the tiles of a chunk each fetch a share of the next block.
-  void prefetch(const Task& task, const Scalar& blockStart, const Scalar& blockSteps, const Scalar& round,
-                int64_t unrolled) {
-    const int64_t elementBytes = product_.dot.right.bytes(),
-                  share = ceilingOf(stepElements_ * unrolled, chunkTiles_);
-    const Scalar ahead =
-        chunkTiles_ == 1 ? tuning::kPrefetchBytes / elementBytes : blockSteps * stepElements_;
-    const Scalar first = blockStart + ahead + (task.tileInChunk * (blockSteps / unrolled) + round) * share;
-    for (int64_t offset = 0; offset < share; offset += tuning::kCacheLine / elementBytes) {
-      prefetchLine(product_.right, first + offset);
+  std::optional<Prefetch> planPrefetch(const Task& task, int64_t rows, const Scalar& blockStart,
+                                       const Scalar& blockSteps, int64_t unrolled) {
+    if (!prefetches(rows)) return std::nullopt;
+    const int64_t elementBytes = product_.dot.right.bytes(), roundElements = stepElements_ * unrolled;
+    const auto linesFor = [&](int64_t elements) {
+      return ceilingOf(elements * elementBytes, tuning::kCacheLine);
+    };
+    if (chunkTiles_.is(1) || mayBeAlone(rows))
+      return Prefetch{blockStart + tuning::kPrefetchBytes / elementBytes, roundElements,
+                      linesFor(roundElements)};
+    const Scalar share = builder_.decide(ceilDiv(roundElements, chunkTiles_));
+    const Scalar first =
+        blockStart + blockSteps * stepElements_ + task.tileInChunk * (blockSteps / unrolled) * share;
+    return Prefetch{first, share,
+                    linesFor(share.known().value_or(ceilingOf(roundElements, tuning::kPrefetchingTiles)))};
+  }
+
+  void prefetch(const Prefetch& ahead, const Scalar& round) {
+    const int64_t lineElements = tuning::kCacheLine / product_.dot.right.bytes();
+    for (int64_t line = 0; line < ahead.lines; ++line) {
+      const Scalar position = ahead.first + round * ahead.stride + line * lineElements;
+      builder_.evaluate(loop::intrinsic("prefetch", kInt32, {product_.right.load({position}, 1, true)}));
     }
   }
 
@@ -347,17 +430,23 @@ class ProductSchedule {
   Scalar steps_;
   /// If the last of `blocks_` may leave a short block, the extent that it cuts; else null.
   Scalar cutExtent_;
-  int64_t chunkTiles_ = 1;
-  bool prefetches_ = false;
+  Scalar chunkTiles_;
+  Scalar rightBytes_;
 };
 
 }  // namespace
 
+int64_t fewestRows(const Scalar& rows) {
+  if (rows.isConstant()) return rows.integer();
+  const bool isBatch = rows.op() == Opcode::Mul && rows.operand(0).op() == Opcode::Var;
+  return isBatch ? rows.operand(1).known().value_or(1) : 1;
+}
+
 int64_t typicalRows(const Scalar& rows) {
   constexpr int64_t kSmallestImage = 4;
-  const bool isBatchOfImages = rows.op() == Opcode::Mul && rows.operand(0).op() != Opcode::Mul &&
-                               rows.operand(1).known() >= kSmallestImage;
-  return isBatchOfImages ? rows.operand(1).integer() : estimate(rows);
+  // Every height of a register tile divides this.
+  constexpr int64_t kManyRows = 840;
+  return rows.isConstant() || fewestRows(rows) >= kSmallestImage ? fewestRows(rows) : kManyRows;
 }
 
 RegisterTile chooseRegisterTile(const ScheduleBuilder& builder, const Dot& dot, const Scalar& rows,

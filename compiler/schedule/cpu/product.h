@@ -19,8 +19,11 @@ struct RegisterTile {
   /// For remarks.
   std::string str() const;
 };
-/// The number of rows to plan for. An unknown batch of images is taken to be one, its most delicate case.
+/// The fewest rows that a product can have, other than none: those of one image if only the batch is open.
+int64_t fewestRows(const Scalar& rows);
+/// The number of rows that code is shaped for: the fewest if those are more than a handful, else many.
 int64_t typicalRows(const Scalar& rows);
+
 RegisterTile chooseRegisterTile(const ScheduleBuilder& builder, const Dot& dot, const Scalar& rows,
                                 const Scalar& columns);
 

@@ -46,8 +46,18 @@ Scalar partialTotals(ScheduleBuilder& builder, const Scalar& reduction) {
   const int wideStep = tuning::kAccumulators * lanes;
   const Scalar wideSteps = builder.simplifier(axis.extent / wideStep), done = wideSteps * wideStep;
   const Scalar unmasked, end = (axis.extent % lanes).is(0) ? unmasked : axis.extent;
-  fold(0, wideSteps, tuning::kAccumulators, unmasked);
-  fold(done, ceilDiv(axis.extent - done, lanes), 1, end);
+  if (wideSteps.isConstant()) {
+    fold(0, wideSteps, tuning::kAccumulators, unmasked);
+  } else {
+    // An open row may well be short, and then it should not pay for joining the accumulators.
+    const Buffer wide = builder.cell(total, "wide");
+    builder.ifThen(wideSteps > 0, [&] {
+      fold(0, wideSteps, tuning::kAccumulators, unmasked);
+      builder.set(wide, total);
+    });
+    total = builder.let(wide());
+  }
+  fold(done, ceilDiv(floorMod(axis.extent, wideStep), lanes), 1, end);
   return total;
 }
 
@@ -86,7 +96,8 @@ class RowGroups {
     if (outer_.empty()) return;
     rows_ = outer_.back();
     outer_.pop_back();
-    size_ = groupSize();
+    size_ = builder.decide(groupSize(), tuning::kMostGroupedRows);
+    capacity_ = static_cast<int64_t>(std::bit_ceil<uint64_t>(simplifier_.bounds(size_).high));
   }
 
   void emit() {
@@ -95,10 +106,10 @@ class RowGroups {
         builder_.lanesFor(kFloat32);
     Index extents = extentsOf(outer_);
     extents.push_back(simplifier_(ceilDiv(rows_.extent, size_)));
-    builder_.spread(extents, work * static_cast<double>(size_), [&](const Index& at) {
+    builder_.spread(extents, work * static_cast<double>(capacity_), [&](const Index& at) {
       at_ = at;
-      const bool isWhole = simplifier_(rows_.extent % size_).is(0);
-      count_ = isWhole ? size_ : builder_.bounded(min(rows_.extent - at.back() * size_, size_), size_ + 1);
+      const bool isWhole = size_.isConstant() && simplifier_(rows_.extent % size_).is(0);
+      count_ = isWhole ? size_ : builder_.decide(min(rows_.extent - at.back() * size_, size_), capacity_);
       for (const Scalar& reduction : reductions_) {
         keepCostlyPart(reduction);
         computeTotals(reduction);
@@ -109,8 +120,10 @@ class RowGroups {
   }
 
   std::string describe() const {
-    return strFormat("row reductions in vectors of {}, {} row{} at a time", widestPartial_, size_,
-                     size_ == 1 ? "" : "s");
+    const std::string rows = size_.is(1)          ? "1 row"
+                             : size_.isConstant() ? size_.str() + " rows"
+                                                  : "as many rows as fit L1";
+    return strFormat("row reductions in vectors of {}, {} at a time", widestPartial_, rows);
   }
 
  private:
@@ -122,15 +135,14 @@ class RowGroups {
   };
 
   /// A group stays in the first-level cache from one step to the next.
-  int64_t groupSize() const {
-    constexpr int64_t kUnknownLength = 256;
-    int64_t length = product(extentsOf(inner_)).known().value_or(kUnknownLength);
-    for (const Scalar& reduction : reductions_)
-      length = std::max(length, product(reduceExtents(reduction)).known().value_or(kUnknownLength));
-    const int64_t fitting =
-        tuning::rowGroupBytes(builder_.cpu) / kFloat32.bytes() / std::max<int64_t>(length, 1);
-    return std::bit_floor<uint64_t>(
-        std::clamp<int64_t>(std::min(fitting, estimate(rows_.extent)), 1, tuning::kMostGroupedRows));
+  Scalar groupSize() const {
+    Scalar length = product(extentsOf(inner_));
+    for (const Scalar& reduction : reductions_) length = max(length, product(reduceExtents(reduction)));
+    // A length that changes from row to row can only be guessed.
+    if (!isInvariant(length, nest_.value, varsOf(nest_.axes))) length = estimate(length);
+    const Scalar fitting = tuning::rowGroupBytes(builder_.cpu) / kFloat32.bytes() / max(length, 1);
+    const Scalar size = clamp(min(fitting, estimate(rows_.extent)), 1, tuning::kMostGroupedRows);
+    return size.isConstant() ? Scalar(std::bit_floor<uint64_t>(size.integer())) : size;
   }
 
   Index inRow(const Scalar& row, const Index& values) {
@@ -181,7 +193,7 @@ class RowGroups {
       builder_.count(count_, [&](const Scalar& row) {
         const Scalar placed = inRow(row, {reduction}).front();
         const Scalar vector = placed.op() == Opcode::Reduce ? partialTotals(builder_, placed) : placed;
-        partial = Buffer("partial", reduction.dtype(), {size_, vector.lanes()}, loop::Scope::Local);
+        partial = Buffer("partial", reduction.dtype(), {capacity_, vector.lanes()}, loop::Scope::Local);
         builder_.store(partial, {row, 0}, vector);
       });
     });
@@ -190,8 +202,8 @@ class RowGroups {
     const int lanes = static_cast<int>(partial.dim(1).integer());
     widestPartial_ = std::max(widestPartial_, lanes);
     Index vectors;
-    for (int64_t row = 0; row < size_; ++row) vectors.push_back(partial.load({row, 0}, lanes, true));
-    const Buffer totals = builder_.allocate({size_, 1}, reduction.dtype(), "totals", loop::Scope::Local);
+    for (int64_t row = 0; row < capacity_; ++row) vectors.push_back(partial.load({row, 0}, lanes, true));
+    const Buffer totals = builder_.allocate({capacity_, 1}, reduction.dtype(), "totals", loop::Scope::Local);
     int64_t row = 0;
     for (const Scalar& folded : foldLanes(reduction.node()->combiner, vectors)) {
       builder_.store(totals, {row, 0}, folded);
@@ -207,7 +219,9 @@ class RowGroups {
   /// The reductions depend on `outer_` and `rows_`, and not on `inner_`.
   Axes outer_, inner_;
   Axis rows_{{}, 1};
-  int64_t size_ = 1;
+  /// The rows in a group, and a power of two that they never exceed.
+  Scalar size_ = 1;
+  int64_t capacity_ = 1;
   int widestPartial_ = 1;
   /// The group: its place along the outer axes and then the rows, and how many rows it has.
   Index at_;

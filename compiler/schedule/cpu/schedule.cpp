@@ -25,13 +25,36 @@ bool isSlowInLibm(const Scalar& value) {
   return value.dtype().isFloat() && value.op() == (value.dtype().bits == 64 ? Opcode::Tanh : Opcode::Rem);
 }
 
+/// The condition of a choice between indices that depends on open extents alone, and that can save each
+/// element a division; or null.
+Scalar findCostlyChoice(const loop::Map& map) {
+  Scalar found;
+  forEachNode(map.store->value, [&](const Scalar& part) {
+    if (part.op() != Opcode::Select || part.dtype() != kInt64 || !containsOp(part, Opcode::FloorMod)) return;
+    const Scalar& condition = part.operand(0);
+    if (isInvariant(condition, map.store->value, map.axes)) found = condition;
+  });
+  return found;
+}
+
 void scheduleNest(ScheduleBuilder& builder, const loop::Map& map) {
-  Nest nest = makeNest(map, builder.simplifier);
-  if (scheduleContraction(builder, nest)) return;
-  // The narrow groups of a convolution share vectors.
-  if (!nest.axes.empty() && estimate(nest.axes.back().extent) < tuning::kShortAxis && findContraction(nest))
-    nest = makeNest(map, builder.simplifier, LastAxis::KeptLong);
-  builder.remarks.chose(scheduleMap(builder, nest));
+  if (const Scalar condition = findCostlyChoice(map); !condition.isNull()) {
+    const auto scheduleWhere = [&](bool holds) {
+      Stmt store = *map.store;
+      store.value = substitute(store.value, Index{condition}, Index{holds});
+      scheduleNest(builder, {map.axes, map.extents, &store});
+    };
+    return builder.vary(condition, [&] { scheduleWhere(true); }, [&] { scheduleWhere(false); });
+  }
+  const Nest nest = makeNest(map, builder.simplifier);
+  const auto untiled = [&] {
+    // The narrow groups of a convolution share vectors.
+    const bool isNarrow =
+        !nest.axes.empty() && estimate(nest.axes.back().extent) < tuning::kShortAxis && findContraction(nest);
+    builder.remarks.chose(
+        scheduleMap(builder, isNarrow ? makeNest(map, builder.simplifier, LastAxis::KeptLong) : nest));
+  };
+  if (!scheduleContraction(builder, nest, untiled)) untiled();
 }
 
 void scheduleBlock(ScheduleBuilder& builder, const loop::Block& block);

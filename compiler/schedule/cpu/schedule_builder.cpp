@@ -1,5 +1,6 @@
 #include "compiler/schedule/cpu/schedule_builder.h"
 
+#include <cmath>
 #include "compiler/schedule/common/constants.h"
 #include "compiler/schedule/common/contraction.h"
 #include "compiler/schedule/cpu/map.h"
@@ -19,11 +20,14 @@ void ScheduleBuilder::count(const Scalar& extent, LoopBody body, Symbol name) {
 
 void ScheduleBuilder::count(const Index& extents, NestBody body) {
   if (extents.empty()) return body({});
-  count(extents.front(), [&](const Scalar& first) {
-    count(Index(extents.begin() + 1, extents.end()), [&](Index at) {
-      at.insert(at.begin(), first);
-      body(at);
-    });
+  count(extents.front(),
+        [&](const Scalar& first) { countWithin({first}, {extents.begin() + 1, extents.end()}, body); });
+}
+
+void ScheduleBuilder::countWithin(const Index& outer, const Index& inner, NestBody body) {
+  count(inner, [&](Index at) {
+    at.insert(at.begin(), outer.begin(), outer.end());
+    body(at);
   });
 }
 
@@ -37,28 +41,65 @@ Scalar ScheduleBuilder::bounded(const Scalar& value, const Scalar& extent) {
   return var;
 }
 
+Index ScheduleBuilder::placeOf(const Scalar& round, const Index& extents) {
+  Index place = simplifier(unflatten(round, extents));
+  for (size_t i = 0; i < place.size(); ++i) place[i] = bounded(place[i], extents[i]);
+  return place;
+}
+
+void ScheduleBuilder::parallel(const Scalar& rounds, LoopBody body) {
+  const SerialScope serial(*this);
+  const auto bindAndRun = [&](const Scalar& round) {
+    if (round.node()) simplifier.bind(round, rounds);
+    body(round);
+  };
+  loop(rounds, bindAndRun, loop::LoopKind::Parallel, "task");
+}
+
 void ScheduleBuilder::spread(const Index& extents, double work, NestBody body) {
   const Scalar all = product(extents);
-  if (serial_ || all.is(1) || work * static_cast<double>(estimate(all)) < tuning::kCyclesWorthThreads)
+  if (serial_ || all.is(1) ||
+      work * static_cast<double>(simplifier.bounds(all).high) < tuning::kCyclesWorthThreads)
     return count(extents, body);
   auto cut = extents.begin();
-  // An unknown extent may well be 1, so it does not count.
+  // An open extent may well be 1, so it does not count.
   for (int64_t rounds = 1; cut != extents.end() && rounds < tuning::kEnoughRounds; ++cut)
     rounds *= cut->known().value_or(1);
   const Index shared(extents.begin(), cut), inner(cut, extents.end());
-  const SerialScope serial(*this);
-  loop(
-      product(shared),
-      [&](const Scalar& round) {
-        if (round.node()) simplifier.bind(round, product(shared));
-        Index outer = simplifier(unflatten(round, shared));
-        for (size_t i = 0; i < outer.size(); ++i) outer[i] = bounded(outer[i], shared[i]);
-        count(inner, [&](Index at) {
-          at.insert(at.begin(), outer.begin(), outer.end());
-          body(at);
-        });
-      },
-      loop::LoopKind::Parallel, "task");
+  if (!all.isConstant()) return spreadOpen(shared, inner, work, body);
+  parallel(product(shared), [&](const Scalar& round) { countWithin(placeOf(round, shared), inner, body); });
+}
+
+/// Whether threads pay is decided at run time. A task takes several rounds if one would not repay finding its
+/// place.
+void ScheduleBuilder::spreadOpen(Index shared, Index inner, double work, NestBody body) {
+  const auto roundsFor = [](double cycles, double each) {
+    return static_cast<int64_t>(std::ceil(cycles / std::max(each, 1.0)));
+  };
+  const Scalar usesThreads = product(shared) * product(inner) >= roundsFor(tuning::kCyclesWorthThreads, work);
+  double roundWork = work * static_cast<double>(estimate(product(inner)));
+  while (shared.size() > 1 && shared.back().isConstant() &&
+         roundWork * shared.back().real() <= tuning::kLeastTaskCycles) {
+    roundWork *= shared.back().real();
+    inner.insert(inner.begin(), shared.back());
+    shared.pop_back();
+  }
+  const int64_t roundsInTask = roundsFor(tuning::kLeastTaskCycles, roundWork);
+  const Scalar last = shared.back();
+  shared.back() = simplifier(ceilDiv(last, roundsInTask));
+
+  // One of these two loops has a single round, so the body stands only once.
+  const Scalar tasks = decide(product(shared)), inTurn = decide(select(usesThreads, 1, tasks));
+  parallel(decide(select(usesThreads, tasks, 1)), [&](const Scalar& thread) {
+    count(inTurn, [&](const Scalar& turn) {
+      Index place = placeOf(thread + turn, shared);
+      const Scalar first = place.back() * roundsInTask;
+      count(roundsInTask == 1 ? 1 : min(last - first, roundsInTask), [&](const Scalar& round) {
+        place.back() = bounded(first + round, last);
+        countWithin(place, inner, body);
+      });
+    });
+  });
 }
 
 Buffer ScheduleBuilder::stage(const Axes& axes, const Scalar& value, Symbol name) {

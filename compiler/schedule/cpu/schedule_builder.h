@@ -26,6 +26,12 @@ class ScheduleBuilder : public loop::Builder {
   void count(const Index& extents, NestBody body);
   /// A variable for a value that is known to be at least 0 and less than `extent`.
   Scalar bounded(const Scalar& value, const Scalar& extent);
+  /// A choice, such as the size of a chunk, that is a constant or else is computed once at this place.
+  Scalar decide(const Scalar& value, int64_t most = int64_t{1} << 46) { return bounded(value, most + 1); }
+  /// Emits two variants, of which `condition` picks one at run time; or just one, if that is known now.
+  void vary(const Scalar& condition, Body ifTrue, Body ifFalse) {
+    ifThenElse(simplifier(condition), ifTrue, ifFalse);
+  }
   /// Independent loops, shared among threads if that pays. `work` is the cycles that the body takes.
   void spread(const Index& extents, double work, NestBody body);
 
@@ -54,6 +60,13 @@ class ScheduleBuilder : public loop::Builder {
   loop::Simplifier simplifier;
 
  private:
+  void spreadOpen(Index shared, Index inner, double work, NestBody body);
+  /// The place of a round among some loops.
+  Index placeOf(const Scalar& round, const Index& extents);
+  /// Runs the `inner` loops, and gives `body` the place `outer` followed by theirs.
+  void countWithin(const Index& outer, const Index& inner, NestBody body);
+  void parallel(const Scalar& rounds, LoopBody body);
+
   bool serial_ = false;
 };
 

@@ -21,11 +21,15 @@ inline constexpr double kCyclesWorthThreads = 6000;
 /// Outer loops are joined until there are this many rounds, which 16 threads share with a sixth left over at
 /// most.
 inline constexpr int64_t kEnoughRounds = 96;
+/// Cycles of work that repay the divisions by which a task finds its place among open extents.
+inline constexpr double kLeastTaskCycles = 1500;
 /// Cycles that are assumed for a round of an irregular loop, with and without loops inside it. Guesses.
 inline constexpr double kCyclesOfInnerLoops = 1000, kCyclesOfStatements = 10;
 
-inline int64_t roundUpToThreads(int64_t tasks) {
-  return (tasks + kPlannedThreads - 1) / kPlannedThreads * kPlannedThreads;
+/// For a number, or for a `loop::Scalar` that is known at run time.
+template <class Count>
+Count roundUpToThreads(const Count& tasks) {
+  return (tasks + (kPlannedThreads - 1)) / kPlannedThreads * kPlannedThreads;
 }
 
 // The core.
@@ -55,12 +59,16 @@ inline constexpr int64_t kLeastColumns = 4, kLeastRowsToPack = 4;
 /// Up to this depth, storing a contraction's results takes longer than computing them. If its rows are also
 /// this long, it runs along them whatever the layout. Fitted.
 inline constexpr int64_t kShallowDepth = 16, kLongRow = 32;
+/// Up to this depth, passing a tile's sums through memory would cost a product of open rows over a tenth.
+inline constexpr int64_t kShallowOpenDepth = 160;
 /// An epilogue of up to this many vector operations is repeated for each register, rather than looped over.
 inline constexpr int kShortEpilogue = 8;
 /// Register tiles in a chunk of rows: the bounds when the chunk's rows stay in L2, and the size when the
 /// weights outweigh the rows, without and with blocks of depth, whose partial sums need room too. Fitted.
 inline constexpr int64_t kLeastChunkTiles = 8, kMostChunkTiles = 24;
 inline constexpr int64_t kChunkTilesForLargeWeights = 128, kChunkTilesForBlockedWeights = 48;
+/// The tiles that an open chunk is taken to have at least, which fixes how many lines each one prefetches.
+inline constexpr int64_t kPrefetchingTiles = 4;
 /// Bytes that a lone tile prefetches ahead of its weights: about the memory's latency times its bandwidth.
 inline constexpr int64_t kPrefetchBytes = 4096;
 
@@ -84,6 +92,9 @@ inline constexpr double kUnoverlappedShare = 0.2;
 /// Fitted.
 inline constexpr int64_t kTilesForCachedWeights = 10, kTilesForStreamedWeights = 24;
 
+/// An open image gets the direct algorithm as a variant only if that wins below at least this many tiles.
+inline constexpr int64_t kLeastDirectTiles = 5;
+
 /// What may count on staying in L2 beside the data that streams through it.
 inline int64_t residentBytes(const CpuTarget& cpu) { return cpu.l2Bytes * 3 / 4; }
 
@@ -91,7 +102,7 @@ inline int64_t residentBytes(const CpuTarget& cpu) { return cpu.l2Bytes * 3 / 4;
 
 /// Multiply-adds that take as long as passing a byte through the outer caches, and as an element's epilogue.
 /// Fitted.
-inline constexpr double kWorkOfByte = 3, kWorkOfElement = 8;
+inline constexpr int64_t kWorkOfByte = 3, kWorkOfElement = 8;
 /// The longest band that is tried, and the shortest along an axis that register tiles also cut. Fitted.
 inline constexpr int64_t kLongestBand = 256, kShortestTiledBand = 24;
 

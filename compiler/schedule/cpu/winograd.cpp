@@ -120,29 +120,57 @@ double productCycles(const ScheduleBuilder& builder, const Convolution3x3& convo
   return std::max(compute, memory) + tuning::kUnoverlappedShare * std::min(compute, memory);
 }
 
-/// The tile that the cost model expects to be fastest; nothing if the direct algorithm is.
-std::optional<WinogradTiling> chooseTiling(ScheduleBuilder& builder, const Convolution3x3& convolution) {
-  constexpr int kTaps = 9, kSmallestTile = 2, kLargestTile = 4;
-  const auto tilesOf = [&](int height, int width) {
-    return builder.simplifier(product(convolution.tileCounts(height, width)));
-  };
+double directCycles(const ScheduleBuilder& builder, const Convolution3x3& convolution, const Scalar& pixels) {
+  constexpr int kTaps = 9;
+  return tuning::kWinogradMargin * productCycles(builder, convolution, pixels, kTaps);
+}
+
+double winogradCycles(const ScheduleBuilder& builder, const WinogradTiling& tiling, int64_t tiles) {
+  const Convolution3x3& convolution = tiling.convolution;
   const double vectorsOfPoint =
       (convolution.channel.extent + convolution.filter.extent).real() / builder.lanesFor(kFloat32);
-  double best = tuning::kWinogradMargin * productCycles(builder, convolution, tilesOf(1, 1), kTaps);
+  return productCycles(builder, convolution, tiles, tiling.points()) +
+         tuning::kCyclesToTransform * static_cast<double>(tiles * tiling.points()) * vectorsOfPoint;
+}
+
+/// The tile that the cost model expects to be fastest for one image, which is large if its size is open;
+/// nothing if the direct algorithm is.
+std::optional<WinogradTiling> chooseTiling(ScheduleBuilder& builder, const Convolution3x3& convolution) {
+  constexpr int kSmallestTile = 2, kLargestTile = 4;
+  constexpr int64_t kLargeSide = 96;
+  const auto tilesOf = [&](int height, int width) {
+    int64_t tiles = ceilingOf(convolution.y.row.extent.known().value_or(kLargeSide), height) *
+                    ceilingOf(convolution.x.row.extent.known().value_or(kLargeSide), width);
+    for (const Axis& axis : convolution.images) tiles *= axis.extent.known().value_or(1);
+    return tiles;
+  };
+  double best = directCycles(builder, convolution, tilesOf(1, 1));
   std::optional<WinogradTiling> chosen;
   for (int height = kSmallestTile; height <= kLargestTile; ++height) {
     for (int width = height; width <= kLargestTile; ++width) {
       const WinogradTiling tiling{convolution, WinogradMatrices(height), WinogradMatrices(width)};
-      const Scalar tiles = tilesOf(height, width);
-      const double vectors = static_cast<double>(typicalRows(tiles) * tiling.points()) * vectorsOfPoint;
-      const double cycles =
-          productCycles(builder, convolution, tiles, tiling.points()) + tuning::kCyclesToTransform * vectors;
+      const double cycles = winogradCycles(builder, tiling, tilesOf(height, width));
       if (cycles >= best) continue;
       best = cycles;
       chosen = tiling;
     }
   }
   return chosen;
+}
+
+/// The fewest tiles of an open image for which the tiling beats the direct algorithm, whose weights are
+/// smaller.
+int64_t breakEvenTiles(const ScheduleBuilder& builder, const WinogradTiling& tiling) {
+  constexpr int64_t kMostTried = 64;
+  const Convolution3x3& convolution = tiling.convolution;
+  if (convolution.y.row.extent.isConstant() && convolution.x.row.extent.isConstant()) return 0;
+  int64_t tiles = 1;
+  // The tiles at the edges of a small image are partly empty.
+  const auto pixels = [&] { return tiles * tiling.outputs() * 3 / 4; };
+  while (tiles < kMostTried &&
+         winogradCycles(builder, tiling, tiles) >= directCycles(builder, convolution, pixels()))
+    ++tiles;
+  return tiles < tuning::kLeastDirectTiles ? 0 : tiles;
 }
 
 /// Emits the three steps: transforming the inputs, one matrix product for each point, and transforming back.
@@ -161,42 +189,65 @@ class WinogradSchedule {
         tileCounts_(
             simplifier_(tiling.convolution.tileCounts(tiling.down.outputs(), tiling.across.outputs()))),
         tiles_(simplifier_(product(tileCounts_))),
-        slots_(chunkSize()),
-        registerTile_(chooseRegisterTile(builder, Dot::plain(kFloat32), slots_, filter_.extent)) {}
+        registerTile_(chooseRegisterTile(builder, Dot::plain(kFloat32),
+                                         tiles_.isConstant() ? fixedChunkSize() : tiles_, filter_.extent)) {}
 
-  bool emit() {
+  /// Transforms the weights, unless they must be applied directly. Emits nothing.
+  bool prepareWeights() {
     const Convolution3x3& convolution = tiling_.convolution;
+    const int width = registerTile_.panelWidth();
     const Tensor taps = *packRight(builder_, convolution.weight, {convolution.y.tap, convolution.x.tap},
-                                   filter_, {channel_}, registerTile_.panelWidth(), 1)
+                                   filter_, {channel_}, width, 1)
                              .contents();
     if (!builder_.options.fastMath) {
-      const int64_t width = registerTile_.panelWidth(), panels = ceilingOf(filter_.extent.integer(), width);
+      const int64_t panels = ceilingOf(filter_.extent.integer(), width);
       const FilterVerdict verdict =
           judgeFilters(taps.reshaped({3, 3, panels, channel_.extent.integer(), width}));
       if (!verdict.objection.empty()) return builder_.remarks.declined(kName, verdict.objection);
-      guard_.emplace(builder_, tiling_, verdict.channelWeights, registerTile_);
+      channelWeights_ = verdict.channelWeights;
     }
     weights_ = Buffer(transformFilter(taps, tiling_.down.filter, tiling_.across.filter), "packed");
-    builder_.remarks.chose(
-        strFormat("{} with tiles of {}x{}, {}, {}", kName, tiling_.down.outputs(), tiling_.across.outputs(),
-                  same(slots_, tiles_) ? "all at once" : slots_.str() + " at a time", registerTile_.str()));
-    const double cycles = registerTile_.cycles * tiling_.points() * channel_.extent.real();
-    const Scalar chunks = same(slots_, tiles_) ? 1 : simplifier_(ceilDiv(tiles_, slots_));
-    builder_.spread({chunks}, cycles, [&](const Index& at) { emitChunk(at[0] * slots_); });
     return true;
   }
 
+  const Scalar& tiles() const { return tiles_; }
+
+  void emit() {
+    if (channelWeights_) guard_.emplace(builder_, tiling_, *channelWeights_, registerTile_);
+    if (tiles_.isConstant()) return emitChunks(fixedChunkSize());
+    const bool mayTakeAll = !builder_.isSerial() && mostTilesAtOnce() >= fewestRows(tiles_) &&
+                            mostTilesAtOnce() > tuning::kPlannedThreads * 2 * leastChunkSize();
+    builder_.vary(
+        mayTakeAll && tiles_ <= mostTilesAtOnce(),
+        [&] { emitChunks(builder_.decide(tiles_, mostTilesAtOnce()), Chunks::One); },
+        [&] { emitChunks(openChunkSize()); });
+  }
+
  private:
-  /// How many tiles one thread takes through all three steps, so that what lies between them stays in its
-  /// cache. Where the weights would not stay there too, all threads share each step of all the tiles instead.
-  Scalar chunkSize() const {
-    const int64_t pointBytes = tiling_.points() * kFloat32.bytes(), count = typicalRows(tiles_);
-    const int64_t weightBytes = pointBytes * (channel_.extent * filter_.extent).integer();
-    const int64_t tileBytes = pointBytes * (channel_.extent + filter_.extent).integer();
-    if (count * tileBytes <= std::max(weightBytes, builder_.cpu.l2Bytes / 2)) return tiles_;
-    const int64_t least = weightBytes < tuning::residentBytes(builder_.cpu)
-                              ? tuning::kTilesForCachedWeights
-                              : tuning::kTilesForStreamedWeights;
+  enum class Chunks : uint8_t { One, AsNeeded };
+
+  int64_t weightBytes() const {
+    return tiling_.points() * kFloat32.bytes() * (channel_.extent * filter_.extent).integer();
+  }
+
+  /// One thread takes a chunk of tiles through all three steps, so that what lies between them stays in its
+  /// cache. Up to this many tiles, the weights are the larger part, and all threads share each step of one
+  /// chunk instead.
+  int64_t mostTilesAtOnce() const {
+    const int64_t tileBytes =
+        tiling_.points() * kFloat32.bytes() * (channel_.extent + filter_.extent).integer();
+    return std::max(weightBytes(), builder_.cpu.l2Bytes / 2) / tileBytes;
+  }
+
+  /// A chunk has between this many tiles and twice as many.
+  int64_t leastChunkSize() const {
+    return weightBytes() < tuning::residentBytes(builder_.cpu) ? tuning::kTilesForCachedWeights
+                                                               : tuning::kTilesForStreamedWeights;
+  }
+
+  int64_t fixedChunkSize() const {
+    const int64_t count = tiles_.integer(), least = leastChunkSize();
+    if (count <= mostTilesAtOnce()) return count;
     const auto slotsInAll = [&](int64_t size) {
       return tuning::roundUpToThreads(ceilingOf(count, size)) * size;
     };
@@ -206,43 +257,73 @@ class WinogradSchedule {
     return best;
   }
 
-  /// An odd number of vectors keeps the points of a tile from colliding in the cache.
-  Buffer allocatePoints(const Scalar& vectors, Symbol name) {
-    return builder_.allocate({slots_, tiling_.points(), (vectors | 1) * lanes_}, kFloat32, name);
+  /// Even chunks of whole register tiles.
+  Scalar openChunkSize() {
+    const int64_t rows = registerTile_.rows, most = 2 * leastChunkSize() / rows * rows;
+    Scalar chunks = max(ceilDiv(tiles_, most), 1);
+    if (!builder_.isSerial()) chunks = tuning::roundUpToThreads(chunks);
+    return builder_.decide(max(ceilDiv(ceilDiv(tiles_, chunks), rows), 1) * rows, most);
   }
 
-  void emitChunk(const Scalar& firstTile) {
-    const Scalar panels = ceilDiv(filter_.extent, registerTile_.panelWidth());
-    const WinogradChunk chunk{.count = builder_.bounded(min(tiles_ - firstTile, slots_), slots_ + 1),
-                              .tileAt =
-                                  [&](const Scalar& slot) {
-                                    // The spare slots of the last chunk repeat the last tile's input, and
-                                    // their output is dropped.
-                                    Index place = unflatten(min(simplifier_(firstTile + slot), tiles_ - 1),
-                                                            tileCounts_);
-                                    for (size_t i = 0; i < place.size(); ++i)
-                                      place[i] = builder_.bounded(place[i], tileCounts_[i]);
-                                    return WinogradTile{place, slot};
-                                  },
-                              .inputs = allocatePoints(ceilDiv(channel_.extent, lanes_), "inputs"),
-                              .outputs = allocatePoints(panels * registerTile_.vectors, "outputs")};
+  void emitChunks(const Scalar& slots, Chunks count = Chunks::AsNeeded) {
+    const Scalar chunks = count == Chunks::One ? 1 : builder_.decide(ceilDiv(tiles_, slots));
+    const std::string size = chunks.is(1)         ? "all at once"
+                             : slots.isConstant() ? slots.str() + " at a time"
+                                                  : "in chunks sized at run time";
+    builder_.remarks.chose(strFormat("{} with tiles of {}x{}, {}, {}", kName, tiling_.down.outputs(),
+                                     tiling_.across.outputs(), size, registerTile_.str()));
+    const double cycles = std::max(registerTile_.cycles * tiling_.points() * channel_.extent.real(), 1.0);
+    builder_.spread({chunks}, cycles, [&](const Index& at) { emitChunk(at[0] * slots, slots); });
+  }
 
-    constexpr double kCyclesOfVector = 200;
-    builder_.spread({slots_, ceilDiv(channel_.extent, lanes_)}, kCyclesOfVector,
-                    [&](const Index& at) { transformInput(chunk, chunk.tileAt(at[0]), at[1] * lanes_); });
-    multiply(chunk);
+  /// An odd number of vectors keeps the points of a tile from colliding in the cache.
+  Buffer allocatePoints(const Scalar& slots, const Scalar& vectors, Symbol name) {
+    return builder_.allocate({simplifier_.bounds(slots).high, tiling_.points(), (vectors | 1) * lanes_},
+                             kFloat32, name);
+  }
+
+  void emitChunk(const Scalar& firstTile, const Scalar& slots) {
+    const Scalar panels = ceilDiv(filter_.extent, registerTile_.panelWidth());
+    const auto tileAt = [&](const Scalar& slot) {
+      Index place = unflatten(min(simplifier_(firstTile + slot), tiles_ - 1), tileCounts_);
+      for (size_t i = 0; i < place.size(); ++i) place[i] = builder_.bounded(place[i], tileCounts_[i]);
+      return WinogradTile{place, slot};
+    };
+    const WinogradChunk chunk{
+        .count = builder_.decide(min(tiles_ - firstTile, slots), simplifier_.bounds(slots).high),
+        .tileAt = tileAt,
+        .inputs = allocatePoints(slots, ceilDiv(channel_.extent, lanes_), "inputs"),
+        .outputs = allocatePoints(slots, panels * registerTile_.vectors, "outputs")};
+    // Code for a fixed size fills the last chunk with copies of the last tile, so that its products keep one
+    // shape.
+    const Scalar rows = slots.isConstant() ? slots : chunk.count;
+
+    forEachVector(chunk, rows, channel_,
+                  [&](const WinogradTile& tile, const Scalar& first) { transformInput(chunk, tile, first); });
+    multiply(chunk, rows);
     const Buffer isDirect = guard_ ? guard_->recomputeDoubtfulTiles(chunk) : Buffer();
-    builder_.spread({slots_, ceilDiv(filter_.extent, lanes_)}, kCyclesOfVector, [&](const Index& at) {
-      builder_.ifThen(simplifier_(firstTile + at[0] < tiles_), [&] {
-        transformOutput(chunk, chunk.tileAt(at[0]), at[1] * lanes_,
-                        isDirect ? isDirect(at[0]) : Scalar(false));
-      });
+    forEachVector(chunk, chunk.count, filter_, [&](const WinogradTile& tile, const Scalar& first) {
+      transformOutput(chunk, tile, first, isDirect ? isDirect(tile.slot) : Scalar(false));
     });
   }
 
-  void multiply(const WinogradChunk& chunk) {
+  void forEachVector(const WinogradChunk& chunk, const Scalar& slots, const Axis& axis,
+                     FunctionRef<void(const WinogradTile&, const Scalar&)> body) {
+    constexpr double kCyclesOfVector = 200;
+    const Scalar vectors = ceilDiv(axis.extent, lanes_);
+    if (!builder_.isSerial()) {
+      return builder_.spread({slots, vectors}, kCyclesOfVector,
+                             [&](const Index& at) { body(chunk.tileAt(at[0]), at[1] * lanes_); });
+    }
+    builder_.count(slots, [&](const Scalar& slot) {
+      const WinogradTile tile = chunk.tileAt(slot);
+      builder_.count(vectors, [&](const Scalar& vector) { body(tile, vector * lanes_); });
+    });
+  }
+
+  void multiply(const WinogradChunk& chunk, const Scalar& rows) {
     Product product{.batches = tiling_.points(),
-                    .rows = slots_,
+                    .rows = rows,
                     .columns = filter_.extent,
                     .depth = {{channel_.extent, 1}},
                     .dot = Dot::plain(kFloat32),
@@ -321,17 +402,18 @@ class WinogradSchedule {
   const Axis channel_, filter_;
   const int lanes_;
   const Index tileCounts_;
-  /// All the tiles, and those of one chunk.
-  const Scalar tiles_, slots_;
+  const Scalar tiles_;
   const RegisterTile registerTile_;
   Buffer weights_;
-  /// Empty under `--fast-math`.
+  /// Both are empty under `--fast-math`.
+  std::optional<Tensor> channelWeights_;
   std::optional<WinogradGuard> guard_;
 };
 
 }  // namespace
 
-bool scheduleWinograd(ScheduleBuilder& builder, const Nest& nest, const Contraction& contraction) {
+bool scheduleWinograd(ScheduleBuilder& builder, const Nest& nest, const Contraction& contraction,
+                      loop::Builder::Body direct) {
   if (!builder.techniques.winograd || contraction.reduction.dtype() != kFloat32) return false;
   const std::optional<Convolution3x3> convolution = asConvolution3x3(
       contraction, findWindows(contraction.left, contraction.rows, contraction.depth, builder.simplifier));
@@ -340,7 +422,11 @@ bool scheduleWinograd(ScheduleBuilder& builder, const Nest& nest, const Contract
     return builder.remarks.declined(kName, objection);
   const std::optional<WinogradTiling> tiling = chooseTiling(builder, *convolution);
   if (!tiling) return builder.remarks.declined(kName, "the direct algorithm is expected to be as fast");
-  return WinogradSchedule(builder, nest, contraction.reduction, *tiling).emit();
+  WinogradSchedule schedule(builder, nest, contraction.reduction, *tiling);
+  if (!schedule.prepareWeights()) return false;
+  const int64_t leastTiles = breakEvenTiles(builder, *tiling);
+  builder.vary(leastTiles == 0 || schedule.tiles() >= leastTiles, [&] { schedule.emit(); }, direct);
+  return true;
 }
 
 }  // namespace baton::schedule

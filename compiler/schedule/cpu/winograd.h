@@ -7,7 +7,9 @@
 namespace baton::schedule {
 
 /// False, with nothing emitted, unless the contraction is such a convolution in float32 with constant
-/// weights, and the cost model expects a gain.
-bool scheduleWinograd(ScheduleBuilder& builder, const Nest& nest, const Contraction& contraction);
+/// weights, and the cost model expects a gain. `direct` emits the variant for an open image that turns out
+/// small.
+bool scheduleWinograd(ScheduleBuilder& builder, const Nest& nest, const Contraction& contraction,
+                      loop::Builder::Body direct);
 
 }  // namespace baton::schedule

@@ -1,5 +1,6 @@
 #include "core/ops/image/resize.h"
 
+#include "core/loop/simplify.h"
 #include "core/ops/nn/indexing.h"
 #include "core/ops/nn/sampling.h"
 
@@ -72,8 +73,17 @@ struct AxisMap {
     const bool exact = resize.transformation == "asymmetric"
                            ? floors
                            : resize.transformation == "half_pixel" && resize.rounding.starts_with("round");
-    return exact && (input > 0 && output >= input && output % input == 0).is(1) ? (output / input).known()
-                                                                                : std::nullopt;
+    if (!exact) return std::nullopt;
+    if (input.isConstant())
+      return (input > 0 && output >= input && output % input == 0).is(1) ? (output / input).known()
+                                                                         : std::nullopt;
+    // An open extent is repeated if the result's is a multiple of it.
+    constexpr int64_t kMostRepeats = 16;
+    loop::Simplifier simplifier;
+    for (int64_t times = 1; times <= kMostRepeats; ++times) {
+      if (simplifier(output - input * times).is(0)) return times;
+    }
+    return std::nullopt;
   }
 
   Taps taps(const Scalar& position) const {

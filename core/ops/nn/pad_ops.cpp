@@ -26,9 +26,9 @@ void padResult(OpContext& ctx, const Margins& margins, const Blame& blame, bool 
 Scalar mirrored(const Scalar& position, const Scalar& extent, const Margin& margin, bool repeatsEdge) {
   const Scalar period = max(repeatsEdge ? 2 * extent : 2 * extent - 2, 1),
                last = period - (repeatsEdge ? 1 : 0);
-  const bool foldsOnce = (max(margin.before, margin.after) < extent).is(1);
+  const Scalar foldsOnce = max(margin.before, margin.after) < extent;
   const Scalar folded =
-      foldsOnce ? max(position, -position - (repeatsEdge ? 1 : 0)) : floorMod(position, period);
+      select(foldsOnce, max(position, -position - (repeatsEdge ? 1 : 0)), floorMod(position, period));
   return min(folded, last - folded);
 }
 
