@@ -75,6 +75,7 @@ class Styler {
       case Element:
       case BufferType:
       case TypeApplication:
+      case ExtentCall:
         return group(node, write("<name>", node.begin()));
       case Tuple:
       case TupleType:
@@ -157,6 +158,8 @@ class Styler {
         return node.child(2) ? "if <condition> <then> else <otherwise>" : "if <condition> <then>";
       case Arm:
         return "<pattern> => <value>";
+      case ExtentOperation:
+        return "<left> + <right>";
       case Projection:
         return joinsPoint(node.child(0)) ? "<tuple> .<index>" : "<tuple>.<index>";
       case Unary:

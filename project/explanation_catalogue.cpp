@@ -117,7 +117,8 @@ constexpr Explanation kExplanations[] = {
      "zero, or an extern function reports a failure. The error marks the place in the source."},
     {"shape-mismatch", "The extents of two tensors do not fit together.",
      "The error marks the argument at fault, and where each shape came from. `?` fits any extent, and is "
-     "checked at run time. In broadcasting, shapes are aligned at the right, and two extents must be equal "
+     "checked at run time. Names and formulas are refused if no positive sizes make them fit. In "
+     "broadcasting, shapes are aligned at the right, and two extents must be equal "
      "unless one is 1.",
      "def @main(%x: Tensor[(2, 3), float32], %w: Tensor[(8, 4), float32]) { nn.dense(%x, %w) }",
      "def @main(%x: Tensor[(2, 3), float32], %w: Tensor[(8, 3), float32]) { nn.dense(%x, %w) }"},

@@ -5,6 +5,7 @@
 #include "compiler/inspect/table.h"
 #include "core/analysis/statistics.h"
 #include "core/ir/source_info.h"
+#include "core/passes/given_sizes.h"
 #include "core/passes/transforms.h"
 #include "project/files.h"
 #include "project/json_text.h"
@@ -49,27 +50,53 @@ std::string resultText(Type type) {
                           : type.str();
 }
 
+bool hasNames(Extent formula) { return !formula.isConstant() && !formula.isUnknown(); }
+
+/// A count's formula if it has one. If not, open extents count as 1.
+std::string amountText(double count, Extent formula, std::string_view unit = "") {
+  if (!hasNames(formula)) return quantityText(count, unit);
+  if (unit.empty()) return formula.str();
+  return formula.kind() == Extent::Kind::Sum ? strFormat("({}) {}", formula, unit)
+                                             : strFormat("{} {}", formula, unit);
+}
+
 std::string asText(const Program& program, const FunctionStatistics& all,
                    const std::set<std::string>& inputs) {
-  const auto cell = [](double count, std::string_view unit = "") {
-    return count > 0 ? quantityText(count, unit) : "";
+  const auto cell = [](double count, Extent formula = 0, std::string_view unit = "") {
+    return count > 0 ? amountText(count, formula, unit) : "";
   };
   TableRows rows{
       {"Line", "Layer", "Operator", "Result", "Parameters", "Multiply-adds", "Operations", "Activation"}};
   for (const LayerStatistics& layer : all.layers) {
     rows.push_back({std::to_string(lineOf(program, *layer.node)), layerName(program, *layer.node),
                     layer.operation, resultText(layer.node->type()), cell(layer.parameters),
-                    layer.cost ? cell(layer.cost->multiplyAdds) : "?",
-                    layer.cost ? cell(layer.cost->operations) : "?", cell(layer.activationBytes, "B")});
+                    layer.cost ? cell(layer.cost->multiplyAdds, layer.cost->multiplyAddsFormula) : "?",
+                    layer.cost ? cell(layer.cost->operations, layer.cost->operationsFormula) : "?",
+                    cell(layer.activationBytes, layer.activationFormula, "B")});
   }
-  rows.push_back({"", "Total", "", "", quantityText(all.parameters), quantityText(all.cost.multiplyAdds),
-                  quantityText(all.cost.operations), quantityText(all.activationBytes, "B")});
+  const std::string multiplyAdds = amountText(all.cost.multiplyAdds, all.cost.multiplyAddsFormula);
+  const std::string operations = amountText(all.cost.operations, all.cost.operationsFormula);
+  const std::string activation = amountText(all.activationBytes, all.activationFormula, "B");
+  // A sum of formulas would make the columns too wide for the layers.
+  const bool hasFormulas = hasNames(all.cost.operationsFormula) || hasNames(all.activationFormula);
+  std::string totals;
+  if (hasFormulas) {
+    rows.push_back({"", "Total", "", "", quantityText(all.parameters), "", "", ""});
+    totals = strFormat("Multiply-adds: {}\nOperations: {}\nActivations: {}\n", multiplyAdds, operations,
+                       activation);
+  } else {
+    rows.push_back({"", "Total", "", "", quantityText(all.parameters), multiplyAdds, operations, activation});
+  }
+  const bool isGuessed =
+      !all.cost.isExact && (all.cost.operationsFormula.isUnknown() || all.activationFormula.isUnknown() ||
+                            all.peakActivationFormula.isUnknown());
   return alignedTable(rows, 4) +
-         strFormat("\nInputs: {}\nWeights: {}\nPeak activation memory, without fusion: {}\n{}", join(inputs),
-                   quantityText(all.parameterBytes, "B"), quantityText(all.peakActivationBytes, "B"),
-                   all.cost.isExact
-                       ? ""
-                       : "Extents that are known only at run time count as 1, and a `?` as nothing.\n");
+         strFormat("\n{}Inputs: {}\nWeights: {}\nPeak activation memory, without fusion: {}\n{}", totals,
+                   join(inputs), quantityText(all.parameterBytes, "B"),
+                   amountText(all.peakActivationBytes, all.peakActivationFormula, "B"),
+                   isGuessed ? "Outside formulas, open extents count as 1, and a `?` as nothing. `--shape` "
+                               "gives them sizes.\n"
+                             : "");
 }
 
 /// For a layer, or for the whole function.
@@ -78,17 +105,24 @@ Json countsOf(const auto& part) {
   const auto whole = [](double count) {
     return count < 0x1p63 ? Json(static_cast<int64_t>(count)) : Json(count);
   };
-  return {{"parameters", whole(part.parameters)},
-          {"parameter_bytes", whole(part.parameterBytes)},
-          {"multiply_adds", cost ? whole(cost->multiplyAdds) : Json()},
-          {"operations", cost ? whole(cost->operations) : Json()},
-          {"activation_bytes", whole(part.activationBytes)},
-          {"exact", cost && cost->isExact}};
+  Json counts{{"parameters", whole(part.parameters)},
+              {"parameter_bytes", whole(part.parameterBytes)},
+              {"multiply_adds", cost ? whole(cost->multiplyAdds) : Json()},
+              {"operations", cost ? whole(cost->operations) : Json()},
+              {"activation_bytes", whole(part.activationBytes)},
+              {"exact", cost && cost->isExact}};
+  if (cost && hasNames(cost->multiplyAddsFormula))
+    counts["multiply_adds_formula"] = cost->multiplyAddsFormula.str();
+  if (cost && hasNames(cost->operationsFormula)) counts["operations_formula"] = cost->operationsFormula.str();
+  if (hasNames(part.activationFormula)) counts["activation_bytes_formula"] = part.activationFormula.str();
+  return counts;
 }
 
 std::string asJson(const Program& program, const FunctionStatistics& all) {
   Json report = countsOf(all);
   report["peak_activation_bytes"] = all.peakActivationBytes;
+  if (hasNames(all.peakActivationFormula))
+    report["peak_activation_bytes_formula"] = all.peakActivationFormula.str();
   report["layers"] = Json::array();
   for (const LayerStatistics& layer : all.layers) {
     Json row{{"line", lineOf(program, *layer.node)},
@@ -106,11 +140,13 @@ int stats(const Arguments& arguments) {
   const std::string name = arguments.text("--function", "main");
   if (!program.module.findFunction(name))
     throw Error("`{}` has no Relay function `@{}`", program.file->name(), name);
+  const std::set<std::string> inputs = inputNames(arguments, *program.module.findFunction(name));
+  GivenSizes sizes;
+  for (const std::string& written : arguments.all("--shape")) addGivenSize(sizes, written);
   // The layers of a fused or offloaded function count as the caller's own.
-  const Module module =
-      passes::inlineCalls(/*opensSealed=*/true)(passes::toGraphNormalForm()(program.module));
+  const Module sized = withGivenSizes(program.module, name, sizes);
+  const Module module = passes::inlineCalls(/*opensSealed=*/true)(passes::toGraphNormalForm()(sized));
   const Function& function = *module.findFunction(name);
-  const std::set<std::string> inputs = inputNames(arguments, function);
   const FunctionStatistics all = statisticsOf(function, module, inputs);
   writeStandardOutput(arguments.text("--output-format") == "json" ? asJson(program, all)
                                                                   : asText(program, all, inputs));
@@ -120,16 +156,20 @@ int stats(const Arguments& arguments) {
 }  // namespace
 
 Command stats_command() {
-  return {
-      "stats", "Table a program's parameters, operations and activation memory by layer.",
-      fileOptions(
-          {{"--function", "The function to describe (default: main).", "NAME"},
-           {.names = "--input",
-            .help = "The parameters that are inputs, not weights (default: the first, and any with a `?`).",
-            .value = "A,B",
-            .repeated = true},
-           {"--output-format", "How to print the table.", "FORMAT", {"text", "json"}}}),
-      stats};
+  return {"stats", "Table a program's parameters, operations and activation memory by layer.",
+          fileOptions(
+              {{"--function", "The function to describe (default: main).", "NAME"},
+               {.names = "--input",
+                .help = "The parameters that are inputs, not weights (default: the first, and any with an "
+                        "open extent).",
+                .value = "A,B",
+                .repeated = true},
+               {.names = "--shape",
+                .help = "Count for an input's shape (input=1,3,?,224) or a named extent's size (batch=8).",
+                .value = "NAME=EXTENTS",
+                .repeated = true},
+               {"--output-format", "How to print the table.", "FORMAT", {"text", "json"}}}),
+          stats};
 }
 
 }  // namespace baton::cli::commands

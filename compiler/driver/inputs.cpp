@@ -3,6 +3,8 @@
 #include <cmath>
 #include <random>
 
+#include "core/ir/extent.h"
+
 namespace baton {
 namespace {
 
@@ -10,7 +12,10 @@ namespace {
 /// axes but the first stay near 1, and those of a vector are positive, since it may be a variance.
 Tensor randomTensor(Type type, std::mt19937& random) {
   Shape shape = type.shape();
-  for (int64_t& dim : shape) dim = dim < 0 ? 1 : dim;
+  for (int64_t& dim : shape) {
+    const Extent size = substitute(Extent::ofDim(dim), [](Extent /*name*/) { return 1; });
+    dim = size.isUnknown() ? 1 : std::max<int64_t>(size.constant(), 0);
+  }
   Tensor tensor = Tensor::uninitialized(type.dtype(), shape);
   const double reach =
       shape.size() > 1 && tensor.size() > 0

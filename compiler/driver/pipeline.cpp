@@ -14,6 +14,7 @@
 #include "core/analysis/fusion.h"
 #include "core/passes/pipeline.h"
 #include "core/passes/transforms.h"
+#include "core/passes/transforms/extents.h"
 
 namespace baton {
 namespace {
@@ -31,6 +32,8 @@ std::vector<Pass> graphPasses(const BuildSettings& settings, const std::vector<S
   const CompileOptions& options = settings.options;
   std::vector<Pass> list = {
       prepareToCompile(entries, settings.config).atLevel(0),
+      // Before anything that could drop a declaration, or rely on one.
+      passes::checkDeclarations(entries).atLevel(0),
       standardPipeline({.forCompilation = true, .fastMath = options.fastMath, .entries = entries}),
       // A loop's weights can be packed once only if they are constants inside it.
       inlineConstantArguments(entries).atLevel(3),
@@ -64,6 +67,8 @@ std::vector<Pass> kernelPasses(const CompileOptions& options, const PassContext&
                                         .bands = context.enables(kBands),
                                         .attention = context.enables(kAttention)};
   return {
+      // After the graph passes, whose rewrites need not keep a fresh name.
+      passes::nameExtents().atLevel(0),
       passes::fuseOpsForTarget(fusionRules(options, context)).atLevel(0),
       lowerToKernels(options.device).atLevel(0),
       inlineStagesPass().atLevel(1),

@@ -4,6 +4,7 @@
 
 #include "compiler/host/function_compiler.h"
 #include "core/ir/source_info.h"
+#include "core/ir/type_extents.h"
 #include "core/support/parallel.h"
 
 namespace baton {
@@ -27,6 +28,18 @@ Type findOpaquePart(const Module& module, Type type, std::unordered_set<Symbol>*
   return {};
 }
 
+/// Adds the spelling of each extent. A fresh name means nothing to a caller, so it is `?`.
+BatonList withExtentTexts(ProgramWriter& writer, std::vector<BatonTensorType> described,
+                          std::span<const Type> types) {
+  for (size_t i = 0; i < described.size(); ++i) {
+    const Type shown = hideNames(types[i], [](Extent name) { return name.hasFreshName(); });
+    std::vector<BatonText> texts;
+    for (int axis = 0; axis < shown.rank(); ++axis) texts.push_back(writer.text(extentAt(shown, axis).str()));
+    described[i].extent_texts = writer.list(texts);
+  }
+  return writer.list(described);
+}
+
 BatonEntry describeEntry(const EntryPoint& entry, host::FunctionTable& functions) {
   ProgramWriter& writer = functions.writer;
   const Type type = functions.module.find(entry.name)->type();
@@ -43,14 +56,15 @@ BatonEntry describeEntry(const EntryPoint& entry, host::FunctionTable& functions
   }
   const bool varies = type.result().contains(TypeKind::Data);
   std::vector<BatonTensorType> outputs;
-  for (const Type output : varies ? std::vector<Type>() : flattenTuple(type.result())) {
+  const std::vector<Type> results = varies ? std::vector<Type>() : flattenTuple(type.result());
+  for (const Type output : results) {
     const std::string name = strFormat("output_{}", outputs.size());
     outputs.push_back(describeSignature(writer, {&output, 1}, {&name, 1}).front());
   }
   return {.name = writer.text(entry.name.str()),
           .function = static_cast<uint32_t>(functions.addEntry(entry.name)),
-          .inputs = writer.list(describeSignature(writer, inputs, names)),
-          .outputs = writer.list(outputs),
+          .inputs = withExtentTexts(writer, describeSignature(writer, inputs, names), inputs),
+          .outputs = withExtentTexts(writer, outputs, results),
           .input_keys = writer.list(keyLists),
           .variable_outputs = varies};
 }

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "compiler/runtime/program.h"
+#include "core/ir/extent_text.h"
 #include "core/ir/type.h"
 
 namespace baton {
@@ -20,10 +21,15 @@ std::span<const T> itemsOf(const BatonProgram& program, BatonList list) {
   return {BATON_ITEMS(T, &program, list), list.count};
 }
 
-/// A signature's variables become `?`.
+/// A signature's variables become `?`, unless it has their spelling.
 inline Type typeOf(const BatonProgram& program, const BatonTensorType& type) {
   Shape shape;
   for (const int64_t dim : itemsOf<int64_t>(program, type.dims)) shape.push_back(dim < 0 ? kAnyDim : dim);
+  const std::span<const BatonText> texts = itemsOf<BatonText>(program, type.extent_texts);
+  for (size_t axis = 0; axis < std::min(texts.size(), shape.size()); ++axis) {
+    const std::optional<Extent> extent = parseExtent(BATON_TEXT(&program, texts[axis]));
+    if (extent && !extent->isConstant()) shape[axis] = extent->dim();
+  }
   return Type::tensor(std::move(shape), fromDlpack(type.dtype));
 }
 

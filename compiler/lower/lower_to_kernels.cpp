@@ -4,10 +4,10 @@
 
 #include "compiler/lower/kernel_pass.h"
 #include "compiler/lower/placement.h"
-#include "core/analysis/extents.h"
 #include "core/analysis/fusion.h"
 #include "core/ir/make.h"
 #include "core/ir/source_info.h"
+#include "core/ops/lower_graph.h"
 #include "core/support/parallel.h"
 
 namespace baton {
@@ -70,7 +70,6 @@ class ArgumentMap {
 struct Job {
   const Apply* call;
   Placement placement;
-  std::shared_ptr<const EqualExtents> extents;
   LoweredGraph graph;
 };
 
@@ -82,18 +81,15 @@ Module lower(const Module& module, Device device) {
     if (const auto* own = global.function->tryAs<PrimFunc>())
       lowered.define(global.name, markedAsFinished(*own));
     const PointerSet pinned = device == Device::Cpu ? PointerSet() : callsPinnedToHost(global.function);
-    const auto extents = std::make_shared<const EqualExtents>(global.function);
     for (const ExprNode* node : postOrder(global.function)) {
       if (!fusedBody(*node) || isStaticView(*fusedBody(*node))) continue;
       const bool staysOnHost = device == Device::Cpu || pinned.contains(node);
       jobOfCall[node] = jobs.size();
-      jobs.push_back({&node->as<Apply>(), staysOnHost ? Placement::Host : Placement::Device, extents});
+      jobs.push_back({&node->as<Apply>(), staysOnHost ? Placement::Host : Placement::Device});
     }
   }
   runOnAllProcessors(jobs.size(), [&](size_t i) {
-    jobs[i].graph = lowerGraph(
-        fusedBody(*jobs[i].call), [](const ExprNode& node) { return node.is<Var>(); },
-        [&](const ExprNode& node) { return jobs[i].extents->of(node); });
+    jobs[i].graph = lowerGraph(fusedBody(*jobs[i].call), [](const ExprNode& node) { return node.is<Var>(); });
   });
 
   const auto callKernel = [&](const Expr& before, const Expr& rebuilt) {

@@ -91,6 +91,11 @@ BATON_API const char* baton_describe_input(const BatonModule* module, int32_t fu
                                            DLTensor* tensor);
 BATON_API const char* baton_describe_output(const BatonModule* module, int32_t function, int32_t position,
                                             DLTensor* tensor);
+/// An extent as the program spells it, such as `8`, `batch`, `past + length` or `?`; null if there is none.
+BATON_API const char* baton_input_extent(const BatonModule* module, int32_t function, int32_t position,
+                                         int32_t axis);
+BATON_API const char* baton_output_extent(const BatonModule* module, int32_t function, int32_t position,
+                                          int32_t axis);
 
 /// Calls a function. An output with `data` receives its result there: it must be row-major, have the
 /// result's shape, and overlap no other argument. An output whose `data` is null is filled in to view the

@@ -158,6 +158,24 @@ static const char* describe_tensor(const BatonProgram* program, BatonList types,
   return BATON_TEXT(program, type->name);
 }
 
+static const char* spell_extent(const BatonProgram* program, BatonList types, int32_t position,
+                                int32_t axis) {
+  if ((uint32_t)position >= types.count) return NULL;
+  const BatonList texts = BATON_ITEMS(BatonTensorType, program, types)[position].extent_texts;
+  return (uint32_t)axis < texts.count ? BATON_TEXT(program, BATON_ITEMS(BatonText, program, texts)[axis])
+                                      : NULL;
+}
+
+const char* baton_input_extent(const BatonModule* module, int32_t function, int32_t position, int32_t axis) {
+  const BatonEntry* entry = baton_entry(module, function);
+  return entry ? spell_extent(module->program, entry->inputs, position, axis) : NULL;
+}
+
+const char* baton_output_extent(const BatonModule* module, int32_t function, int32_t position, int32_t axis) {
+  const BatonEntry* entry = baton_entry(module, function);
+  return entry ? spell_extent(module->program, entry->outputs, position, axis) : NULL;
+}
+
 const char* baton_describe_input(const BatonModule* module, int32_t function, int32_t position,
                                  DLTensor* tensor) {
   const BatonEntry* entry = baton_entry(module, function);

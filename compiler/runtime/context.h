@@ -64,6 +64,14 @@ typedef struct BatonDeviceState {
   char message[400];
 } BatonDeviceState;
 
+/// The numbers that the first check to fail gave for its message.
+typedef struct BatonShown {
+  /// 0 until a check fails.
+  int32_t check;
+  int32_t count;
+  int64_t values[kBatonMostShown];
+} BatonShown;
+
 struct BatonContext {
   /// First, so that a kernel's pointer to it is also one to the context.
   BatonServices services;
@@ -97,6 +105,7 @@ struct BatonContext {
   int32_t result_capacity;
   /// Null, or the time spent at each site.
   BatonSiteTime* profile;
+  BatonShown shown;
   BatonError error;
 };
 

@@ -25,6 +25,20 @@ typedef struct BatonLaunch {
 
 enum { kBatonDeviceFailed = -1 };
 
+/// What a launch leaves on the device when one of its checks fails.
+enum { kBatonMostShownOnDevice = 7 };
+typedef struct BatonDeviceStatus {
+  /// From 1; 0 if all have passed.
+  int64_t check;
+  /// The numbers for the check's message.
+  int64_t shown[kBatonMostShownOnDevice];
+} BatonDeviceStatus;
+
+typedef struct BatonFailedLaunch {
+  int32_t position;
+  BatonDeviceStatus status;
+} BatonFailedLaunch;
+
 /// Each context opens its own state, and uses it from one thread at a time. A function that gives an int
 /// gives 0, or `kBatonDeviceFailed` after writing to the `message` that `open` was given.
 typedef struct BatonDevice {
@@ -42,8 +56,9 @@ typedef struct BatonDevice {
   int (*copy)(void* state, BatonAddress to, BatonAddress from, int64_t bytes);
   /// Starts the launches. The same `plan`, unless it is -1, always means the same kernels, and as a rule the
   /// same addresses, so it can be replayed. If a check fails, this gives the check's number, from 1, and
-  /// sets `failed` to the position of its launch.
-  int (*run)(void* state, int32_t plan, const BatonLaunch* launches, int32_t count, int32_t* failed);
+  /// fills in `failed`.
+  int (*run)(void* state, int32_t plan, const BatonLaunch* launches, int32_t count,
+             BatonFailedLaunch* failed);
   /// Waits for all that was started.
   int (*finish)(void* state);
 } BatonDevice;

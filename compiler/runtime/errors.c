@@ -30,12 +30,38 @@ bool baton_fail_for_memory(BatonContext* context) {
                     context->heap.fixed_start ? "the context's memory is too small" : "out of memory");
 }
 
+/// Makes a check's message the error's, with the shown numbers in place of `{0}`, `{1}` and so on.
+static void write_check_message(BatonError* error, const char* pattern, const BatonShown* shown) {
+  size_t length = 0;
+  while (*pattern && length + 1 < sizeof error->message) {
+    const size_t digits = *pattern == '{' && shown->count > 0 ? strspn(pattern + 1, "0123456789") : 0;
+    if (digits == 0 || digits > 4 || pattern[digits + 1] != '}') {
+      error->message[length++] = *pattern++;
+      continue;
+    }
+    int32_t position = 0;
+    while (*++pattern != '}') position = 10 * position + (*pattern - '0');
+    ++pattern;
+    char* const end = error->message + length;
+    const size_t room = sizeof error->message - length;
+    position < shown->count ? snprintf(end, room, "%" PRId64, shown->values[position])
+                            : snprintf(end, room, "?");
+    length += strlen(end);
+  }
+  error->message[length] = 0;
+}
+
 bool baton_fail_check(BatonContext* context, const BatonSite* site, BatonList checks, int32_t number) {
   baton_enter_site(context, site);
+  // Threads may fail different checks, and the numbers belong to the first.
+  const BatonShown shown = context->shown;
+  context->shown = (BatonShown){0};
+  if (shown.check) number = shown.check;
   if (number < 1 || (uint32_t)number > checks.count)
     return context->error.status == kBatonOk && baton_fail_for_memory(context);
   const BatonCheck* check = BATON_ITEMS(BatonCheck, context->program, checks) + number - 1;
-  baton_fail(context, kBatonProgramError, "%s", BATON_TEXT(context->program, check->message));
+  baton_fail(context, kBatonProgramError, "%s", "");
+  write_check_message(&context->error, BATON_TEXT(context->program, check->message), &shown);
   if (site->owns_checks && check->place.line) place_error(&context->error, check->place);
   return false;
 }

@@ -5,6 +5,8 @@
 
 /// Kernels and tasks give 0, the number of the check that failed, or this.
 enum { kBatonOutOfMemory = -1 };
+/// The message of a check shows no more numbers than this.
+enum { kBatonMostShown = 24 };
 
 /// Runs the rounds of a parallel loop from `begin` up to `end`. `scratch` is the thread's own.
 typedef int32_t (*BatonTask)(void* closure, int64_t begin, int64_t end, char* scratch);
@@ -16,6 +18,8 @@ struct BatonServices {
   void* (*allocate_result)(BatonServices* self, int32_t position, const int64_t* shape);
   void* (*allocate)(BatonServices* self, const int64_t* shape, int32_t rank, int32_t element_bytes);
   void (*release)(BatonServices* self, void* memory);
+  /// Notes the numbers for the message of a check that has failed. Any thread may call it.
+  void (*show)(BatonServices* self, int32_t check, const int64_t* values, int32_t count);
 };
 
 /// `operands` holds the parameters, the results (null where the shape is not static), then scratch memory.

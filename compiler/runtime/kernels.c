@@ -49,8 +49,19 @@ static void release_temporary(BatonServices* services, void* memory) {
   baton_unlock(&context->heap_lock);
 }
 
+static void note_shown(BatonServices* services, int32_t check, const int64_t* values, int32_t count) {
+  BatonContext* context = (BatonContext*)services;
+  baton_lock(&context->heap_lock);
+  if (!context->shown.check) {
+    context->shown = (BatonShown){.check = check, .count = count};
+    memcpy(context->shown.values, values, count * sizeof *values);
+  }
+  baton_unlock(&context->heap_lock);
+}
+
 void baton_install_services(BatonContext* context) {
-  context->services = (BatonServices){serve_parallel, serve_result, serve_temporary, release_temporary};
+  context->services =
+      (BatonServices){serve_parallel, serve_result, serve_temporary, release_temporary, note_shown};
 }
 
 void baton_record_time(BatonContext* context, const BatonSite* site, int64_t began) {

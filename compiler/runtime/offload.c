@@ -100,16 +100,19 @@ static bool locate_all(BatonContext* context, BatonValue* const* values, uint32_
   return true;
 }
 
-static bool report_launch(BatonContext* context, const BatonSite* site, int status) {
-  return status > 0 ? baton_fail_check(context, site, baton_kernel_at(context, site)->device_checks, status)
-                    : baton_device_did(context, status);
+static bool report_launch(BatonContext* context, const BatonSite* site, int status,
+                          const BatonFailedLaunch* failed) {
+  if (status <= 0) return baton_device_did(context, status);
+  context->services.show(&context->services, status, failed->status.shown, kBatonMostShownOnDevice);
+  return baton_fail_check(context, site, baton_kernel_at(context, site)->device_checks, status);
 }
 
 static bool launch_alone(BatonContext* context, const BatonSite* site, const BatonLaunch* launch) {
   const BatonDeviceState* device = context->device;
   const int64_t began = context->profile ? baton_nanoseconds() : 0;
-  int32_t failed = 0;
-  if (!report_launch(context, site, device->driver->run(device->state, -1, launch, 1, &failed))) return false;
+  BatonFailedLaunch failed = {0};
+  if (!report_launch(context, site, device->driver->run(device->state, -1, launch, 1, &failed), &failed))
+    return false;
   if (!context->profile) return true;
   const int status = device->driver->finish(device->state);
   baton_record_time(context, site, began);
@@ -124,10 +127,10 @@ static bool launch_steps(BatonContext* context, int32_t plan, const BatonStep* s
     }
     return true;
   }
-  int32_t failed = 0;
+  BatonFailedLaunch failed = {0};
   const int status =
       context->device->driver->run(context->device->state, plan, launches, (int32_t)count, &failed);
-  return report_launch(context, baton_site(context, steps[status > 0 ? failed : 0].site), status);
+  return report_launch(context, baton_site(context, steps[failed.position].site), status, &failed);
 }
 
 bool baton_launch_plan(BatonContext* context, int32_t number, BatonValue* const* reads,

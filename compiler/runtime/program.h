@@ -5,7 +5,7 @@
 #include "compiler/runtime/device.h"
 
 /// Changes whenever anything in this file or in kernel_abi.h does.
-enum { kBatonFormatVersion = 1 };
+enum { kBatonFormatVersion = 2 };
 
 /// An array within the program: its distance in bytes from the `BatonProgram`, and its length.
 typedef struct BatonList {
@@ -24,6 +24,8 @@ typedef struct BatonTensorType {
   BatonText name;
   /// Of int64_t. In a signature, -1 - n stands for its variable n, which are numbered as they first appear.
   BatonList dims;
+  /// Of BatonText: each extent as the program spells it. Empty except in an entry's signature.
+  BatonList extent_texts;
 } BatonTensorType;
 
 typedef struct BatonConstant {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/ir/expr.h"
+#include "core/ir/extent.h"
 
 namespace baton {
 
@@ -19,7 +20,12 @@ struct Cost {
   double bytesWritten = 0;
   /// False if some extent or number of rounds is known only at run time, and was taken as 1.
   bool isExact = true;
+  /// The first two counts in terms of the extents' names; unknown where those do not tell them.
+  Extent operationsFormula;
+  Extent multiplyAddsFormula;
 
+  /// For work that Baton cannot see.
+  static Cost hidden();
   Cost& operator+=(const Cost& other);
 };
 
@@ -30,6 +36,8 @@ std::optional<Cost> costOf(const Call& call);
 /// The elements and the bytes of the tensors in a type, with each unknown extent taken as 1.
 double elementsIn(Type type);
 double bytesIn(Type type);
+/// The bytes in terms of the extents' names.
+Extent bytesFormula(Type type);
 
 /// `118.01 M`, or with the unit `B`, `3.21 MB`; the steps are of 1000.
 std::string quantityText(double count, std::string_view unit = "");

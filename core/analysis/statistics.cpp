@@ -9,6 +9,15 @@
 namespace baton {
 namespace {
 
+/// An amount of memory: with each open extent taken as 1, and as a formula.
+struct Bytes {
+  double count = 0;
+  Extent formula;
+
+  void operator+=(const Bytes& other) { *this = {count + other.count, formula + other.formula}; }
+  void operator-=(const Bytes& other) { *this = {count - other.count, formula - other.formula}; }
+};
+
 class StatisticsBuilder {
  public:
   StatisticsBuilder(const Function& function, const Module& module, const std::set<std::string>& inputs)
@@ -51,13 +60,15 @@ class StatisticsBuilder {
     layer.cost = callee ? kernelCost(callee->name) : callCost(node.as<Call>());
     const bool isView = !callee && (node.as<Call>().op->view || node.as<Call>().op->identity);
     layer.activationBytes = isView ? 0 : bytesIn(node.type());
+    layer.activationFormula = isView ? 0 : bytesFormula(node.type());
     for (const Expr& child : children) claimWeights(child, layer);
 
-    if (!isView) ownBytes_[&node] = layer.activationBytes;
+    if (!isView) ownBytes_[&node] = {layer.activationBytes, layer.activationFormula};
     result_.parameters += layer.parameters;
     result_.parameterBytes += layer.parameterBytes;
     result_.activationBytes += layer.activationBytes;
-    result_.cost += layer.cost.value_or(Cost{.isExact = false});
+    result_.activationFormula = result_.activationFormula + layer.activationFormula;
+    result_.cost += layer.cost.value_or(Cost::hidden());
   }
 
   void claimWeights(const Expr& operand, LayerStatistics& layer) {
@@ -97,7 +108,7 @@ class StatisticsBuilder {
   void measurePeak() {
     const std::vector<EvalStep>& steps = scopes_.steps();
     PointerMap<size_t> lastUse;
-    std::vector<double> freedAfter(steps.size(), 0);
+    std::vector<Bytes> freedAfter(steps.size());
     for (size_t i = steps.size(); i-- > 0;) {
       const ExprNode& node = *steps[i].node;
       const auto use = [&](const Expr& operand, size_t until) {
@@ -113,15 +124,17 @@ class StatisticsBuilder {
       }
       freedAfter[end] += ownBytes_.get(&node);
     }
-    double live = 0;
+    Bytes live;
     for (const Expr& param : function_.params()) {
       if (!inputs_.contains(param.get())) continue;
-      live += bytesIn(param->type());
-      freedAfter[lastUse.get(param.get())] += bytesIn(param->type());
+      const Bytes size{bytesIn(param->type()), bytesFormula(param->type())};
+      live += size;
+      freedAfter[lastUse.get(param.get())] += size;
     }
     for (size_t i = 0; i < steps.size(); live -= freedAfter[i++]) {
       live += ownBytes_.get(steps[i].node);
-      result_.peakActivationBytes = std::max(result_.peakActivationBytes, live);
+      result_.peakActivationBytes = std::max(result_.peakActivationBytes, live.count);
+      result_.peakActivationFormula = maximum({result_.peakActivationFormula, live.formula});
     }
   }
 
@@ -132,7 +145,7 @@ class StatisticsBuilder {
   PointerSet weights_;
   PointerSet claimed_;
   PointerMap<Expr> valueOf_;
-  PointerMap<double> ownBytes_;
+  PointerMap<Bytes> ownBytes_;
   std::unordered_map<size_t, std::optional<Cost>> costs_;
   FunctionStatistics result_;
 };

@@ -22,6 +22,7 @@ struct LayerStatistics {
   std::optional<Cost> cost;
   /// The memory that its result takes; none for a view.
   double activationBytes = 0;
+  Extent activationFormula;
 };
 
 struct FunctionStatistics {
@@ -34,6 +35,9 @@ struct FunctionStatistics {
   /// The most that inputs and results take at one time, if each is freed after its last use and nothing
   /// fuses.
   double peakActivationBytes = 0;
+  /// The last two in terms of the extents' names, or unknown.
+  Extent activationFormula;
+  Extent peakActivationFormula;
 };
 
 /// For a typed function. Its weights are its constants other than scalars, and the parameters that are not

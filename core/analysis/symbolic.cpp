@@ -47,8 +47,8 @@ class SymbolicContext final : public OpContext {
     return facts.info;
   }
   void infer(int /*arg*/, const TensorInfo& /*type*/) override {}
-  void requireLater(const Scalar& condition, RelationError error) override {
-    if (condition.isConstant()) throw std::move(error);
+  Verdict judge(const Scalar& condition, Fault /*fault*/) override {
+    return condition.isConstant() ? Verdict::Fails : Verdict::Passes;
   }
 
   const std::vector<Facts>& args_;

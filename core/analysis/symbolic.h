@@ -6,11 +6,9 @@
 
 #include "core/loop/simplify.h"
 #include "core/ops/context.h"
+#include "core/types/followed_values.h"
 
 namespace baton {
-
-/// Tensors up to this size have their elements followed, which covers all arithmetic on shapes.
-inline constexpr int64_t kMaxFollowedElements = 64;
 
 /// What is known of a tensor, or of a tuple of them.
 struct Facts {

@@ -29,12 +29,12 @@ module.exports = grammar({
     // Lexed by the generated code. The scanner sees whether they fit, and supplies those that are missing.
     $.identifier, $.number, $.graph, $.index, $._loop_variable,
     '(', ')', '[', ']', '{', '}', ',', ';', ':', '=', '=>', '->', '.', '?', '*', 'let', 'if', 'else', 'in',
-    'def', 'type', ';;',
+    'def', 'type', ';;', '%',
   ],
 
   inline: ($) => [
     $._expression, $._scoped, $._group, $._statement, $._binding, $._type, $._value, $._pattern,
-    $._scalar, $._loop_statement, $._variable, $._body,
+    $._extent, $._scalar, $._loop_statement, $._variable, $._body,
   ],
 
   rules: {
@@ -138,10 +138,15 @@ module.exports = grammar({
       $.function_type, $.reference_type, $.meta, $.number, $.any,
     ),
     type_application: ($) => prec(1, seq($.identifier, '[', list($._type), ']')),
-    tuple_type: ($) => seq('(', list($._type), ')'),
+    tuple_type: ($) => seq('(', list(choice($._type, $.extent_operation, $.extent_call)), ')'),
     function_type: ($) => seq('fn', optional($.generics), $.tuple_type, '->', $._type),
     reference_type: ($) => seq('ref', '(', $._type, ')'),
     any: () => '?',
+
+    // A formula among a tensor's dimensions. What it has in parentheses is parsed as a tuple of one.
+    _extent: ($) => choice($.identifier, $.number, $.any, $.tuple_type, $.extent_operation, $.extent_call),
+    extent_operation: ($) => binary($._extent, [choice('+', '-'), choice('*', '/', '%')]),
+    extent_call: ($) => seq($.identifier, '(', list($._extent), ')'),
 
     // PrimFuncs
 

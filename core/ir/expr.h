@@ -19,6 +19,8 @@ namespace loop {
 struct Kernel;
 }
 
+struct FollowedValue;
+
 enum class ExprKind : uint8_t {
   Var,
   Global,
@@ -60,6 +62,15 @@ class ExprNode : public Counted {
   Type type() const { return type_; }
   void setType(Type type) const { type_ = type; }
 
+  /// What inference found out about the elements of a small tensor, if a relation asked for them. Null if
+  /// nothing is known. Ask through `followedValue`, which fills this in.
+  const FollowedValue* followed() const { return followed_; }
+  bool wasFollowed() const { return wasFollowed_; }
+  void setFollowed(const FollowedValue* value) const {
+    followed_ = value;
+    wasFollowed_ = true;
+  }
+
   template <class T>
   bool is() const {
     return T::holds(kind_);
@@ -75,7 +86,7 @@ class ExprNode : public Counted {
   }
 
   /// The node itself if the children are the same; else a copy with its range, which also keeps its type
-  /// if the children's types are unchanged.
+  /// if the children's types and followed values are unchanged.
   Expr withChildren(Exprs children) const;
   /// A copy with no type. A copy of a variable is a different variable.
   Expr untypedCopy(Exprs children, SourceRange range) const;
@@ -89,8 +100,10 @@ class ExprNode : public Counted {
 
  private:
   ExprKind kind_;
+  mutable bool wasFollowed_ = false;
   SourceRange range_;
   mutable Type type_;
+  mutable const FollowedValue* followed_ = nullptr;
   Exprs children_;
 };
 

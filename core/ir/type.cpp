@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <mutex>
-#include <unordered_map>
 #include <unordered_set>
 
+#include "core/ir/extent.h"
 #include "core/support/pointer_map.h"
 #include "core/support/strings.h"
 
@@ -24,8 +24,6 @@ struct NodeEqual {
 struct Tables {
   std::mutex mutex;
   std::unordered_set<TypeNode, NodeHash, NodeEqual> types;
-  std::unordered_map<Symbol, int64_t> dims;
-  std::vector<Symbol> dimNames;
 };
 
 Tables& tables() {
@@ -35,23 +33,11 @@ Tables& tables() {
 
 }  // namespace
 
-int64_t symbolicDim(Symbol name) {
-  const std::lock_guard lock(tables().mutex);
-  const auto [entry, added] = tables().dims.try_emplace(name, kAnyDim - 1 - std::ssize(tables().dimNames));
-  if (added) tables().dimNames.push_back(name);
-  return entry->second;
-}
-
-Symbol symbolicDimName(int64_t dim) {
-  const std::lock_guard lock(tables().mutex);
-  return tables().dimNames.at(kAnyDim - 1 - dim);
-}
-
 std::string shapeText(std::span<const int64_t> shape) {
   std::string text = "(";
   for (const int64_t dim : shape) {
     if (text.size() > 1) text += ", ";
-    text += dim >= 0 ? std::to_string(dim) : dim == kAnyDim ? "?" : symbolicDimName(dim).str();
+    text += Extent::ofDim(dim).str();
   }
   return text + ")";
 }

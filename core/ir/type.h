@@ -11,11 +11,9 @@
 
 namespace baton {
 
-/// The extent `?`. Extents below it are symbolic: unknown, but the same wherever they appear.
+/// The extent `?`. A word below it stands for a name or a formula, which `Extent::ofDim` gives.
 inline constexpr int64_t kAnyDim = -1;
-int64_t symbolicDim(Symbol name);
-Symbol symbolicDimName(int64_t dim);
-/// `(1, ?, 8)`.
+/// `(1, ?, n + 8)`.
 std::string shapeText(std::span<const int64_t> shape);
 
 enum class TypeKind : uint8_t {
@@ -69,7 +67,7 @@ class Type {
   bool isTuple() const { return is(TypeKind::Tuple); }
   /// Whether the type or any part of it has this kind.
   bool contains(TypeKind kind) const { return (node_->kindsWithin >> static_cast<int>(kind)) & 1; }
-  /// No extent within it is `?` or symbolic.
+  /// No extent within it is `?`, a name or a formula.
   bool isStatic() const { return node_->isStatic; }
   /// Nesting, and the number of parts when written out (saturating); both serve to enforce limits.
   uint32_t depth() const { return node_->depth; }

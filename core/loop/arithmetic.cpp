@@ -156,6 +156,7 @@ Scalar operator!(const Scalar& a) { return ~cast(kBool, a); }
 Scalar cast(DType dtype, const Scalar& value) {
   dtype = dtype.withLanes(value.lanes());
   if (dtype == value.dtype()) return value;
+  if (value.isSymbolic() && dtype == kInt64) return Scalar::unknown(dtype, value.integer());
   if (!value.isConstant()) return make(Opcode::Cast, dtype, {value});
   const bool fitsInteger = !value.dtype().isFloat() && !(dtype.isFloat() && value.dtype().isUnsigned());
   return fitsInteger ? Scalar::ofInteger(dtype, value.integer()) : Scalar::ofReal(dtype, value.real());
@@ -198,9 +199,11 @@ Scalar guarded(const Scalar& condition, const Scalar& value) {
   })(value);
 }
 
-Scalar check(const Scalar& condition, const Scalar& value, Symbol message, SourceRange range) {
+Scalar check(const Scalar& condition, const Scalar& value, Symbol message, SourceRange range,
+             const Index& shown) {
   if (condition.is(1) || condition.isUnknown() || value.isUnknown()) return value;
   Node node(Opcode::Check, value.dtype(), {cast(kBool, condition), value});
+  node.operands.insert(node.operands.end(), shown.begin(), shown.end());
   node.name = message;
   node.range = range;
   return Scalar::of(std::move(node));
@@ -325,7 +328,7 @@ Scalar withOperands(const Scalar& original, std::vector<Scalar> operands) {
     case Opcode::Broadcast:
       return broadcast(operands[0], node.dtype.lanes);
     case Opcode::Check:
-      return check(operands[0], operands[1], node.name, node.range);
+      return check(operands[0], operands[1], node.name, node.range, {operands.begin() + 2, operands.end()});
     case Opcode::Load: {
       const Scalar predicate = operands.back();
       operands.pop_back();

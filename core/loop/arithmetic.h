@@ -62,7 +62,8 @@ Scalar select(const Scalar& condition, Scalar a, Scalar b);
 Scalar when(const Scalar& condition, const Scalar& a, const Scalar& b);
 /// The same value where the condition holds, with its loads and checks masked where it does not.
 Scalar guarded(const Scalar& condition, const Scalar& value);
-Scalar check(const Scalar& condition, const Scalar& value, Symbol message, SourceRange range);
+Scalar check(const Scalar& condition, const Scalar& value, Symbol message, SourceRange range,
+             const Index& shown = {});
 Scalar fma(Scalar a, Scalar b, Scalar c);
 
 /// The extremes of a type; for floats, the infinities.

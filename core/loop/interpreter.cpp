@@ -184,18 +184,30 @@ class Machine {
     return true;
   }
 
+  /// A check's message, with the numbers that it shows as one round of a row has them.
+  static std::string messageOf(const Instruction& check, int round, int count) {
+    std::string message = check.node->name.str();
+    for (size_t i = 2; i < check.in.size(); ++i) {
+      const std::string placeholder = "{" + std::to_string(i - 2) + "}";
+      for (size_t at = 0; (at = message.find(placeholder, at)) != std::string::npos;)
+        message.replace(at, placeholder.size(), std::to_string(check.in[i]->expand(count)[round].integer));
+    }
+    return message;
+  }
+
   void compute(const Instruction& instruction, int count) {
     spend(count);
     const Node& node = *instruction.node;
     Word* const out = instruction.out->prepare(count);
     if (node.op == Opcode::Load) return load(instruction, out, count);
     const Word* in[3] = {};
-    for (size_t i = 0; i < instruction.in.size(); ++i) in[i] = instruction.in[i]->expand(count);
+    for (size_t i = 0; i < std::min(instruction.in.size(), std::size(in)); ++i)
+      in[i] = instruction.in[i]->expand(count);
     const DType operandType = node.operands[0].dtype();
     switch (node.op) {
       case Opcode::Check:
         for (int i = 0; i < count; ++i) {
-          if (!in[0][i].integer) fail(node.name.str(), node.range);
+          if (!in[0][i].integer) fail(messageOf(instruction, i, count), node.range);
           out[i] = in[1][i];
         }
         return;

@@ -4,6 +4,7 @@
 #include <bit>
 #include <set>
 
+#include "core/loop/symbolic_extents.h"
 #include "core/support/error.h"
 #include "core/support/pointer_map.h"
 
@@ -26,7 +27,7 @@ using Compared = std::set<std::pair<const Node*, const Node*>>;
 
 bool sameWith(const Scalar& a, const Scalar& b, Compared& compared) {
   if (a.op() != b.op() || a.dtype() != b.dtype()) return false;
-  if (a.isUnknown()) return a.integer() == b.integer() && a.integer() != -1;
+  if (a.isUnknown()) return false;
   if (a.hash() != b.hash()) return false;
   const Node *x = a.node(), *y = b.node();
   if (!x) return a.integer() == b.integer();
@@ -92,7 +93,7 @@ Scalar Scalar::of(Node node) {
 
 int64_t Scalar::integer() const {
   BATON_CHECK(!node_, "only a constant is asked for its value");
-  return dtype_.isFloat() && !isUnknown() ? truncateTo(kInt64, real_) : integer_;
+  return dtype_.isFloat() && isConstant() ? truncateTo(kInt64, real_) : integer_;
 }
 
 double Scalar::real() const {
@@ -108,7 +109,7 @@ size_t Scalar::hash() const {
 }
 
 std::string Scalar::str() const {
-  if (!isConstant()) return "?";
+  if (!isConstant()) return ExtentFinder().extentOf(*this).str();
   return dtype_.isFloat() ? strFormat("{}", real_) : std::to_string(integer_);
 }
 

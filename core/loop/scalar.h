@@ -19,15 +19,18 @@ namespace baton::loop {
 /// Integers wrap. float16 and bfloat16 operations are done in float32 and rounded once.
 enum class Opcode : uint8_t {
   Constant,  ///< The same value in every lane.
-  Unknown,   ///< An extent that type checking cannot know. It absorbs arithmetic, and is never in a kernel.
+  Unknown,   ///< An extent of a type, which is never in a kernel. Unless it is symbolic, it absorbs
+             ///< arithmetic.
   Var,
-  Load,     ///< The indices, then a predicate; gives 0, and touches nothing, where that is false.
-  Check,    ///< (condition, value): the value, or the error `name` at run time where the condition is false.
-  Reduce,   ///< (value, axis, extent, axis, extent, ...) folded by `combiner` in any order.
-  Select,   ///< (condition, a, b).
-  Cast,     ///< Float to integer is as `truncateTo`; to bool is `!= 0`.
-  Bitcast,  ///< Between types of the same total size.
-  Fma,      ///< a * b + c, rounded once or twice, whichever is faster.
+  Load,  ///< The indices, then a predicate; gives 0, and touches nothing, where that is false.
+  /// (condition, value, shown...): the value, or the error `name` at run time where the condition is false.
+  /// There `{0}`, `{1}` and so on stand for the shown operands, which are int64.
+  Check,
+  Reduce,      ///< (value, axis, extent, axis, extent, ...) folded by `combiner` in any order.
+  Select,      ///< (condition, a, b).
+  Cast,        ///< Float to integer is as `truncateTo`; to bool is `!= 0`.
+  Bitcast,     ///< Between types of the same total size.
+  Fma,         ///< a * b + c, rounded once or twice, whichever is faster.
   Broadcast,   ///< One value into every lane.
   Ramp,        ///< (base, stride): lane i is base + i * stride.
   Shuffle,     ///< Picks `lanes` from the operands (one or two of a type) laid end to end.
@@ -108,7 +111,7 @@ class Scalar {
   Scalar(double value) : dtype_(kFloat64), real_(value) {}
   static Scalar ofInteger(DType dtype, int64_t value);
   static Scalar ofReal(DType dtype, double value);
-  /// `identity` is the extent in a type: `kAnyDim`, or a symbolic one, which equals itself.
+  /// `identity` is the extent in a type: `kAnyDim`, or the word of a name or a formula.
   static Scalar unknown(DType dtype = kInt64, int64_t identity = -1);
   /// A new variable. Names are for reading only, and need not differ.
   static Scalar var(Symbol name, DType dtype = kInt64);
@@ -120,7 +123,9 @@ class Scalar {
   DType dtype() const { return dtype_; }
   int lanes() const { return dtype_.lanes; }
   bool isConstant() const { return op_ == Opcode::Constant && !isNull(); }
-  bool isUnknown() const { return op_ == Opcode::Unknown; }
+  bool isUnknown() const { return op_ == Opcode::Unknown && integer_ == -1; }
+  /// Whether this is a name or a formula from a type.
+  bool isSymbolic() const { return op_ == Opcode::Unknown && integer_ != -1; }
   /// Whether this is the constant `value`.
   bool is(int64_t value) const {
     return isConstant() && (dtype_.isFloat() ? real_ == value : integer_ == value);
@@ -136,7 +141,7 @@ class Scalar {
   const Scalar& operand(size_t index) const { return operands()[index]; }
   /// Equal for expressions that are `same`.
   size_t hash() const;
-  /// For messages: a constant's value, else `?`.
+  /// For messages: a constant's value or a formula in extents, else `?`.
   std::string str() const;
 
  private:

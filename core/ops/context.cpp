@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "core/ir/extent_proofs.h"
+#include "core/loop/symbolic_extents.h"
+
 namespace baton {
 
 TensorInfo TensorInfo::of(Type tensor) {
@@ -16,7 +19,21 @@ std::string TensorInfo::str() const {
   return shape.empty() ? dtype.str() : strFormat("Tensor[{}, {}]", shapeText(shape), dtype);
 }
 
-std::string shapeText(const Index& shape) { return "(" + join(shape) + ")"; }
+std::string ShapeText::str() const { return "(" + join(shape) + ")"; }
+
+std::string ShownValues::spell(const Scalar& value) {
+  if (value.isConstant() || value.isUnknown()) return value.str();
+  const auto isSame = [&](const Scalar& earlier) { return same(earlier, value); };
+  const size_t position = std::find_if(values.begin(), values.end(), isSame) - values.begin();
+  if (position == values.size()) values.push_back(cast(kInt64, value));
+  return "{" + std::to_string(position) + "}";
+}
+
+std::string ShownValues::spell(const ShapeText& text) {
+  std::vector<std::string> extents;
+  for (const Scalar& extent : text.shape) extents.push_back(spell(extent));
+  return "(" + join(extents) + ")";
+}
 
 Blame Blame::with(int other) const {
   Blame blame = *this;
@@ -38,7 +55,28 @@ std::string_view faultCode(Fault fault) {
   return kCodes[static_cast<size_t>(fault)];
 }
 
-void OpContext::requireLater(const Scalar& /*condition*/, RelationError error) { throw std::move(error); }
+void OpContext::checkAtRunTime(const Scalar& /*condition*/, const std::string& /*message*/,
+                               const Index& /*shown*/) {}
+
+Scalar OpContext::merged(const Scalar& a, const Scalar& b) {
+  // A name that the program wrote says more than a formula, and either more than a name that was made up.
+  const auto obscurity = [](const Scalar& value) {
+    if (!value.isSymbolic()) return value.isConstant() ? 0 : 3 * Extent::kMaxLeaves;
+    const Extent extent = Extent::ofDim(value.integer());
+    return extent.leafCount() + Extent::kMaxLeaves * (extent.hasAnonymousName() ? 2
+                                                      : extent.hasFreshName()   ? 1
+                                                                                : 0);
+  };
+  return obscurity(b) < obscurity(a) ? b : a;
+}
+
+Scalar OpContext::stretched(const Scalar& a, const Scalar& b) {
+  if (a.is(1) || b.is(1) || same(a, b)) return a.is(1) ? b : a;
+  if (a.isConstant() || b.isConstant()) return a.isConstant() ? a : b;
+  loop::ExtentFinder finder;
+  const Extent extent = broadcastExtent(finder.extentOf(a), finder.extentOf(b));
+  return extent.isUnknown() ? select(a == 1, b, a) : loop::scalarOf(extent);
+}
 
 std::string OpContext::argName(int arg) const {
   return arg < op().args.size() ? strFormat("`{}`", op().args[arg].name) : strFormat("argument {}", arg + 1);
@@ -123,15 +161,11 @@ Index OpContext::broadcast(const Index& a, const Index& b, int arg, int other) {
   Index shape = a.size() >= b.size() ? a : b;
   for (size_t back = 1; back <= std::min(a.size(), b.size()); ++back) {
     const Scalar &x = a[a.size() - back], &y = b[b.size() - back];
-    Scalar& extent = shape[shape.size() - back];
-    if (x.is(1) || y.is(1) || same(x, y)) {
-      extent = x.is(1) ? y : x;
-      continue;
-    }
+    shape[shape.size() - back] = stretched(x, y);
+    if (x.is(1) || y.is(1) || same(x, y)) continue;
     require(x == y || x == 1 || y == 1, Fault::ShapeMismatch, onArg(arg).with(other),
             "shapes {} and {} do not broadcast: extents {} and {} differ, and neither is 1", shapeText(a),
             shapeText(b), x, y);
-    extent = x.isConstant() ? x : y.isConstant() ? y : select(x == 1, y, x);
   }
   return shape;
 }

@@ -17,8 +17,8 @@ using loop::Index;
 using loop::Opcode;
 using loop::Scalar;
 
-/// Extents are constants where they are known. Otherwise they are unknowns while types are checked, which
-/// make every `require` that depends on them pass, and variables while a kernel is built, which make it a
+/// Extents are constants where they are known. Otherwise they are symbolic while types are checked, where a
+/// `require` fails only if no positive sizes meet it, and variables while a kernel is built, which make it a
 /// check at run time. So use `select`, `min` and `require` on extents rather than a C++ `if`.
 struct TensorInfo {
   Index shape;
@@ -33,8 +33,26 @@ struct TensorInfo {
   std::string str() const;
 };
 
-/// `(1, ?)`, for messages.
-std::string shapeText(const Index& shape);
+/// `(1, ?)`, as an argument of a message.
+struct ShapeText {
+  const Index& shape;
+  std::string str() const;
+};
+inline ShapeText shapeText(const Index& shape) { return {shape}; }
+
+/// Spells the arguments of a run-time error. Each number that only a run knows becomes a placeholder.
+class ShownValues {
+ public:
+  template <class T>
+  const T& spell(const T& argument) {
+    return argument;
+  }
+  std::string spell(const Scalar& value);
+  std::string spell(const ShapeText& text);
+
+  /// What the placeholders stand for.
+  Index values;
+};
 
 /// What a mistake is reported on: the call, an argument, a field of a tuple argument, or an attribute.
 struct Blame {
@@ -93,8 +111,8 @@ class OpContext : public AttrReader {
   virtual std::vector<TensorInfo> tensors(int tupleArg) = 0;
   /// The argument's value if it is a constant. An operator whose relation calls this sets `readsConstants`.
   virtual const Tensor* constant(int arg) = 0;
-  /// An element of a small argument such as a shape, by row-major position, in its own dtype. It is
-  /// unknown while types are checked, even for a constant.
+  /// An element of a small argument such as a shape, by row-major position, in its own dtype. While types
+  /// are checked it is unknown, unless it is made of constants and extents.
   virtual Scalar value(int arg, int64_t position) = 0;
 
   /// Gives an argument this type if it has none yet, and otherwise requires it. `reason` ends the message,
@@ -102,7 +120,7 @@ class OpContext : public AttrReader {
   void expect(int arg, const TensorInfo& wanted, std::string_view reason = "", int source = -1);
 
   /// The relation's answer: a tensor, a tuple of tensors, or any type. An extent that depends on the data
-  /// in a way that only the kernel can work out is `Scalar::unknown()`.
+  /// in a way that only the kernel can work out is `Scalar::unknown()`, and gets a fresh name.
   virtual void result(TensorInfo tensor) = 0;
   virtual void results(std::vector<TensorInfo> fields) = 0;
   virtual void resultType(Type type) = 0;
@@ -115,8 +133,13 @@ class OpContext : public AttrReader {
   template <class... Args>
   void require(const Scalar& condition, Fault fault, const Blame& blame, std::string_view pattern,
                const Args&... arguments) {
-    if (condition.is(1) || condition.isUnknown()) return;
-    requireLater(condition, {fault, blame, strFormat(pattern, arguments...)});
+    const Verdict verdict =
+        condition.is(1) || condition.isUnknown() ? Verdict::Passes : judge(condition, fault);
+    if (verdict == Verdict::Fails) fail(fault, blame, pattern, arguments...);
+    if (verdict == Verdict::Passes) return;
+    ShownValues shown;
+    const std::string message = strFormat(pattern, shown.spell(arguments)...);
+    checkAtRunTime(condition, message, shown.values);
   }
 
   /// The argument, which must have this rank.
@@ -133,13 +156,19 @@ class OpContext : public AttrReader {
   /// NumPy's broadcasting of two shapes, the second of which belongs to `arg`.
   Index broadcast(const Index& a, const Index& b, int arg = 1, int other = 0);
   /// The better known of two extents that must be equal.
-  static Scalar merged(const Scalar& a, const Scalar& b) { return b.isConstant() && !a.isConstant() ? b : a; }
+  static Scalar merged(const Scalar& a, const Scalar& b);
+  /// What two extents broadcast to, given that they do.
+  static Scalar stretched(const Scalar& a, const Scalar& b);
 
  protected:
+  enum class Verdict : uint8_t { Passes, Fails, LeftToRunTime };
+
   /// Gives an argument whose type is not `known` this one.
   virtual void infer(int arg, const TensorInfo& type) = 0;
-  /// Handles a requirement that is not plainly true. The default throws the error.
-  virtual void requireLater(const Scalar& condition, RelationError error);
+  /// Decides on a requirement that is not plainly true.
+  virtual Verdict judge(const Scalar& condition, Fault fault) = 0;
+  /// Takes a requirement that `judge` left to run time.
+  virtual void checkAtRunTime(const Scalar& condition, const std::string& message, const Index& shown);
 
  private:
   std::string argName(int arg) const;

@@ -1,28 +1,61 @@
 #include "core/ops/lower_graph.h"
 
 #include <algorithm>
-#include <map>
+#include <unordered_map>
 
 #include "core/ir/make.h"
 #include "core/ir/traverse.h"
+#include "core/ir/type_extents.h"
+#include "core/loop/symbolic_extents.h"
 #include "core/loop/walk.h"
 #include "core/ops/lowering.h"
 
 namespace baton {
 namespace {
 
+/// The scalars that stand for the extents of types within one kernel.
+class KernelExtents {
+ public:
+  /// The variable for an extent of an input.
+  Scalar variableFor(Extent extent) {
+    if (extent.isConstant()) return extent.constant();
+    const auto known = scalars_.find(extent);
+    return known != scalars_.end() ? known->second : add(extent, Scalar::var("n"));
+  }
+
+  /// The best way to write an extent of a result: as an earlier one, or as a formula in earlier ones.
+  Scalar choose(Extent extent, const Scalar& computed) {
+    if (extent.isConstant()) return extent.constant();
+    if (const auto known = scalars_.find(extent); known != scalars_.end()) return known->second;
+    bindings_.learn(std::exchange(unlearned_, {}));
+    const Extent formula = bindings_.valueOf(extent);
+    if (formula.isUnknown()) return add(extent, computed);
+    return scalars_[extent] = loop::computeExtent(formula, [&](Extent name) { return scalars_.at(name); });
+  }
+
+ private:
+  Scalar add(Extent extent, const Scalar& scalar) {
+    if (extent.isUnknown()) return scalar;
+    const Extent standIn = Extent::anonymous(std::ssize(scalars_));
+    unlearned_.push_back({extent, standIn});
+    scalars_[standIn] = scalar;
+    return scalars_[extent] = scalar;
+  }
+
+  std::unordered_map<Extent, Scalar> scalars_;
+  /// The names in types, in terms of anonymous names that stand for scalars.
+  ExtentBindings bindings_{ExtentBindings::Products::Opaque};
+  std::vector<ExtentMatch> unlearned_;
+};
+
 class GraphLowering {
  public:
-  explicit GraphLowering(KnownShapes known) : known_(std::move(known)) {}
-
   LoweredGraph lower(const Expr& root, FunctionRef<bool(const ExprNode&)> isInput) {
     const auto isInside = [&](const ExprNode& node) { return !node.is<Constant>() && !isInput(node); };
     std::vector<const ExprNode*> nodes = postOrder(root, isInside);
     // An input's extents are variables, which suit every equal extent better than an expression does.
     std::stable_partition(nodes.begin(), nodes.end(), [&](const ExprNode* node) { return !isInside(*node); });
     for (const ExprNode* node : nodes) {
-      shapes_ = known_ ? known_(*node) : std::vector<Index>();
-      nextTensor_ = 0;
       Lowered value = isInside(*node) ? lowerNode(*node) : addInput(node, node->type());
       values_[node] = std::move(value);
     }
@@ -42,23 +75,17 @@ class GraphLowering {
     if (const auto* projection = node.tryAs<Projection>())
       return children.fields[0].fields.at(projection->index);
     const Call& call = node.as<Call>();
+    const std::vector<Type> results = flattenTuple(call.type());
+    const auto choose = [&](size_t result, size_t axis, const Scalar& computed) {
+      const bool isTyped = result < results.size() && results[result].isTensor();
+      return isTyped ? extents_.choose(extentAt(results[result], static_cast<int>(axis)), computed)
+                     : computed;
+    };
     return Lowering::lowerCall(graph_.kernel.body, *call.op, std::move(children.fields), call.attrs,
-                               call.range(), [&](size_t tensor, size_t axis, const Scalar& extent) {
-                                 const bool isFixed =
-                                     tensor < shapes_.size() && shapes_[tensor].at(axis).isConstant();
-                                 return isFixed ? shapes_[tensor][axis] : shared(tensor, axis, extent);
-                               });
-  }
-
-  /// The kernel's first extent that equals this one of the current node.
-  Scalar shared(size_t tensor, size_t axis, const Scalar& extent) {
-    const loop::Node* key = tensor < shapes_.size() ? shapes_[tensor].at(axis).node() : nullptr;
-    if (key && extents_.insert(key)) extents_[key] = extent;
-    return key ? extents_[key] : extent;
+                               call.range(), choose);
   }
 
   Lowered addInput(const Expr& input, Type type) {
-    const size_t tensor = type.isTuple() ? 0 : nextTensor_++;
     if (const Tensor* value = constantValue(input); value && value->dtype().isComputable())
       return Buffer(*value);
     if (type.isTuple()) {
@@ -76,15 +103,9 @@ class GraphLowering {
                          input->range());
     }
     Index shape;
-    for (const int64_t dim : type.shape())
-      shape.push_back(dim >= 0 ? dim : shared(tensor, shape.size(), extentFor(dim)));
+    for (const int64_t dim : type.shape()) shape.push_back(extents_.variableFor(Extent::ofDim(dim)));
     graph_.args.push_back(input);
     return graph_.kernel.params.emplace_back("x", type.dtype(), std::move(shape));
-  }
-
-  Scalar extentFor(int64_t dim) {
-    if (dim == kAnyDim) return Scalar::var("n");
-    return symbols_.try_emplace(dim, Scalar::var("n")).first->second;
   }
 
   void addResults(const Lowered& value) {
@@ -98,22 +119,17 @@ class GraphLowering {
     graph_.kernel.results.push_back(buffer);
   }
 
-  KnownShapes known_;
-  /// What is known of the node that is being lowered, and which of its tensors is the next input.
-  std::vector<Index> shapes_;
-  size_t nextTensor_ = 0;
-  PointerMap<Scalar> extents_;
+  KernelExtents extents_;
   LoweredGraph graph_;
   PointerMap<Lowered> values_;
-  std::map<int64_t, Scalar> symbols_;
   /// Buffers that cannot also be a result.
   PointerSet taken_;
 };
 
 }  // namespace
 
-LoweredGraph lowerGraph(const Expr& root, FunctionRef<bool(const ExprNode&)> isInput, KnownShapes known) {
-  return GraphLowering(std::move(known)).lower(root, isInput);
+LoweredGraph lowerGraph(const Expr& root, FunctionRef<bool(const ExprNode&)> isInput) {
+  return GraphLowering().lower(root, isInput);
 }
 
 LoweredGraph lowerCall(const Call& call) {

@@ -1,8 +1,6 @@
 // Turning one call, or a group of calls, into a kernel.
 #pragma once
 
-#include <functional>
-
 #include "core/ir/expr.h"
 #include "core/loop/kernel.h"
 #include "core/support/function_ref.h"
@@ -16,15 +14,11 @@ struct LoweredGraph {
   Exprs args;
 };
 
-/// The shapes of a node's tensors, depth first, in which equal extents are the same expression; or nothing.
-using KnownShapes = std::function<std::vector<loop::Index>(const ExprNode&)>;
-
 /// Lowers the calls, tuples and projections from `root` down to the typed nodes for which `isInput` holds.
 /// Constants are always inputs, and their buffers have `contents`. The results are the tensors of `root`,
 /// depth first. Throws `ProgramError` for a call that cannot be computed.
-/// Extents that `known` shows to be equal become one, so that broadcasting between them costs nothing.
-LoweredGraph lowerGraph(const Expr& root, FunctionRef<bool(const ExprNode&)> isInput,
-                        KnownShapes known = nullptr);
+/// Extents that are equal in the types become one, so that broadcasting between them costs nothing.
+LoweredGraph lowerGraph(const Expr& root, FunctionRef<bool(const ExprNode&)> isInput);
 
 /// The same for one call, whose arguments are the inputs.
 LoweredGraph lowerCall(const Call& call);

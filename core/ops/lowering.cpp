@@ -100,8 +100,10 @@ Buffer Lowering::reshaped(const Buffer& buffer, const Index& shape) {
   return compute(shape, [&](const Index& at) { return buffer(layout.position(at)); });
 }
 
-Scalar Lowering::checked(const Scalar& condition, const Scalar& value, std::string_view message) const {
-  return condition.is(1) ? value : check(condition, value, strFormat("`{}`: {}", op().name, message), range_);
+Scalar Lowering::withCheck(const Scalar& condition, const Scalar& value, std::string_view message,
+                           const Index& shown) const {
+  if (condition.is(1)) return value;
+  return check(condition, value, strFormat("`{}`: {}", op().name, message), range_, shown);
 }
 
 Type Lowering::type(int arg) { return typeOf(args_.at(arg)); }
@@ -119,14 +121,20 @@ void Lowering::addOutput(TensorInfo tensor) {
     throw ProgramError("cannot-compile", strFormat("values of type {} cannot be computed", tensor.dtype),
                        range_);
   }
-  for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
-    Scalar& extent = tensor.shape[axis];
-    extent = cast(kInt64, extent);
-    require(extent >= 0, Fault::ShapeMismatch, onCall(), "the result would have a negative extent");
-    if (!choose_ || !extent.node()) continue;
-    const Scalar chosen = choose_(outputs_.size(), axis, extent);
-    require(chosen == extent, Fault::ShapeMismatch, onCall(), "extents that must be equal differ");
-    extent = chosen;
+  for (Scalar& extent : tensor.shape) extent = cast(kInt64, extent);
+  const Index computed = tensor.shape;
+  for (size_t axis = 0; axis < computed.size(); ++axis) {
+    require(computed[axis] >= 0, Fault::ShapeMismatch, onCall(),
+            "the result would have shape {}, with a negative extent", shapeText(computed));
+    if (choose_ && computed[axis].node()) tensor.shape[axis] = choose_(outputs_.size(), axis, computed[axis]);
+  }
+  // The elements of an empty view do not tell its shape, so there its type has the last word.
+  const Scalar isEmptyView = op().view ? product(computed) == 0 && tensor.size() == 0 : false;
+  for (size_t axis = 0; axis < computed.size(); ++axis) {
+    const Scalar& chosen = tensor.shape[axis];
+    if (same(chosen, computed[axis])) continue;
+    require(chosen == computed[axis] || (isEmptyView && chosen >= 0), Fault::ShapeMismatch, onCall(),
+            "the result has extent {} on axis {}, but its type has {}", computed[axis], axis, chosen);
   }
   outputs_.push_back(std::move(tensor));
 }
@@ -143,9 +151,12 @@ void Lowering::resultType(Type type) {
   for (const Type leaf : flattenTuple(type)) addOutput(TensorInfo::of(leaf));
 }
 
-void Lowering::requireLater(const Scalar& condition, RelationError error) {
-  if (condition.isConstant()) throw std::move(error);
-  evaluate(checked(condition, true, error.message));
+OpContext::Verdict Lowering::judge(const Scalar& condition, Fault /*fault*/) {
+  return condition.isConstant() ? Verdict::Fails : Verdict::LeftToRunTime;
+}
+
+void Lowering::checkAtRunTime(const Scalar& condition, const std::string& message, const Index& shown) {
+  evaluate(withCheck(condition, true, message, shown));
 }
 
 }  // namespace baton

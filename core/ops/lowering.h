@@ -50,8 +50,15 @@ class Lowering final : public OpContext, public loop::Builder {
   Buffer reshaped(const Buffer& buffer, const Index& shape);
 
   /// `value`, or a run-time error on this call wherever the condition is false. The kernel may run on
-  /// after a failure, so keep indices in range regardless.
-  Scalar checked(const Scalar& condition, const Scalar& value, std::string_view message) const;
+  /// after a failure, so keep indices in range regardless. The message shows its arguments as they were in
+  /// the run that failed.
+  template <class... Args>
+  Scalar checked(const Scalar& condition, const Scalar& value, std::string_view pattern,
+                 const Args&... arguments) const {
+    ShownValues shown;
+    const std::string message = strFormat(pattern, shown.spell(arguments)...);
+    return withCheck(condition, value, message, shown.values);
+  }
 
   int argCount() const override { return static_cast<int>(args_.size()); }
   bool known(int /*arg*/) const override { return true; }
@@ -71,7 +78,10 @@ class Lowering final : public OpContext, public loop::Builder {
   Lowered run();
   void addOutput(TensorInfo tensor);
   void infer(int /*arg*/, const TensorInfo& /*type*/) override {}
-  void requireLater(const Scalar& condition, RelationError error) override;
+  Verdict judge(const Scalar& condition, Fault fault) override;
+  void checkAtRunTime(const Scalar& condition, const std::string& message, const Index& shown) override;
+  Scalar withCheck(const Scalar& condition, const Scalar& value, std::string_view message,
+                   const Index& shown) const;
 
   std::vector<Lowered> args_;
   SourceRange range_;

@@ -29,9 +29,9 @@ constexpr std::string_view kRuleNames[] = {
     "block", "chain", "parenthesized", "tuple", "call", "projection", "index", "dereference", "unary",
     "binary", "function", "if", "match", "arms", "arm", "constructor_pattern", "tuple_pattern", "attribute",
     "attribute_name", "entry", "string", "any", "array", "value_tuple", "dictionary", "record",
-    "type_application", "tuple_type", "function_type", "reference_type", "loop_block", "loop", "loop_while",
-    "loop_if", "loop_let", "loop_share", "store", "declaration", "evaluation", "return", "buffer_type",
-    "element"};
+    "type_application", "tuple_type", "function_type", "reference_type", "extent_operation", "extent_call",
+    "loop_block", "loop", "loop_while", "loop_if", "loop_let", "loop_share", "store", "declaration",
+    "evaluation", "return", "buffer_type", "element"};
 // clang-format on
 static_assert(std::size(kRuleNames) == static_cast<size_t>(Element) + 1);
 
@@ -99,6 +99,7 @@ const char* describeMissing(SyntaxKind kind, SyntaxKind parent, bool isFirstChil
   if (kind == Local) return "a name such as `%x`";
   if (kind == TirFunction) return "`primfn`";
   if (parent == TypeDefinition || parent == TypeParameter) return "a name";
+  if (parent == ExtentOperation || parent == ExtentCall) return "an extent";
   if (parent == Binder || parent == Signature || (parent == BufferType && isFirstChild) ||
       (parent >= TypeApplication && parent <= ReferenceType)) {
     return "a type";
@@ -239,7 +240,7 @@ class Converter {
       addToken({end_, end_});
       return;
     }
-    if (parent.kind == Binary || parent.kind == Unary)
+    if (parent.kind == Binary || parent.kind == Unary || parent.kind == ExtentOperation)
       text_.copy(parent.symbol, std::min(range.end - range.begin, 2U), range.begin);
     addToken(range);
   }

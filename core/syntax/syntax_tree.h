@@ -75,11 +75,13 @@ enum class SyntaxKind : uint8_t {
   Dictionary,     // (Entry | value)*
   Record,         // Identifier (Attribute | value)*
 
-  // Types, with `Identifier` and `Meta`. A dimension is a Number, Any, Meta or Identifier.
+  // Types, with `Identifier` and `Meta`. A dimension is a Number, Any, Meta, Identifier or formula.
   TypeApplication,  // Identifier type*; also `Tensor[(1, 2), int8]`, with its shape as a TupleType
   TupleType,        // type*
   FunctionType,     // Generics? TupleType type
   ReferenceType,    // type
+  ExtentOperation,  // dimension dimension; a dimension in parentheses is a TupleType
+  ExtentCall,       // Identifier dimension*
 
   // The bodies of PrimFuncs. A scalar is an Element or one of the simpler expressions.
   LoopBlock,    // any number of the next nine
@@ -127,7 +129,7 @@ class SyntaxNode {
   /// From the first token to the last, without the comments around them.
   SourceRange range() const { return record_->range; }
   std::string_view text() const;
-  /// The operator of a `Binary` or `Unary`.
+  /// The operator of a `Binary`, `Unary` or `ExtentOperation`.
   std::string_view symbol() const { return {record_->symbol, record_->symbol[1] ? 2U : 1U}; }
   /// Whether the node holds a syntax error, other than within a block. A block is broken only if it lacks a
   /// brace, and a file only if none of it could be parsed.

@@ -18,7 +18,8 @@ enum class NameKind : uint8_t {
   DataType,
   Constructor,
   TypeParameter,
-  Loop,  ///< A variable or buffer of a PrimFunc.
+  Extent,  ///< Defined where a definition first writes it.
+  Loop,    ///< A variable or buffer of a PrimFunc.
 };
 
 struct NameIndex {

@@ -9,6 +9,7 @@
 namespace baton {
 
 void Checker::check(const ExprNode& root) {
+  assumed_ = {};
   if (!hasType(root)) stack_.push_back({&root});
   while (!stack_.empty()) {
     if (const ExprNode* next = nextToVisit(stack_.back())) {
@@ -34,9 +35,11 @@ const ExprNode* Checker::nextToVisit(Frame& frame) {
       return frame.step++ == 0 ? nextOfGlobal(node.as<Global>()) : nullptr;
     case ExprKind::Function:
       if (frame.step++ > 0) return nullptr;
-      started_.insert(&node);
-      for (const Expr& param : node.as<Function>().params()) declare(param->as<Var>());
+      enter(node.as<Function>());
       return node.as<Function>().body().get();
+    case ExprKind::If:
+      assumed_ = {};
+      [[fallthrough]];
     default:
       return frame.step < node.children().size() ? node.children()[frame.step++].get() : nullptr;
   }
@@ -71,13 +74,17 @@ Type Checker::infer(const ExprNode& node) {
     case ExprKind::Match:
       return inferMatch(node.as<Match>());
     case ExprKind::RefCreate:
-      return Type::reference(typeOf(node.as<RefCreate>().value()));
+      // Later writes may have other sizes.
+      return Type::reference(keepingOnly(typeOf(node.as<RefCreate>().value()), KeptExtents::Constants));
     case ExprKind::RefRead:
       return contentOf(node);
     case ExprKind::RefWrite:
       return inferRefWrite(node.as<RefWrite>());
-    case ExprKind::Function:
-      return inferFunction(node.as<Function>());
+    case ExprKind::Function: {
+      const Type type = inferFunction(node.as<Function>());
+      assumed_ = {};
+      return type;
+    }
     case ExprKind::Invalid:
     case ExprKind::PrimFunc:
     case ExprKind::ExternFunc:
@@ -88,12 +95,15 @@ Type Checker::infer(const ExprNode& node) {
 }
 
 Type Checker::attempt(const ExprNode& node, bool force) {
-  if (node.is<Call>()) return inferCall(node.as<Call>());
-  if (node.is<Apply>()) return inferApply(node.as<Apply>(), force);
+  if (node.is<Call>() || node.is<Apply>()) {
+    const Type type = node.is<Call>() ? inferCall(node.as<Call>()) : inferApply(node.as<Apply>(), force);
+    return !type || type.isStatic() ? type : withFreshNames(node, type);
+  }
   if (node.is<Projection>()) return inferProjection(node.as<Projection>());
   const Type function = typeOf(node);
   if (!function.is(TypeKind::Function)) return Type::unknown();
-  return relate(node, {*node.as<OpRef>().op, {}, function.params(), {}});
+  const Type result = relate(node, {*node.as<OpRef>().op, {}, function.params(), {}});
+  return result ? hideAnonymousNames(result) : result;
 }
 
 Type Checker::attemptOrWait(const ExprNode& node) {
@@ -112,7 +122,10 @@ void Checker::watchOperands(uint32_t index) {
 void Checker::retry(uint32_t index, bool force) {
   const auto [node, hole, done] = waiting_[index];
   if (done) return;
+  // The step may lie in another branch or function than the one that is being checked.
+  const ExtentAssumptions assumed = std::exchange(assumed_, {});
   const Type type = attempt(*node, force);
+  assumed_ = assumed;
   if (!type) return force ? void() : watchOperands(index);
   waiting_[index].done = true;
   if (type.is(TypeKind::Unknown)) {
@@ -182,7 +195,7 @@ void Checker::finish() {
     provisional_[node] = typeOf(*node);
     if (unifier_.takeOverflow()) reportTooLarge(*node);
   }
-  if (!strict_ || !report_.hasErrors()) {
+  if (!options_.isStrict || !report_.hasErrors()) {
     for (const ExprNode* node : provisionalOrder_) node->setType(provisional_.get(node));
   }
   provisionalOrder_.clear();
@@ -195,11 +208,12 @@ void Checker::assign(const ExprNode& node, Type type) {
     reportTooLarge(node);
     type = recover(node);
   }
+  if (options_.namesUnknowns) type = withNamedUnknowns(node, type);
   // A typed node vouches for all below it, so it cannot be written before its children are.
   const auto isWritten = [](const Expr& child) { return static_cast<bool>(child->type()); };
   if (!type.contains(TypeKind::Hole) &&
       std::all_of(node.children().begin(), node.children().end(), isWritten) &&
-      !(strict_ && report_.hasErrors())) {
+      !(options_.isStrict && report_.hasErrors())) {
     return node.setType(type);
   }
   provisional_[&node] = type;
@@ -224,14 +238,22 @@ Type Checker::recover(const ExprNode& node, Type guess) {
 
 Diagnostic* Checker::expect(Mention mention, Type wanted, std::string_view subject, std::string_view demand) {
   const Type found = typeOf(mention.node());
-  if (unifier_.unify(wanted, found)) return nullptr;
+  if (!unifier_.unify(wanted, found)) return &reportMismatch(mention, wanted, subject, demand, "");
+  const std::optional<std::string> reason = findContradiction(wanted, found);
+  return reason ? &reportMismatch(mention, wanted, subject, demand, *reason) : nullptr;
+}
+
+Diagnostic& Checker::reportMismatch(Mention mention, Type wanted, std::string_view subject,
+                                    std::string_view demand, std::string_view reason) {
+  const Type found = typeOf(mention.node());
   unifier_.excuse(found);
   unifier_.excuse(wanted);
   mention = mention.result();
   Diagnostic& diagnostic = report_.mismatch(report_.rangeOf(mention), subject, unifier_.resolve(found),
                                             demand, unifier_.resolve(wanted));
+  if (!reason.empty()) diagnostic.help = reason;
   report_.addOrigin(diagnostic, mention.node(), diagnostic.code == faultCode(Fault::DtypeMismatch));
-  return &diagnostic;
+  return diagnostic;
 }
 
 }  // namespace baton

@@ -9,16 +9,32 @@
 
 #include "core/support/function_ref.h"
 #include "core/support/pointer_map.h"
+#include "core/types/extent_names.h"
+#include "core/types/followed_values.h"
 #include "core/types/reporter.h"
 #include "core/types/unifier.h"
 
 namespace baton {
 
+struct CheckerOptions {
+  /// Leaves nodes untyped from the first error on, so that a second run finds it again.
+  bool isStrict = false;
+  /// Every function of the module is checked, rather than an expression that may belong to it.
+  bool isWholeModule = false;
+  /// Relations see the elements of small tensors.
+  bool followsValues = true;
+  /// Each `?` gets a fresh name where it first appears.
+  bool namesUnknowns = false;
+  const OperatorSet* operators = nullptr;
+};
+
 class Checker {
  public:
-  /// A strict run leaves nodes untyped from its first error on, so that a second run finds it again.
-  Checker(const Module& module, bool strict, const OperatorSet* operators = nullptr)
-      : module_(module), report_(module, operators), strict_(strict) {}
+  Checker(const Module& module, const CheckerOptions& options)
+      : module_(module),
+        options_(options),
+        report_(module, options.operators),
+        names_(options.isWholeModule ? &module : nullptr) {}
 
   void checkDataTypes();
   void check(const ExprNode& root);
@@ -28,6 +44,9 @@ class Checker {
   Reporter& report() { return report_; }
   /// Whether a variable came with a type that its value no longer has. Valid after `finish`.
   bool foundStaleTypes() const { return stale_; }
+  /// Whether followed values may have given different constants to branches, list items or the contents of a
+  /// reference, which would agree if their extents were open.
+  bool mayNeedOpenExtents() const { return usedValues_ && joinedUnequalShapes_; }
 
  private:
   struct Frame {
@@ -67,6 +86,9 @@ class Checker {
   Type recover(const ExprNode& node, Type guess = {});
   /// Reports that the mentioned value does not have the wanted type; null if it has.
   Diagnostic* expect(Mention mention, Type wanted, std::string_view subject, std::string_view demand);
+  /// `reason` becomes the help, unless it is empty.
+  Diagnostic& reportMismatch(Mention mention, Type wanted, std::string_view subject, std::string_view demand,
+                             std::string_view reason);
 
   // Variables and functions, in checker_functions.cpp.
   Type written(Type annotation, const ExprNode& owner);
@@ -76,10 +98,25 @@ class Checker {
   const ExprNode* nextOfLet(const Let& let, Frame& frame);
   const ExprNode* nextOfGlobal(const Global& global);
   Type signatureOf(const Function& function);
+  Type typeFromBody(const Function& function);
   Type inferFunction(const Function& function);
   Type inferGlobal(const Global& global);
   Type inferApply(const Apply& apply, bool force);
   Type applyFunction(const Apply& apply, Type callee);
+  void reportArgument(const Apply& apply, size_t position, Type param, std::string_view reason);
+  void enter(const Function& function);
+  /// The node that the one being visited was reached from, or null.
+  const ExprNode* user() const { return stack_.size() > 1 ? stack_[stack_.size() - 2].node : nullptr; }
+  bool isCalledDirectly(const ExprNode& callee) const;
+
+  // Names and formulas, in checker_extents.cpp.
+  /// Why the extents of two types that unify cannot be equal, if no positive sizes make them so.
+  std::optional<std::string> findContradiction(Type wanted, Type found);
+  Type withFreshNames(const ExprNode& node, Type type);
+  Type withNamedUnknowns(const ExprNode& node, Type type);
+  Type declaredTypeOf(const Var& var, Type value);
+  /// A closure's type without the written names that only its body declares.
+  Type seenFromOutside(const Function& function, Type type);
 
   // Tuples, branches, references and data types, in checker_data.cpp.
   Type inferTuple(const Tuple& tuple);
@@ -105,9 +142,16 @@ class Checker {
   Type afterFormFault(const ExprNode& node, const RelationQuery& query, const FormFault& fault);
 
   const Module& module_;
+  CheckerOptions options_;
   Reporter report_;
   Unifier unifier_;
-  bool strict_;
+  ExtentNames names_;
+  ValueFollower follower_{
+      [this](const ExprNode& node) { return hasType(node) ? typeOf(node) : Type::unknown(); }};
+  /// What the declarations since the last branch or function have required of extents.
+  ExtentAssumptions assumed_;
+  bool usedValues_ = false;
+  bool joinedUnequalShapes_ = false;
   bool stale_ = false;
   bool reportedTooLarge_ = false;
 
@@ -118,8 +162,10 @@ class Checker {
   std::vector<Waiting> waiting_;
   /// The types of functions that were needed before their bodies were checked.
   PointerMap<Type> signatures_;
-  /// The functions whose checking has begun.
-  PointerSet started_;
+  /// The functions whose checking has begun, with the depth of `names_` at that time.
+  PointerMap<size_t> started_;
+  /// The functions that are values within another, and may be called more than once.
+  PointerSet closures_;
   /// The matches that have a faulty pattern.
   PointerSet faultyMatches_;
   /// Variables that were typed before this run, with the types of their values now.

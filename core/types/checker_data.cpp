@@ -47,6 +47,7 @@ Type Checker::inferIf(const If& branch) {
 
 Type Checker::joinBranch(Type earlier, Mention first, Mention next) {
   if (const Type joined = unifier_.unify(earlier, typeOf(next.node()))) return unifier_.resolve(joined);
+  joinedUnequalShapes_ = true;
   const bool isIf = next.parent->is<If>();
   if (Diagnostic* diagnostic = expect(next, earlier, isIf ? "the `else` branch" : "this arm",
                                       isIf ? "the first branch is" : "the arms before it are")) {
@@ -66,7 +67,11 @@ Type Checker::contentOf(const ExprNode& access) {
 }
 
 Type Checker::inferRefWrite(const RefWrite& write) {
-  expect({&write, 1}, contentOf(write), "the value", "the reference holds");
+  const Type content = contentOf(write);
+  unifier_.loosen(content, KeptExtents::Constants);
+  const Type covering = unifier_.unify(content, typeOf(write.value()));
+  joinedUnequalShapes_ |= !covering || unifier_.resolve(covering) != unifier_.resolve(content);
+  expect({&write, 1}, content, "the value", "the reference holds");
   return Type::tuple({});
 }
 
@@ -121,6 +126,7 @@ Type Checker::inferConstructor(const Constructor& constructor) {
 
 const ExprNode* Checker::nextOfMatch(const Match& match, Frame& frame) {
   const uint32_t step = frame.step++;
+  assumed_ = {};
   if (step == 0) return match.scrutinee().get();
   if (step > match.arms.size()) return nullptr;
   const Match::Arm& arm = match.arms[step - 1];
@@ -161,8 +167,11 @@ std::optional<std::vector<Type>> Checker::fieldTypes(const Pattern& pattern, Typ
       return std::nullopt;
     }
     shape = Type::data(dataType->name, unifier_.freshHoles(dataType->typeParams.size()));
-    for (const Type field : fieldsOf(*constructor))
-      fields.push_back(substituteVariables(field, dataType->typeParams, shape.parts()));
+    for (const Type field : fieldsOf(*constructor)) {
+      // A name in a field took its value where the constructor was called.
+      const Type open = keepingOnly(field, KeptExtents::Constants);
+      fields.push_back(substituteVariables(open, dataType->typeParams, shape.parts()));
+    }
   }
   if (unifier_.unify(shape, type)) return fields;
   report_.error(

@@ -1,52 +1,12 @@
 // Inference for variables, functions and their applications.
 #include <algorithm>
-#include <map>
+#include <numeric>
 
 #include "core/types/checker.h"
+#include "core/types/extent_instance.h"
 #include "core/types/kinds.h"
 
 namespace baton {
-namespace {
-
-/// The extents that a call gives to the symbolic ones in its callee's parameters.
-class SymbolicExtents {
- public:
-  /// The parameter's type with the symbolic extents replaced that this argument, or an earlier one, gives.
-  Type learn(Type param, Type argument) {
-    collect(param, argument);
-    return applyTo(param);
-  }
-
-  Type applyTo(Type type) const {
-    if (type.isStatic() || values_.empty()) return type;
-    if (type.isTensor()) {
-      Shape shape = type.shape();
-      for (int64_t& extent : shape) {
-        if (const auto found = values_.find(extent); found != values_.end()) extent = found->second;
-      }
-      return Type::tensor(std::move(shape), type.dtype());
-    }
-    std::vector<Type> parts = type.parts();
-    for (Type& part : parts) part = applyTo(part);
-    return type.withParts(std::move(parts));
-  }
-
- private:
-  void collect(Type param, Type argument) {
-    if (param.isStatic() || param.kind() != argument.kind()) return;
-    for (int axis = 0; axis < std::min(param.rank(), argument.rank()); ++axis) {
-      if (param.shape()[axis] >= kAnyDim) continue;
-      int64_t& value = values_.try_emplace(param.shape()[axis], kAnyDim).first->second;
-      if (value == kAnyDim) value = argument.shape()[axis];
-    }
-    for (size_t i = 0; i < std::min(param.parts().size(), argument.parts().size()); ++i)
-      collect(param.parts()[i], argument.parts()[i]);
-  }
-
-  std::map<int64_t, int64_t> values_;
-};
-
-}  // namespace
 
 Type Checker::written(Type annotation, const ExprNode& owner) {
   if (!annotation) return unifier_.freshHole();
@@ -70,21 +30,41 @@ Type Checker::withHoles(Type type) {
 }
 
 Type Checker::declare(const Var& var) {
-  if (!hasType(var)) assign(var, written(var.annotation, var));
+  if (!hasType(var)) {
+    assign(var, written(var.annotation, var));
+    // The first value that a parameter is given need not be its last.
+    unifier_.loosen(typeOf(var), KeptExtents::WrittenNames);
+  }
   return typeOf(var);
+}
+
+void Checker::enter(const Function& function) {
+  if (user() && !user()->is<Global>() && !isCalledDirectly(function)) closures_.insert(&function);
+  started_[&function] = names_.depth();
+  assumed_ = {};
+  for (const Expr& param : function.params()) names_.declare(declare(param->as<Var>()));
+}
+
+bool Checker::isCalledDirectly(const ExprNode& callee) const {
+  return user() && user()->is<Apply>() && user()->as<Apply>().callee().get() == &callee;
 }
 
 void Checker::bind(const Var& var, Type value, FunctionRef<SourceRange()> place) {
   if (!var.annotation && var.type()) return void(reused_.emplace_back(&var, value));
   if (!var.annotation && !hasType(var)) return assign(var, value);
-  const Type declared = declare(var);
-  if (unifier_.unify(declared, value)) return;
+  if (!hasType(var)) assign(var, declaredTypeOf(var, value));
+  const Type declared = typeOf(var);
+  names_.declare(declared);
+  const bool unifies = static_cast<bool>(unifier_.unify(declared, value));
+  const std::optional<std::string> reason = unifies ? findContradiction(declared, value) : std::nullopt;
+  if (unifies && !reason) return;
   unifier_.excuse(declared);
   unifier_.excuse(value);
   const std::string demand =
       report_.nameOf(var, "the variable") + (var.annotation ? " is declared as" : " is used as");
   Diagnostic& diagnostic =
       report_.mismatch(place(), "the value", unifier_.resolve(value), demand, typeOf(var));
+  if (reason) diagnostic.help = *reason;
   if (var.annotation && report_.annotationOf(var) != diagnostic.range)
     diagnostic.labels.push_back({report_.annotationOf(var), "declared here"});
 }
@@ -93,12 +73,17 @@ const ExprNode* Checker::nextOfLet(const Let& let, Frame& frame) {
   const Var& var = let.var();
   const uint32_t step = frame.step++;
   if (step == 0) {
-    if (let.value()->is<Function>() && !hasType(var))
+    if (let.value()->is<Function>() && !hasType(var)) {
+      closures_.insert(let.value().get());
       assign(var, var.annotation ? written(var.annotation, var) : signatureOf(let.value()->as<Function>()));
+    }
     return let.value().get();
   }
   if (step > 1) return nullptr;
-  bind(var, typeOf(let.value()), [&] { return report_.rangeOf(Mention{&let, 1}.result()); });
+  const Type value = typeOf(let.value());
+  bind(var, value, [&] { return report_.rangeOf(Mention{&let, 1}.result()); });
+  if (var.followed()) stale_ |= follower_.follow(*let.value()) != var.followed();
+  if (value.isTuple() || isSmallTensor(value)) follower_.bind(var, *let.value());
   return let.body().get();
 }
 
@@ -115,17 +100,24 @@ Type Checker::signatureOf(const Function& function) {
   std::vector<Type> params;
   for (const Expr& param : function.params()) params.push_back(declare(param->as<Var>()));
   const Type result = written(function.resultAnnotation, function);
-  return signatures_[&function] = Type::function(std::move(params), result, function.typeParams);
+  const Type signature = Type::function(std::move(params), result, function.typeParams);
+  return signatures_[&function] = seenFromOutside(function, signature);
+}
+
+Type Checker::typeFromBody(const Function& function) {
+  std::vector<Type> params;
+  for (const Expr& param : function.params()) params.push_back(typeOf(param));
+  return seenFromOutside(function,
+                         Type::function(std::move(params), typeOf(function.body()), function.typeParams));
 }
 
 Type Checker::inferFunction(const Function& function) {
-  if (!function.resultAnnotation && !signatures_.contains(&function)) {
-    std::vector<Type> params;
-    for (const Expr& param : function.params()) params.push_back(typeOf(param));
-    return Type::function(std::move(params), typeOf(function.body()), function.typeParams);
-  }
+  names_.leave(started_.get(&function));
+  if (!function.resultAnnotation && !signatures_.contains(&function)) return typeFromBody(function);
   const Type signature = signatureOf(function);
   if (!signature.is(TypeKind::Function)) return signature;
+  if (!function.resultAnnotation && unifier_.resolve(signature.result()).is(TypeKind::Hole))
+    unifier_.unify(signature.result(), typeFromBody(function).result());
   const char* demand =
       function.resultAnnotation ? "the function is declared to return" : "the function's callers take it as";
   Diagnostic* diagnostic =
@@ -144,11 +136,13 @@ Type Checker::inferFunction(const Function& function) {
 
 Type Checker::inferGlobal(const Global& global) {
   const BaseFunction* function = module_.find(global.name);
-  if (function && function->is<Function>()) return signatureOf(function->as<Function>());
-  if (function) return function->type() ? function->type() : Type::unknown();
+  if (function) {
+    const Type type = function->is<Function>() ? signatureOf(function->as<Function>()) : function->type();
+    return !type ? Type::unknown() : isCalledDirectly(global) ? type : withoutOwnNames(type);
+  }
   // TVM's dumps leave out the functions that are neither Relay nor TIR.
-  const ExprNode* user = stack_.size() > 1 ? stack_[stack_.size() - 2].node : nullptr;
-  report_.unknownGlobal(global, user && (user->is<Apply>() || user->is<Call>()) && commentedType(*user));
+  const ExprNode* call = user();
+  report_.unknownGlobal(global, call && (call->is<Apply>() || call->is<Call>()) && commentedType(*call));
   return Type::unknown();
 }
 
@@ -183,24 +177,51 @@ Type Checker::inferApply(const Apply& apply, bool force) {
 }
 
 Type Checker::applyFunction(const Apply& apply, Type callee) {
-  const Type instance = unifier_.instantiateWidening(callee);
-  SymbolicExtents extents;
-  for (size_t i = 0; i < apply.args().size(); ++i) {
-    const Type argument = typeOf(apply.args()[i]);
-    const Type param = extents.learn(instance.params()[i], argument);
-    if (unifier_.unify(param, argument)) continue;
-    Diagnostic* diagnostic = expect({&apply, i + 1}, param, strFormat("argument {}", i + 1),
-                                    report_.nameOf(*apply.callee(), "the function") + " takes");
-    const Global* global = apply.callee()->tryAs<Global>();
-    const Function* function =
-        global ? module_.findFunction(global->name) : apply.callee()->tryAs<Function>();
-    if (diagnostic && function && function->range().known() && i < function->params().size())
-      diagnostic->labels.push_back({function->param(i).range(), "the parameter is declared here"});
+  std::vector<Type> arguments;
+  for (const Expr& argument : apply.args()) arguments.push_back(typeOf(argument));
+  const ExtentInstance extents = instantiateExtents(
+      callee, arguments, apply.callee()->is<Global>() ? OtherNames::Own : OtherNames::Captured);
+  // The result of a function that is still being inferred will be written in the names of its own call.
+  unifier_.loosen(callee.result(), extents.isIdentity ? KeptExtents::WrittenNames : KeptExtents::Constants);
+  const Type instance = unifier_.instantiateWidening(extents.function);
+
+  // A function with names comes after the arguments that give them values. It comes twice, since its result
+  // may widen the types that it is called with.
+  std::vector<size_t> order(arguments.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto firstFunction =
+      std::stable_partition(order.begin(), order.end(), [&](size_t i) { return !takesNames(arguments[i]); });
+  const std::vector<size_t> functions(firstFunction, order.end());
+  order.insert(order.end(), functions.begin(), functions.end());
+
+  for (const size_t i : order) {
+    const Type param = instance.params()[i];
+    std::optional<std::string> reason = "";
+    if (unifier_.unify(param, typeOf(apply.args()[i]))) reason = findContradiction(param, arguments[i]);
+    if (extents.solvedFormulas && (reason || extents.unfitArgument == i)) {
+      reportArgument(apply, i, callee.params()[i],
+                     "no sizes from 0 up make its extents those of the argument");
+    } else if (reason) {
+      reportArgument(apply, i, param, *reason);
+    } else {
+      continue;
+    }
+    joinedUnequalShapes_ |= !callee.typeParams().empty();
     unifier_.excuse(instance);
     break;
   }
   unifier_.fixHoles();
-  return unifier_.resolve(extents.applyTo(instance.result()));
+  return unifier_.resolve(instance.result());
+}
+
+void Checker::reportArgument(const Apply& apply, size_t position, Type param, std::string_view reason) {
+  Diagnostic& diagnostic =
+      reportMismatch({&apply, position + 1}, param, strFormat("argument {}", position + 1),
+                     report_.nameOf(*apply.callee(), "the function") + " takes", reason);
+  const Global* global = apply.callee()->tryAs<Global>();
+  const Function* function = global ? module_.findFunction(global->name) : apply.callee()->tryAs<Function>();
+  if (function && function->range().known() && position < function->params().size())
+    diagnostic.labels.push_back({function->param(position).range(), "the parameter is declared here"});
 }
 
 }  // namespace baton

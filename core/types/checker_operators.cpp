@@ -16,7 +16,8 @@ bool hasArgumentWith(const RelationQuery& query, TypeKind kind) {
 Type Checker::inferCall(const Call& call) {
   argumentTypes_.clear();
   for (const Expr& arg : call.args()) argumentTypes_.push_back(typeOf(arg));
-  const RelationQuery query{*call.op, call.attrs, argumentTypes_, call.args()};
+  const RelationQuery query{*call.op, call.attrs, argumentTypes_, call.args(),
+                            options_.followsValues ? &follower_ : nullptr};
   if (const Type remembered = rememberedResult(query)) return remembered;
   return relate(call, query);
 }
@@ -45,6 +46,7 @@ Type Checker::relate(const ExprNode& node, const RelationQuery& query) {
   try {
     const RelationOutcome outcome = runRelation(query);
     for (const auto& [arg, type] : outcome.inferred) unifier_.unify(query.args[arg], type);
+    usedValues_ |= outcome.usedValues;
     if (outcome.result) return outcome.result;
     // With no hole left to wait for, what it lacks is a value that the file does not hold.
     if (!outcome.error) return hasArgumentWith(query, TypeKind::Hole) ? Type() : recover(node);
@@ -60,7 +62,11 @@ Type Checker::relate(const ExprNode& node, const RelationQuery& query) {
 }
 
 bool Checker::isAsTvmTypedIt(const ExprNode& call) {
-  const auto keepsItsType = [&](const Expr& arg) { return commentedType(*arg) == typeOf(arg); };
+  const auto keepsItsType = [&](const Expr& arg) {
+    const Type commented = commentedType(*arg);
+    return commented &&
+           keepingOnly(commented, KeptExtents::Constants) == keepingOnly(typeOf(arg), KeptExtents::Constants);
+  };
   return commentedType(call) && std::all_of(call.children().begin(), call.children().end(), keepsItsType);
 }
 

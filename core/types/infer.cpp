@@ -7,37 +7,42 @@
 #include "core/ir/make.h"
 #include "core/ir/traverse.h"
 #include "core/types/checker.h"
+#include "core/types/extent_instance.h"
 
 namespace baton {
 namespace {
 
 Exprs childrenOf(const ExprNode& node) { return {node.children().begin(), node.children().end()}; }
 
-/// A copy in which only constants, and variables that are free, annotated or the root's parameters, are
-/// typed.
-Expr withoutTypes(const Expr& root) {
+enum class KeptTypes : uint8_t { OfDeclaredVariables, OfFreeVariables };
+
+/// A copy in which only constants are typed, and the variables that are free or, if `kept` says so, annotated
+/// or the root's parameters.
+Expr withoutTypes(const Expr& root, KeptTypes kept = KeptTypes::OfDeclaredVariables) {
+  const bool keepsDeclared = kept == KeptTypes::OfDeclaredVariables;
   PointerSet inferredVariables;
   for (const ExprNode* node : postOrder(root)) {
-    if (node == root.get() && node->is<Function>()) continue;
+    if (keepsDeclared && node == root.get() && node->is<Function>()) continue;
     for (size_t i = 0; i < node->children().size(); ++i) {
       const Expr& child = node->children()[i];
-      if (isBinder(*node, i) && !child->as<Var>().annotation) inferredVariables.insert(child.get());
+      if (isBinder(*node, i) && (!keepsDeclared || !child->as<Var>().annotation || child->wasFollowed()))
+        inferredVariables.insert(child.get());
     }
   }
   return rewrite(root, [&](const Expr& before, const Expr& rebuilt) {
-    const bool kept = before->is<Var>()
-                          ? !inferredVariables.contains(before.get())
+    const bool isKept =
+        before->is<Var>() ? !inferredVariables.contains(before.get())
                           : before->is<Constant>() || (before->is<BaseFunction>() && !before->is<Function>());
-    return kept || (rebuilt != before && !rebuilt->type())
+    return isKept || (rebuilt != before && !rebuilt->type())
                ? rebuilt
                : rebuilt->untypedCopy(childrenOf(*rebuilt), rebuilt->range());
   });
 }
 
-Module withoutTypes(Module module) {
+Module withoutTypes(Module module, KeptTypes kept = KeptTypes::OfDeclaredVariables) {
   for (size_t i = 0; i < module.globals().size(); ++i) {
     const GlobalDef global = module.globals()[i];
-    module.define(global.name, withoutTypes(global.function));
+    module.define(global.name, withoutTypes(global.function, kept));
   }
   return module;
 }
@@ -49,7 +54,8 @@ bool hasStaleGlobals(const Module& module) {
   const std::vector<const ExprNode*> nodes = postOrder(functions, [](const ExprNode&) { return true; });
   return std::any_of(nodes.begin(), nodes.end(), [&](const ExprNode* node) {
     const BaseFunction* function = node->is<Global>() ? module.find(node->as<Global>().name) : nullptr;
-    return function && function->type() != node->type();
+    return function && function->type() != node->type() &&
+           !(function->type() && withoutOwnNames(function->type()) == node->type());
   });
 }
 
@@ -62,27 +68,46 @@ void checkUnusedBindings(Checker& checker, const Module& module) {
 }
 
 struct Run {
-  Diagnostics diagnostics;
+  Inferred inferred;
   bool stale = false;
+  bool mayNeedOpenExtents = false;
 };
 
-Run run(const Module& module, const InferOptions& options, bool strict) {
-  Checker checker(module, strict, options.operators);
+Run run(const Module& module, const InferOptions& options, CheckerOptions checking) {
+  checking.isWholeModule = true;
+  checking.operators = options.operators;
+  Checker checker(module, checking);
   checker.checkDataTypes();
   for (const GlobalDef& global : module.globals()) checker.check(*global.function);
   checker.finish();
-  const bool stale =
-      checker.foundStaleTypes() || (strict && checker.report().hasErrors()) || hasStaleGlobals(module);
+  const bool stale = checker.foundStaleTypes() || (checking.isStrict && checker.report().hasErrors()) ||
+                     hasStaleGlobals(module);
+  const bool mayNeedOpenExtents = checker.mayNeedOpenExtents();
   if (options.unusedBindings && module.source) checkUnusedBindings(checker, module);
-  return {checker.report().take(), stale};
+  return {{module, checker.report().take()}, stale, mayNeedOpenExtents};
 }
 
-Inferred infer(const Module& module, const InferOptions& options, bool strict) {
-  Run first = run(module, options, strict);
-  if (!first.stale) return {module, std::move(first.diagnostics)};
-  Inferred again{withoutTypes(module)};
-  again.diagnostics = run(again.module, options, strict).diagnostics;
-  return again;
+Inferred infer(const Module& module, const InferOptions& options, CheckerOptions checking) {
+  Run exact = run(module, options, checking);
+  if (exact.stale) exact = run(withoutTypes(module), options, checking);
+  if (!exact.mayNeedOpenExtents) return std::move(exact.inferred);
+  // To Relay, a size that is passed as data is open, so branches that differ in one still agree.
+  checking.followsValues = false;
+  Run open = run(withoutTypes(module), options, checking);
+  return std::move(hasErrors(open.inferred.diagnostics) ? exact.inferred : open.inferred);
+}
+
+bool hasUnknownExtents(const Module& module) {
+  bool found = false;
+  for (const GlobalDef& global : module.globals()) {
+    for (const ExprNode* node : postOrder(global.function)) {
+      if (!node->is<Call>() && !node->is<Var>()) continue;
+      forEachOpenExtent(node->type(),
+                        [&](Extent extent) { found |= extent.isUnknown() || extent.hasFreshName(); });
+      if (found) return true;
+    }
+  }
+  return false;
 }
 
 [[noreturn]] void throwErrors(Diagnostics diagnostics, const Module& module) {
@@ -119,12 +144,10 @@ Expr withSignatures(const Expr& root) {
 
 }  // namespace
 
-Inferred inferTypes(const Module& module, const InferOptions& options) {
-  return infer(module, options, false);
-}
+Inferred inferTypes(const Module& module, const InferOptions& options) { return infer(module, options, {}); }
 
 Module typed(const Module& module) {
-  Inferred inferred = infer(module, {}, true);
+  Inferred inferred = infer(module, {}, {.isStrict = true});
   if (hasErrors(inferred.diagnostics)) throwErrors(std::move(inferred.diagnostics), module);
   return std::move(inferred.module);
 }
@@ -133,17 +156,26 @@ Expr typed(const Expr& expr, const Module* module) {
   if (expr->type()) return expr;
   static const Module kEmpty;
   const Module& scope = module ? *module : kEmpty;
-  Checker first(scope, true);
+  Checker first(scope, {.isStrict = true});
   first.check(*expr);
   first.finish();
   if (!first.foundStaleTypes() && !first.report().hasErrors()) return expr;
 
   const Expr copy = withoutTypes(expr);
-  Checker second(scope, true);
+  Checker second(scope, {.isStrict = true});
   second.check(*copy);
   second.finish();
   if (second.report().hasErrors()) throwErrors(second.report().take(), scope);
   return copy;
+}
+
+Module withNamedExtents(const Module& module) {
+  if (!hasUnknownExtents(module)) return module;
+  const Module untyped = withoutTypes(withSignatures(module), KeptTypes::OfFreeVariables);
+  Run named = run(untyped, {}, {.namesUnknowns = true});
+  // A mismatch that only the names show is left for run time, which may never reach it.
+  const bool isSound = !named.stale && !named.mayNeedOpenExtents && !hasErrors(named.inferred.diagnostics);
+  return isSound ? std::move(named.inferred.module) : module;
 }
 
 Module withSignatures(const Module& module) {

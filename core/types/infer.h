@@ -35,6 +35,10 @@ Module typed(const Module& module);
 /// an annotation; globals without a type and constructors need `module`. Throws `ProgramError`.
 Expr typed(const Expr& expr, const Module* module = nullptr);
 
+/// The typed module inferred anew, with a fresh name for each `?`, so that its types show which extents are
+/// equal. It is for a module whose declarations are checked already, and that is about to become kernels.
+Module withNamedExtents(const Module& module);
+
 /// Writes the inferred types of parameters and results back as annotations, as TVM's InferType does.
 /// Needs a typed module.
 Module withSignatures(const Module& module);

@@ -25,8 +25,8 @@ class Consensus {
     Shape shape = a.shape();
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       const int64_t other = b.shape()[axis];
-      if (shape[axis] >= 0 && other >= 0 && shape[axis] != other) disputed_.emplace(field, axis);
-      shape[axis] = disputed_.contains({field, axis}) ? kAnyDim : std::max(shape[axis], other);
+      if (shape[axis] != kAnyDim && other != kAnyDim && shape[axis] != other) disputed_.emplace(field, axis);
+      shape[axis] = disputed_.contains({field, axis}) ? kAnyDim : other == kAnyDim ? shape[axis] : other;
     }
     return Type::tensor(std::move(shape), a.dtype());
   }

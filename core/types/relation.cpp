@@ -1,9 +1,14 @@
 #include "core/types/relation.h"
 
 #include <algorithm>
-#include <memory>
+#include <map>
 
-#include "core/support/pointer_map.h"
+#include "core/ir/type_extents.h"
+#include "core/loop/symbolic_extents.h"
+#include "core/loop/walk.h"
+#include "core/types/call_memo.h"
+#include "core/types/extent_names.h"
+#include "core/types/followed_values.h"
 #include "core/types/limits.h"
 
 namespace baton {
@@ -15,6 +20,7 @@ class TypingContext final : public OpContext {
       : OpContext(query.op, query.attrs),
         args_(query.args.begin(), query.args.end()),
         values_(query.values),
+        follower_(query.follower),
         lenient_(lenient) {}
 
   RelationOutcome run() {
@@ -30,6 +36,7 @@ class TypingContext final : public OpContext {
     return std::move(outcome_);
   }
   bool lookedAtConstants() const { return lookedAtConstants_; }
+  bool lookedAtValues() const { return lookedAtValues_; }
 
   int argCount() const override { return static_cast<int>(args_.size()); }
   bool known(int arg) const override { return !args_.at(arg).is(TypeKind::Hole); }
@@ -45,7 +52,7 @@ class TypingContext final : public OpContext {
       fail(Fault::TypeMismatch, onArg(arg).helping(help), "{} must be a tensor, but is `{}`", nameOf(arg),
            args_[arg]);
     }
-    return TensorInfo::of(args_[arg]);
+    return infoOf(args_[arg], arg, 0);
   }
 
   std::vector<TensorInfo> tensors(int arg) override {
@@ -60,7 +67,7 @@ class TypingContext final : public OpContext {
         fail(Fault::TypeMismatch, onArg(arg, static_cast<int>(fields.size())),
              "field {} of {} must be a tensor, but is `{}`", fields.size(), nameOf(arg), field);
       }
-      fields.push_back(TensorInfo::of(field));
+      fields.push_back(infoOf(field, arg, fields.size()));
     }
     return fields;
   }
@@ -70,7 +77,15 @@ class TypingContext final : public OpContext {
     return arg < std::ssize(values_) ? constantValue(values_[arg]) : nullptr;
   }
 
-  Scalar value(int arg, int64_t /*position*/) override { return Scalar::unknown(tensor(arg).dtype); }
+  Scalar value(int arg, int64_t position) override {
+    const DType dtype = tensor(arg).dtype;
+    lookedAtValues_ = true;
+    const FollowedValue* value =
+        follower_ && arg < std::ssize(values_) ? follower_->follow(*values_[arg]) : nullptr;
+    if (!value || position >= std::ssize(value->elements)) return Scalar::unknown(dtype);
+    outcome_.usedValues = true;
+    return value->elements[position];
+  }
 
   void result(TensorInfo tensor) override { outcome_.result = typeOf(tensor); }
   void resultType(Type type) override { outcome_.result = type; }
@@ -82,29 +97,66 @@ class TypingContext final : public OpContext {
   }
 
  private:
+  /// Each `?` gets an anonymous name, so that it cancels against itself within this relation.
+  TensorInfo infoOf(Type tensor, int arg, size_t field) {
+    TensorInfo info = TensorInfo::of(tensor);
+    for (int axis = 0; axis < info.rank() && !tensor.isStatic(); ++axis) {
+      finder_.assumeNonNegative(extentAt(tensor, axis));
+      if (!info.shape[axis].isUnknown()) continue;
+      const auto number = unknowns_.try_emplace({arg, field, axis}, std::ssize(unknowns_)).first->second;
+      info.shape[axis] = loop::scalarOf(Extent::anonymous(number));
+    }
+    return info;
+  }
+
   void infer(int arg, const TensorInfo& type) override {
-    args_[arg] = typeOf(type);
+    args_[arg] = hideAnonymousNames(typeOf(type));
     outcome_.inferred.emplace_back(arg, args_[arg]);
   }
 
-  void requireLater(const Scalar& condition, RelationError error) override {
-    if (!condition.isConstant()) failPastLimit("working out the shape overflows 64 bits");
+  Verdict judge(const Scalar& condition, Fault fault) override {
+    if (overflows(condition)) failPastLimit("working out the shape overflows 64 bits");
     // Relations index by what the other kinds of requirement guard, so those always stop them.
-    if (!lenient_ || error.fault != Fault::ShapeMismatch) throw std::move(error);
+    if (lenient_ && fault == Fault::ShapeMismatch) return Verdict::Passes;
+    const bool fails = finder_.decide(condition, Sizes::Positive) == false || !canAssume(condition);
+    return fails ? Verdict::Fails : Verdict::Passes;
+  }
+
+  /// Whether the equations in a condition can hold along with those that the relation has required before.
+  bool canAssume(const Scalar& condition) {
+    if (condition.op() == Opcode::And)
+      return canAssume(condition.operand(0)) && canAssume(condition.operand(1));
+    return condition.op() != Opcode::Eq || assumed_.assumeEqual(finder_.extentOf(condition.operand(0)),
+                                                                finder_.extentOf(condition.operand(1)));
+  }
+
+  /// Arithmetic on constants is left unfolded only where it overflows.
+  static bool overflows(const Scalar& value) {
+    bool hasNames = false;
+    forEachNode(value, [&](const Scalar& part) {
+      for (const Scalar& operand : part.operands()) hasNames |= operand.isSymbolic();
+    });
+    return value.node() && !hasNames;
+  }
+
+  int64_t dimOf(const Scalar& value, const TensorInfo& tensor) {
+    if (value.isConstant() && value.integer() >= 0) return value.integer();
+    const Extent extent = finder_.extentOf(value);
+    if (extent.isUnknown()) {
+      if (overflows(value)) failPastLimit("an extent of the result overflows 64 bits");
+      return Extent::anonymous(dataDependentCount_++).dim();
+    }
+    if (extent.range(Sizes::Positive).high < 0) {
+      fail(Fault::ShapeMismatch, onCall().with(0), "the result would have shape {}, with a negative extent",
+           shapeText(tensor.shape));
+    }
+    return extent.hasAnonymousName() ? kAnyDim : extent.dim();
   }
 
   Type typeOf(const TensorInfo& tensor) {
     Shape shape;
     shape.reserve(tensor.shape.size());
-    for (const Scalar& extent : tensor.shape) {
-      if (!extent.isConstant() && !extent.isUnknown())
-        failPastLimit("an extent of the result overflows 64 bits");
-      if (extent.isConstant() && extent.integer() < 0) {
-        fail(Fault::ShapeMismatch, onCall().with(0), "the result would have shape {}, with a negative extent",
-             shapeText(tensor.shape));
-      }
-      shape.push_back(extent.integer());
-    }
+    for (const Scalar& extent : tensor.shape) shape.push_back(dimOf(extent, tensor));
     if (const auto message = shapePastLimit(shape)) failPastLimit(*message);
     return Type::tensor(std::move(shape), tensor.dtype);
   }
@@ -121,61 +173,64 @@ class TypingContext final : public OpContext {
 
   std::vector<Type> args_;
   std::span<const Expr> values_;
+  ValueFollower* follower_;
   bool lenient_;
   bool lookedAtConstants_ = false;
+  bool lookedAtValues_ = false;
+  loop::ExtentFinder finder_;
+  ExtentAssumptions assumed_;
+  /// The number of each `?`, by argument, field and axis.
+  std::map<std::tuple<int, size_t, int>, int64_t> unknowns_;
+  int64_t dataDependentCount_ = 0;
   RelationOutcome outcome_;
 };
 
-/// Cheaper than `AttrValue::hash`, and good enough to spread the calls of one operator.
-size_t roughHash(const AttrValue& value) {
-  if (value.isNumber()) return value.integer();
-  size_t hash = 0;
-  for (const char letter : std::string_view(value.text()).substr(0, 8)) hash = 31 * hash + letter;
-  for (const AttrValue& item : value.items()) hash = 31 * hash + roughHash(item);
-  return hash;
+CallMemo<Type>& resultsByTypes() {
+  thread_local CallMemo<Type> memo;
+  return memo;
 }
 
-struct Remembered {
-  const OpDef* op;
-  Attrs attrs;
-  std::vector<Type> args;
-  Type result;
-};
-
-/// Models repeat a few kinds of call, and an editor checks the same file again and again. Two calls that
-/// land on one slot take turns, so the table never grows.
-std::unique_ptr<Remembered>& slotFor(const RelationQuery& query) {
-  constexpr size_t kSlots = 4096;
-  thread_local std::vector<std::unique_ptr<Remembered>> slots(kSlots);
-  size_t hash = std::hash<const void*>()(&query.op);
-  for (const Type arg : query.args) hash = hashCombine(hash, arg.node()->hash);
-  for (const Attr& attr : query.attrs) hash = hashCombine(hash, roughHash(attr.value));
-  return slots[hashCombine(hash, 1) % kSlots];
+/// The followed values of the small arguments, which is all of a value that a relation can look at.
+std::vector<const FollowedValue*> valuesOf(const RelationQuery& query) {
+  std::vector<const FollowedValue*> values(query.args.size());
+  for (size_t i = 0; query.follower && i < query.values.size(); ++i) {
+    if (isSmallTensor(query.args[i])) values[i] = query.follower->follow(*query.values[i]);
+  }
+  return values;
 }
 
 }  // namespace
 
 RelationOutcome runRelation(const RelationQuery& query) {
+  thread_local CallMemo<RelationOutcome> outcomesByValues;
+  thread_local PointerSet readersOfValues;
+  if (query.follower && readersOfValues.contains(&query.op)) {
+    const RelationOutcome* known =
+        outcomesByValues.find({query.op, query.attrs, query.args, valuesOf(query)});
+    if (known) return *known;
+  }
+
   TypingContext context(query, false);
   RelationOutcome outcome = context.run();
   const auto isOpen = [](Type type) { return type.contains(TypeKind::Hole); };
-  if (outcome.result && !context.lookedAtConstants() &&
-      std::none_of(query.args.begin(), query.args.end(), isOpen)) {
-    slotFor(query) = std::make_unique<Remembered>(
-        Remembered{&query.op, query.attrs, {query.args.begin(), query.args.end()}, outcome.result});
+  if (!outcome.result || std::any_of(query.args.begin(), query.args.end(), isOpen)) return outcome;
+  if (context.lookedAtValues() && query.follower) {
+    readersOfValues.insert(&query.op);
+    outcomesByValues.keep({query.op, query.attrs, query.args, valuesOf(query)}, outcome);
+  } else if (!context.lookedAtValues() && !context.lookedAtConstants()) {
+    resultsByTypes().keep({query.op, query.attrs, query.args}, outcome.result);
   }
   return outcome;
 }
 
 Type rememberedResult(const RelationQuery& query) {
-  const Remembered* entry = slotFor(query).get();
-  const bool same =
-      entry && entry->op == &query.op &&
-      std::equal(query.args.begin(), query.args.end(), entry->args.begin(), entry->args.end()) &&
-      entry->attrs == query.attrs;
-  return same ? entry->result : Type();
+  const Type* known = resultsByTypes().find({query.op, query.attrs, query.args});
+  return known ? *known : Type();
 }
 
-Type resultOf(const RelationQuery& query, bool lenient) { return TypingContext(query, lenient).run().result; }
+Type resultOf(const RelationQuery& query, bool lenient) {
+  const Type result = TypingContext(query, lenient).run().result;
+  return result ? hideAnonymousNames(result) : result;
+}
 
 }  // namespace baton

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "core/ir/extent_proofs.h"
 #include "core/support/function_ref.h"
 #include "core/support/strings.h"
+#include "core/types/extent_instance.h"
+#include "core/types/extent_names.h"
 #include "core/types/limits.h"
 
 namespace baton {
@@ -22,13 +25,8 @@ Type unifyTensors(Type a, Type b) {
   for (int axis = 0; axis < a.rank(); ++axis) {
     const int64_t x = shape[axis], y = b.shape()[axis];
     if (x == y) continue;
-    if (x == kAnyDim || y == kAnyDim) {
-      shape[axis] = kAnyDim;
-    } else if ((x < 0) != (y < 0)) {
-      shape[axis] = std::max(x, y);  // A symbolic extent takes the value of a constant one.
-    } else {
-      return {};
-    }
+    if (x >= 0 && y >= 0) return {};
+    if (!areEqual(Extent::ofDim(x), Extent::ofDim(y))) shape[axis] = kAnyDim;
   }
   return Type::tensor(std::move(shape), a.dtype());
 }
@@ -90,6 +88,22 @@ Type substituteVariables(Type type, std::span<const Symbol> names, std::span<con
   return type.withParts(std::move(parts));
 }
 
+Type keepingOnly(Type type, KeptExtents kept) {
+  if (kept == KeptExtents::All) return type;
+  return mapOpenExtents(type, [&](Extent extent) {
+    const bool isKept = kept == KeptExtents::WrittenNames && extent.isName() && !extent.hasFreshName();
+    return isKept ? extent : Extent::unknown();
+  });
+}
+
+void Unifier::loosen(Type type, KeptExtents kept) {
+  if (kept == KeptExtents::All) return;
+  forEachHole(resolve(type), [&](Type hole) {
+    KeptExtents& own = holes_[hole.holeNumber()].kept;
+    own = std::max(own, kept);
+  });
+}
+
 Type Unifier::freshHole() {
   holes_.emplace_back();
   return Type::hole(holes_.size() - 1);
@@ -138,7 +152,8 @@ Type Unifier::fill(Type hole, Type filling) {
   forEachHole(filling, [&](Type inner) { occurs |= inner == hole; });
   if (occurs) return {};
   Hole& entry = holes_[hole.holeNumber()];
-  entry.filling = filling;
+  loosen(filling, entry.kept);
+  entry.filling = filling = keepingOnly(filling, entry.kept);
   lastResolved_ = {};
   woken_.insert(woken_.end(), entry.waiters.begin(), entry.waiters.end());
   entry.waiters = {};
@@ -180,6 +195,10 @@ Type Unifier::unifyParts(Type a, Type b, uint32_t depth) {
     b = substituteVariables(withTypeParams(resolve(b), {}), b.typeParams(), renamed);
   }
   if (a.parts().size() != b.parts().size()) return {};
+  // The names in the parameters of `b` are its own, so they take the values that `a` would be called with.
+  if (a.is(TypeKind::Function) && !b.isStatic())
+    b = hideAnonymousNames(
+        instantiateExtents(resolve(b), resolve(a).params(), OtherNames::Captured).function);
   std::vector<Type> parts = a.parts();
   for (size_t i = 0; i < parts.size(); ++i) {
     parts[i] = unify(parts[i], b.parts()[i], depth + 1);

@@ -12,9 +12,16 @@ namespace baton {
 /// The type with each of the named type variables replaced.
 Type substituteVariables(Type type, std::span<const Symbol> names, std::span<const Type> replacements);
 
+/// What a hole keeps of the extents that fill it. It has `?` for the others.
+enum class KeptExtents : uint8_t { All, WrittenNames, Constants };
+Type keepingOnly(Type type, KeptExtents kept);
+
 class Unifier {
  public:
   Type freshHole();
+  /// Makes the open holes within the type keep no more than this. It is for a type that must also suit values
+  /// which inference has not seen yet.
+  void loosen(Type type, KeptExtents kept);
   std::vector<Type> freshHoles(size_t count);
 
   /// The type with every filled hole replaced. One that grows past the limits becomes unknown.
@@ -25,8 +32,9 @@ class Unifier {
   /// The same for the outermost level alone: the parts may still be holes that are filled.
   Type follow(Type type);
 
-  /// Makes both types agree, and gives the one that covers both: `?` where either has it. None if they
-  /// conflict. A generic function agrees with its instances.
+  /// Makes both types agree, and gives the one that covers both: `?` where their extents may differ. None if
+  /// they conflict, which extents do only if both are constants. A generic function agrees with its
+  /// instances.
   Type unify(Type a, Type b) { return a == b ? a : unify(a, b, 0); }
 
   /// A generic function's type with fresh holes for its parameters. Until `fixHoles`, these widen to cover
@@ -51,6 +59,7 @@ class Unifier {
   struct Hole {
     Type filling;
     std::vector<uint32_t> waiters;
+    KeptExtents kept = KeptExtents::All;
   };
 
   Type resolveOpen(Type type);

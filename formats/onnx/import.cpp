@@ -1,8 +1,8 @@
 #include "formats/onnx/import.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "core/passes/given_sizes.h"
 #include "core/text/printer.h"
 #include "formats/onnx/expand/graph.h"
 #include "formats/onnx/inputs.h"
@@ -30,22 +30,7 @@ ImportedModel convertModel(const onnx::Model& model, const Defaults& defaults, c
 
 }  // namespace
 
-void ImportOptions::addShape(const std::string& written) {
-  const size_t equals = written.rfind('=');
-  const auto malformed = [&] {
-    return Error("`{}` is no shape; write one as `input=1,3,?,224` or `batch=8`", written);
-  };
-  if (equals == std::string::npos || equals == 0) throw malformed();
-  Shape shape;
-  for (std::string_view rest = std::string_view(written).substr(equals + 1); !rest.empty();) {
-    const std::string_view word = rest.substr(0, rest.find_first_of(",x"));
-    int64_t& extent = shape.emplace_back(kAnyDim);
-    if (word != "?" && (std::from_chars(word.begin(), word.end(), extent).ptr != word.end() || extent < 0))
-      throw malformed();
-    rest.remove_prefix(std::min(word.size() + 1, rest.size()));
-  }
-  shapes[written.substr(0, equals)] = std::move(shape);
-}
+void ImportOptions::addShape(const std::string& written) { addGivenSize(shapes, written); }
 
 ImportedModel importOnnx(const onnx::Model& model, const ImportOptions& options) {
   const Defaults defaults = defaultsOf(model);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/ir/extent.h"
 #include "core/syntax/lexical.h"
 #include "core/types/limits.h"
 
@@ -60,7 +61,7 @@ class InputShapes {
       if (shape[axis] >= 0 || !isNamed(extent) || uses_[extent.name] < 2) continue;
       const bool isWord = isIdentifier(extent.name) && extent.name.find('.') == std::string::npos;
       const auto position = std::distance(uses_.begin(), uses_.find(extent.name));
-      shape[axis] = symbolicDim(isWord ? extent.name : strFormat("extent_{}", position));
+      shape[axis] = Extent::named(isWord ? extent.name : strFormat("extent_{}", position)).dim();
     }
     return Type::tensor(std::move(shape), info.dtype);
   }

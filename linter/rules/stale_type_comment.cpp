@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "core/ir/extent_proofs.h"
+#include "core/ir/type_extents.h"
 #include "core/syntax/lexical.h"
 #include "core/text/printer.h"
 #include "core/types/unifier.h"
@@ -13,11 +15,24 @@ struct Stale {
   const ExprNode* node;
 };
 
+/// Whether both spell out an extent, and differently. Fresh names change as the program does.
+bool differInAnExtent(Type commented, Type inferred) {
+  std::vector<ExtentMatch> matches;
+  matchExtents(commented, inferred, matches);
+  const auto isOpen = [](Extent extent) { return extent.isUnknown() || extent.hasFreshName(); };
+  return std::any_of(matches.begin(), matches.end(), [&](const ExtentMatch& match) {
+    const bool areBothNamed = !match.pattern.isConstant() && !match.value.isConstant();
+    if (isOpen(match.pattern) || isOpen(match.value)) return false;
+    const Agreement agreement = compare(match.pattern, match.value);
+    return areBothNamed ? agreement != Agreement::Equal : agreement == Agreement::Different;
+  });
+}
+
 /// TVM puts `?` in other places than Baton does, and names type variables differently.
 bool agrees(Type commented, Type inferred) {
   return commented == inferred || commented.contains(TypeKind::Variable) ||
          inferred.contains(TypeKind::Variable) || commented.contains(TypeKind::Hole) ||
-         Unifier().unify(commented, inferred);
+         (Unifier().unify(commented, inferred) && !differInAnExtent(commented, inferred));
 }
 
 SourceRange commentOf(const LintContext& ctx, const ExprNode& node) {

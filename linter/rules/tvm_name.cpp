@@ -48,7 +48,9 @@ void check(LintContext& ctx) {
   for (uint32_t position = 0; position < ctx.program.names.definitions.size(); ++position) {
     const NameIndex::Definition& definition = ctx.definition(position);
     const std::string_view token = ctx.text(definition.range);
-    if (definition.kind == NameKind::Graph || definition.kind == NameKind::Loop || token.empty()) continue;
+    if (definition.kind == NameKind::Graph || definition.kind == NameKind::Loop ||
+        definition.kind == NameKind::Extent || token.empty())
+      continue;
     const std::string sigil(token.substr(0, token.front() == '%' || token.front() == '@' ? 1 : 0));
     const std::string name = sigil.empty() ? std::string(token) : nameIn(token),
                       readable = readableName(name, definition.kind);

@@ -53,11 +53,15 @@ class TypeSyntaxChecker {
           .fix("add them", wrapping(shape.range(), "(", ")"), Safety::Safe);
       return true;
     }
-    const SyntaxNode name = shape.find(SyntaxKind::Identifier);
-    if (name)
-      ctx_.report(name.range(), "TVM cannot read a named extent")
-          .fix("write `?`", {{name.range(), "?"}}, Safety::Unsafe);
-    return static_cast<bool>(name);
+    for (const SyntaxNode extent : shape) {
+      if (extent.is(SyntaxKind::Number) || extent.is(SyntaxKind::Any) || extent.is(SyntaxKind::Meta))
+        continue;
+      const char* what = extent.is(SyntaxKind::Identifier) ? "a named extent" : "a formula as an extent";
+      ctx_.report(extent.range(), "TVM cannot read {}", what)
+          .fix("write `?`", {{extent.range(), "?"}}, Safety::Unsafe);
+      return true;
+    }
+    return false;
   }
 
   LintContext& ctx_;

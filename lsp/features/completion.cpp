@@ -126,7 +126,9 @@ class Completer {
         std::find_if(context_.brackets.begin(), context_.brackets.end(),
                      [&](const OpenBracket& open) { return document_.text(open.head) == "Tensor"; });
     const bool inTensor = tensor != context_.brackets.end();
-    if (inTensor && tensor->commas == 0) return;
+    if (inTensor && tensor->commas == 0)
+      return addNames(CompletionKind::Type,
+                      [](const Definition& name) { return name.kind == NameKind::Extent; });
     if (!inTensor)
       add({.label = "Tensor", .kind = CompletionKind::Type, .snippet = "Tensor[($1), ${2:float32}]"});
     for (const std::string_view dtype : kDTypes) add({std::string(dtype), CompletionKind::Type});

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/analysis/purity.h"
+#include "core/ir/extent_text.h"
 #include "core/syntax/lexical.h"
 #include "lsp/documents/syntax_queries.h"
 #include "lsp/refactor/keep_weight.h"
@@ -21,6 +22,11 @@ bool isNumber(std::string_view text) {
   return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
+bool isExtentName(std::string_view text) {
+  const std::optional<Extent> extent = isIdentifier(text) ? parseExtent(text) : std::nullopt;
+  return extent && extent->name().str() == text;
+}
+
 /// The new name as it will be written.
 std::string tokenFor(const Definition& name, std::string_view given) {
   const char sigil = name.kind == NameKind::Global                  ? '@'
@@ -29,8 +35,9 @@ std::string tokenFor(const Definition& name, std::string_view given) {
   const std::string_view bare = given.substr(sigil && given.starts_with(sigil));
   const std::string token = sigil ? sigil + std::string(bare) : std::string(bare);
   const bool valid =
-      !sigil ? isIdentifier(bare)
-             : token == spellName(sigil, nameIn(token)) || (name.kind == NameKind::Graph && isNumber(bare));
+      name.kind == NameKind::Extent ? isExtentName(bare)
+      : !sigil ? isIdentifier(bare)
+               : token == spellName(sigil, nameIn(token)) || (name.kind == NameKind::Graph && isNumber(bare));
   if (!valid) throw Error("`{}` cannot be used as this name", given);
   return token;
 }
@@ -42,6 +49,7 @@ bool isTypeName(const Definition& name) {
 void checkNoClash(Document& document, const Definition& name, std::string_view token) {
   for (const Definition& other : document.checked().names.definitions) {
     if (document.text(other.range) != token || isTypeName(other) != isTypeName(name)) continue;
+    if ((other.kind == NameKind::Extent) != (name.kind == NameKind::Extent)) continue;
     if (other.kind == NameKind::Graph || overlaps(other.scope, name.scope) ||
         name.declaration.contains(other.range.begin)) {
       throw Error("`{}` is already defined on line {}", token,

@@ -18,6 +18,7 @@ TokenType typeOfName(NameKind kind) {
     case NameKind::Constructor:
       return TokenType::Constructor;
     case NameKind::TypeParameter:
+    case NameKind::Extent:
       return TokenType::TypeParameter;
     default:
       return TokenType::Variable;

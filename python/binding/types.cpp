@@ -1,6 +1,7 @@
 // A Python class for each kind of type.
 #include <array>
 
+#include "core/ir/extent_text.h"
 #include "core/types/limits.h"
 #include "python/binding/binding.h"
 
@@ -36,7 +37,7 @@ auto shapeOf(Type type) {
   for (const int64_t extent : type.shape()) {
     extents.append(extent >= 0         ? nb::cast(extent)
                    : extent == kAnyDim ? nb::none()
-                                       : nb::cast(symbolicDimName(extent)));
+                                       : nb::cast(Extent::ofDim(extent).str()));
   }
   return nb::typed<nb::tuple, nb::any, nb::ellipsis>(nb::tuple(extents));
 }
@@ -56,9 +57,12 @@ Shape toShape(const nb::sequence& extents) {
   for (const nb::handle extent : extents) {
     int64_t number = kAnyDim;
     if (nb::isinstance<nb::str>(extent)) {
-      number = symbolicDim(nb::cast<Symbol>(extent));
+      const std::optional<Extent> formula = parseExtent(nb::cast<Symbol>(extent).str());
+      if (!formula || formula->constant() < 0)
+        throw Error("{} is not a name or a formula", nb::repr(extent).c_str());
+      number = formula->dim();
     } else if (!extent.is_none() && (!nb::try_cast(extent, number) || number < kAnyDim)) {
-      throw Error("an extent is a whole number, a name or None, not {}", nb::repr(extent).c_str());
+      throw Error("an extent is a whole number, a name, a formula or None, not {}", nb::repr(extent).c_str());
     }
     shape.push_back(number);
   }

@@ -146,8 +146,8 @@ FAILURES = {
     "a static parameter given `?`": (
         "def @f(%v: Tensor[(5, 3), float32]) {\n  exp(%v)\n}\ndef @main(%x: Tensor[(?, 3), float32]) { @f(%x) }",
         X,
-        "2:3",
-        "Tensor[(2, 3), float32]",
+        "4:42",
+        "argument 1 has shape (2, 3), but is declared as (5, 3)",
     ),
     "endless recursion": ("def @main(%x: int32) -> int32 {\n  @main(%x) + 1\n}", 0, "2:3", "too deep"),
     "a PrimFunc out of range": (

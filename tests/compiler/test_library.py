@@ -114,6 +114,29 @@ def test_the_c_interface(baton, shell):
     assert shell("./check") == "passed\n"
 
 
+def test_the_signature_spells_its_extents(baton, shell):
+    params = "%a: Tensor[(past, ?), float32], %b: Tensor[(length, 4), float32]"
+    baton(
+        "compile",
+        baton.write("join.relay", f"def @main({params}) {{ concatenate((%a, %b)) }}"),
+        "-o",
+        "join.so",
+    )
+    assert "output_0: Tensor[(past + length, 4), float32]" in (baton.folder / "join.h").read_text()
+    baton.write(
+        "main.c",
+        """#include <stdio.h>
+        #include "join.h"
+        int main(void) {
+          const BatonModule* m = &join_module;
+          printf("%s|%s|%s|%d", baton_input_extent(m, 0, 0, 0), baton_input_extent(m, 0, 0, 1),
+                 baton_output_extent(m, 0, 0, 0), baton_output_extent(m, 0, 0, 2) == NULL);
+        }""",
+    )
+    shell("cc", "main.c", "./join.so", "-o", "main")
+    assert shell("./main") == "past|?|past + length|1"
+
+
 def test_names_stay_out_of_the_header_s_code(baton, shell):
     baton.write(
         "p.relay",

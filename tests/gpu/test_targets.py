@@ -86,6 +86,13 @@ def test_a_failed_check_is_located(baton, target):
     assert "p.relay:2:3" in message
 
 
+def test_a_bad_index_is_shown(baton, target):
+    text = "def @main(%x: Tensor[(n), float32], %i: Tensor[(4096), int32]) { gather(%x, %i, axis=0) }"
+    np.savez(baton.folder / "in.npz", x=np.ones(5, "f"), i=np.int32(np.arange(4096) == 777) * 9)
+    said = baton("run", baton.write("p.relay", text), "--inputs", "in.npz", *target, expect=1).stderr
+    assert "index 9 is out of range for an axis of extent 5" in said
+
+
 def test_too_little_memory(baton, target):
     np.savez(baton.folder / "x.npz", x=X)
     huge = "annotation.stop_fusion(broadcast_to(%x, shape=[1000000, 10000, 64]))"

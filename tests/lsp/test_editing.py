@@ -34,6 +34,18 @@ def test_rename(server, before, marked, name, after):
     assert document.apply(document.ask("rename", marked, newName=name)) == main(after)
 
 
+def test_rename_of_an_extent_stays_in_its_definition(server):
+    other = "def @f(%x: Tensor[(n), int8]) { %x }\n"
+    text = other + "def @main(%y: Tensor[(n, m), int8]) -> Tensor[((2*n-n), min(m, n+m)), int8] { %y }"
+    document = server.open(text)
+    assert len(document.ask("references", "2*|n", context={"includeDeclaration": True})) == 4
+    with pytest.raises(RequestFailed, match="already defined"):
+        document.ask("rename", "2*|n", newName="m")
+    assert document.apply(document.ask("rename", "2*|n", newName="rows")) == other + (
+        "def @main(%y: Tensor[(rows, m), int8]) -> Tensor[((2*rows-rows), min(m, rows+m)), int8] { %y }"
+    )
+
+
 def test_rename_of_globals_types_and_constructors(server):
     document = server.open(
         "type T { A, B(T) }\ndef @f(%t: T) -> T { match (%t) { A => B(A), B(%u) => @f(%u) } }"

@@ -54,6 +54,17 @@ def test_hover_works_below_a_half_typed_line(server):
     assert "Tensor[(1, 256), float32]" in document.hover("softmax(%|flat")
 
 
+def test_hints_follow_an_edit_to_a_shape(server):
+    document = server.open(
+        "def @main(%x: Tensor[(n, 6), float32]) -> float32 {\n"
+        '  %0 = dyn.reshape(%x, [-1, 2]);\n  %1 = argwhere(%0);\n  cast(sum(%1), dtype="float32")\n}'
+    )
+    rows = (2, ": Tensor[(_0, 2), int32]")
+    assert document.hints() == [(1, ": Tensor[(3 * n, 2), float32]"), rows]
+    document.replace("[-1, 2]", "[-1, 3]")
+    assert document.hints() == [(1, ": Tensor[(2 * n, 3), float32]"), rows]
+
+
 def test_hints_are_left_out_where_the_text_has_the_type(server):
     document = server.open()
     shape = ": Tensor[(1, 4, 8, 8), float32]"

@@ -84,11 +84,14 @@ def test_weights_without_types_are_inferred(baton):
         assert wanted in typed
 
 
-@pytest.mark.parametrize(("a", "b"), [("5", "?"), ("?", "5"), ("1", "?")])
-def test_an_unknown_batch_of_matrices_stays_unknown(baton, a, b):
+@pytest.mark.parametrize(("a", "b", "batch"), [("5", "?", "5"), ("?", "5", "5"), ("1", "?", "?")])
+def test_an_unknown_batch_of_matrices_broadcasts(baton, a, b, batch):
     params = f"%a: Tensor[({a}, 2, 3), float32], %b: Tensor[({b}, 3, 4), float32]"
     program = f"def @main({params}) {{ nn.batch_matmul(%a, %b) }}"
-    assert "-> Tensor[(?, 2, 4), float32]" in baton("opt", "-", "--passes", "InferType", input=program).stdout
+    assert (
+        f"-> Tensor[({batch}, 2, 4), float32]"
+        in baton("opt", "-", "--passes", "InferType", input=program).stdout
+    )
     inputs = {"a": np.ones((1 if a == "1" else 5, 2, 3), "float32"), "b": np.ones((5, 3, 4), "float32")}
     np.testing.assert_array_equal(baton.run(program, inputs)[0], inputs["a"] @ inputs["b"])
 

@@ -280,14 +280,17 @@ def test_empty_tensors(baton, open_names):
     ("body", "message"),
     [
         ("%i / (%i - %i)", "integer division by zero"),
-        ('take(%x, %i, axis=0, mode="fast")', "an index is out of range"),
-        ("scatter_nd(%x, expand_dims(%i, axis=0), %x)", "an index is out of range"),
-        ("dyn.reshape(%x, %i)", "numbers of elements differ"),
+        ('take(%x, %i, axis=0, mode="fast")', "index 1000000 is out of range for an axis of extent 2"),
+        (
+            "scatter_nd(%x, expand_dims(%i, axis=0), %x)",
+            "index 1000000 is out of range for an axis of extent 2",
+        ),
+        ("dyn.reshape(%x, %i)", "it has 6 elements, not 1000000"),
         ("dyn.zeros(negative(%i))", "negative extent"),
         ("dyn.strided_slice(%x, %i, %i, %i - %i)", "a stride cannot be 0"),
         ("%x + transpose(%x)", "do not broadcast"),
         ("squeeze(%x, axis=[0])", "cannot be removed"),
-        ("topk(%x, k=4)", "`k` is more than"),
+        ("topk(%x, k=4)", "`k` is 4, which is more than"),
     ],
 )
 def test_run_time_errors_are_located(baton, body, message):

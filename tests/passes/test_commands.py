@@ -193,3 +193,26 @@ def test_fake_quantization_stays_within_a_step(baton):
     assert "dequantize" not in integer
     for got, wanted in zip(baton.run(integer, inputs, "-O0"), baton.run(text, inputs, "-O0"), strict=True):
         assert abs(got.astype(int) - wanted).max() <= 1
+
+
+OPEN = """def @main(%x: Tensor[(batch, length, 8), float32], %w: Tensor[(4, 8), float32]) {
+  nn.relu(nn.dense(reshape(%x, newshape=[-1, 8]), %w))
+}
+"""
+
+
+def test_stats_of_open_extents_are_formulas(baton):
+    report = json.loads(baton("stats", "-", "--output-format", "json", input=OPEN).stdout)
+    assert report["multiply_adds_formula"] == "32 * batch * length"
+    assert report["peak_activation_bytes_formula"] == "48 * batch * length"
+    table = baton("stats", "-", input=OPEN).stdout
+    assert "(batch * length, 4) float32" in table and "Multiply-adds: 32 * batch * length\n" in table
+
+
+def test_stats_for_given_sizes(baton):
+    for sizes in (["batch=2", "length=5"], ["x=2,5,8"], ["x=2,?,?", "length=5"]):
+        options = [word for size in sizes for word in ("--shape", size)]
+        report = json.loads(baton("stats", "-", "--output-format", "json", *options, input=OPEN).stdout)
+        assert (report["multiply_adds"], report["exact"]) == (320, True)
+    assert "cannot be both 8 and 9" in baton("stats", "-", "--shape", "x=2,5,9", input=OPEN, expect=2).stderr
+    assert "no extent `width`" in baton("stats", "-", "--shape", "width=2", input=OPEN, expect=2).stderr

@@ -219,3 +219,20 @@ def test_options_are_read_as_on_the_command_line():
     ]
     with pytest.raises(relay.Error, match="line_width"):
         relay.format(text, line_width=0)
+
+
+def test_extents_are_formulas():
+    x = relay.var("x", relay.TensorType(("past + length", None, 4)))
+    assert relay.concatenate([x, x]).checked_type.shape == ("2 * past + 2 * length", None, 4)
+    with pytest.raises(Exception, match="not a name or a formula"):
+        relay.TensorType(("n +",))
+
+
+def test_a_changed_shape_changes_the_type():
+    class Triple(relay.ExprMutator):
+        def visit_constant(self, constant):
+            return relay.const(3) if constant.data == 2 else constant
+
+    old = relay.parse("def @main(%x: Tensor[(n, 6), float32]) { dyn.reshape(%x, stack((-1, 2))) }")["main"]
+    assert old.body.checked_type.shape == ("3 * n", 2)
+    assert Triple().visit(old).body.checked_type.shape == ("2 * n", 3)

@@ -76,7 +76,7 @@ def test_a_half_typed_line(baton, line, message):
         ("def @main(%x, y: int32) {\n  %x\n}", 1, "syntax-error", "expected a name such as `%x`"),
         ("def @main() {\n  %0 = abs(1)\n  (%0, %0)\n}", 2, "syntax-error", "expected `;`"),
         ("def @main() {\n  %0 = abs(1) // a; b\n  %0\n}", 2, "syntax-error", "expected `;`"),
-        ("def @f(%x: Tensor[(n-1), int8]) { %x }", 1, "invalid-type", "not an extent"),
+        ("def @f(%x: Tensor[(n-1.5), int8]) { %x }", 1, "invalid-type", "not a whole number"),
         ("def @main(%x: int32)\n  %x\n}", 1, "syntax-error", "expected `{`"),
         ("def main() {\n  1\n}", 1, "syntax-error", "a name such as `@main`"),
         ("def @f() {\n  1\n\ndef @g() {\n  2\n}", 1, "syntax-error", "this `{` is never closed"),

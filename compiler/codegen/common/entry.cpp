@@ -17,7 +17,12 @@ Block lowerChecks(const Block& block, CheckTable& table) {
   for (const Stmt& original : block) {
     loop::Rewriter strip([&](const Scalar& /*before*/, const Scalar& value) {
       if (value.op() != Opcode::Check) return value;
-      builder.store(table.status, {0}, checkNumber(*value.node(), table.checks), !value.operand(0));
+      const std::span<const Scalar> shown = value.operands().subspan(2);
+      builder.ifThen(!value.operand(0), [&] {
+        builder.store(table.status, {0}, checkNumber(*value.node(), table.checks));
+        for (size_t i = 0; i < std::min<size_t>(shown.size(), kBatonMostShownOnDevice); ++i)
+          builder.store(table.status, {1 + i}, shown[i]);
+      });
       return value.operand(1);
     });
     Stmt stmt =

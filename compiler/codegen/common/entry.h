@@ -5,6 +5,7 @@
 #include <string>
 
 #include "compiler/codegen/common/checks.h"
+#include "compiler/runtime/device.h"
 #include "compiler/schedule/gpu/primitives.h"
 #include "core/support/pointer_map.h"
 
@@ -32,7 +33,8 @@ bool isLaunch(const Stmt& stmt);
 
 /// Where an entry puts the number of a check that fails, and what the numbers stand for.
 struct CheckTable {
-  Buffer status{"status", kInt32, {1}};
+  /// A `BatonDeviceStatus`.
+  Buffer status{"status", kInt64, {1 + kBatonMostShownOnDevice}};
   std::vector<KernelCheck> checks;
 };
 

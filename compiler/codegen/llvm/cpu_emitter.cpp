@@ -136,7 +136,19 @@ class CpuEmitter final : public LlvmEmitter {
   }
 
   void emitFailure(const loop::Node& check) override {
-    ir_.CreateRet(ir_.getInt32(checkNumber(check, state_.needs.checks)));
+    Value* number = ir_.getInt32(checkNumber(check, state_.needs.checks));
+    const size_t count = std::min<size_t>(check.operands.size() - 2, kBatonMostShown);
+    if (count > 0) {
+      if (!shown_) {
+        llvm::BasicBlock& entry = function_.getEntryBlock();
+        shown_ = llvm::IRBuilder<>(&entry, entry.begin())
+                     .CreateAlloca(ir_.getInt64Ty(), ir_.getInt32(kBatonMostShown));
+      }
+      for (size_t i = 0; i < count; ++i)
+        ir_.CreateStore(emit(check.operands[2 + i]), ir_.CreateConstGEP1_64(ir_.getInt64Ty(), shown_, i));
+      callService(offsetof(BatonServices, show), ir_.getVoidTy(), {number, shown_, ir_.getInt32(count)});
+    }
+    ir_.CreateRet(number);
   }
 
   static bool isMaskedRun(const Access& access) {
@@ -293,6 +305,8 @@ class CpuEmitter final : public LlvmEmitter {
   }
 
   KernelState& state_;
+  /// Room for the numbers that a failed check shows.
+  Value* shown_ = nullptr;
   bool isTask_ = false;
   Value* services_ = nullptr;
   Value* scratch_ = nullptr;

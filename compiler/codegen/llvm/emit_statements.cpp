@@ -224,7 +224,10 @@ Value* LlvmEmitter::checked(const Scalar& check) {
   llvm::BasicBlock *failed = newBlock("failed"), *passed = newBlock("passed");
   ir_.CreateCondBr(condition, passed, failed, llvm::MDBuilder(ir_.getContext()).createLikelyBranchWeights());
   ir_.SetInsertPoint(failed);
+  // What the message alone computes is not there on the other path.
+  PointerMap<Value*> computed = values_;
   emitFailure(*check.node());
+  values_ = std::move(computed);
   ir_.SetInsertPoint(passed);
   return splat(emit(check.operand(1)), check.lanes());
 }

@@ -326,7 +326,8 @@ static int cuda_start(BatonGpu* gpu, int32_t plan) {
   return enter(cuda) ? kBatonDeviceFailed : leave(cuda, launch_or_replay(cuda, plan));
 }
 
-static int cuda_run(void* state, int32_t plan, const BatonLaunch* launches, int32_t count, int32_t* failed) {
+static int cuda_run(void* state, int32_t plan, const BatonLaunch* launches, int32_t count,
+                    BatonFailedLaunch* failed) {
   return baton_gpu_run(state, plan, launches, count, failed, cuda_start);
 }
 

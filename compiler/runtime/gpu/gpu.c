@@ -59,7 +59,7 @@ int baton_gpu_import(BatonGpu* gpu, const char* what, const char* library, const
 }
 
 static int clear_status(BatonGpu* gpu) {
-  const int64_t bytes = gpu->status_count * sizeof(int32_t);
+  const int64_t bytes = gpu->status_count * sizeof(BatonDeviceStatus);
   memset(gpu->status_copy, 0, bytes);
   return gpu->device->upload(gpu, (BatonAddress){gpu->status, 0}, gpu->status_copy, bytes);
 }
@@ -69,21 +69,22 @@ static int reserve_status(BatonGpu* gpu, int32_t count) {
   if (gpu->status) gpu->device->release(gpu, gpu->status);
   free(gpu->status_copy);
   gpu->status_count = 0;
-  gpu->status_copy = calloc(count, sizeof(int32_t));
-  gpu->status = gpu->device->allocate(gpu, count * sizeof(int32_t));
+  gpu->status_copy = calloc(count, sizeof(BatonDeviceStatus));
+  gpu->status = gpu->device->allocate(gpu, count * sizeof(BatonDeviceStatus));
   if (!gpu->status) return kBatonDeviceFailed;
   if (!gpu->status_copy) return baton_gpu_fail(gpu, "out of memory");
   gpu->status_count = count;
   return clear_status(gpu);
 }
 
-static int first_failed_check(BatonGpu* gpu, int32_t count, int32_t* failed) {
-  if (gpu->device->download(gpu, gpu->status_copy, (BatonAddress){gpu->status, 0}, count * sizeof(int32_t)))
+static int first_failed_check(BatonGpu* gpu, int32_t count, BatonFailedLaunch* failed) {
+  if (gpu->device->download(gpu, gpu->status_copy, (BatonAddress){gpu->status, 0},
+                            count * sizeof(BatonDeviceStatus)))
     return kBatonDeviceFailed;
   for (int32_t i = 0; i < count; ++i) {
-    const int32_t check = gpu->status_copy[i];
+    const int32_t check = (int32_t)gpu->status_copy[i].check;
     if (check == 0) continue;
-    *failed = i;
+    *failed = (BatonFailedLaunch){i, gpu->status_copy[i]};
     return clear_status(gpu) ? kBatonDeviceFailed : check;
   }
   return 0;
@@ -111,7 +112,8 @@ static int make_room_for(BatonGpu* gpu, const BatonImageStep* step) {
 static BatonAddress argument_value(const BatonGpu* gpu, const BatonImageArgument* argument,
                                    const BatonLaunch* launch, int32_t position) {
   if (argument->kind == kBatonExtentArgument) return (BatonAddress){NULL, launch->extents[argument->index]};
-  if (argument->kind == kBatonStatusArgument) return (BatonAddress){gpu->status, position * sizeof(int32_t)};
+  if (argument->kind == kBatonStatusArgument)
+    return (BatonAddress){gpu->status, position * sizeof(BatonDeviceStatus)};
   const BatonAddress base = launch->addresses[argument->index];
   return (BatonAddress){base.buffer, base.offset + argument->offset};
 }
@@ -131,8 +133,8 @@ static int add_steps(BatonGpu* gpu, const BatonLaunch* launch, int32_t position)
   return 0;
 }
 
-int baton_gpu_run(BatonGpu* gpu, int32_t plan, const BatonLaunch* launches, int32_t count, int32_t* failed,
-                  int (*start)(BatonGpu* gpu, int32_t plan)) {
+int baton_gpu_run(BatonGpu* gpu, int32_t plan, const BatonLaunch* launches, int32_t count,
+                  BatonFailedLaunch* failed, int (*start)(BatonGpu* gpu, int32_t plan)) {
   bool has_checks = false;
   for (int32_t i = 0; i < count; ++i) has_checks |= gpu->kernels[launches[i].kernel].has_checks != 0;
   if (has_checks && reserve_status(gpu, count)) return kBatonDeviceFailed;

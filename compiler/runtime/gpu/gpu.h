@@ -30,9 +30,9 @@ typedef struct BatonGpu {
 
   BatonWork work;
   int64_t step_capacity, argument_capacity;
-  /// One word on the device for each launch of a run. All are 0 between runs.
+  /// One status on the device for each launch of a run. All are 0 between runs.
   void* status;
-  int32_t* status_copy;
+  BatonDeviceStatus* status_copy;
   int32_t status_count;
 } BatonGpu;
 
@@ -56,5 +56,5 @@ int baton_gpu_import(BatonGpu* gpu, const char* what, const char* library, const
                      size_t count, void* functions);
 
 /// Does a `BatonDevice::run`, calling `start` to launch `gpu->work`.
-int baton_gpu_run(BatonGpu* gpu, int32_t plan, const BatonLaunch* launches, int32_t count, int32_t* failed,
-                  int (*start)(BatonGpu* gpu, int32_t plan));
+int baton_gpu_run(BatonGpu* gpu, int32_t plan, const BatonLaunch* launches, int32_t count,
+                  BatonFailedLaunch* failed, int (*start)(BatonGpu* gpu, int32_t plan));

@@ -197,7 +197,7 @@ static int opencl_start(BatonGpu* gpu, int32_t plan) {
 }
 
 static int opencl_run(void* state, int32_t plan, const BatonLaunch* launches, int32_t count,
-                      int32_t* failed) {
+                      BatonFailedLaunch* failed) {
   return baton_gpu_run(state, plan, launches, count, failed, opencl_start);
 }
 

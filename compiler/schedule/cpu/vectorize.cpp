@@ -66,8 +66,14 @@ Scalar Vectorizer::vectorizeNode(const Scalar& value) {
   }
   Index operands;
   for (const Scalar& operand : value.operands()) operands.push_back((*this)(operand));
-  if (value.op() == Opcode::Check && operands[0].lanes() > 1)
+  if (value.op() == Opcode::Check) {
+    // A message shows the number of a lane that failed.
+    for (Scalar& shown : std::span(operands).subspan(2)) {
+      if (shown.lanes() > 1)
+        shown = horizontal(Opcode::Max, select(operands[0], loop::lowest(kInt64), shown));
+    }
     operands[0] = horizontal(Opcode::And, operands[0]);
+  }
   const auto isKept = [](const Scalar& a, const Scalar& b) { return a.node() == b.node(); };
   return std::equal(operands.begin(), operands.end(), value.operands().begin(), isKept)
              ? value

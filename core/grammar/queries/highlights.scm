@@ -27,6 +27,9 @@
 (function_type (identifier) @type)
 (reference_type (identifier) @type)
 (type_application (identifier) @type)
+(extent_operation (identifier) @type)
+(extent_call (identifier) @type)
+(extent_call . (identifier) @function.builtin)
 (type_definition (identifier) @type)
 (type_parameter (identifier) @type)
 
@@ -39,6 +42,6 @@
 ["def" "fn"] @keyword.function
 ["let" "type" "extern" "prim" "free_var" "if" "else" "match" "match?" "for" "in" "while" "return"] @keyword
 
-["=" "=>" "->" "+" "-" "*" "/" "<" "<=" ">" ">=" "==" "!="] @operator
+["=" "=>" "->" "+" "-" "*" "/" "%" "<" "<=" ">" ">=" "==" "!="] @operator
 ["(" ")" "[" "]" "{" "}"] @punctuation.bracket
 ["," ";" ":"] @punctuation.delimiter

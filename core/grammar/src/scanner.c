@@ -23,6 +23,7 @@ typedef struct Context {
   TSLexer* lexer;
   const bool* valid;
   bool onNewLine;
+  bool afterSpace;
 } Context;
 
 /// Produces a token of no width, right after the previous one.
@@ -63,7 +64,8 @@ static Token repairBeforeOperand(const Context* context, Upcoming upcoming) {
   const bool* valid = context->valid;
   if (valid[kComma]) {
     if (valid[kInSignature] && valid[kColon] && upcoming == kWord) return kColon;
-    const bool continuesList = !context->onNewLine || !valid[kOperator] || !valid[kCloseParen];
+    const bool continuesList =
+        !context->onNewLine || !valid[kOperator] || valid[kPercent] || !valid[kCloseParen];
     return continuesList || closesAhead(context->lexer) ? kComma : kCloseParen;
   }
   const Token required = requiredToken(context);
@@ -125,6 +127,9 @@ static bool scanSigil(const Context* context, Token token) {
   TSLexer* lexer = context->lexer;
   const bool* valid = context->valid;
   advance(lexer);
+  // Among extents this is the remainder, unless a variable's name shows that a `)` is missing.
+  if (token == kLocal && valid[kPercent] && (!isLetter(lexer->lookahead) || !context->afterSpace))
+    return false;
   if (!isNameCharacter(lexer->lookahead) && lexer->lookahead != '"') return repair(context, kStray);
   if (token == kLocal && valid[kLoopVariable] && isWordCharacter(lexer->lookahead)) return false;
   if (token == kLocal && isDigit(lexer->lookahead)) {
@@ -261,7 +266,8 @@ static bool startsResult(const Context* context) {
 static bool scanPunctuation(const Context* context) {
   TSLexer* lexer = context->lexer;
   const bool* valid = context->valid;
-  const bool afterScalar = valid[kOperator] && !valid[kDot];
+  const bool mayCompare = valid[kOperator] && !valid[kPercent];
+  const bool afterScalar = mayCompare && !valid[kDot];
   const int32_t c = lexer->lookahead;
   advance(lexer);
   switch (c) {
@@ -295,10 +301,10 @@ static bool scanPunctuation(const Context* context) {
       return admit(context, valid[kColon], kInfix);
     case '=':
       if (eat(lexer, '>')) return admit(context, valid[kFatArrow], kInfix);
-      if (eat(lexer, '=')) return admit(context, valid[kOperator], kInfix);
+      if (eat(lexer, '=')) return admit(context, mayCompare, kInfix);
       return admit(context, valid[kEquals], kAssignment);
     case '!':
-      if (eat(lexer, '=')) return admit(context, valid[kOperator], kInfix);
+      if (eat(lexer, '=')) return admit(context, mayCompare, kInfix);
       return admit(context, valid[kLoopVariable] && valid[kNumber], kStray);
     case '&':
     case '|':
@@ -310,9 +316,10 @@ static bool scanPunctuation(const Context* context) {
       return admit(context, valid[kOperator], kInfix);
     case '*':
     case '+':
+      return admit(context, valid[kOperator], kInfix);
     case '<':
     case '>':
-      return admit(context, valid[kOperator], kInfix);
+      return admit(context, mayCompare, kInfix);
     case '#':
       if (!eat(lexer, '[')) return repair(context, kStray);
       if (eatText(lexer, "metadata]")) return scanMetadata(context);
@@ -324,7 +331,7 @@ static bool scanPunctuation(const Context* context) {
 
 bool tree_sitter_relay_external_scanner_scan(void* payload, TSLexer* lexer, const bool* valid) {
   (void)payload;
-  Context context = {lexer, valid, false};
+  Context context = {lexer, valid, false, isSpace(lexer->lookahead)};
   lexer->mark_end(lexer);
   while (isSpace(lexer->lookahead)) {
     context.onNewLine |= lexer->lookahead == '\n';

@@ -47,6 +47,7 @@ typedef enum Token {
   kDef,
   kType,
   kDoubleSemicolon,
+  kPercent,
   kNoToken,
 } Token;
 

@@ -46,7 +46,7 @@ Scalar truthOf(const FormulaValue& value) {
 
 std::string describe(const FormulaValue& value) {
   if (const auto* number = std::get_if<Scalar>(&value)) return number->str();
-  if (const auto* list = std::get_if<Index>(&value)) return shapeText(*list);
+  if (const auto* list = std::get_if<Index>(&value)) return shapeText(*list).str();
   const auto* text = std::get_if<std::string>(&value);
   return text ? '"' + *text + '"' : "None";
 }

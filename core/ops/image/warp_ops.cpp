@@ -115,7 +115,7 @@ void lowerCropAndResize(Lowering& k) {
     }
     const Scalar named = cast(kInt64, k.arg(2).atOr({at[0]}, 0));
     const Scalar image =
-        k.checked(inRange(named, shape[0]), named, "a box names an image that is not in the batch");
+        k.checked(inRange(named, shape[0]), named, "a box names image {} in a batch of {}", named, shape[0]);
     const Scalar value = interpolate(axes, [&](const Index& tap) {
       return k.arg(0).atOr(view.storedIndex({image, at[1], tap[0], tap[1]}), 0);
     });

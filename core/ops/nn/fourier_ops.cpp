@@ -47,7 +47,7 @@ void relateStft(OpContext& ctx) {
               "`window` has {} elements, but `win_length` is {}", window.dim(0), taps);
   ctx.require(size <= data.dim(-1), Fault::ShapeMismatch, onArg(0),
               "the signal has {} samples, but `n_fft` is {}", data.dim(-1), size);
-  const Scalar frames = (data.dim(-1) - size) / integerFrom(ctx, "hop_length", 1) + 1;
+  const Scalar frames = floorDiv(data.dim(-1) - size, integerFrom(ctx, "hop_length", 1)) + 1;
   const int64_t frequencies = ctx.flag("onesided") ? size / 2 + 1 : size;
   ctx.result({concatenated(entries(data.shape, 0, data.rank() - 1), {frequencies, frames, 2}), data.dtype});
 }

@@ -50,8 +50,8 @@ void lowerNllLoss(Lowering& k) {
   const auto ignored = [&](const Index& at) { return target(at) == k.integer("ignore_index"); };
   const auto weight = [&](const Index& at) {
     const Scalar valid = ignored(at) || inRange(target(at), weights.dim(0));
-    const Scalar value =
-        k.checked(valid, cast(real, weights.atOr({target(at)}, 0)), "a target is not a class");
+    const Scalar value = k.checked(valid, cast(real, weights.atOr({target(at)}, 0)),
+                                   "target {} is not one of the {} classes", target(at), weights.dim(0));
     return select(ignored(at), 0.0, value);
   };
   const auto loss = [&](const Index& at) {

@@ -146,9 +146,7 @@ TensorInfo checkBatchMatmul(OpContext& ctx) {
   ctx.require(a[0] == b[0] || a[0] == 1 || b[0] == 1, Fault::ShapeMismatch, onArg(1).with(0),
               "the batches hold {} and {} matrices, which differ, and neither is 1", a[0], b[0]);
   requireInnerExtents(ctx, a[2], b[1], b[2]);
-  // Unlike broadcasting, Relay lets `?` win over a known batch here.
-  const Scalar batch = b[0].isUnknown() && a[0].isConstant() ? b[0] : select(a[0] == 1, b[0], a[0]);
-  return {{batch, a[1], b[2]}, outDtype(ctx)};
+  return {{OpContext::stretched(a[0], b[0]), a[1], b[2]}, outDtype(ctx)};
 }
 
 void lowerBatchMatmul(Lowering& k, const Factors& factors) {

@@ -77,7 +77,7 @@ Index Window::outputExtents(OpContext& ctx, const Index& input, const Index& tap
     spans.push_back(axes[i].span(taps[i]));
     const Scalar room = padded[i] - spans[i] + (roundUp ? axes[i].stride - 1 : 0);
     fits = fits && room >= 0;
-    extents.push_back(room / axes[i].stride + 1);
+    extents.push_back(floorDiv(room, axes[i].stride) + 1);
   }
   Blame blame = onArg(arg).helping("check the layout, or add `padding`");
   blame.passesTvm = true;

@@ -10,7 +10,9 @@ Buckets::Buckets(Lowering& k, const Scalar& entries, const Scalar& count,
   k.loop(count, [&](const Scalar& bucket) { k.store(sizes, {bucket}, 0); });
   k.loop(entries, [&](const Scalar& item) {
     const Scalar bucket = k.let(cast(kInt64, key(item)), "bucket"), valid = inRange(bucket, count);
-    k.store(places, {item}, k.checked(valid, sizes.atOr({bucket}, -1), "an index is out of range"));
+    k.store(places, {item},
+            k.checked(valid, sizes.atOr({bucket}, -1), "index {} is out of range for an axis of extent {}",
+                      bucket, count));
     k.store(sizes, {bucket}, places(item) + 1, valid);
   });
   k.store(starts, {0}, 0);

@@ -30,7 +30,8 @@ class Compressed {
   Scalar length(const Scalar& blockRow) const { return max(start(blockRow + 1) - start(blockRow), 0); }
   Scalar column(const Scalar& entry, const Scalar& columns, const Scalar& within = 0) const {
     const Scalar column = cast(kInt64, columns_(entry)) * blockExtent(2) + within;
-    return k_.checked(inRange(column, columns), column, "a column of the sparse matrix is out of range");
+    return k_.checked(inRange(column, columns), column,
+                      "column {} is out of range for a sparse matrix with {} columns", column, columns);
   }
 
   /// The product of one row with a dense vector of length `columns`, whose reads must be masked.

@@ -32,7 +32,7 @@ void relateDynamicExpandDims(OpContext& ctx) {
     shape.push_back(select(i < axis, entryAt(data.shape, i),
                            select(i < axis + count, 1, entryAt(data.shape, i - count))));
   }
-  ctx.result({runTimeShape(axis, shape), data.dtype});
+  ctx.result({shape, data.dtype});
 }
 
 std::vector<int> squeezedAxes(OpContext& ctx, const TensorInfo& data) {
@@ -86,7 +86,7 @@ void relateDynamicSqueeze(OpContext& ctx) {
   }
   ctx.require(valid && keptCount == shape.size(), Fault::InvalidArgument, onArg(1),
               "`axes` must name different axes of extent 1");
-  ctx.result({runTimeShape(keptCount, shape), data.dtype});
+  ctx.result({shape, data.dtype});
 }
 
 std::vector<int> permutation(OpContext& ctx, int rank) {

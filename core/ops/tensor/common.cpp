@@ -41,7 +41,8 @@ Scalar entryAt(const Index& index, const Scalar& position) {
 Scalar checkedPosition(const Lowering& k, const Scalar& position, const Scalar& extent) {
   Scalar wide = cast(kInt64, position);
   if (!position.dtype().isUnsigned()) wide = fromEnd(wide, extent);
-  return k.checked(inRange(wide, extent), clamp(wide, 0, extent - 1), "an index is out of range");
+  return k.checked(inRange(wide, extent), clamp(wide, 0, extent - 1),
+                   "index {} is out of range for an axis of extent {}", position, extent);
 }
 
 void requirePickable(OpContext& ctx, const Scalar& extent, const Scalar& picks) {
@@ -73,7 +74,7 @@ int knownLength(OpContext& ctx, int arg) {
   const std::string_view name = ctx.op().args[arg].name;
   if (!length.isConstant()) {
     ctx.fail(Fault::ShapeMismatch, onArg(arg).helping("fix its length with `reshape`"),
-             "`{}` has one value for each axis, so its length cannot be `?`", name);
+             "`{}` has one value for each axis, so its length cannot be `{}`", name, length);
   }
   if (length.integer() > kMaxListedAxes) {
     ctx.fail(Fault::ShapeMismatch, onArg(arg), "`{}` has one value for each axis, but holds {}", name,
@@ -94,11 +95,6 @@ Scalar soleValue(OpContext& ctx, int arg) {
               "`{}` must be a single value, but has shape {}", ctx.op().args[arg].name,
               shapeText(info.shape));
   return ctx.value(arg, 0);
-}
-
-Index runTimeShape(const Scalar& source, Index shape) {
-  if (source.isUnknown()) shape.assign(shape.size(), Scalar::unknown());
-  return shape;
 }
 
 void requireBroadcastsTo(OpContext& ctx, const Index& from, const Index& to, const Blame& blame) {

@@ -46,9 +46,6 @@ int knownLength(OpContext& ctx, int arg);
 Index integerValues(OpContext& ctx, int arg);
 /// The only element of an argument.
 Scalar soleValue(OpContext& ctx, int arg);
-/// `shape`, or while types are checked, as many `?`. Relay does not look into the arguments of `dyn.`
-/// operators, and `source` is a value of one.
-Index runTimeShape(const Scalar& source, Index shape);
 /// Requires that an argument of shape `from` stretches to `to` without changing it.
 void requireBroadcastsTo(OpContext& ctx, const Index& from, const Index& to, const Blame& blame);
 /// The fields of a tuple argument, which must not be empty and must share a dtype.

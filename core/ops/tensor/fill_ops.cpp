@@ -156,7 +156,8 @@ void add_fill_ops(OperatorSet& operators) {
   };
   operators.add({
       .name = "arange",
-      .doc = "A vector of evenly spaced numbers. Its length is known if all three arguments are constants.",
+      .doc =
+          "A vector of evenly spaced numbers. Its length is known if they are made of constants and extents.",
       .args = {{"start", "Scalar: the first number."},
                {"end", "Scalar: the number to stop before."},
                {"step", "Scalar: the difference between neighbours."}},

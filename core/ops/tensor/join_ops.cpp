@@ -8,8 +8,8 @@ namespace {
 
 constexpr int64_t kMaxSections = 1 << 20;
 
-/// Requires that the fields have one shape, apart from `freeAxis` if that is an axis.
-void requireAlike(OpContext& ctx, const std::vector<TensorInfo>& fields, int freeAxis) {
+/// Requires that the fields have one shape, apart from `freeAxis` if that is an axis, and gives it.
+Index requireAlike(OpContext& ctx, const std::vector<TensorInfo>& fields, int freeAxis) {
   Index known = fields[0].shape;
   for (int i = 1; i < fields.size(); ++i) {
     const TensorInfo& field = fields[i];
@@ -27,22 +27,15 @@ void requireAlike(OpContext& ctx, const std::vector<TensorInfo>& fields, int fre
       known[axis] = OpContext::merged(known[axis], field.dim(axis));
     }
   }
+  return known;
 }
 
 void relateConcatenate(OpContext& ctx) {
   const std::vector<TensorInfo> fields = sameTypedFields(ctx, 0);
   const int axis = ctx.axis("axis", fields[0].rank());
-  requireAlike(ctx, fields, axis);
+  const Index shape = requireAlike(ctx, fields, axis);
   Scalar total = 0;
   for (const TensorInfo& field : fields) total = total + field.dim(axis);
-  // Relay lets a known extent win over `?` only when the joined axis is itself unknown.
-  const bool prefersKnown = !total.isConstant();
-  Index shape = fields[0].shape;
-  for (const TensorInfo& field : fields) {
-    for (size_t i = 0; i < shape.size(); ++i) {
-      if (field.shape[i].isConstant() == prefersKnown) shape[i] = field.shape[i];
-    }
-  }
   ctx.result({withEntry(shape, axis, total), fields[0].dtype});
 }
 
@@ -61,8 +54,7 @@ void lowerConcatenate(Lowering& k) {
 void relateStack(OpContext& ctx) {
   const std::vector<TensorInfo> fields = sameTypedFields(ctx, 0);
   const int axis = ctx.axis("axis", fields[0].rank() + 1);
-  requireAlike(ctx, fields, -1);
-  ctx.result({withInserted(fields[0].shape, axis, fields.size()), fields[0].dtype});
+  ctx.result({withInserted(requireAlike(ctx, fields, -1), axis, fields.size()), fields[0].dtype});
 }
 
 void lowerStack(Lowering& k) {

@@ -57,7 +57,7 @@ void resultTiled(OpContext& ctx, Index repeats) {
   repeats = withInserted(repeats, 0, 1, rank - repeats.size());
   Index shape = withInserted(data.shape, 0, 1, rank - data.rank());
   for (size_t axis = 0; axis < rank; ++axis) shape[axis] = shape[axis] * repeats[axis];
-  ctx.result({rank == 0 || ctx.argCount() == 1 ? shape : runTimeShape(repeats.back(), shape), data.dtype});
+  ctx.result({shape, data.dtype});
 }
 
 void relateTile(OpContext& ctx) {

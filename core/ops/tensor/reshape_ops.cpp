@@ -1,7 +1,9 @@
 // Giving the same elements another shape.
 #include <algorithm>
 
+#include "core/loop/symbolic_extents.h"
 #include "core/ops/tensor/common.h"
+#include "core/ops/tensor/reshape.h"
 
 namespace baton::ops {
 namespace {
@@ -18,7 +20,7 @@ class ShapeRecipe {
   Index follow() {
     while (nextCode_ < codes_.size()) step(codes_[nextCode_++]);
     while (nextAxis_ < source_.size()) skipAxis();
-    if (inferred_) shape_[*inferred_] = unexplained_ / stated_;
+    if (inferred_) shape_[*inferred_] = floorDiv(unexplained_, stated_);
     return shape_;
   }
 
@@ -89,13 +91,10 @@ class ShapeRecipe {
 };
 
 void resultWithSameSize(OpContext& ctx, const TensorInfo& data, Index shape, const Blame& blame) {
-  const Scalar size = data.size(), newSize = product(shape), fits = size == newSize;
-  if (!fits.is(1) && !fits.isUnknown()) {
-    const std::string sizes = fits.isConstant() ? strFormat(": it has {} elements, not {}", size, newSize)
-                                                : ": the numbers of elements differ";
-    ctx.require(fits, Fault::ShapeMismatch, blame, "`data` of shape {} cannot take shape {}{}",
-                shapeText(data.shape), shapeText(shape), sizes);
-  }
+  const Scalar size = data.size(), newSize = product(shape);
+  ctx.require(size == newSize, Fault::ShapeMismatch, blame,
+              "`data` of shape {} cannot take shape {}: it has {} elements, not {}", shapeText(data.shape),
+              shapeText(shape), size, newSize);
   ctx.result({std::move(shape), data.dtype});
 }
 
@@ -110,12 +109,34 @@ void relateReshape(OpContext& ctx) {
   resultWithSameSize(ctx, data, std::move(shape), onAttr("newshape").with(0));
 }
 
+/// Whether an entry is a formula that is an extent, and no code, for all but the smallest sizes.
+bool isMadeOfSizes(const Scalar& entry) {
+  constexpr int64_t kLarge = 1 << 20;
+  if (!entry.isSymbolic()) return false;
+  const ExtentRange range = Extent::ofDim(entry.integer()).range();
+  return range.low >= 0 || range.high > kLarge;
+}
+
+/// The extent that -1 stands for. While types are checked, the sizes in both products cancel.
+Scalar leftOver(const Scalar& size, const Scalar& stated) {
+  loop::ExtentFinder finder;
+  const Extent extent = cancelledQuotient(finder.extentOf(size), finder.extentOf(stated));
+  return extent.isUnknown() ? size / stated : loop::scalarOf(extent);
+}
+
 void relateDynamicReshape(OpContext& ctx) {
   const TensorInfo data = ctx.tensor(0);
-  const Index codes = integerValues(ctx, 1);
+  Index codes = integerValues(ctx, 1);
   Index shape;
   Scalar axis = 0, inferredCount = 0, stated = 1;
-  for (const Scalar& code : codes) {
+  const bool takesSizesAsGiven = ctx.flag("allowzero") || statesEveryExtent(codes);
+  for (Scalar& code : codes) {
+    if (takesSizesAsGiven && isMadeOfSizes(code)) {
+      shape.push_back(std::exchange(code, 1));
+      stated = stated * shape.back();
+      axis = axis + 1;
+      continue;
+    }
     const Scalar copies = code == +kCopy && !ctx.flag("allowzero"), merges = code == +kMerge;
     const Scalar own = entryAt(data.shape, axis), merged = own * entryAt(data.shape, axis + 1);
     axis = axis + select(merges, 2, 1);
@@ -126,8 +147,8 @@ void relateDynamicReshape(OpContext& ctx) {
     inferredCount = inferredCount + cast(kInt64, code == +kInfer);
   }
   ctx.require(inferredCount <= 1, Fault::InvalidArgument, onArg(1), "`newshape` can have only one -1");
-  for (size_t i = 0; i < shape.size(); ++i)
-    shape[i] = select(codes[i] == +kInfer, data.size() / stated, shape[i]);
+  const Scalar rest = leftOver(data.size(), stated);
+  for (size_t i = 0; i < shape.size(); ++i) shape[i] = select(codes[i] == +kInfer, rest, shape[i]);
   resultWithSameSize(ctx, data, std::move(shape), onArg(1).with(0));
 }
 
@@ -178,6 +199,17 @@ OpDef dynamicReshape() {
 }
 
 }  // namespace
+
+bool statesEveryExtent(const Index& newShape) {
+  const auto isCode = [](const Scalar& entry) {
+    return !isMadeOfSizes(entry) && !(entry.isConstant() && !entry.is(kCopy));
+  };
+  const auto isFresh = [](const Scalar& entry) {
+    return entry.isSymbolic() && Extent::ofDim(entry.integer()).hasFreshName();
+  };
+  return std::none_of(newShape.begin(), newShape.end(), isCode) &&
+         std::none_of(newShape.begin(), newShape.end(), isFresh);
+}
 
 void add_reshape_ops(OperatorSet& operators) {
   operators.add(

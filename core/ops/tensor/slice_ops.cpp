@@ -27,15 +27,23 @@ Runs wholeAxes(const Index& shape) {
 
 Scalar bounded(const Scalar& value) { return clamp(value, -kFar, kFar); }
 
+/// Exporters write the highest int32 for the end of an axis whose extent is open.
+bool meansTheEnd(const Scalar& position, const Scalar& extent) {
+  return !extent.isConstant() && position.known() >= std::numeric_limits<int32_t>::max();
+}
+
 /// Python's `begin:end:step`.
 Run runBetween(const Scalar& extent, const Scalar& begin, const Scalar& end, const Scalar& wantedStep) {
   const Scalar step = bounded(wantedStep), falls = step < 0;
-  const auto held = [&](const Scalar& position) {
-    if (position.is(0) && falls.is(0)) return position;
-    return clamp(fromEnd(bounded(position), extent), select(falls, -1, 0), select(falls, extent - 1, extent));
-  };
-  const Scalar first = held(begin), distance = select(falls, first - held(end), held(end) - first);
-  return {first, step, ceilDiv(max(distance, 0), abs(step)), distance < 0};
+  const Scalar from = fromEnd(bounded(begin), extent), to = fromEnd(bounded(end), extent);
+  const Scalar lowest = select(falls, -1, 0), highest = select(falls, extent - 1, extent);
+  const auto held = [&](const Scalar& position) { return clamp(position, lowest, highest); };
+  const Scalar first = from.is(0) && falls.is(0) ? from : held(from);
+  // Each end is held on its outer side only, which gives the same count by a shorter formula.
+  const Scalar distance =
+      select(falls, min(from, highest) - max(to, lowest), min(to, highest) - max(from, lowest));
+  const Scalar isBackwards = select(falls, first < held(to), held(to) < first);
+  return {first, step, ceilDiv(max(distance, 0), abs(step)), isBackwards};
 }
 
 Run sliceRun(const OpContext& ctx, const Scalar& extent, const Scalar& begin, const Scalar& end,
@@ -84,10 +92,9 @@ Runs staticRuns(OpContext& ctx) {
     if (step == 0) ctx.fail(Fault::InvalidAttribute, onAttr("strides"), "a stride cannot be 0");
     // Relay stops a falling slice that has no end before element 0, where Python includes it.
     const int64_t first = begin.at(i, step > 0 ? 0 : kFar), last = end.at(i, step > 0 ? kFar : 0);
-    if (first == 0 && step == 1 && last >= std::numeric_limits<int32_t>::max() &&
-        !data.dim(axis).isConstant())
-      continue;
-    runs[axis] = sliceRun(ctx, data.dim(axis), first, last, step);
+    const bool reachesEnd = meansTheEnd(last, data.dim(axis));
+    if (first == 0 && step == 1 && reachesEnd) continue;
+    runs[axis] = sliceRun(ctx, data.dim(axis), first, reachesEnd ? kFar : last, step);
     if (!runs[axis].backwards.is(1)) continue;
     ctx.fail(Fault::InvalidAttribute,
              onAttr("end").with(0).helping("swap `begin` and `end`, or change the stride's sign"),
@@ -116,8 +123,9 @@ Runs dynamicRuns(OpContext& ctx, int firstArg) {
   for (size_t i = 0; i < std::max({begin.size(), end.size(), strides.size()}); ++i) {
     const Scalar step = i < strides.size() ? strides[i] : 1, far = select(step < 0, -kFar, kFar);
     ctx.require(step != 0, Fault::InvalidArgument, onArg(firstArg + 2), "a stride cannot be 0");
-    runs[i] =
-        sliceRun(ctx, data.dim(i), i < begin.size() ? begin[i] : -far, i < end.size() ? end[i] : far, step);
+    Scalar last = i < end.size() ? end[i] : far;
+    if (meansTheEnd(last, data.dim(i))) last = kFar;
+    runs[i] = sliceRun(ctx, data.dim(i), i < begin.size() ? begin[i] : -far, last, step);
   }
   return runs;
 }
@@ -202,7 +210,7 @@ void relateSlidingWindow(OpContext& ctx) {
     const Scalar& extent = data.shape[first + i];
     ctx.require(window[i] <= extent, Fault::ShapeMismatch, onAttr("window_shape").with(0),
                 "a window of {} does not fit in an axis of extent {}", window[i], extent);
-    shape[first + i] = (extent - window[i]) / strides[i] + 1;
+    shape[first + i] = floorDiv(extent - window[i], strides[i]) + 1;
   }
   ctx.result({concatenated(shape, window), data.dtype});
 }

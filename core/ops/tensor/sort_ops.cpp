@@ -41,7 +41,8 @@ void relateTopK(OpContext& ctx) {
   const Scalar count = dynamic ? cast(kInt64, soleValue(ctx, 1)) : ctx.integer("k");
   beyondTvm([&] {
     ctx.require(count <= data.dim(axis), Fault::ShapeMismatch, (dynamic ? onArg(1) : onAttr("k")).with(0),
-                "`k` is more than the extent of axis {} of {}", axis, shapeText(data.shape));
+                "`k` is {}, which is more than the extent of axis {} of {}", count, axis,
+                shapeText(data.shape));
   });
   resultSorted(ctx, withEntry(data.shape, axis, select(count < 1, data.dim(axis), count)), wantedByTopK(ctx));
 }

@@ -37,7 +37,8 @@ struct Regions {
     return k.arg(0).atOr(view.storedIndex({image(at), at[1], position[0], position[1]}), 0);
   }
   Scalar checked(const Index& at, const Scalar& value) const {
-    return k.checked(inRange(image(at), shape[0]), value, "a region names an image that is not in the batch");
+    return k.checked(inRange(image(at), shape[0]), value, "a region names image {} in a batch of {}",
+                     image(at), shape[0]);
   }
 
   Lowering& k;

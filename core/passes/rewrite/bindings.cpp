@@ -51,6 +51,7 @@ class Rebinder {
       const bool reuses = owner && &scopes_.scopeOf(*owner) == &scopes_.scopeOf(node) &&
                           (owner->var().type() == node.type() || node.is<Function>());
       const Expr var = reuses ? Expr(&owner->var()) : typedVar(strFormat("x{}", nameCount_++), node.type());
+      if (node.followed()) var->setFollowed(node.followed());
       pending_[&scopes_.scopeOf(node)].push_back({reuses ? owner : nullptr, var, value});
       value = var;
     }
@@ -172,15 +173,8 @@ Expr freshCopy(const Expr& expr, PointerMap<Expr> replacements) {
   return rewrite(expr, step, isKept);
 }
 
-bool hasShapeVariables(Type type) {
-  return !type.isStatic() &&
-         (std::any_of(type.shape().begin(), type.shape().end(), [](int64_t dim) { return dim < kAnyDim; }) ||
-          std::any_of(type.parts().begin(), type.parts().end(), hasShapeVariables));
-}
-
 bool canInline(const Function& function) {
-  return function.typeParams.empty() && function.type() && !function.type().contains(TypeKind::Unknown) &&
-         !hasShapeVariables(function.type());
+  return function.typeParams.empty() && function.type() && !function.type().contains(TypeKind::Unknown);
 }
 
 Expr inlineCall(const Function& function, std::span<const Expr> args) {

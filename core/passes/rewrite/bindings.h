@@ -34,9 +34,9 @@ Expr freshCopy(const Expr& expr, PointerMap<Expr> replacements = {});
 /// What a call of a function without type parameters comes to: a fresh copy of the body, with these
 /// arguments. They must be free of effects. The result has the type that the call had.
 Expr inlineCall(const Function& function, std::span<const Expr> args);
-/// Whether `inlineCall` keeps the meaning of the function's types: it has no type or shape variables.
+/// Whether `inlineCall` keeps the meaning of the function's types: it has no type variables. Names of
+/// extents need `specializedFor` first.
 bool canInline(const Function& function);
-bool hasShapeVariables(Type type);
 
 /// A new variable that has this type already.
 Ref<Var> typedVar(std::string name, Type type, SourceRange range = {});

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "core/ir/extent_proofs.h"
 #include "core/ir/traverse.h"
+#include "core/ir/type_extents.h"
 #include "core/passes/rewrite/bindings.h"
 #include "core/passes/rewrite/calls.h"
 #include "core/types/infer.h"
@@ -10,16 +12,47 @@
 namespace baton {
 namespace {
 
+using ExtentTest = bool (*)(Extent made, Extent old);
+
+/// Whether the types are the same apart from extents, each pair of which passes the test.
+bool allExtents(Type made, Type old, ExtentTest test) {
+  if (made == old) return true;
+  if (made.isTuple() && old.isTuple()) {
+    return std::equal(made.parts().begin(), made.parts().end(), old.parts().begin(), old.parts().end(),
+                      [&](Type a, Type b) { return allExtents(a, b, test); });
+  }
+  return made.isTensor() && old.isTensor() && made.dtype() == old.dtype() &&
+         std::equal(made.shape().begin(), made.shape().end(), old.shape().begin(), old.shape().end(),
+                    [&](int64_t a, int64_t b) { return a == b || test(Extent::ofDim(a), Extent::ofDim(b)); });
+}
+
 /// Whether `narrow` is `wide` with some more of its extents known.
 bool refines(Type narrow, Type wide) {
-  if (narrow == wide) return true;
-  if (narrow.isTuple() && wide.isTuple()) {
-    return std::equal(narrow.parts().begin(), narrow.parts().end(), wide.parts().begin(), wide.parts().end(),
-                      refines);
-  }
-  return narrow.isTensor() && wide.isTensor() && narrow.dtype() == wide.dtype() &&
-         std::equal(narrow.shape().begin(), narrow.shape().end(), wide.shape().begin(), wide.shape().end(),
-                    [](int64_t a, int64_t b) { return a == b || b == kAnyDim; });
+  return allExtents(narrow, wide, [](Extent made, Extent old) {
+    return old.isUnknown() || (old.hasFreshName() && !made.isUnknown()) || areEqual(made, old);
+  });
+}
+
+/// Whether inference has only made up new names, or spelled the same extents differently.
+bool onlyRespells(Type made, Type old) {
+  return made != old && allExtents(made, old, [](Extent now, Extent before) {
+           return (now.hasFreshName() && !before.isUnknown()) || areEqual(now, before);
+         });
+}
+
+Expr withType(const ExprNode& node, Type type) {
+  Expr copy = node.untypedCopy({node.children().begin(), node.children().end()}, node.range());
+  copy->setType(type);
+  return copy;
+}
+
+/// What was known of a value holds for the one that replaces it, even where inference cannot see it again.
+Expr withKnowledgeOf(const ExprNode& old, Expr made) {
+  if (made->is<Call>() && old.type() && onlyRespells(made->type(), old.type()))
+    made = withType(*made, old.type());
+  if (old.followed() && !made->followed() && !made->is<Var>() && made->type() == old.type())
+    made->setFollowed(old.followed());
+  return made;
 }
 
 bool isKnown(Type type) { return type && !type.contains(TypeKind::Unknown); }
@@ -122,7 +155,7 @@ Expr GraphRewriter::rewriteAll(const Expr& root, Step step) {
     Expr result = rebuild(*node);
     if (hasKnownTypes(*result) && (!open || open->contains(node))) {
       if (Expr made = step(result); made && made != result) {
-        made = adopt(made);
+        made = withKnowledgeOf(*node, adopt(made));
         if (accepts(*node, made->type())) result = made;
       }
     }
@@ -183,14 +216,13 @@ Expr GraphRewriter::rebuild(const ExprNode& node) {
   const bool isReady = std::all_of(rebuilt->children().begin(), rebuilt->children().end(),
                                    [](const Expr& child) { return static_cast<bool>(child->type()); });
   if (rebuilt->type() || !isDataflow(node) || !isReady) return rebuilt;
-  rebuilt = typed(rebuilt, module_);
+  rebuilt = withKnowledgeOf(node, typed(rebuilt, module_));
   if (isKnown(node.type()) && !accepts(node, rebuilt->type())) {
     hasRefined_ = true;
     if (mayRefine_)
       throw ProgramError("type-mismatch", "a rewrite changed the type of this value", node.range());
     // A constant argument would make the extents of an `arange` known.
-    rebuilt = rebuilt->untypedCopy({rebuilt->children().begin(), rebuilt->children().end()}, node.range());
-    rebuilt->setType(node.type());
+    rebuilt = withType(*rebuilt, node.type());
   }
   return rebuilt;
 }

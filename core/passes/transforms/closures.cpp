@@ -4,6 +4,7 @@
 #include "core/analysis/variables.h"
 #include "core/ir/make.h"
 #include "core/ir/traverse.h"
+#include "core/ir/type_extents.h"
 #include "core/passes/rewrite/bindings.h"
 #include "core/passes/rewrite/graph_rewriter.h"
 #include "core/passes/transforms.h"
@@ -77,7 +78,7 @@ class Lifter {
           params.emplace_back(typedVar(node->is<Var>() ? node->as<Var>().name : "captured", type));
     }
     const Type signature = Type::tuple(std::move(types));
-    if (hasShapeVariables(signature) || signature.contains(TypeKind::Unknown)) return {};
+    if (hasNames(signature) || signature.contains(TypeKind::Unknown)) return {};
 
     const Symbol name = module_.freshName("lifted_name");
     const auto instance = [&](const Exprs& values) {

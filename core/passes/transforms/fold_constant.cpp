@@ -6,6 +6,7 @@
 #include "core/passes/rewrite/graph_rewriter.h"
 #include "core/passes/transforms.h"
 #include "core/passes/transforms/constant_folder.h"
+#include "core/types/followed_values.h"
 
 namespace baton::passes {
 namespace {
@@ -31,17 +32,20 @@ Expr tryEvaluate(const Call& call, loop::Budget budget) {
   }
 }
 
-/// Picks known extents out of the `shape_of` of a tensor that has unknown ones too.
+/// Whether an argument is a `shape_of`, or has been followed as part of a shape.
+bool readsShape(const Call& call) {
+  return std::any_of(call.args().begin(), call.args().end(), [](const Expr& arg) {
+    return asCallOf(arg, "shape_of") || (arg->followed() && !arg->is<Constant>());
+  });
+}
+
+/// Arithmetic on the shape of a tensor with open extents may still come to constants.
 Expr foldKnownExtents(const Call& call) {
-  const Call* shape =
-      isOneOf(call.op->name, {"take", "strided_slice"}) ? asCallOf(call.arg(0), "shape_of") : nullptr;
-  if (!shape || !shape->type().dtype().isSigned() || !shape->arg(0)->type().isTensor()) return {};
-  const Type type = shape->type();
-  Exprs args = argsOf(call);
-  args[0] = makeConstant(Tensor::ofIntegers(type.dtype(), type.shape(), shape->arg(0)->type().shape()));
-  const Expr picked =
-      tryEvaluate(call.withChildren(std::move(args))->as<Call>(), {.work = 1 << 16, .elements = 256});
-  return picked && elementCount(constantValue(picked)->integers()) ? picked : Expr();
+  const std::optional<Tensor> value = asPlainCall(&call) && !call.op->identity && call.type().isTensor() &&
+                                              call.type().dtype().isInteger() && readsShape(call)
+                                          ? followedConstant(&call)
+                                          : std::nullopt;
+  return value ? makeConstant(*value) : Expr();
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "core/ir/traverse.h"
 #include "core/passes/rewrite/bindings.h"
 #include "core/passes/rewrite/graph_rewriter.h"
+#include "core/passes/rewrite/specialize.h"
 #include "core/passes/transforms.h"
 
 namespace baton::passes {
@@ -63,11 +64,13 @@ class Inliner {
 
   Expr inlineOne(const Apply& call) {
     const auto* global = call.callee()->tryAs<Global>();
-    const Function* callee = global ? module_.findFunction(global->name) : &call.callee()->as<Function>();
-    if (!callee || !canInline(*callee) || callee->type().result() != call.type() ||
-        callee->attrs.isSet("Extern") || (global && graph_.isRecursive(global->name)) ||
-        !policy_.wants(*callee, global != nullptr) || budget_ < 0)
+    Ref<Function> callee = global ? module_.findFunction(global->name) : &call.callee()->as<Function>();
+    if (!callee || !canInline(*callee) || callee->attrs.isSet("Extern") ||
+        (global && graph_.isRecursive(global->name)) || !policy_.wants(*callee, global != nullptr) ||
+        budget_ < 0)
       return {};
+    if (usesExtentNames(*callee)) callee = specializedFor(call, *callee, module_);
+    if (!callee || callee->type().result() != call.type()) return {};
     budget_ -= static_cast<int64_t>(postOrder(callee).size());
     if (!isSealed(*callee) || policy_.opensSealed || !global) return inlineCall(*callee, call.args());
     Exprs children(call.children().begin(), call.children().end());

@@ -6,6 +6,7 @@
 #include "core/passes/rewrite/bindings.h"
 #include "core/passes/rewrite/calls.h"
 #include "core/passes/rewrite/graph_rewriter.h"
+#include "core/passes/rewrite/specialize.h"
 #include "core/passes/transforms.h"
 #include "core/types/unifier.h"
 
@@ -212,8 +213,7 @@ Expr PartialEvaluator::residualFunction(const Function& function, const Frame& o
 bool PartialEvaluator::shouldUnfold(const Closure& callee, std::span<const Expr> args) const {
   const Function* function = callee.function;
   if (!function || fuel_ <= 0 || scopeDepth_ > kMaxUnfoldDepth || isSealed(*function) ||
-      !isOptimizable(*function) || hasShapeVariables(function->type()) ||
-      function->type().contains(TypeKind::Unknown))
+      !isOptimizable(*function) || usesExtentNames(*function) || function->type().contains(TypeKind::Unknown))
     return false;
   // Recursion ends only as long as known values decide every branch on the way.
   const auto isUndecided = [&](const Activation& call) {

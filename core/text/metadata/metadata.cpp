@@ -4,6 +4,7 @@
 #include <charconv>
 #include <set>
 
+#include "core/ir/extent.h"
 #include "core/support/error.h"
 #include "core/syntax/lexical.h"
 #include "core/text/metadata/stored_tensor.h"
@@ -220,9 +221,9 @@ std::optional<int64_t> Metadata::dim(MetaName name) const {
   if (!isVariable(*found)) return kAnyDim;
   const std::string stem = variableName(*found);
   const bool standsAlone = isIdentifier(stem) && stem != "_" && variableNames_.at(stem) == 1;
-  return symbolicDim(
-      standsAlone ? stem
-                  : strFormat("{}_{}", isIdentifier(stem) ? stem : "dim", found - graph_->nodes.data()));
+  const std::string numbered =
+      strFormat("{}_{}", isIdentifier(stem) ? stem : "dim", found - graph_->nodes.data());
+  return Extent::named(standsAlone ? stem : numbered).dim();
 }
 
 std::shared_ptr<const Metadata> readMetadata(std::string_view section, std::shared_ptr<const void> owner) {

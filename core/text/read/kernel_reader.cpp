@@ -90,6 +90,9 @@ class KernelReader {
     for (const int64_t extent : type.shape()) {
       const SyntaxNode dims = written.child(1),
                        dim = dims.is(SyntaxKind::TupleType) ? dims.child(shape.size()) : dims;
+      if (!Extent::ofDim(extent).operands().empty())
+        scope_.fail(dim, "a PrimFunc's parameter cannot have a formula as an extent",
+                    "name it, and `check` it");
       if (extent >= 0 || extent == kAnyDim || !dim.is(SyntaxKind::Identifier)) {
         shape.push_back(extent >= 0 ? Scalar(extent) : Scalar::var("n"));
         continue;

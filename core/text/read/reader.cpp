@@ -136,6 +136,8 @@ class ModuleReader {
   }
 
   Expr readGlobal(SyntaxNode item, Symbol name, ExprReader& reader) {
+    // The extents of a PrimFunc are among its variables.
+    reader.types().beginDefinition(item.is(SyntaxKind::PrimDefinition) ? SourceRange() : item.range());
     if (item.is(SyntaxKind::FunctionDefinition)) return reader.readDefinition(item);
     const ReadContext::Silence silence(context_, item.broken());
     if (item.is(SyntaxKind::PrimDefinition))
@@ -200,6 +202,7 @@ class ModuleReader {
       context_.error("syntax-error", "expected an expression: the bindings of a file end with its result",
                      {end - 1, end});
     }
+    reader.types().beginDefinition(tree_.root().range());
     define("main", reader.readTopLevel(tree_.root()), reader);
   }
 

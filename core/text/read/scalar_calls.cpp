@@ -53,11 +53,20 @@ Scalar ScalarReader::readOperation(SyntaxNode node, Opcode op) {
       return loop::fma(values[0], values[1], values[2]);
     }
     case Opcode::Check: {
-      const std::vector<SyntaxNode> args = arguments(node, 3, 3);
+      constexpr size_t kMostShown = 1000;
+      const std::vector<SyntaxNode> args = arguments(node, 3, 3 + kMostShown);
       const Scalar condition = read(args[0]);
       if (!condition.dtype().isBool())
         scope_.fail(args[0], strFormat("expected a bool, found a {}", condition.dtype()));
-      return loop::check(condition, read(args[1]), readString(args[2]), context_.place(node));
+      const Scalar value = read(args[1]);
+      loop::Index shown;
+      for (const SyntaxNode number : std::span(args).subspan(2, args.size() - 3)) {
+        shown.push_back(read(number));
+        if (shown.back().dtype() != kInt64)
+          scope_.fail(number,
+                      strFormat("a message shows int64 numbers, but this is a {}", shown.back().dtype()));
+      }
+      return loop::check(condition, value, readString(args.back()), context_.place(node), shown);
     }
     case Opcode::Bitcast: {
       const std::vector<SyntaxNode> args = arguments(node, 2, 2);

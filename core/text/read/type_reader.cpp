@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "core/support/characters.h"
+#include "core/ir/extent_text.h"
 #include "core/types/call_form.h"
 
 namespace baton {
 namespace {
+
+constexpr char kWhatAnExtentIs[] =
+    "an extent is a whole number from 0 up, a name, a formula such as `(n + 1) / 2`, or `?` if it is unknown";
 
 Type readTypeIn(std::string_view text, const Module& module, const Metadata* metadata) {
   const SyntaxTree tree(strFormat("free_var %x: {};", text));
@@ -16,12 +19,6 @@ Type readTypeIn(std::string_view text, const Module& module, const Metadata* met
   const Type type =
       TypeReader(context, /*lenient=*/true).readAnnotation(tree.root().child(0).child(0).lastChild());
   return context.errorCount == 0 ? type : Type();
-}
-
-/// Whether a word such as `n-1`, which can name a type, would be taken for a formula as an extent.
-bool subtractsNumber(std::string_view word) {
-  const auto isSubtraction = [](char c, char next) { return c == '-' && isDigit(next); };
-  return std::adjacent_find(word.begin(), word.end(), isSubtraction) != word.end();
 }
 
 }  // namespace
@@ -169,7 +166,7 @@ Type TypeReader::readTensor(SyntaxNode node) {
                    "write `Tensor[(2, 3), float32]`");
     return Type::unknown();
   }
-  const size_t errorsBefore = context_.errorCount;
+  const size_t errorsBefore = context_.errorCount, usesBefore = extentUseCount_;
   Shape shape;
   if (dims.is(SyntaxKind::TupleType)) {
     for (const SyntaxNode dim : dims) shape.push_back(readDim(dim).value_or(kAnyDim));
@@ -178,18 +175,25 @@ Type TypeReader::readTensor(SyntaxNode node) {
   }
   const std::optional<DType> dtype = isVoid ? kVoid : readDType(element);
   if (context_.errorCount != errorsBefore) return Type::unknown();
-  return tensors_[node.text()] = Type::tensor(std::move(shape), *dtype);
+  const Type type = Type::tensor(std::move(shape), *dtype);
+  // Each use of a name has to be seen.
+  if (extentUseCount_ == usesBefore) tensors_[node.text()] = type;
+  return type;
 }
 
 std::optional<int64_t> TypeReader::readDim(SyntaxNode node) {
   if (node.is(SyntaxKind::Any) || node.text() == "_") return kAnyDim;
-  if (node.is(SyntaxKind::Identifier) && !subtractsNumber(node.text())) return symbolicDim(node.text());
+  if (node.is(SyntaxKind::Identifier) || node.is(SyntaxKind::ExtentOperation) ||
+      node.is(SyntaxKind::ExtentCall) || (node.is(SyntaxKind::TupleType) && isGrouping(node))) {
+    return readFormula(node);
+  }
   if (node.is(SyntaxKind::Meta)) {
     if (const std::optional<int64_t> stored = context_.lookUp(node, &Metadata::dim)) return stored;
     const MetaName name = *MetaName::parse(node.text());
     const bool isVariable = name.key.ends_with("Var") || name.key == "Variable";
     return isVariable
-               ? symbolicDim(strFormat("{}_{}", name.key == "tir.SizeVar" ? "size" : "dim", name.index))
+               ? Extent::named(strFormat("{}_{}", name.key == "tir.SizeVar" ? "size" : "dim", name.index))
+                     .dim()
                : kAnyDim;
   }
   const std::optional<Literal> extent =
@@ -197,8 +201,58 @@ std::optional<int64_t> TypeReader::readDim(SyntaxNode node) {
   if (!extent) return std::nullopt;
   if (!extent->isFloat && extent->integer >= 0) return extent->integer;
   context_.error("invalid-type", strFormat("`{}` is not an extent", node.text().substr(0, 40)), node.range(),
-                 "an extent is a whole number from 0 up, a name, or `?` if it is unknown");
+                 kWhatAnExtentIs);
   return std::nullopt;
+}
+
+std::optional<int64_t> TypeReader::readFormula(SyntaxNode node) {
+  const auto rangeOf = [&](std::string_view part) {
+    const auto begin = static_cast<uint32_t>(node.range().begin + (part.data() - node.text().data()));
+    return SourceRange{begin, static_cast<uint32_t>(begin + part.size())};
+  };
+  try {
+    const auto readWord = [&](std::string_view word) { return readExtentWord(word, rangeOf(word)); };
+    const Extent extent = parseExtent(node.text(), readWord);
+    if (extent.isUnknown() && node.text().find('?') == std::string_view::npos) {
+      context_.error(
+          "limit-exceeded",
+          strFormat("this extent is past the limit of {} names and numbers, or of 2^56", Extent::kMaxLeaves),
+          node.range());
+      return std::nullopt;
+    }
+    if (extent.range().high >= 0) return extent.dim();
+    context_.error("invalid-type", strFormat("the extent `{}` is negative", extent), node.range(),
+                   kWhatAnExtentIs);
+  } catch (const ExtentSyntaxError& error) {
+    context_.error("invalid-type", error.message, rangeOf(error.place), kWhatAnExtentIs);
+  }
+  return std::nullopt;
+}
+
+/// A word such as `batch-size` is one name, unless each of its parts is a name already.
+Extent TypeReader::readExtentWord(std::string_view word, SourceRange range) {
+  ++extentUseCount_;
+  if (word.find_first_of("-/") != std::string_view::npos && !extents_.contains(word)) {
+    bool joinsNames = true;
+    for (size_t begin = 0, end = 0; begin < word.size(); begin = end + 1) {
+      end = std::min(word.find_first_of("-/", begin), word.size());
+      joinsNames &= extents_.contains(word.substr(begin, end - begin));
+    }
+    if (joinsNames) return Extent::unknown();
+  }
+  const auto [entry, isNew] = extents_.try_emplace(word);
+  if (!isNew) {
+    context_.use(entry->second, range);
+  } else {
+    entry->second = extentScope_.known() ? context_.define({NameKind::Extent, range, range, extentScope_})
+                                         : NameIndex::kNoDefinition;
+  }
+  return Extent::named(word);
+}
+
+void TypeReader::beginDefinition(SourceRange range) {
+  extents_.clear();
+  extentScope_ = range;
 }
 
 Type CommentTypes::read(std::string_view text) const {

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/ir/extent.h"
 #include "core/text/read/read_context.h"
 
 namespace baton {
@@ -20,6 +21,9 @@ class TypeReader {
   /// No type for an absent node or a lone `_`.
   Type readAnnotation(SyntaxNode node);
 
+  /// Starts a definition. Within one, an extent's name is the same name wherever it is written.
+  /// Without a range, those names stay out of the name index.
+  void beginDefinition(SourceRange range);
   /// Brings the parameters in `generics`, which may be absent, into scope until `popParameters`.
   std::vector<Symbol> pushParameters(SyntaxNode generics, SourceRange scope);
   void popParameters(size_t count) { parameters_.resize(parameters_.size() - count); }
@@ -43,12 +47,18 @@ class TypeReader {
   Type readTensor(SyntaxNode node);
   Type readFunction(SyntaxNode node);
   std::optional<int64_t> readDim(SyntaxNode node);
+  std::optional<int64_t> readFormula(SyntaxNode node);
+  Extent readExtentWord(std::string_view word, SourceRange range);
   std::vector<std::string> visibleNames() const;
 
   ReadContext& context_;
   bool lenient_;
   std::vector<Parameter> parameters_;
   std::unordered_map<std::string_view, Type> tensors_;
+  /// The positions in the name index of the current definition's extents.
+  std::unordered_map<std::string_view, uint32_t> extents_;
+  SourceRange extentScope_;
+  size_t extentUseCount_ = 0;
 };
 
 /// Reads the types in comments on demand, each spelling once. Safe to use from several threads.

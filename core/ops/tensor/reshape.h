@@ -1,0 +1,12 @@
+// What passes need to know of `dyn.reshape`.
+#pragma once
+
+#include "core/loop/scalar.h"
+
+namespace baton::ops {
+
+/// Whether each entry of a followed `newshape` is a constant other than 0 or is made of sizes that the
+/// program named. Such a size is an extent even where it is 0, and never the code that copies an axis.
+bool statesEveryExtent(const loop::Index& newShape);
+
+}  // namespace baton::ops
