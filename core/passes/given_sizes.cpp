@@ -57,12 +57,15 @@ Module withGivenSizes(Module module, Symbol function, const GivenSizes& sizes) {
   PointerMap<Type> givenTypes;
   std::vector<ExtentMatch> matches;
   for (const auto& [name, shape] : sizes) {
-    if (const Var* param = findParameter(*original, name)) {
+    // A cache and its length often share a name, and one number then means the length.
+    const bool isExtent = names.contains(Extent::named(name));
+    const Var* param = isExtent && shape.size() == 1 ? nullptr : findParameter(*original, name);
+    if (param) {
       const Type given = givenTypes[param] = givenType(*param, shape);
       for (int axis = 0; axis < given.rank(); ++axis) {
         if (shape[axis] != kAnyDim) matches.push_back({extentAt(param->type(), axis), shape[axis]});
       }
-    } else if (!names.contains(Extent::named(name))) {
+    } else if (!isExtent) {
       throw Error("--shape: `@{}` has no parameter `%{}` and no extent `{}`", function, name, name);
     } else if (shape.size() != 1 || shape[0] == kAnyDim) {
       throw Error("--shape: the extent `{}` takes one number", name);

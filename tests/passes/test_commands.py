@@ -216,3 +216,11 @@ def test_stats_for_given_sizes(baton):
         assert (report["multiply_adds"], report["exact"]) == (320, True)
     assert "cannot be both 8 and 9" in baton("stats", "-", "--shape", "x=2,5,9", input=OPEN, expect=2).stderr
     assert "no extent `width`" in baton("stats", "-", "--shape", "width=2", input=OPEN, expect=2).stderr
+
+
+def test_one_number_is_for_the_extent_that_shares_a_parameter_s_name(baton):
+    text = "def @main(%past: Tensor[(past, 4), float32]) { exp(%past) }"
+    report = json.loads(
+        baton("stats", "-", "--output-format", "json", "--shape", "past=3", input=text).stdout
+    )
+    assert report["operations"] == 12
