@@ -10,6 +10,20 @@ void resultStretchedTo(OpContext& ctx, Index shape, const Blame& blame) {
   ctx.result({std::move(shape), data.dtype});
 }
 
+void relateBroadcast(OpContext& ctx) {
+  const Index own = ctx.tensor(0).shape;
+  const std::vector<int64_t> extents = ctx.integers("shape");
+  Index shape;
+  for (const int64_t extent : extents) {
+    const size_t fromEnd = extents.size() - shape.size();
+    const bool isKept = extent == -1 && fromEnd <= own.size();
+    ctx.require(isKept || extent >= 0, Fault::InvalidAttribute, onAttr("shape"),
+                "`shape` has the negative extent {}", extent);
+    shape.push_back(isKept ? own[own.size() - fromEnd] : extent);
+  }
+  resultStretchedTo(ctx, std::move(shape), onAttr("shape"));
+}
+
 void relateBroadcastLike(OpContext& ctx) {
   ctx.requireSameDtype(1, 0);
   resultStretchedTo(ctx, ctx.tensor(1).shape, onArg(1));
@@ -129,10 +143,12 @@ void addBroadcasts(OperatorSet& operators) {
       .doc = "Stretches a tensor to a shape, as NumPy's broadcasting does.",
       .args = {kAnyTensor},
       .attrsClass = "relay.attrs.InitOpAttrs",
-      .attrs = {{"shape", AttrKind::Ints, kRequired, "The extents of the result."}, unusedDtype},
+      .attrs = {{"shape", AttrKind::Ints, kRequired,
+                 "The extents of the result. -1 keeps that of `data`, which TVM does not read."},
+                unusedDtype},
       .fusion = Fusion::Broadcast,
       .role = FusionRole::Rearrangement,
-      .relate = [](OpContext& ctx) { resultStretchedTo(ctx, shapeAttr(ctx, "shape"), onAttr("shape")); },
+      .relate = relateBroadcast,
       .lower = lowerBroadcast,
   });
   operators.add({

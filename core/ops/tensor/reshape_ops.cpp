@@ -8,9 +8,6 @@
 namespace baton::ops {
 namespace {
 
-/// What the entries of `newshape` below 1 stand for.
-enum Code : int64_t { kCopy = 0, kInfer = -1, kCopyRest = -2, kMerge = -3, kSplit = -4 };
-
 /// Works out the shape that a `newshape` attribute describes.
 class ShapeRecipe {
  public:

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/analysis/casts.h"
+#include "core/passes/rewrite/open_shapes.h"
 #include "core/passes/transforms.h"
 #include "core/passes/transforms/rules.h"
 
@@ -14,8 +15,19 @@ Expr dataIfSameType(const Call& call) {
   return call.type() == call.arg(0)->type() && call.type().isStatic() ? call.arg(0) : Expr();
 }
 
+Expr simplifyOpenView(const Call& call) {
+  const Call* inner = asPlainCall(call.arg(0));
+  // A view whose size is not proved has that to check at run time.
+  if (inner && inner->op->view && haveEqualSizes(inner->type(), inner->arg(0)->type())) {
+    if (Expr merged = reshapeByCodes(inner->arg(0), call.type())) return merged;
+  }
+  const Expr direct = reshapeByCodes(call.arg(0), call.type());
+  return call.args().size() > 1 || direct == call.arg(0) ? direct : Expr();
+}
+
 Expr simplifyView(const Call& call) {
-  if (!isStaticTensor(&call) || !isStaticTensor(call.arg(0))) return {};
+  if (!call.type().isTensor() || !call.arg(0)->type().isTensor()) return {};
+  if (!isStaticTensor(&call) || !isStaticTensor(call.arg(0))) return simplifyOpenView(call);
   const Call* inner = asPlainCall(call.arg(0));
   if (inner && inner->op->view && isStaticTensor(inner->arg(0)))
     return makeReshape(inner->arg(0), call.type().shape());
@@ -28,9 +40,12 @@ Expr simplifyTranspose(const Call& call) {
     return makeTranspose(inner->arg(0), mergedAxes(call, *inner));
   if (std::is_sorted(axes.begin(), axes.end())) return call.arg(0);
   std::erase_if(axes, [&](int64_t axis) { return call.arg(0)->type().shape()[axis] == 1; });
-  const bool movesNothing = call.type().isStatic() && std::is_sorted(axes.begin(), axes.end());
-  return movesNothing ? makeReshape(call.arg(0), call.type().shape()) : Expr();
+  if (!std::is_sorted(axes.begin(), axes.end())) return {};
+  return call.type().isStatic() ? makeReshape(call.arg(0), call.type().shape())
+                                : reshapeByCodes(call.arg(0), call.type());
 }
+
+Expr simplifyDynamicBroadcast(const Call& call) { return broadcastByFixedExtents(call.arg(0), call.type()); }
 
 Expr simplifyLayoutTransform(const Call& call) {
   if (call.read().text("src_layout") == call.read().text("dst_layout")) return call.arg(0);
@@ -192,6 +207,7 @@ Pass simplifyExpr() {
           onCalls({"cast", "cast_like"}, simplifyCast),
           onCalls({"broadcast_to", "broadcast_to_like", "tile", "repeat", "copy"}, dataIfSameType),
           onCalls({"zeros_like", "ones_like", "full_like", "broadcast_to_like"}, concreteLike),
+          onCalls({"dyn.broadcast_to"}, simplifyDynamicBroadcast),
           onCalls({"strided_slice"}, dropWholeSlice),
           onCalls({"nn.pad"}, dropEmptyPad),
           onCalls({"concatenate"}, dropSingleConcatenate),
