@@ -35,6 +35,7 @@ class TypingContext final : public OpContext {
     }
     return std::move(outcome_);
   }
+  std::vector<Scalar> takeRequirements() { return std::move(requirements_); }
   bool lookedAtConstants() const { return lookedAtConstants_; }
   bool lookedAtValues() const { return lookedAtValues_; }
 
@@ -119,6 +120,7 @@ class TypingContext final : public OpContext {
     // Relations index by what the other kinds of requirement guard, so those always stop them.
     if (lenient_ && fault == Fault::ShapeMismatch) return Verdict::Passes;
     const bool fails = finder_.decide(condition, Sizes::Positive) == false || !canAssume(condition);
+    if (!fails) requirements_.push_back(condition);
     return fails ? Verdict::Fails : Verdict::Passes;
   }
 
@@ -179,6 +181,7 @@ class TypingContext final : public OpContext {
   bool lookedAtValues_ = false;
   loop::ExtentFinder finder_;
   ExtentAssumptions assumed_;
+  std::vector<Scalar> requirements_;
   /// The number of each `?`, by argument, field and axis.
   std::map<std::tuple<int, size_t, int>, int64_t> unknowns_;
   int64_t dataDependentCount_ = 0;
@@ -226,6 +229,12 @@ RelationOutcome runRelation(const RelationQuery& query) {
 Type rememberedResult(const RelationQuery& query) {
   const Type* known = resultsByTypes().find({query.op, query.attrs, query.args});
   return known ? *known : Type();
+}
+
+std::vector<Scalar> requirementsOf(const RelationQuery& query) {
+  TypingContext context(query, false);
+  context.run();
+  return context.takeRequirements();
 }
 
 Type resultOf(const RelationQuery& query, bool lenient) {

@@ -44,6 +44,9 @@ RelationOutcome runRelation(const RelationQuery& query);
 /// looked at nothing else; or none.
 Type rememberedResult(const RelationQuery& query);
 
+/// The conditions on open extents that the relation leaves for a run to check.
+std::vector<Scalar> requirementsOf(const RelationQuery& query);
+
 /// Only the result, if there is one, with `?` for what depends on data. Nothing is remembered. A lenient run
 /// passes over requirements on extents that do not hold.
 Type resultOf(const RelationQuery& query, bool lenient = false);

@@ -15,11 +15,23 @@ namespace {
 using onnx::Defaults;
 using onnx::Refusal;
 
+/// Converts the graph once just to see which axes of the inputs its nodes need to agree.
+onnx::Ties findTies(const onnx::Model& model, const onnx::Inputs& inputs) {
+  onnx::ProgramBuilder trial(inputs.statements());
+  try {
+    if (inputs.mayHaveTies()) convertGraph(trial, model, inputs.declare(trial));
+    return trial.ties();
+  } catch (const Refusal&) {
+    // Some graphs have a rank only because their names agree, as when an `If` compares two extents.
+    return inputs.tiesByName();
+  }
+}
+
 ImportedModel convertModel(const onnx::Model& model, const Defaults& defaults, const ImportOptions& options) {
   try {
-    onnx::ProgramBuilder builder;
-    const onnx::Values outputs =
-        convertGraph(builder, model, declareInputs(builder, model.graph, defaults, options));
+    onnx::Inputs inputs(model.graph, defaults, options);
+    onnx::ProgramBuilder builder(inputs.nameAxes(findTies(model, inputs)));
+    const onnx::Values outputs = convertGraph(builder, model, inputs.declare(builder));
     if (outputs.empty()) throw Refusal("the model has no outputs");
     auto [module, weights] = builder.finish(outputs.size() == 1 ? outputs[0] : builder.tuple(outputs));
     return {formatText(printModule(module)), std::move(weights), model.files};

@@ -3,27 +3,21 @@
 #include <algorithm>
 #include <set>
 
-#include "core/ir/extent.h"
-#include "core/syntax/lexical.h"
 #include "core/types/limits.h"
 
 namespace baton::onnx {
 namespace {
 
-/// Works out the shapes of the inputs from the model and the options.
-class InputShapes {
+/// The extents that the model and the options fix.
+class FixedSizes {
  public:
-  InputShapes(ProgramBuilder& builder, const std::vector<Port>& inputs, const ImportOptions& options)
-      : builder_(builder), options_(options) {
+  FixedSizes(const std::vector<Port>& inputs, const DimensionNames& dimensions, const ImportOptions& options)
+      : dimensions_(dimensions), options_(options) {
     std::vector<std::string> names;
-    for (const Port& input : inputs) {
-      names.push_back(input.name);
-      if (options.shapes.contains(input.name)) fixNamedExtents(input, options.shapes.at(input.name));
-    }
+    for (const Port& input : inputs) names.push_back(input.name);
     const size_t inputCount = names.size();
     for (const Port& input : inputs) {
       for (const Port::Extent& extent : input.shape.value_or(std::vector<Port::Extent>())) {
-        ++uses_[extent.name];
         if (!extent.name.empty() && !std::count(names.begin(), names.end(), extent.name))
           names.push_back(extent.name);
       }
@@ -34,76 +28,59 @@ class InputShapes {
         throw Error("the model has no input or dimension `{}`; it has {}", name, join(names));
       if (position < inputCount) continue;
       if (shape.size() != 1) throw Error("`{}` is a dimension, so it takes one number", name);
-      fix(name, shape[0]);
+      if (shape[0] >= 0) givenByName_[name] = shape[0];
+    }
+    for (const Port& input : inputs) {
+      if (options.shapes.contains(input.name)) noteGivenShape(input, options.shapes.at(input.name));
     }
   }
 
-  Index of(const Port& input) {
+  /// The input's shape, with `?` for what stays open.
+  Shape of(const Port& input) const {
     const auto given = options_.shapes.find(input.name);
     const bool isGiven = given != options_.shapes.end();
     if (!input.shape && !isGiven) {
       throw Refusal("the input `{0}` has no shape; give one with `--shape {0}=1,3,224,224`", input.name);
     }
-    Index shape;
-    for (size_t axis = 0; axis < (isGiven ? given->second.size() : input.shape->size()); ++axis) {
-      const Port::Extent extent = input.shape ? input.shape->at(axis) : Port::Extent();
-      shape.push_back(isGiven && given->second[axis] >= 0 ? given->second[axis] : of(extent));
+    Shape shape = isGiven ? given->second : Shape(input.shape->size(), kAnyDim);
+    for (size_t axis = 0; input.shape && axis < shape.size(); ++axis) {
+      const Port::Extent& extent = input.shape->at(axis);
+      if (shape[axis] < 0) shape[axis] = extent.size >= 0 ? extent.size : ofDimension(extent.name);
     }
     return shape;
   }
 
-  /// The importer relies on extents of one name being equal, so where a name recurs, the signature keeps it
-  /// and every run checks it.
-  Type declared(const Port& input, const TensorInfo& info) {
-    Shape shape = typeOf({info}).shape();
-    for (size_t axis = 0; input.shape && axis < shape.size(); ++axis) {
-      const Port::Extent& extent = input.shape->at(axis);
-      if (shape[axis] >= 0 || !isNamed(extent) || uses_[extent.name] < 2) continue;
-      const bool isWord = isIdentifier(extent.name) && extent.name.find('.') == std::string::npos;
-      const auto position = std::distance(uses_.begin(), uses_.find(extent.name));
-      shape[axis] = Extent::named(isWord ? extent.name : strFormat("extent_{}", position)).dim();
-    }
-    return Type::tensor(std::move(shape), info.dtype);
+  /// `?` unless the options fix it, by its name or by the shapes of inputs that agree on it.
+  int64_t ofDimension(const std::string& name) const {
+    if (givenByName_.contains(name)) return givenByName_.at(name);
+    const auto sizes = givenInShapes_.find(name);
+    return sizes != givenInShapes_.end() && sizes->second.size() == 1 ? *sizes->second.begin() : kAnyDim;
   }
 
  private:
-  /// Some exporters write these for every extent that they do not know, so they tie nothing together.
-  static bool isNamed(const Port::Extent& extent) {
-    return extent.size < 0 && !extent.name.empty() && extent.name != "?" && extent.name != "None";
-  }
-
-  Scalar of(const Port::Extent& extent) {
-    if (extent.size >= 0) return extent.size;
-    if (!isNamed(extent)) return builder_.newExtent();
-    if (!named_.contains(extent.name)) named_[extent.name] = builder_.newExtent();
-    return named_[extent.name];
-  }
-
-  void fix(const std::string& name, int64_t size) {
-    if (size < 0) return;
-    const Scalar& earlier = named_.try_emplace(name, size).first->second;
-    if (!earlier.is(size)) throw Error("the dimension `{}` is given as both {} and {}", name, earlier, size);
-  }
-
-  void fixNamedExtents(const Port& input, const Shape& shape) {
+  void noteGivenShape(const Port& input, const Shape& shape) {
     if (!input.shape) return;
     if (input.shape->size() != shape.size()) {
       throw Error("the input `{}` has rank {}, but is given the shape {}", input.name, input.shape->size(),
                   shapeText(shape));
     }
     for (size_t axis = 0; axis < shape.size(); ++axis) {
-      const Port::Extent& extent = input.shape->at(axis);
-      if (isNamed(extent)) fix(extent.name, shape[axis]);
-      if (extent.size < 0 || shape[axis] < 0 || extent.size == shape[axis]) continue;
-      throw Error("the model fixes axis {} of `{}` at {}, so it cannot be {}", axis, input.name, extent.size,
-                  shape[axis]);
+      const auto& [size, name] = input.shape->at(axis);
+      if (shape[axis] < 0 || size == shape[axis]) continue;
+      if (size >= 0) {
+        throw Error("the model fixes axis {} of `{}` at {}, so it cannot be {}", axis, input.name, size,
+                    shape[axis]);
+      }
+      if (givenByName_.contains(name) && givenByName_[name] != shape[axis])
+        throw Error("the dimension `{}` is given as both {} and {}", name, givenByName_[name], shape[axis]);
+      if (!dimensions_.isPlaceholder(name)) givenInShapes_[name].insert(shape[axis]);
     }
   }
 
-  ProgramBuilder& builder_;
+  const DimensionNames& dimensions_;
   const ImportOptions& options_;
-  std::map<std::string, Scalar> named_;
-  std::map<std::string, int> uses_;
+  std::map<std::string, int64_t> givenByName_;
+  std::map<std::string, std::set<int64_t>> givenInShapes_;
 };
 
 /// The port, with the shape of its default where it states none that the default fits.
@@ -117,6 +94,26 @@ Port fittedTo(Port port, const Tensor& contents) {
   port.shape.emplace();
   for (const int64_t size : shape) port.shape->push_back({size});
   return port;
+}
+
+std::vector<Port> parametersOf(const Graph& graph, const Defaults& defaults) {
+  std::set<std::string_view> stored;
+  for (const StoredTensor& initializer : graph.initializers) stored.insert(initializer.name);
+  std::vector<Port> ports;
+  std::copy_if(graph.inputs.begin(), graph.inputs.end(), std::back_inserter(ports),
+               [&](const Port& port) { return !stored.contains(port.name); });
+  for (const Port& port : graph.inputs) {
+    if (defaults.contains(port.name)) ports.push_back(fittedTo(port, defaults.at(port.name)));
+  }
+  return ports;
+}
+
+void requireSupportedType(const Port& port) {
+  if (!port.isTensor) throw Refusal("the input `{}` is not a tensor, which is not supported", port.name);
+  if (port.type.dtype.isVoid() || port.type.packedBits != 0) {
+    throw Refusal("the input `{}` has the element type `{}`, which is not supported", port.name,
+                  port.type.name);
+  }
 }
 
 }  // namespace
@@ -143,31 +140,70 @@ Defaults defaultsOf(const Model& model) {
   return defaults;
 }
 
-std::map<std::string, Value> declareInputs(ProgramBuilder& builder, const Graph& graph,
-                                           const Defaults& defaults, const ImportOptions& options) {
-  std::set<std::string_view> stored;
-  for (const StoredTensor& initializer : graph.initializers) stored.insert(initializer.name);
-  std::vector<Port> ports;
-  std::copy_if(graph.inputs.begin(), graph.inputs.end(), std::back_inserter(ports),
-               [&](const Port& port) { return !stored.contains(port.name); });
-  for (const Port& port : graph.inputs) {
-    if (!defaults.contains(port.name)) continue;
-    ports.push_back(fittedTo(port, defaults.at(port.name)));
-    builder.setDefault(port.name, defaults.at(port.name));
-  }
-  InputShapes shapes(builder, ports, options);
-  std::map<std::string, Value> inputs;
-  for (const Port& port : ports) {
-    if (!port.isTensor) throw Refusal("the input `{}` is not a tensor, which is not supported", port.name);
-    if (port.type.dtype.isVoid() || port.type.packedBits != 0) {
-      throw Refusal("the input `{}` has the element type `{}`, which is not supported", port.name,
-                    port.type.name);
-    }
-    const TensorInfo info{shapes.of(port), port.type.dtype};
-    if (const std::optional<std::string> excess = shapePastLimit(typeOf({info}).shape())) {
+Inputs::Inputs(const Graph& graph, const Defaults& defaults, const ImportOptions& options)
+    : defaults_(defaults), ports_(parametersOf(graph, defaults)), dimensions_(ports_) {
+  const FixedSizes fixed(ports_, dimensions_, options);
+  const auto fixedOrOpen = [&](Extent dimension) {
+    const int64_t size = fixed.ofDimension(dimension.name().str());
+    return size >= 0 ? Extent(size) : dimension;
+  };
+  for (const Port& port : ports_) {
+    requireSupportedType(port);
+    Shape& shape = shapes_.emplace_back(fixed.of(port));
+    if (const std::optional<std::string> excess = shapePastLimit(shape))
       throw Refusal("the input `{}`: {}", port.name, *excess);
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] >= 0) continue;
+      Ties::Statement statement = dimensions_.statementOf(port.shape ? port.shape->at(axis).name : "");
+      if (!statement.isPlaceholder) statement.extent = substitute(statement.extent, fixedOrOpen);
+      shape[axis] = Extent::named(strFormat("axis{}", openAxes_.size())).dim();
+      openAxes_.push_back({shapes_.size() - 1, axis, statement});
     }
-    inputs[port.name] = builder.input(port.name, info, shapes.declared(port, info));
+  }
+}
+
+bool Inputs::mayHaveTies() const {
+  ExtentSet stated;
+  return std::ranges::any_of(openAxes_, [&](const OpenAxis& open) {
+    return !stated.insert(open.statement.extent).second || !open.statement.extent.isName();
+  });
+}
+
+Ties Inputs::statements() const {
+  Ties ties;
+  for (const OpenAxis& open : openAxes_) ties.addAxis(extentOf(open), open.statement);
+  return ties;
+}
+
+Ties Inputs::tiesByName() const {
+  Ties ties = statements();
+  std::unordered_map<Extent, Extent> firstAxes;
+  for (const OpenAxis& open : openAxes_) {
+    const Extent first = firstAxes.try_emplace(open.statement.extent, extentOf(open)).first->second;
+    ties.demand(first, extentOf(open), Ties::Stretching::Allowed);
+  }
+  return ties;
+}
+
+Ties Inputs::nameAxes(const Ties& ties) {
+  std::unordered_map<Extent, Extent> names;
+  for (const OpenAxis& open : openAxes_) {
+    if (ties.settled(extentOf(open)) == extentOf(open))
+      names[extentOf(open)] = dimensions_.newName(ports_[open.input], open.axis);
+  }
+  const auto renamed = [&](Extent axis) {
+    return substitute(ties.settled(axis), [&](Extent untied) { return names.at(untied); });
+  };
+  for (const OpenAxis& open : openAxes_) shapes_[open.input][open.axis] = renamed(extentOf(open)).dim();
+  return ties.withinBranches(renamed);
+}
+
+std::map<std::string, Value> Inputs::declare(ProgramBuilder& builder) const {
+  std::map<std::string, Value> inputs;
+  for (size_t i = 0; i < ports_.size(); ++i) {
+    const Port& port = ports_[i];
+    inputs[port.name] = builder.input(port.name, Type::tensor(shapes_[i], port.type.dtype));
+    if (defaults_.contains(port.name)) builder.setDefault(port.name, defaults_.at(port.name));
   }
   return inputs;
 }

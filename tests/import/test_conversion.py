@@ -96,9 +96,9 @@ def test_shape_arithmetic_folds_beside_open_extents(baton):
         w=floats(8, 8),
     )
     text = check_against_runtime(baton, model, {"x": floats(2, 5, 8)}, {"x": floats(1, 1, 8)})
-    assert "-> Tensor[(?, ?, 8), float32]" in text
-    assert "shape_of" not in text
-    assert "dyn." not in text
+    assert "-> Tensor[(batch, time, 8), float32]" in text
+    assert 'let %"(batch, time, 2, 4)" = stack(' in text
+    assert "dyn." not in baton("compile", "model.relay", "--emit", "relay").stdout
 
 
 def test_extents_that_only_the_run_knows(baton):

@@ -32,10 +32,10 @@ def relocate_data(baton, location):
 @pytest.mark.parametrize(
     ("options", "result"),
     [
-        ([], "(?, ?)"),
-        (["--shape", "batch=4"], "(4, ?)"),
+        ([], "(batch, n)"),
+        (["--shape", "batch=4"], "(4, n)"),
         (["--shape", "x=2,5"], "(2, 5)"),
-        (["--shape=x=?,5"], "(?, 5)"),
+        (["--shape=x=?,5"], "(batch, 5)"),
     ],
 )
 def test_shape_fixes_extents(baton, options, result):
@@ -49,7 +49,7 @@ def test_shape_fixes_extents(baton, options, result):
         (["size=4"], "no input or dimension `size`; it has x, y, batch, n"),
         (["x=4"], "has rank 2"),
         (["y=4,2"], "fixes axis 1 of `y` at 1"),
-        (["x=2,2", "y=3,1"], "`batch` is given as both 2 and 3"),
+        (["batch=2", "y=3,1"], "`batch` is given as both 2 and 3"),
         (["x=two"], "is no shape"),
     ],
 )

@@ -27,13 +27,27 @@ Expr withType(const Expr& expr, Type type) {
 void requireAlike(Value a, Value b, std::string_view what) {
   if (a.dtype() == b.dtype() && a.rank() == b.rank()) return;
   throw Refusal("{} {} and {}, which have no common type; fixing the inputs' shapes may help", what,
-                a.data().facts.info, b.data().facts.info);
+                a.data().info, b.data().info);
 }
 
-/// The same tensor, with a type that agrees with any extents.
-Expr withOpenType(Value x) {
-  const Expr tensor = x.builder().expr(x), shape = makeCall("shape_of", {tensor}, {{"dtype", kInt64}});
-  return typed(makeCall("dyn.reshape", {tensor, shape}, {{"allowzero", true}}));
+/// The shape with `?` wherever the other has another extent.
+Index commonShape(Index shape, const Index& other) {
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (!same(shape[axis], other[axis])) shape[axis] = Scalar::unknown();
+  }
+  return shape;
+}
+
+/// Relay's branches may differ in an extent unless both give a number.
+bool differInFixedExtent(Value a, Value b) {
+  const auto mayJoin = [](const Scalar& x, const Scalar& y) { return !(x != y).is(1); };
+  return !std::ranges::equal(a.shape(), b.shape(), mayJoin);
+}
+
+Type tupleTypeOf(const std::vector<TensorInfo>& fields) {
+  std::vector<Type> types;
+  for (const TensorInfo& field : fields) types.push_back(typeOf(field));
+  return Type::tuple(std::move(types));
 }
 
 /// The tuple that the values are the fields of, if there is one, so that a call stays a tail call.
@@ -56,7 +70,7 @@ class LoopFunction {
  public:
   LoopFunction(ProgramBuilder& builder, const Loop& loop, FunctionRef<Round(Value, const Values&)> body)
       : builder_(builder), loop_(loop), start_(builder.stamp()), name_(builder.newGlobalName()) {
-    for (const Value value : loop.state) facts_.fields.push_back({{value.shape(), value.dtype()}});
+    for (const Value value : loop.state) results_.push_back({value.shape(), value.dtype()});
     do {
       declareParams();
       round_ = body(first_, state_);
@@ -75,31 +89,31 @@ class LoopFunction {
     Exprs results;
     for (const Value value : round_.collected.empty() ? stepThenRecur() : halve())
       results.push_back(builder_.expr(value));
-    builder_.define(name_, params_, captured_, packed(results), typeOf(facts_));
+    builder_.define(name_, params_, captured_, packed(results), tupleTypeOf(results_));
 
     const Value count = builder_.scalar(loop_.count), any = less(0, count);
     Values outputs = branch(
         alwaysHolds(loop_.proceeds) ? any : both(any, truthOf(loop_.proceeds)),
         [&] { return invoke(builder_.scalar(0), count, loop_.state); }, [&] { return noRounds(); });
     if (mayStop_) outputs.erase(outputs.begin() + state_.size());
-    for (size_t i = state_.size(); i < outputs.size() && !mayStop_; ++i) {
-      outputs[i] = withLength(outputs[i], max(loop_.count, 0));
-    }
+    // Inference cannot count the rounds.
+    const Extent length = extentOf(max(loop_.count, 0));
+    for (size_t i = state_.size(); i < outputs.size() && !mayStop_ && !length.isUnknown(); ++i)
+      outputs[i] = builder_.declared(outputs[i], withEntry(outputs[i].shape(), 0, loop::scalarOf(length)));
     return outputs;
   }
 
  private:
-  Value param(const char* name, const Facts& facts) {
-    params_.push_back(typedVar(name, typeOf(facts)));
-    return builder_.adopt(params_.back(), facts);
+  Value param(const char* name, const TensorInfo& info) {
+    return builder_.adopt(params_.emplace_back(variable(name, withFreshNames(typeOf(info)))));
   }
 
   void declareParams() {
     params_.clear();
     state_.clear();
-    first_ = param("round", {{{}, kInt64}});
-    count_ = param("count", {{{}, kInt64}});
-    for (const Facts& field : facts_.fields) state_.push_back(param("state", field));
+    first_ = param("round", {{}, kInt64});
+    count_ = param("count", {{}, kInt64});
+    for (const TensorInfo& info : results_) state_.push_back(param("state", info));
   }
 
   bool opensStateExtents() {
@@ -107,7 +121,7 @@ class LoopFunction {
     for (size_t i = 0; i < state_.size(); ++i) {
       requireAlike(state_[i], round_.state[i], "a value changes between");
       for (int axis = 0; axis < state_[i].rank(); ++axis) {
-        Scalar& extent = facts_.fields[i].info.shape[axis];
+        Scalar& extent = results_[i].shape[axis];
         if (extent.isUnknown() || same(extent, round_.state[i].dim(axis))) continue;
         extent = Scalar::unknown();
         opened = true;
@@ -117,12 +131,12 @@ class LoopFunction {
   }
 
   void describeResults() {
-    if (mayStop_) facts_.fields.push_back({{{}, kBool}});
+    if (mayStop_) results_.push_back({{}, kBool});
     for (const Value value : round_.collected) {
       Index shape{Scalar::unknown()};
       for (const Scalar& extent : value.shape())
-        shape.push_back(builder_.predates(extent, start_) ? extent : Scalar::unknown());
-      facts_.fields.push_back({{shape, value.dtype()}});
+        shape.push_back(builder_.predates(extentOf(extent), start_) ? extent : Scalar::unknown());
+      results_.push_back({shape, value.dtype()});
     }
   }
 
@@ -136,7 +150,8 @@ class LoopFunction {
     Exprs args;
     for (const Value arg : joined({first, count}, state)) args.push_back(builder_.expr(arg));
     args.insert(args.end(), captured_.begin(), captured_.end());
-    return builder_.adopt(withType(makeApply(makeGlobal(name_), args), typeOf(facts_)), facts_).fields();
+    const Type type = withFreshNames(tupleTypeOf(results_));
+    return builder_.adopt(withType(makeApply(makeGlobal(name_), args), type)).fields();
   }
 
   Values stepThenRecur() {
@@ -163,17 +178,12 @@ class LoopFunction {
 
   Values noRounds() {
     Values results = joined(loop_.state, proceedsOf(builder_.scalar(false)));
-    for (size_t i = results.size(); i < facts_.fields.size(); ++i) {
-      TensorInfo info = facts_.fields[i].info;
+    for (size_t i = results.size(); i < results_.size(); ++i) {
+      TensorInfo info = results_[i];
       for (Scalar& extent : info.shape) extent = extent.isUnknown() ? 0 : extent;
       results.push_back(zeros(builder_, info.shape, info.dtype));
     }
     return results;
-  }
-
-  Value withLength(Value stacked, const Scalar& length) {
-    return builder_.adopt(builder_.expr(stacked),
-                          {{withEntry(stacked.shape(), 0, builder_.simplify(length)), stacked.dtype()}});
   }
 
   ProgramBuilder& builder_;
@@ -181,7 +191,7 @@ class LoopFunction {
   size_t start_;
   Symbol name_;
   /// The function's result: the state, whether to go on if the loop may stop, and what is collected.
-  Facts facts_{.isTuple = true};
+  std::vector<TensorInfo> results_;
   Exprs params_;
   Exprs captured_;
   Value first_;
@@ -200,26 +210,17 @@ Values branch(Value condition, FunctionRef<Values()> onTrue, FunctionRef<Values(
   ProgramBuilder& builder = condition.builder();
   const Values a = onTrue(), b = onFalse();
   if (a.size() != b.size()) throw Refusal("the branches give {} and {} values", a.size(), b.size());
-  Facts facts{.isTuple = true}, declared = facts;
+  std::vector<TensorInfo> results;
   Exprs ifTrue, ifFalse;
   for (size_t i = 0; i < a.size(); ++i) {
     requireAlike(a[i], b[i], "the branches give");
+    const Index shape = commonShape(a[i].shape(), b[i].shape());
+    results.push_back({shape, a[i].dtype()});
     ifTrue.push_back(builder.expr(a[i]));
-    ifFalse.push_back(builder.expr(b[i]));
-    Index shape = a[i].shape();
-    for (int axis = 0; axis < a[i].rank(); ++axis) {
-      if (!same(shape[axis], b[i].dim(axis))) shape[axis] = Scalar::unknown();
-    }
-    if (!same(a[i].shape(), b[i].shape())) ifFalse.back() = withOpenType(b[i]);
-    facts.fields.push_back({{shape, a[i].dtype()}});
-    for (int axis = 0; axis < a[i].rank(); ++axis) {
-      if (ifTrue.back()->type().shape()[axis] < 0 || ifFalse.back()->type().shape()[axis] < 0)
-        shape[axis] = Scalar::unknown();
-    }
-    declared.fields.push_back({{shape, a[i].dtype()}});
+    ifFalse.push_back(builder.expr(differInFixedExtent(a[i], b[i]) ? builder.declared(b[i], shape) : b[i]));
   }
   const Expr choice = makeIf(builder.expr(truth), packed(ifTrue), packed(ifFalse));
-  return builder.adopt(withType(choice, typeOf(declared)), facts).fields();
+  return builder.adopt(withType(choice, withFreshNames(tupleTypeOf(results)))).fields();
 }
 
 Value sliceFor(Value round, Value x, int64_t axis) {
@@ -229,7 +230,7 @@ Value sliceFor(Value round, Value x, int64_t axis) {
 
 Values repeatRounds(ProgramBuilder& builder, const Loop& loop,
                     FunctionRef<Round(Value, const Values&)> body) {
-  const int64_t count = builder.simplify(loop.count).known().value_or(0);
+  const int64_t count = simplified(loop.count).known().value_or(0);
   if (loop.proceeds || count < 1 || count > loop.unrollLimit) return LoopFunction(builder, loop, body).run();
   Values results = loop.state;
   std::vector<Values> columns;

@@ -32,10 +32,11 @@ std::string ProgramBuilder::uniqueName(const std::string& wanted) {
 void ProgramBuilder::name(Value value, const std::string& name) {
   Value::Data& data = value.data();
   if (!data.expr && data.name.empty()) data.name = plainName(name);
-  if (!data.expr || !stamps_.contains(data.expr.get()) || isAtom(*data.expr) ||
-      labels_.contains(data.expr.get()))
-    return;
-  labels_[data.expr.get()] = {data.expr, plainName(name), stamps_.get(data.expr.get())};
+  if (!data.expr || !stamps_.contains(data.expr.get()) || isAtom(*data.expr)) return;
+  Label& label = labels_[data.expr.get()];
+  // A declaration has only borrowed its name so far.
+  if (label.node && !label.annotation) return;
+  label = {data.expr, plainName(name), stamps_.get(data.expr.get()), label.annotation};
 }
 
 void ProgramBuilder::setLayer(const std::string& layer) { layer_ = plainName(layer); }
@@ -60,23 +61,24 @@ void ProgramBuilder::define(Symbol name, Exprs params, const Exprs& captured, co
   PointerMap<Expr> inner;
   for (const Expr& outer : captured) {
     const std::string label = outer->is<Var>() ? outer->as<Var>().name : labels_.get(outer.get()).name;
-    params.push_back(typedVar(label.empty() ? "outer" : label, outer->type()));
+    params.push_back(variable(label.empty() ? "outer" : label, outer->type()));
     inner[outer.get()] = params.back();
   }
   const auto step = [&](const Expr& before, const Expr& rebuilt) {
     if (const Expr* param = inner.find(before.get())) return *param;
     if (const Label label = labels_.get(before.get()); label.node)
-      labels_[rebuilt.get()] = {rebuilt, label.name, label.stamp};
+      labels_[rebuilt.get()] = {rebuilt, label.name, label.stamp, label.annotation};
     return rebuilt;
   };
   const Expr closed = rewrite(body, step, [&](const ExprNode& node) { return !inner.contains(&node); });
-  module_.define(name, makeFunction(std::move(params), withLets(closed), result));
+  module_.define(name, makeFunction(std::move(params), withLets(closed), written(result)));
 }
 
 /// Binds each named node by a `let` in the scope where it is evaluated, in the order of the model.
 Expr ProgramBuilder::withLets(const Expr& body) {
   const Scopes scopes(body);
   PointerMap<Expr> replacements, values;
+  std::vector<std::string> localNames;
   const auto current = [&](const ExprNode* node) {
     return replacements.contains(node) ? replacements.get(node) : Expr(node);
   };
@@ -103,9 +105,13 @@ Expr ProgramBuilder::withLets(const Expr& body) {
     }
     const Expr rebuilt = node->untypedCopy(std::move(children), {});
     const Label* label = labels_.find(node);
-    if (label) values[node] = rebuilt;
-    replacements[node] = label ? makeVar(uniqueName(label->name)) : rebuilt;
+    replacements[node] = rebuilt;
+    if (!label) continue;
+    values[node] = label->annotation ? rebuilt->children().front() : rebuilt;
+    replacements[node] = makeVar(localNames.emplace_back(uniqueName(label->name)), label->annotation);
   }
+  // Another function may use these names again, as it does those of sizes.
+  for (const std::string& name : localNames) takenNames_.erase(name);
   return closed(scopes.outermost());
 }
 
@@ -125,7 +131,7 @@ std::pair<Module, NamedTensors> ProgramBuilder::finish(Value result) {
   for (auto input = inputs_.rbegin(); input != inputs_.rend(); ++input) {
     if (!used.contains(input->get())) bound = makeLet(makeVar("_"), *input, bound);
   }
-  module_.define("main", makeFunction(std::move(params), bound, body->type()));
+  module_.define("main", makeFunction(std::move(params), bound, written(body->type())));
   const std::vector<Symbol> reached = CallGraph(module_).reachableFrom(std::vector<Symbol>{"main"});
   module_.removeGlobalsIf(
       [&](const GlobalDef& global) { return std::ranges::count(reached, global.name) == 0; });

@@ -34,7 +34,7 @@ Value remadeNarrow(Value x, DType dtype) {
     return {};
   }
   if (!std::all_of(args.begin(), args.end(), [](Value arg) { return static_cast<bool>(arg); })) return {};
-  return x.builder().call(made.op->name, args, made.attrs.without("out_dtype"), &x.shape());
+  return x.builder().call(made.op->name, args, made.attrs.without("out_dtype"));
 }
 
 }  // namespace
@@ -57,7 +57,7 @@ Value contraction(std::string_view name, Value data, Value weight, const Attrs& 
   const Value result = call(name, {data, weight}, attrs);
   const Call* product = result.data().expr ? asPlainCall(result.data().expr) : nullptr;
   const std::optional<passes::Dequantized> sums = product ? passes::integerProduct(*product) : std::nullopt;
-  return sums ? data.builder().adopt(typed(sums->asFloats()), result.data().facts) : result;
+  return sums ? data.builder().adopt(typed(sums->asFloats())) : result;
 }
 
 }  // namespace baton::onnx

@@ -3,201 +3,248 @@
 
 #include <algorithm>
 
-#include "core/loop/walk.h"
 #include "core/ops/registry.h"
 #include "core/passes/transforms/dequantized.h"
+#include "core/types/call_form.h"
+#include "core/types/extent_names.h"
 #include "core/types/infer.h"
+#include "core/types/relation.h"
+#include "core/types/symbolic_run.h"
 
 namespace baton::onnx {
 namespace {
 
 constexpr int64_t kMaxRunTimeNumbers = 4096;
 
-/// Whether the elements are known and worth spelling out: floats are only if they are constants.
-bool isKnown(const Facts& facts) {
-  if (facts.isTuple) return std::all_of(facts.fields.begin(), facts.fields.end(), isKnown);
-  const auto isPlain = [](const Scalar& element) {
-    return element.isConstant() || (!element.dtype().isFloat() && isSimple(element));
-  };
-  return facts.elements && std::all_of(facts.elements->begin(), facts.elements->end(), isPlain);
+/// Whether the elements are worth spelling out: floats are only if they are constants.
+bool arePlain(const Index& elements) {
+  return std::ranges::all_of(
+      elements, [](const Scalar& element) { return element.isConstant() || !element.dtype().isFloat(); });
+}
+
+bool isSmall(Type type) {
+  if (type.isTuple()) return std::ranges::all_of(type.parts(), isSmall);
+  const auto isShort = [](int64_t extent) { return extent <= kMaxFollowedElements; };
+  return type.isStatic() && std::ranges::all_of(type.shape(), isShort) &&
+         elementCount(type.shape()).value_or(INT64_MAX) <= kMaxFollowedElements;
+}
+
+/// Null unless every element is known.
+const FollowedValue* knownElements(Value value, std::deque<FollowedValue>& storage) {
+  if (!value.isTuple() && !value.data().elements) return nullptr;
+  FollowedValue& result = storage.emplace_back();
+  if (!value.isTuple()) result.elements = *value.data().elements;
+  for (const Value field : value.data().fields) result.fields.push_back(knownElements(field, storage));
+  return std::ranges::count(result.fields, nullptr) == 0 ? &result : nullptr;
+}
+
+/// The elements of each tensor of a call's result; none unless those of all its arguments tell them.
+std::vector<Index> foldedElements(const OpDef& op, const Values& args, const Attrs& attrs, Type result) {
+  if (!isSmall(result)) return {};
+  std::deque<FollowedValue> storage;
+  std::vector<Type> types;
+  std::vector<const FollowedValue*> values;
+  for (const Value arg : args) {
+    types.push_back(arg.type());
+    values.push_back(knownElements(arg, storage));
+    if (!values.back()) return {};
+  }
+  std::vector<Index> tensors = runSymbolically(op, attrs, types, values);
+  for (Index& elements : tensors) {
+    elements = simplified(std::move(elements));
+    if (!std::ranges::all_of(elements, isSimple)) return {};
+  }
+  return tensors;
+}
+
+Scalar withNamesSettled(const Scalar& number, const Ties& ties) {
+  if (!number.isSymbolic()) return number;
+  return loop::scalarOf(ties.withoutEmptyCases(ties.settled(extentOf(number))), number.dtype());
 }
 
 }  // namespace
 
-Type typeOf(const Facts& facts) {
-  std::vector<Type> fields;
-  for (const Facts& field : facts.fields) fields.push_back(typeOf(field));
-  if (facts.isTuple) return Type::tuple(std::move(fields));
-  Shape shape;
-  for (const Scalar& extent : facts.info.shape) shape.push_back(extent.known().value_or(kAnyDim));
-  return Type::tensor(std::move(shape), facts.info.dtype);
+Type withFreshNames(Type type) { return ExtentNames(nullptr).nameUnknowns(hideAnonymousNames(type)); }
+
+Type written(Type type) {
+  return hideNames(type, [](Extent name) { return name.hasFreshName(); });
 }
 
-Expr typedVar(std::string name, Type type) {
-  const Expr var = makeVar(std::move(name), type);
+Expr variable(std::string name, Type type) {
+  const Expr var = makeVar(std::move(name), written(type));
   var->setType(type);
   return var;
 }
 
-Value ProgramBuilder::add(Facts facts) {
-  return Value(&values_.emplace_back(Value::Data{.builder = this, .facts = std::move(facts)}));
+Value ProgramBuilder::add(Type type) {
+  Value::Data& data = values_.emplace_back(Value::Data{.builder = this, .type = type});
+  if (type.isTensor()) data.info = TensorInfo::of(type);
+  return Value(&data);
 }
 
-Value ProgramBuilder::input(const std::string& name, const TensorInfo& info, Type declared) {
+Value ProgramBuilder::input(const std::string& name, Type type) {
   if (!takenNames_.insert(name).second) throw Refusal("two inputs are named `{}`", name);
-  inputs_.push_back(makeVar(name, declared));
-  inputs_.back()->setType(typeOf({info}));
-  return adopt(inputs_.back(), {info});
-}
-
-Scalar ProgramBuilder::newExtent() {
-  const Scalar var = baton::newExtent(simplifier_);
-  sources_[var.node()] = {.var = var, .stamp = stamp()};
-  return var;
+  return adopt(inputs_.emplace_back(variable(name, type)));
 }
 
 Value ProgramBuilder::constant(Tensor contents, std::string name) {
-  Facts facts{{loop::toIndex(contents.shape()), contents.dtype()}};
-  if (contents.size() <= kMaxFollowedElements) facts.elements = elementsOf(contents);
-  const Value value = add(std::move(facts));
+  const Value value = add(Type::of(contents));
+  if (contents.size() <= kMaxFollowedElements) value.data().elements = elementsOf(contents);
   value.data().constant = std::move(contents);
   value.data().name = std::move(name);
   return value;
 }
 
-Value ProgramBuilder::known(const Facts& facts) {
-  Values fields;
-  for (const Facts& field : facts.fields) fields.push_back(known(field));
-  if (facts.isTuple) return tuple(fields);
-  const Value value = add(facts);
-  value.data().constant = tensorOf(facts);
+Value ProgramBuilder::known(Type type, Index elements) {
+  const Value value = add(type);
+  value.data().constant = tensorOf(type, elements);
+  value.data().elements = std::move(elements);
   return value;
 }
 
 Value ProgramBuilder::scalar(const Scalar& number) {
-  return known({{{}, number.dtype()}, Index{simplify(number)}});
+  return known(Type::scalar(number.dtype()), {simplified(number)});
 }
 
 Value ProgramBuilder::vector(const Index& numbers, DType dtype) {
   Index elements;
-  for (const Scalar& number : numbers) elements.push_back(simplify(cast(dtype, number)));
-  return known({{{numbers.size()}, dtype}, elements});
+  for (const Scalar& number : numbers) elements.push_back(simplified(cast(dtype, number)));
+  return known(Type::tensor({std::ssize(numbers)}, dtype), std::move(elements));
 }
 
 Value ProgramBuilder::tuple(const Values& fields) {
-  Facts facts{.isTuple = true};
-  for (const Value field : fields) facts.fields.push_back(field.data().facts);
-  const Value value = add(std::move(facts));
+  std::vector<Type> types;
+  for (const Value field : fields) types.push_back(field.type());
+  const Value value = add(Type::tuple(std::move(types)));
   value.data().fields = fields;
-  value.data().isWeight =
-      std::any_of(fields.begin(), fields.end(), [](Value field) { return field.data().isWeight; });
+  value.data().isWeight = std::ranges::any_of(fields, [](Value field) { return field.data().isWeight; });
+  value.data().readsInputs =
+      std::ranges::any_of(fields, [](Value field) { return field.data().readsInputs; });
   return value;
 }
 
-Value ProgramBuilder::call(std::string_view name, const Values& args, const Attrs& attrs,
-                           const Index* shape) {
+Type ProgramBuilder::resultOf(const OpDef& op, const Exprs& operands, const Attrs& attrs) {
+  if (const std::optional<FormFault> fault = checkCallForm(op, operands.size(), attrs))
+    throw Refusal("as `{}`, {}", op.name, fault->message);
+  std::vector<Type> types;
+  for (const Expr& operand : operands) types.push_back(operand->type());
+  ValueFollower follower;
+  const RelationQuery query{op, attrs, types, operands, &follower};
+  const RelationOutcome outcome = runRelation(query);
+  if (outcome.error) throw Refusal("as `{}`, {}", op.name, outcome.error->message);
+  BATON_CHECK(outcome.result, "the relation has all that it waits for");
+  if (ties_.hasAxes()) {
+    for (const Scalar& condition : requirementsOf(query)) ties_.demand(condition);
+  }
+  return withFreshNames(outcome.result);
+}
+
+Value ProgramBuilder::call(std::string_view name, const Values& args, const Attrs& attrs) {
   const OpDef& definition = op(name);
   // Elements are moved before they are widened, so that a product further on still finds its 16-bit floats.
   if (passes::onlyPicks(definition) && args[0].beforeWidening()) {
     Values narrowArgs = args;
     narrowArgs[0] = args[0].beforeWidening();
-    return widened(call(name, narrowArgs, attrs, shape));
+    return widened(call(name, narrowArgs, attrs));
   }
-  std::vector<Facts> given;
-  for (const Value arg : args) given.push_back(arg.data().facts);
-  Facts facts;
-  try {
-    facts = deduce(definition, given, attrs, simplifier_);
-  } catch (const RelationError& error) {
-    throw Refusal("as `{}`, {}", name, error.message);
-  }
-  if (shape) facts.info.shape = simplify(*shape);
-  const bool usesWeight =
-      std::any_of(args.begin(), args.end(), [](Value arg) { return arg.data().isWeight; });
-  if (isKnown(facts) && !usesWeight) return known(facts);
-
   Exprs operands;
   for (const Value arg : args) operands.push_back(expr(arg));
-  const Value value = adopt(typed(makeCall(definition, std::move(operands), attrs)), facts);
+  const Type type = resultOf(definition, operands, attrs);
+  std::vector<Index> elements = foldedElements(definition, args, attrs, type);
+  const bool usesWeight = std::ranges::any_of(args, [](Value arg) { return arg.data().isWeight; });
+  if (!elements.empty() && !usesWeight && std::ranges::all_of(elements, arePlain)) {
+    if (type.isTensor()) return known(type, std::move(elements[0]));
+    Values fields;
+    for (size_t i = 0; i < elements.size(); ++i)
+      fields.push_back(known(type.parts()[i], std::move(elements[i])));
+    return tuple(fields);
+  }
+
+  const Expr made = makeCall(definition, std::move(operands), attrs);
+  made->setType(type);
+  const Value value = adopt(made);
   Value::Data& data = value.data();
   data.op = &definition;
   data.args = args;
   data.attrs = attrs;
-  if (!facts.isTuple) data.constant = tensorOf(facts);
-  if (data.constant) {
-    data.facts.elements = facts.elements;
-    data.isWeight = true;
+  data.readsInputs = std::ranges::any_of(args, [](Value arg) { return arg.data().readsInputs; });
+  if (type.isTensor() && !elements.empty()) {
+    data.constant = tensorOf(type, elements[0]);
+    data.isWeight = data.constant.has_value();
+    data.elements = std::move(elements[0]);
   }
   return value;
 }
 
-Value ProgramBuilder::adopt(const Expr& expr, const Facts& facts) {
+Value ProgramBuilder::adopt(const Expr& expr) {
   if (!stamps_.contains(expr.get())) stamps_[expr.get()] = stamp();
-  if (facts.isTuple) {
-    Values fields;
-    for (size_t i = 0; i < facts.fields.size(); ++i) {
-      const Expr field = makeProjection(expr, i);
-      field->setType(expr->type().parts()[i]);
-      fields.push_back(adopt(field, facts.fields[i]));
-    }
-    const Value value = tuple(fields);
-    value.data().expr = expr;
-    return value;
+  const Type type = expr->type();
+  Values fields;
+  for (size_t i = 0; type.isTuple() && i < type.parts().size(); ++i) {
+    const Expr field = makeProjection(expr, i);
+    field->setType(type.parts()[i]);
+    fields.push_back(adopt(field));
   }
-  const Value value = add({facts.info});
+  const Value value = type.isTuple() ? tuple(fields) : add(type);
   value.data().expr = expr;
-  settleExtents(value);
-  return refined(value);
-}
-
-void ProgramBuilder::settleExtents(Value value) {
-  Index& shape = value.data().facts.info.shape;
-  const Shape& declared = value.data().expr->type().shape();
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (declared[axis] >= 0) shape[axis] = declared[axis];
-    if (!isSimple(shape[axis])) shape[axis] = newExtent();
-    Source* source = shape[axis].node() ? sources_.find(shape[axis].node()) : nullptr;
-    if (!source || source->value) continue;
-    source->value = value;
-    source->position = static_cast<int64_t>(axis);
+  value.data().readsInputs = true;
+  for (int axis = 0; type.isTensor() && axis < type.rank(); ++axis) {
+    const Extent extent = extentAt(type, axis);
+    if (extent.isName()) sourcesOfNames_.try_emplace(extent, value, axis, stamps_.get(expr.get()));
   }
-}
-
-/// Writes the extents that only the importer knows into the type, where the compiler can use them.
-Value ProgramBuilder::refined(Value value) {
-  Expr& current = value.data().expr;
-  std::vector<int64_t> codes(value.rank(), 0);
-  for (int axis = 0; axis < value.rank(); ++axis) {
-    if (current->type().shape()[axis] < 0) codes[axis] = value.dim(axis).known().value_or(0);
-  }
-  if (std::all_of(codes.begin(), codes.end(), [](int64_t code) { return code == 0; })) return value;
-  current = typed(makeCall("reshape", {current}, {{"newshape", codes}}));
-  stamps_[current.get()] = stamp() - 1;
   return value;
+}
+
+Value ProgramBuilder::declared(Value value, const Index& shape) {
+  const Type type = withFreshNames(typeOf({shape, value.dtype()}));
+  const Expr tensor = expr(value), standIn = makeCall("copy", {tensor});
+  standIn->setType(type);
+  const std::string name = tensor->is<Var>() ? tensor->as<Var>().name : labels_.get(tensor.get()).name;
+  labels_[standIn.get()] = {standIn, name.empty() ? layer_ : name, stamp(), written(type)};
+  const Value result = adopt(standIn);
+  result.data().readsInputs = value.data().readsInputs;
+  return result;
+}
+
+Value ProgramBuilder::withTies(Value value) {
+  const Type type = mapOpenExtents(value.type(), [&](Extent extent) { return ties_.settled(extent); });
+  if (value.isTuple()) {
+    if (type == value.type()) return value;
+    Values fields;
+    for (const Value field : value.fields()) fields.push_back(withTies(field));
+    const Value result = tuple(fields);
+    result.data().isSequence = value.data().isSequence;
+    return result;
+  }
+  if (type != value.type()) return declared(value, TensorInfo::of(type).shape);
+  if (!value.data().elements || value.constant()) return value;
+  Index elements = *value.data().elements;
+  for (Scalar& element : elements) element = withNamesSettled(element, ties_);
+  return same(elements, *value.data().elements) ? value : known(type, std::move(elements));
 }
 
 Index ProgramBuilder::numbers(Value value) {
   const std::optional<int64_t> count = value.size().known();
-  if (value.data().facts.elements) return *value.data().facts.elements;
+  if (value.data().elements) return *value.data().elements;
   if (!count) throw Refusal("an input that lists axes or extents has no fixed length");
   if (*count > kMaxRunTimeNumbers)
     throw Refusal("an input that lists axes or extents has {} elements", *count);
   if (value.constant()) return elementsOf(*value.constant());
   if (const Index* earlier = runTimeNumbers_.find(&value.data())) return *earlier;
-  Index vars;
+  // A shape may be only partly made of data.
+  const FollowedValue* followed = followedValue(expr(value));
+  Index numbers;
   for (int64_t i = 0; i < *count; ++i) {
-    vars.push_back(Scalar::var("v", value.dtype()));
-    sources_[vars.back().node()] = {
-        .var = vars.back(), .value = value, .position = i, .isElement = true, .stamp = stamp() - 1};
+    const bool isFollowed = followed && !followed->elements[i].isUnknown();
+    numbers.push_back(isFollowed ? followed->elements[i] : Scalar::var("v", value.dtype()));
+    if (!isFollowed) sourcesOfVariables_[numbers.back().node()] = {value, i};
   }
-  return runTimeNumbers_[&value.data()] = vars;
+  return runTimeNumbers_[&value.data()] = numbers;
 }
 
-bool ProgramBuilder::predates(const Scalar& number, size_t time) const {
+bool ProgramBuilder::predates(Extent extent, size_t time) const {
   bool older = true;
-  forEachNode(number, [&](const Scalar& part) {
-    if (const Source* source = sources_.find(part.node())) older = older && source->stamp < time;
-  });
+  forEachName(extent, [&](Extent name) { older = older && sourcesOfNames_.at(name).stamp < time; });
   return older;
 }
 

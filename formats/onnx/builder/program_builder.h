@@ -1,4 +1,5 @@
-// Builds the Relay program, and follows shapes and small integers through it so that they fold away.
+// Builds the Relay program. Inference gives each value its type, and arithmetic on shapes folds into
+// formulas.
 #pragma once
 
 #include <deque>
@@ -7,33 +8,36 @@
 
 #include "core/ir/module.h"
 #include "core/support/function_ref.h"
+#include "formats/onnx/builder/ties.h"
 #include "formats/onnx/builder/value.h"
 
 namespace baton::onnx {
 
 class ProgramBuilder {
  public:
-  /// An input of `@main`. Extents that are not fixed must come from `newExtent`.
-  Value input(const std::string& name, const TensorInfo& info, Type declared);
+  explicit ProgramBuilder(Ties ties) : ties_(std::move(ties)) {}
+  Ties& ties() { return ties_; }
+
+  /// An input of `@main`. Each name in its type must be a whole extent of some input.
+  Value input(const std::string& name, Type type);
   /// The value that an input has unless a run gives another. It goes with the weights.
   void setDefault(const std::string& input, const Tensor& contents) { defaults_.emplace(input, contents); }
-  /// A variable for an unknown extent. It is read from the first value that has it in its shape.
-  Scalar newExtent();
   Value constant(Tensor contents, std::string name = "");
   Value scalar(const Scalar& number);
   Value vector(const Index& numbers, DType dtype = kInt64);
   Value tuple(const Values& fields);
 
-  /// A call, unless its result folds. `shape` tells the result's extents where the caller knows them best.
-  Value call(std::string_view name, const Values& args, const Attrs& attrs, const Index* shape = nullptr);
-  /// A value for an expression that is typed already. Unknown extents in the facts become new variables.
-  Value adopt(const Expr& expr, const Facts& facts);
+  /// A call, unless its result folds.
+  Value call(std::string_view name, const Values& args, const Attrs& attrs);
+  /// A value for an expression that has its type, with no `?` in it.
+  Value adopt(const Expr& expr);
+  /// The same tensor under a `let` with this shape in its type, which a run checks. `?` hides an extent.
+  Value declared(Value value, const Index& shape);
+  /// The value in the names that the ties so far have left.
+  Value withTies(Value value);
 
   /// The elements of a small tensor of fixed size. Those that are not known become variables.
   Index numbers(Value value);
-  Scalar simplify(const Scalar& number) { return simplifier_(number); }
-  Index simplify(const Index& numbers) { return simplifier_(numbers); }
-  loop::Simplifier& simplifier() { return simplifier_; }
 
   Expr expr(Value value);
   /// Gives the value a `let` of this name, unless it has a name already.
@@ -44,8 +48,8 @@ class ProgramBuilder {
 
   /// Everything that is made from now on has a greater stamp.
   size_t stamp() const { return values_.size(); }
-  /// Whether every variable in the number was there at that time.
-  bool predates(const Scalar& number, size_t stamp) const;
+  /// Whether every name in the extent was there at that time.
+  bool predates(Extent extent, size_t stamp) const;
   /// The variables and the older nodes that `body` uses, other than `params`.
   Exprs captures(const Expr& body, const Exprs& params, size_t stamp) const;
   /// Adds a global function in which each captured node becomes one more parameter.
@@ -55,36 +59,48 @@ class ProgramBuilder {
   std::pair<Module, NamedTensors> finish(Value result);
 
  private:
-  /// Where a variable's value comes from: an extent of a value, or one of its elements.
+  /// Where a number is read from: an axis of a value, or one of its elements.
   struct Source {
-    Scalar var;
     Value value;
     int64_t position = 0;
-    bool isElement = false;
     size_t stamp = 0;
   };
   struct Label {
     Expr node;
     std::string name;
     size_t stamp = 0;
+    /// If it has one, the node only stands for its argument under a `let` of this type.
+    Type annotation;
   };
+  struct IndexHash {
+    size_t operator()(const Index& numbers) const;
+  };
+  struct IndexEqual {
+    bool operator()(const Index& a, const Index& b) const { return same(a, b); }
+  };
+  using SpelledNumbers = std::unordered_map<Index, Expr, IndexHash, IndexEqual>;
 
-  Value add(Facts facts);
-  Value known(const Facts& facts);
-  void settleExtents(Value value);
-  Value refined(Value value);
+  Value add(Type type);
+  Value known(Type type, Index elements);
+  Type resultOf(const OpDef& op, const Exprs& operands, const Attrs& attrs);
   Expr constantExpr(Value value);
-  Expr spelledOut(const Facts& facts);
+  Expr spelledOut(Type type, const Index& elements);
   Expr spelledOut(const Scalar& number);
-  Expr spelledOut(const Source& source);
+  Expr spelledOperation(const Scalar& number);
+  Expr spelledFormula(Extent formula);
+  Expr spelledSum(Extent sum);
+  Expr labelled(const Expr& size, const std::string& formula, const char* otherwise);
   std::string uniqueName(const std::string& wanted);
   Expr withLets(const Expr& body);
 
-  loop::Simplifier simplifier_;
+  Ties ties_;
   std::deque<Value::Data> values_;
-  PointerMap<Source> sources_;
+  std::unordered_map<Extent, Source> sourcesOfNames_;
+  PointerMap<Source> sourcesOfVariables_;
   PointerMap<Index> runTimeNumbers_;
-  PointerMap<std::pair<Scalar, Expr>> spelledNumbers_;
+  std::unordered_map<Extent, Expr> spelledFormulas_;
+  SpelledNumbers spelledScalars_;
+  SpelledNumbers spelledVectors_;
   PointerMap<Expr> shapeVectors_;
   PointerMap<size_t> stamps_;
   PointerMap<Label> labels_;
@@ -97,9 +113,11 @@ class ProgramBuilder {
   Module module_;
 };
 
-/// The Relay type of a value with these facts, in which every extent that is not fixed is `?`.
-Type typeOf(const Facts& facts);
+/// The type with a fresh name for each `?`, so that what follows from such an extent stays related.
+Type withFreshNames(Type type);
+/// The type as the text has it, with `?` in place of fresh names.
+Type written(Type type);
 /// A new variable that has its type already.
-Expr typedVar(std::string name, Type type);
+Expr variable(std::string name, Type type);
 
 }  // namespace baton::onnx

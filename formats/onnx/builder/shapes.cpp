@@ -2,54 +2,19 @@
 
 #include <algorithm>
 #include <numeric>
+#include "core/ops/tensor/reshape.h"
 
 namespace baton::onnx {
 namespace {
 
 constexpr int64_t kToTheEnd = std::numeric_limits<int64_t>::max();
 
-/// Whether to use the code -4, which splits an axis in two but is hard to read.
-enum class Splits : uint8_t { Avoided, Allowed };
-
-/// The `newshape` that turns one shape into the other without naming an extent that is not fixed.
-std::optional<Integers> reshapeCodes(ProgramBuilder& builder, const Index& from, const Index& to,
-                                     Splits splits) {
-  const auto isProduct = [&](const Scalar& whole, const Index& parts, size_t first) {
-    return first + 1 < parts.size() && same(whole, builder.simplify(parts[first] * parts[first + 1]));
-  };
-  Integers codes;
-  bool inferred = false;
-  for (size_t i = 0, source = 0; i < to.size(); ++i, ++source) {
-    const bool isOpen = source < from.size() && !from[source].isConstant();
-    if (to[i].is(0)) return std::nullopt;
-    if (isOpen && same(to[i], from[source])) {
-      codes.push_back(0);
-    } else if (splits == Splits::Allowed && isOpen && isProduct(from[source], to, i) &&
-               to[i].isConstant() != to[i + 1].isConstant()) {
-      codes.insert(codes.end(), {-4, to[i].known().value_or(-1), to[i + 1].known().value_or(-1)});
-      ++i;
-    } else if (to[i].isConstant()) {
-      codes.push_back(to[i].integer());
-    } else if (isProduct(to[i], from, source)) {
-      codes.push_back(-3);
-      ++source;
-    } else if (!std::exchange(inferred, true)) {
-      codes.push_back(-1);
-    } else {
-      return std::nullopt;
-    }
-  }
-  return codes;
-}
-
-template <class List>
-List reversed(const List& list) {
-  return {list.rbegin(), list.rend()};
-}
+bool isReshape(Value x) { return x.isCallOf("reshape") || x.isCallOf("dyn.reshape"); }
 
 Value staticSlice(Value x, const Integers& axes, Integers begins, Integers ends, const Integers& steps) {
   Integers keptBegins, keptEnds, keptSteps, keptAxes;
   for (size_t i = 0; i < axes.size(); ++i) {
+    if (steps[i] == 1 && begins[i] == 0 && ends[i] == kToTheEnd) continue;
     if (const std::optional<int64_t> extent = x.dim(axes[i]).known()) {
       const int64_t low = steps[i] < 0 ? -1 : 0, high = *extent + low;
       const auto held = [&](int64_t at) { return std::clamp(at < 0 ? at + *extent : at, low, high); };
@@ -109,7 +74,8 @@ Index broadcastShapes(ProgramBuilder& builder, const Index& a, const Index& b) {
     if ((extent != b[i] && extent != 1 && b[i] != 1).is(1)) {
       throw Refusal("shapes {} and {} do not broadcast", shapeText(a), shapeText(b));
     }
-    extent = broadcastExtent(extent, b[i], builder.simplifier());
+    builder.ties().demand(extentOf(extent), extentOf(b[i]), Ties::Stretching::Allowed);
+    extent = simplified(OpContext::stretched(simplified(extent), simplified(b[i])));
   }
   return shape;
 }
@@ -128,40 +94,34 @@ Value overTrailingAxes(Value x, int axis, FunctionRef<Value(Value)> alongLastAxi
 }
 
 Value reshape(Value x, const Index& wanted) {
-  ProgramBuilder& builder = x.builder();
-  const Index shape = builder.simplify(wanted);
+  const Index shape = simplified(wanted);
   if (same(x.shape(), shape)) return x;
+  // A reshape that has to check its size at run time must stay.
+  if (isReshape(x) && same(x.size(), x.data().args[0].size())) return reshape(x.data().args[0], shape);
   if (const std::optional<Integers> extents = constantsOf(shape)) {
     const Attrs attrs{{"newshape", *extents}};
     return call("reshape", {x}, product(shape).is(0) ? attrs.with("allowzero", true) : attrs);
   }
-  for (const Splits splits : {Splits::Avoided, Splits::Allowed}) {
-    if (const auto codes = reshapeCodes(builder, x.shape(), shape, splits)) {
-      return builder.call("reshape", {x}, {{"newshape", *codes}}, &shape);
-    }
-  }
-  if (const auto codes = reshapeCodes(builder, reversed(x.shape()), reversed(shape), Splits::Allowed)) {
-    return builder.call("contrib_reverse_reshape", {x}, {{"newshape", reversed(*codes)}}, &shape);
-  }
-  return builder.call("dyn.reshape", {x, builder.vector(shape)}, {{"allowzero", true}}, &shape);
+  return call("dyn.reshape", {x, x.builder().vector(shape)},
+              ops::statesEveryExtent(shape) ? Attrs() : Attrs{{"allowzero", true}});
 }
 
 Value withCheckedExtent(Value x, int axis, const Scalar& extent) {
-  ProgramBuilder& builder = x.builder();
-  const Index shape = builder.simplify(withEntry(x.shape(), axis, extent));
-  if (same(x.shape(), shape) || shape[axis].isConstant()) return reshape(x, shape);
-  return builder.call("dyn.reshape", {x, builder.vector(shape)}, {{"allowzero", true}}, &shape);
+  const Scalar wanted = simplified(extent);
+  if (same(x.dim(axis), wanted)) return x;
+  x.builder().ties().demand(extentOf(x.dim(axis)), extentOf(wanted), Ties::Stretching::Forbidden);
+  return reshape(x, withEntry(x.shape(), axis, wanted));
 }
 
 Value broadcastTo(Value x, const Index& wanted) {
-  const Index shape = x.builder().simplify(wanted);
+  const Index shape = simplified(wanted);
   if (same(x.shape(), shape)) return x;
   if (const auto extents = constantsOf(shape)) return call("broadcast_to", {x}, {{"shape", *extents}});
   return call("dyn.broadcast_to", {x, x.builder().vector(shape)});
 }
 
 Value filled(Value scalar, const Index& wanted) {
-  const Index shape = scalar.builder().simplify(wanted);
+  const Index shape = simplified(wanted);
   if (const auto extents = constantsOf(shape))
     return call("full", {scalar}, {{"shape", *extents}, {"dtype", scalar.dtype()}});
   return call("dyn.full", {scalar, scalar.builder().vector(shape)}, {{"dtype", scalar.dtype()}});
@@ -172,9 +132,8 @@ Value zeros(ProgramBuilder& builder, const Index& shape, DType dtype) {
 }
 
 Value positions(ProgramBuilder& builder, const Scalar& count, DType dtype, int trailing) {
-  const Index shape{count};
-  const Value range = builder.call("arange", {builder.scalar(0), builder.scalar(count), builder.scalar(1)},
-                                   {{"dtype", kInt64}}, &shape);
+  const Value range =
+      call("arange", {builder.scalar(0), builder.scalar(count), builder.scalar(1)}, {{"dtype", kInt64}});
   return expandDims(converted(range, dtype), 1, trailing);
 }
 
@@ -232,34 +191,37 @@ Value slice(Value x, const Index& axes, const Index& begins, const Index& ends, 
     throw Refusal("the starts, ends, axes and steps differ in length");
   }
   ProgramBuilder& builder = x.builder();
-  const auto fixedAxes = constantsOf(axes), first = constantsOf(builder.simplify(begins));
-  const auto last = constantsOf(builder.simplify(ends)), step = constantsOf(steps);
+  const auto fixedAxes = constantsOf(axes);
+  Index stops = simplified(ends);
+  for (size_t i = 0; fixedAxes && i < axes.size(); ++i) {
+    if (!stops[i].isConstant() && holds(steps[i] > 0 && stops[i] >= x.dim((*fixedAxes)[i])))
+      stops[i] = kToTheEnd;
+  }
+  const auto first = constantsOf(simplified(begins)), last = constantsOf(stops), step = constantsOf(steps);
   if (fixedAxes && first && last && step) return staticSlice(x, *fixedAxes, *first, *last, *step);
 
-  Index wholeEnds;
-  for (const Scalar& extent : x.shape()) wholeEnds.emplace_back(extent.known().value_or(kToTheEnd));
   const auto bounds = [&](const Index& given, const Index& others) {
     return builder.vector(withEntries(x, others, axes, given));
   };
-  return call("dyn.strided_slice", {x, bounds(begins, Index(x.rank(), Scalar(0))), bounds(ends, wholeEnds),
+  return call("dyn.strided_slice", {x, bounds(begins, Index(x.rank(), Scalar(0))), bounds(ends, x.shape()),
                                     bounds(steps, Index(x.rank(), Scalar(1)))});
 }
 
 Values split(Value x, int axis, const Index& lengths) {
   Index ends;
   for (const Scalar& length : lengths)
-    ends.push_back(x.builder().simplify(ends.empty() ? length : ends.back() + length));
+    ends.push_back(simplified(ends.empty() ? length : ends.back() + length));
   if (ends.empty() || (ends.back() != x.dim(axis)).is(1)) {
     throw Refusal("the lengths {} do not add up to {}", shapeText(lengths), x.dim(axis));
   }
-  if (std::optional<Integers> cuts = constantsOf(ends); cuts && cuts->size() > 1 && !product(lengths).is(0)) {
-    cuts->pop_back();
-    const bool isEven =
-        std::all_of(lengths.begin(), lengths.end(), [&](const Scalar& n) { return same(n, lengths[0]); });
-    return call("split", {x},
-                {{"indices_or_sections", isEven ? AttrValue(lengths.size()) : AttrValue(*cuts)},
-                 {"axis", axis}})
-        .fields();
+  const bool isEven =
+      std::ranges::all_of(lengths, [&](const Scalar& length) { return holds(length == lengths[0]); });
+  if (lengths.size() > 1 && !product(lengths).is(0)) {
+    const auto cutBy = [&](const AttrValue& cuts) {
+      return call("split", {x}, {{"indices_or_sections", cuts}, {"axis", axis}}).fields();
+    };
+    if (isEven && (ends.back().isConstant() || same(ends.back(), x.dim(axis)))) return cutBy(lengths.size());
+    if (constantsOf(ends)) return cutBy(*constantsOf(entries(ends, 0, ends.size() - 1)));
   }
   Values parts;
   for (size_t i = 0; i < ends.size(); ++i) parts.push_back(slice(x, axis, ends[i] - lengths[i], ends[i]));
@@ -271,7 +233,7 @@ Value pad(Value x, const Index& before, const Index& after, const Operand& value
     throw Refusal("an input of shape {} must have rank {}", shapeText(x.shape()), before.size());
   Index widths;
   for (int axis = 0; axis < x.rank(); ++axis) widths.insert(widths.end(), {before[axis], after[axis]});
-  const std::optional<Integers> fixed = constantsOf(x.builder().simplify(widths));
+  const std::optional<Integers> fixed = constantsOf(simplified(widths));
   const Attrs attrs = mode == "constant" ? Attrs() : Attrs{{"pad_mode", mode}};
   if (!fixed)
     return call("dyn.nn.pad", {x, reshape(x.builder().vector(widths), {x.rank(), 2}), value.like(x)}, attrs);
@@ -296,8 +258,7 @@ Value aroundAxis(Value x, const Scalar& axis) {
     before = before * select(i < own, x.dim(i), 1);
     after = after * select(i > own, x.dim(i), 1);
   }
-  const Index shape{before, entryAt(x.shape(), own), after};
-  return x.builder().call("dyn.reshape", {x, x.builder().vector(shape)}, {{"allowzero", true}}, &shape);
+  return reshape(x, {before, entryAt(x.shape(), own), after});
 }
 
 Value overBatches(Value a, Value b, const Scalar& columns, FunctionRef<Value(Value, Value)> multiply) {

@@ -8,7 +8,7 @@ ProgramBuilder& Value::builder() const { return *data_->builder; }
 
 const TensorInfo& Value::info() const {
   if (isTuple()) throw Refusal("a sequence is given where a tensor is needed");
-  return data_->facts.info;
+  return data_->info;
 }
 
 int Value::axis(int64_t axis) const {
@@ -17,7 +17,9 @@ int Value::axis(int64_t axis) const {
   return static_cast<int>(axis < 0 ? axis + rank() : axis);
 }
 
-bool Value::isTuple() const { return data_->facts.isTuple; }
+Type Value::type() const { return data_->type; }
+
+bool Value::isTuple() const { return type().isTuple(); }
 
 const Values& Value::fields() const {
   if (!isTuple()) throw Refusal("a tensor is given where a sequence is needed");

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/analysis/symbolic.h"
 #include "core/ir/expr.h"
+#include "formats/onnx/builder/scalars.h"
 #include "formats/onnx/read/model.h"
 
 namespace baton::onnx {
@@ -25,11 +25,13 @@ class Value {
   Data& data() const { return *data_; }
   ProgramBuilder& builder() const;
 
-  /// These refuse a tuple. Extents that are not fixed are expressions in the builder's variables.
+  /// An extent that depends on data has a fresh name, so none is `?`.
+  Type type() const;
+  /// These refuse a tuple.
   const Index& shape() const { return info().shape; }
   DType dtype() const { return info().dtype; }
   int rank() const { return info().rank(); }
-  Scalar size() const { return info().size(); }
+  Scalar size() const { return simplified(info().size()); }
   /// A negative axis counts from the end. Refuses one that is out of range.
   int axis(int64_t axis) const;
   const Scalar& dim(int64_t index) const { return shape()[axis(index)]; }
@@ -50,7 +52,10 @@ class Value {
 
 struct Value::Data {
   ProgramBuilder* builder = nullptr;
-  Facts facts;
+  Type type;
+  TensorInfo info;
+  /// Those of a small tensor, in row-major order, if they are made of constants and extents.
+  std::optional<Index> elements;
   Values fields;
   /// Null until it is needed, if the contents are known.
   Expr expr;
@@ -59,6 +64,8 @@ struct Value::Data {
   std::string name;
   /// It is, or comes from, learned numbers, so calls on it stay in the program even though they could fold.
   bool isWeight = false;
+  /// It may depend on the elements of an input, and not only on weights and sizes.
+  bool readsInputs = false;
   /// The file stores it in fewer than 8 bits.
   bool isPacked = false;
   /// A tuple that is one value in the file, not the several outputs of a node.

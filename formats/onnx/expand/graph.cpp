@@ -82,6 +82,9 @@ class GraphConverter {
   }
 
  private:
+  /// What each value becomes under the ties, and how many of those there were.
+  using TiedValues = PointerMap<std::pair<size_t, Value>>;
+
   Values convert(const Graph& graph, Frame& frame) {
     if (!visited_.insert(&graph) && (repeatedNodes_ += std::ssize(graph.nodes) + 1) > kMaxRepeatedNodes) {
       throw Error("its functions and loops expand to more than {} nodes", kMaxRepeatedNodes);
@@ -183,16 +186,59 @@ class GraphConverter {
   Values convert(const Node& node, const Frame& frame) {
     const LocalFunction* function = functionFor(node);
     if (!function && !converters().contains(node.op)) throw Blocked();
-    Values inputs;
-    for (const std::string& name : node.inputs) inputs.push_back(frame.find(name));
     Attributes attributes = resolved(node, frame);
-    if (!function) return convertOperator(node, attributes, inputs, frame);
+    if (!function) return convertUntilTied(node, attributes, frame);
     attributes.insert(function->defaults.begin(), function->defaults.end());
     Frame inner{.opsets = function->opsets,
                 .callAttributes = &attributes,
                 .prefix = frame.prefix + layerName(node) + "_"};
     inner.opsets.insert(frame.opsets.begin(), frame.opsets.end());
-    return convertInner(function->body, std::move(inner), inputs);
+    return convertInner(function->body, std::move(inner), inputsOf(node, frame));
+  }
+
+  Values inputsOf(const Node& node, const Frame& frame) {
+    Values inputs;
+    for (const std::string& name : node.inputs) {
+      const Value found = frame.find(name);
+      inputs.push_back(found ? withTies(found) : found);
+    }
+    return inputs;
+  }
+
+  Value withTies(Value value) {
+    const size_t tieCount = builder_.ties().count();
+    if (tieCount == 0 || value.type().isStatic()) return builder_.withTies(value);
+    // One declaration serves all the nodes of a branch.
+    auto& [count, tied] = tiedValues_[&value.data()];
+    if (count != tieCount) tied = builder_.withTies(value);
+    count = tieCount;
+    return tied;
+  }
+
+  /// A node that ties two axes is converted again, since their two names would lengthen every later formula.
+  Values convertUntilTied(const Node& node, const Attributes& attributes, const Frame& frame) {
+    const bool holdsGraph =
+        std::ranges::any_of(attributes, [](const auto& entry) { return !!entry.second.graph; });
+    for (;;) {
+      const size_t tieCount = builder_.ties().count();
+      Values outputs = convertOperator(node, attributes, inputsOf(node, frame), frame);
+      if (holdsGraph || builder_.ties().count() == tieCount) return outputs;
+    }
+  }
+
+  Values convertBranch(const Graph& graph, Frame frame) {
+    struct Branch {
+      GraphConverter& converter;
+      const Graph& graph;
+      size_t tieCount;
+      TiedValues outerValues;
+      ~Branch() {
+        converter.builder_.ties().leaveBranch(graph, tieCount);
+        converter.tiedValues_ = std::move(outerValues);
+      }
+    } const branch{*this, graph, builder_.ties().count(), std::exchange(tiedValues_, {})};
+    builder_.ties().enterBranch(graph);
+    return convertInner(graph, std::move(frame), {});
   }
 
   Values convertOperator(const Node& node, const Attributes& attributes, const Values& inputs,
@@ -203,24 +249,28 @@ class GraphConverter {
     if (hasPacked && !node.op.ends_with("DequantizeLinear"))
       throw Refusal("integers of fewer than 8 bits can only be dequantised");
     const std::string name = frame.prefix + layerName(node);
+    std::vector<const Graph*> branches;
     const auto runGraph = [&](const Graph& graph, const Values& arguments) {
-      const Values outputs = convertInner(graph,
-                                          {.outer = &frame,
-                                           .opsets = frame.opsets,
-                                           .callAttributes = frame.callAttributes,
-                                           .prefix = frame.prefix},
-                                          arguments);
+      Frame inner{.outer = &frame,
+                  .opsets = frame.opsets,
+                  .callAttributes = frame.callAttributes,
+                  .prefix = frame.prefix};
+      const Values outputs = node.op == "If" ? convertBranch(*branches.emplace_back(&graph), std::move(inner))
+                                             : convertInner(graph, std::move(inner), arguments);
       builder_.setLayer(name);
       return outputs;
     };
     builder_.setLayer(name);
     const int64_t opset = frame.opsets.contains("") ? frame.opsets.at("") : 0;
-    return Layer(builder_, node, attributes, inputs, opset, runGraph).convert();
+    Values outputs = Layer(builder_, node, attributes, inputs, opset, runGraph).convert();
+    builder_.ties().joinBranches(branches);
+    return outputs;
   }
 
   ProgramBuilder& builder_;
   const Model& model_;
   Obstacles obstacles_;
+  TiedValues tiedValues_;
   PointerSet visited_;
   PointerSet listed_;
   int64_t repeatedNodes_ = 0;

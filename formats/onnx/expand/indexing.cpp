@@ -14,6 +14,17 @@ Value convertGatherElements(Layer& layer) {
   return call("gather", {x, indices}, {{"axis", axis}});
 }
 
+Value convertGatherNd(Layer& layer) {
+  const Value x = layer[0], indices = layer[1];
+  // Positions that are counted out from sizes, as those into an attention mask are, span the axis of that
+  // name.
+  for (int axis = 0; axis < x.rank() && !indices.data().readsInputs; ++axis) {
+    for (const Scalar& count : indices.shape())
+      layer.builder.ties().demand(extentOf(x.dim(axis)), extentOf(count), Ties::Stretching::Allowed);
+  }
+  return call("gather_nd", {x, moveAxis(indices, -1, 0)}, {{"batch_dims", layer.integer("batch_dims", 0)}});
+}
+
 /// `scatter` combines updates with a tensor in one of Relay's modes.
 Value scattered(Layer& layer, FunctionRef<Value(Value, Value, const std::string&)> scatter) {
   const Value data = layer[0], updates = layer[2];
@@ -124,10 +135,7 @@ void addIndexing(Converters& all) {
   all["Compress"] = convertCompress;
   all["Gather"] = [](Layer& layer) { return take(layer[0], layer[1], layer.integer("axis", 0)); };
   all["GatherElements"] = convertGatherElements;
-  all["GatherND"] = [](Layer& layer) {
-    return call("gather_nd", {layer[0], moveAxis(layer[1], -1, 0)},
-                {{"batch_dims", layer.integer("batch_dims", 0)}});
-  };
+  all["GatherND"] = convertGatherNd;
   all["NonZero"] = [](Layer& layer) {
     return converted(transpose(call("argwhere", {layer[0]}), {1, 0}), kInt64);
   };

@@ -41,7 +41,7 @@ Values Layer::inputs(size_t first) const {
 
 Index Layer::integersIn(size_t input) const {
   Index numbers = builder.numbers((*this)[input]);
-  for (Scalar& number : numbers) number = cast(kInt64, number);
+  for (Scalar& number : numbers) number = simplified(cast(kInt64, number));
   return numbers;
 }
 

@@ -32,8 +32,7 @@ class Reducer {
     for (const Scalar& axis : axes_) {
       Index shape = x.shape();
       for (int i = 0; i < x.rank(); ++i) shape[i] = select(fromEnd(axis, x.rank()) == i, 1, shape[i]);
-      x = call("dyn.reshape", {reduced(op, aroundAxis(x, axis), {1}), x.builder().vector(shape)},
-               {{"allowzero", true}});
+      x = reshape(reduced(op, aroundAxis(x, axis), {1}), shape);
     }
     return x;
   }

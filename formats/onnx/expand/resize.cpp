@@ -112,7 +112,7 @@ class Resize {
   void ignoreIdleScales() {
     Scalar keepsShape = true;
     for (const Stretch& stretch : stretches_)
-      keepsShape = layer_.builder.simplify(keepsShape && stretch.output == stretch.input);
+      keepsShape = simplified(keepsShape && stretch.output == stretch.input);
     if (keepsShape.is(1)) stretches_.clear();
     for (Stretch& stretch : stretches_) {
       if (!stretch.isExact) stretch.scale = select(keepsShape, 1.0, stretch.scale);
@@ -145,8 +145,7 @@ class Resize {
   Value byRelayOperator() {
     const Value x = layer_[0];
     Index sizes = entriesFrom(x.shape(), 2);
-    for (const Stretch& stretch : stretches_)
-      sizes[stretch.axis - 2] = layer_.builder.simplify(stretch.output);
+    for (const Stretch& stretch : stretches_) sizes[stretch.axis - 2] = simplified(stretch.output);
     Attrs attrs{
         {"method", mode_ == "nearest" ? "nearest_neighbor" : mode_},
         {"coordinate_transformation_mode", mapping_ == "half_pixel_symmetric" ? "half_pixel" : mapping_}};

@@ -37,10 +37,35 @@ Value convertShape(Layer& layer) {
   return layer.builder.vector(entries(layer[0].shape(), begin, std::max(begin, end)));
 }
 
+/// Whether a number is an extent wherever `x` exists.
+bool isExtentBeside(Value x, const Scalar& number) {
+  loop::ExtentFinder finder;
+  for (const Scalar& extent : x.shape()) finder.assumeNonNegative(extentOf(extent));
+  return finder.decide(number >= 0).value_or(false);
+}
+
+/// The extent that -1 stands for beside the `stated` ones; unknown if it is no formula.
+Extent leftOver(Index own, const Index& stated) {
+  // Equal extents cancel first, since one of them may be 0.
+  Scalar divisor = 1;
+  for (const Scalar& extent : stated) {
+    const auto twin = std::ranges::find_if(own, [&](const Scalar& other) { return same(other, extent); });
+    if (twin == own.end()) {
+      divisor = divisor * extent;
+    } else {
+      own.erase(twin);
+    }
+  }
+  return cancelledQuotient(extentOf(product(own)), extentOf(divisor));
+}
+
 Value convertReshape(Layer& layer) {
   const Value x = layer[0];
   Index shape = layer.integersIn(1);
   const bool allowsZero = layer.flag("allowzero");
+  const auto asWritten = [&] {
+    return call("dyn.reshape", {x, layer[1]}, allowsZero ? Attrs{{"allowzero", true}} : Attrs());
+  };
   std::optional<size_t> inferred;
   for (size_t i = 0; i < shape.size(); ++i) {
     if (shape[i].is(0) && !allowsZero) shape[i] = x.dim(static_cast<int64_t>(i));
@@ -48,25 +73,14 @@ Value convertReshape(Layer& layer) {
       inferred = i;
     } else if (shape[i].isConstant() && shape[i].integer() < 0) {
       throw Refusal("the shape {} makes no sense", shapeText(shape));
-    } else if (layer.builder.simplifier().bounds(shape[i]).low < 0) {
+    } else if (!isExtentBeside(x, shape[i])) {
       // Only the run can tell whether the entry is an extent, a 0 or a -1.
-      return call("dyn.reshape", {x, layer[1]}, {{"allowzero", allowsZero}});
+      return asWritten();
     }
   }
   if (!inferred) return reshape(x, shape);
-  // Equal extents cancel first, since one of them may be 0.
-  Index rest = x.shape();
-  Scalar stated = 1;
-  for (const Scalar& extent : withoutEntry(shape, *inferred)) {
-    const auto twin =
-        std::find_if(rest.begin(), rest.end(), [&](const Scalar& own) { return same(own, extent); });
-    if (twin == rest.end()) {
-      stated = stated * extent;
-    } else {
-      rest.erase(twin);
-    }
-  }
-  return reshape(x, withEntry(shape, *inferred, product(rest) / stated));
+  const Extent rest = leftOver(x.shape(), withoutEntry(shape, *inferred));
+  return rest.isUnknown() ? asWritten() : reshape(x, withEntry(shape, *inferred, loop::scalarOf(rest)));
 }
 
 Value convertFlatten(Layer& layer) {
@@ -87,7 +101,10 @@ Value convertUnsqueeze(Layer& layer) {
   for (Scalar& axis : axes) axis = fromEnd(axis, rank);
   if (std::optional<Integers> fixed = constantsOf(axes)) {
     std::sort(fixed->begin(), fixed->end());
-    for (const int64_t axis : *fixed) x = expandDims(x, axis);
+    for (size_t first = 0, end = 1; first < fixed->size(); first = end++) {
+      while (end < fixed->size() && (*fixed)[end] == (*fixed)[end - 1] + 1) ++end;
+      x = expandDims(x, (*fixed)[first], static_cast<int64_t>(end - first));
+    }
     return x;
   }
   Index shape;
@@ -98,7 +115,7 @@ Value convertUnsqueeze(Layer& layer) {
     shape.push_back(select(isNew, 1, entryAt(x.shape(), source)));
     source = source + cast(kInt64, !isNew);
   }
-  return call("dyn.reshape", {x, layer.builder.vector(shape)}, {{"allowzero", true}});
+  return reshape(x, shape);
 }
 
 Value convertTranspose(Layer& layer) {
@@ -128,7 +145,7 @@ Value convertSplit(Layer& layer) {
   const Scalar length = ceilDiv(x.dim(axis), count);
   Index lengths;
   for (int64_t i = 0; i < count; ++i) lengths.push_back(clamp(x.dim(axis) - length * i, 0, length));
-  return tupleOf(split(x, axis, layer.builder.simplify(lengths)));
+  return tupleOf(split(x, axis, simplified(lengths)));
 }
 
 Value convertSlice(Layer& layer) {
@@ -236,17 +253,15 @@ Value convertSpaceToDepth(Layer& layer) {
 }  // namespace
 
 Values splitExactly(Value x, int axis, const Index& lengths) {
-  ProgramBuilder& builder = x.builder();
   Scalar total = 0, isSensible = true;
   for (const Scalar& length : lengths) {
-    total = builder.simplify(total + length);
-    isSensible = builder.simplify(isSensible && length >= 0);
+    total = simplified(total + length);
+    isSensible = simplified(isSensible && length >= 0);
   }
   if (isSensible.is(0) || (total != x.dim(axis)).is(1))
     throw Refusal("the lengths {} do not divide an axis of extent {}", shapeText(lengths), x.dim(axis));
   const Scalar misfit = x.dim(axis) + 1;
-  return split(withCheckedExtent(x, axis, select(isSensible, total, misfit)), axis,
-               builder.simplify(lengths));
+  return split(withCheckedExtent(x, axis, select(isSensible, total, misfit)), axis, simplified(lengths));
 }
 
 void addShapes(Converters& all) {

@@ -26,7 +26,7 @@ Value convertHammingWindow(Layer& layer) {
 /// The vectors on the last axis, cut or filled with zeros to this length.
 Value resized(Value x, const Scalar& length) {
   const Index none(x.rank(), 0);
-  const Scalar missing = x.builder().simplify(length - x.dim(-1));
+  const Scalar missing = simplified(length - x.dim(-1));
   return missing.is(0) ? x : pad(x, none, withEntry(none, x.rank() - 1, missing), 0);
 }
 

@@ -24,7 +24,9 @@ struct Window {
       spans.push_back((taps[i] - 1) * dilations[i] + 1);
       if (mode == "NOTSET") continue;
       const Scalar covered = (ceilDiv(input[i], strides[i]) - 1) * strides[i] + spans[i];
-      share(i, mode == "VALID" ? 0 : layer.builder.simplify(max(covered - input[i], 0)));
+      share(i, mode == "VALID" ? 0 : max(covered - input[i], 0));
+      // Padding that no window reaches does no harm, and the most that any size needs is a constant.
+      if (before[i].isConstant() && !after[i].isConstant()) after[i] = spans[i] - 1 - before[i];
     }
   }
 
@@ -38,26 +40,39 @@ struct Window {
 
   /// Splits the padding of an axis between its ends.
   void share(int axis, const Scalar& total) {
-    before[axis] = mode == "SAME_UPPER" ? floorDiv(total, 2) : total - floorDiv(total, 2);
-    after[axis] = total - before[axis];
+    before[axis] = simplified(mode == "SAME_UPPER" ? floorDiv(total, 2) : total - floorDiv(total, 2));
+    after[axis] = simplified(total - before[axis]);
   }
 
   /// The distance from the first window on an axis to the last place where one fits.
   Scalar room(int i) const { return input[i] + before[i] + after[i] - spans[i]; }
-  Scalar fittingCount(int i) const { return room(i) / strides[i] + 1; }
+  void assumeItFits(ProgramBuilder& builder) const {
+    for (int i = 0; i < rank; ++i) builder.ties().assumeNonNegative(extentOf(room(i)));
+  }
+  Scalar fittingCount(int i) const { return simplified(floorDiv(room(i), strides[i]) + 1); }
   Scalar count(int i) const {
     if (!roundsUp) return fittingCount(i);
-    return min(ceilDiv(room(i), strides[i]) + 1, ceilDiv(input[i] + before[i], strides[i]));
+    return simplified(min(ceilDiv(room(i), strides[i]) + 1, ceilDiv(input[i] + before[i], strides[i])));
   }
+  /// Relay's `ceil_mode` keeps a last window that starts in the padding, and ONNX's does not.
+  bool mayStartInPadding(int i) const { return roundsUp && !holds(after[i] + strides[i] <= spans[i]); }
 
-  /// Changes the padding at the end to just what the windows cover, so that none overhangs it.
-  void fitEnd() {
-    for (int i = 0; i < rank; ++i) after[i] = (count(i) - 1) * strides[i] + spans[i] - input[i] - before[i];
+  /// Gives the same windows by padding the end further, so that none overhangs it whatever the input's size.
+  void coverOverhang() {
+    for (int i = 0; i < rank && roundsUp; ++i) after[i] = min(after[i] + strides[i] - 1, spans[i] - 1);
     roundsUp = false;
   }
 
   Value padded(Value x, const Operand& value) const {
     return pad(x, withInserted(before, 0, 0, 2), withInserted(after, 0, 0, 2), value);
+  }
+  Value cropped(Value x) const {
+    Index front{0, 0}, back{0, 0};
+    for (int i = 0; i < rank; ++i) {
+      front.push_back(-before[i]);
+      back.push_back(-after[i]);
+    }
+    return pad(x, front, back, 0);
   }
   bool isFixed() const { return constantsOf(concatenated(before, after)).has_value(); }
 
@@ -109,15 +124,15 @@ Value convertConvTranspose(Layer& layer) {
     const Scalar extent =
         wanted.empty() ? window.input[i] * window.strides[i] : wanted[wanted.size() - window.rank + i];
     const Scalar reached = (window.input[i] - 1) * window.strides[i] + extra[i] + window.spans[i];
-    window.share(i, layer.builder.simplify(max(reached - extent, 0)));
+    window.share(i, max(reached - extent, 0));
     // As in ONNX Runtime, only `output_shape` makes the result longer than the windows reach, and only at its
     // end.
-    if (!wanted.empty()) window.after[i] = layer.builder.simplify(window.after[i] + min(reached - extent, 0));
+    if (!wanted.empty()) window.after[i] = simplified(reached - extent - window.before[i]);
   }
-  if (!window.isFixed()) throw Refusal("`output_shape` needs an input of fixed size");
   Attrs attrs = convolutionAttrs(layer, window, weight, weight.dim(1) * layer.integer("group", 1));
   if (extra != Integers(window.rank, 0)) attrs = attrs.with("output_padding", extra);
-  const Value result = contraction(window.op("nn.conv", "_transpose"), x, weight, attrs);
+  Value result = contraction(window.op("nn.conv", "_transpose"), x, weight, attrs);
+  if (!window.isFixed()) result = window.cropped(result);
   return layer.has(2) ? withBias(result, layer[2]) : result;
 }
 
@@ -143,17 +158,35 @@ Window poolingWindow(Layer& layer, Value x) {
 
 enum class Padding : uint8_t { Ignored, Counted };
 
-Value pool(Layer& layer, const Window& window, std::string_view stem, Value x, Padding padding) {
-  if (!window.isFixed()) throw Refusal("`auto_pad` with a stride needs an input of fixed size");
+/// Relay's pooling, with the window's padding if that is fixed, and none otherwise.
+Value relayPool(Layer& layer, Window window, std::string_view stem, Value x, Padding padding) {
+  const auto mayStartInPadding = [&](int64_t i) { return window.mayStartInPadding(static_cast<int>(i)); };
+  if (padding == Padding::Ignored && std::ranges::any_of(axisRange(0, window.rank), mayStartInPadding))
+    window.coverOverhang();
+  if (!window.roundsUp) window.assumeItFits(layer.builder);
   Attrs attrs = window.attrs().with("pool_size", layer.integers("kernel_shape"));
   if (padding == Padding::Counted) attrs = attrs.with("count_include_pad", true);
   Value result = call(window.op(stem), {x}, window.roundsUp ? attrs.with("ceil_mode", true) : attrs);
-  // Relay keeps a last window that starts in the padding.
-  for (int i = 0; i < window.rank && window.roundsUp; ++i) {
-    const bool mayStartInPadding = !(window.after[i] + window.strides[i] <= window.spans[i]).is(1);
-    if (mayStartInPadding) result = slice(result, i + 2, 0, window.count(i));
+  for (int i = 0; i < window.rank; ++i) {
+    if (window.mayStartInPadding(i)) result = slice(result, i + 2, 0, window.count(i));
   }
   return result;
+}
+
+Value windowMaxima(Layer& layer, const Window& window, Value x) {
+  const Scalar least = x.dtype().isFloat() ? Scalar(-kInfinity) : loop::lowest(x.dtype());
+  return relayPool(layer, window, "nn.max_pool", window.isFixed() ? x : window.padded(x, least),
+                   Padding::Ignored);
+}
+
+Value windowMeans(Layer& layer, const Window& window, Value x, Padding padding) {
+  if (window.isFixed()) return relayPool(layer, window, "nn.avg_pool", x, padding);
+  const auto meansWithZeros = [&](Value values) {
+    return relayPool(layer, window, "nn.avg_pool", window.padded(values, 0), Padding::Ignored);
+  };
+  if (padding == Padding::Counted) return meansWithZeros(x);
+  const Value ones = filled(Operand(1).like(x), concatenated({1, 1}, window.input));
+  return meansWithZeros(x) / meansWithZeros(ones);
 }
 
 /// Each window's elements along a new last axis.
@@ -171,13 +204,13 @@ Value windowElements(const Window& window, Value x, const Operand& padding) {
 Value convertMaxPool(Layer& layer) {
   const Value x = layer[0];
   Window window = poolingWindow(layer, x);
-  const Value maxima = pool(layer, window, "nn.max_pool", x, Padding::Ignored);
+  const Value maxima = windowMaxima(layer, window, x);
   if (!layer.wants(1)) return maxima;
   Integers order = axisRange(0, x.rank());
   if (layer.flag("storage_order")) std::reverse(order.begin() + 2, order.end());
   Index stored;
   for (const int64_t axis : order) stored.push_back(x.dim(axis));
-  window.fitEnd();
+  window.coverOverhang();
   const Value places =
       windowElements(window, transpose(reshape(positions(layer.builder, x.size()), stored), order), -1);
   const Value wins = both(lessEqual(0, places), equal(windowElements(window, x, 0), expandDims(maxima, -1)));
@@ -189,9 +222,8 @@ Value convertLpPool(Layer& layer) {
   const Value x = layer[0];
   const double p = layer.real("p", 2);
   Window window = poolingWindow(layer, x);
-  if (window.roundsUp) window.fitEnd();
-  for (Scalar& width : window.after) width = max(width, 0);
-  const Value means = pool(layer, window, "nn.avg_pool", power(abs(x), p), Padding::Counted);
+  window.coverOverhang();
+  const Value means = windowMeans(layer, window, power(abs(x), p), Padding::Counted);
   return power(means * product(loop::toIndex(layer.integers("kernel_shape"))), 1 / p);
 }
 
@@ -216,7 +248,7 @@ Value convertCol2Im(Layer& layer) {
   const Window window(layer, empty, taps);
   // Each element's row-major place in the padded image, by its tap and its window.
   Value places = layer.builder.scalar(0);
-  Index padded, cropBefore{0, 0}, cropAfter{0, 0};
+  Index padded;
   for (int i = 0; i < window.rank; ++i) {
     const Value tap =
         positions(layer.builder, taps[i], kInt64, 2 * window.rank - 1 - i) * window.dilations[i];
@@ -224,15 +256,12 @@ Value convertCol2Im(Layer& layer) {
     places =
         places * padded[i] + tap +
         positions(layer.builder, window.fittingCount(i), kInt64, window.rank - 1 - i) * window.strides[i];
-    cropBefore.push_back(-window.before[i]);
-    cropAfter.push_back(-window.after[i]);
   }
   const Index planes = entries(empty.shape(), 0, 2), flat{product(planes), places.size()};
   const Values args{zeros(layer.builder, {flat[0], product(padded)}, columns.dtype()),
                     broadcastTo(reshape(places, {flat[1]}), flat), reshape(columns, flat)};
-  return pad(reshape(call("scatter_elements", args, {{"axis", 1}, {"reduction", "add"}}),
-                     concatenated(planes, padded)),
-             cropBefore, cropAfter, 0);
+  const Value sums = call("scatter_elements", args, {{"axis", 1}, {"reduction", "add"}});
+  return window.cropped(reshape(sums, concatenated(planes, padded)));
 }
 
 Value globalPool(Value x, std::string_view relayOp, std::string_view reduction) {
@@ -248,6 +277,7 @@ Value convertGlobalLpPool(Layer& layer) {
 
 Value convolve(Layer& layer, Value x, Value weight) {
   const Window window(layer, x, tapsOf(weight));
+  window.assumeItFits(layer.builder);
   if (!window.isFixed())
     x = x.beforeWidening() ? widened(window.padded(x.beforeWidening(), 0)) : window.padded(x, 0);
   return contraction(window.op("nn.conv"), x, weight, convolutionAttrs(layer, window, weight, weight.dim(0)));
@@ -255,6 +285,7 @@ Value convolve(Layer& layer, Value x, Value weight) {
 
 Value convolveQuantized(Layer& layer, Value x, Value weight, const Values& quantization) {
   const Window window(layer, x, tapsOf(weight));
+  window.assumeItFits(layer.builder);
   const Value zeroPoint = quantization[0];
   Values args{window.isFixed() ? x : window.padded(x, zeroPoint), weight};
   args.insert(args.end(), quantization.begin(), quantization.end());
@@ -271,7 +302,7 @@ Value averagePool(Layer& layer, Value x) {
     if (window.dilations[i] == 1 || same(window.count(i), window.fittingCount(i))) continue;
     throw Refusal("the divisor of a dilated window that overhangs the padding is not defined");
   }
-  return pool(layer, window, "nn.avg_pool", x, countsPadding ? Padding::Counted : Padding::Ignored);
+  return windowMeans(layer, window, x, countsPadding ? Padding::Counted : Padding::Ignored);
 }
 
 void addWindows(Converters& all) {
