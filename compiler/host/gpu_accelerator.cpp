@@ -19,6 +19,8 @@ using gpu::Stmt;
 
 bool isStatic(const Stmt& stmt) { return stmt.kind != Stmt::Kind::Allocate || stmt.buffer.isStatic(); }
 
+bool hasLaunches(const Stmt& stmt) { return !gpu::launchesIn(stmt).empty(); }
+
 /// Decides where each of a kernel's buffers and extents is found among a launch's addresses and extents.
 class Layout {
  public:
@@ -30,12 +32,13 @@ class Layout {
         continue;
       (isStatic(stmt) ? scratch : results).push_back(stmt.buffer);
     }
-    int64_t addresses = 0, extents = 0;
+    int64_t addresses = 0;
     for (const Buffer& param : kernel.params) {
       sources_[param.node()] = {kBatonAddressArgument, addresses++, 0};
       for (const gpu::Scalar& extent : param.shape()) {
-        if (extent.node() && !sources_.contains(extent.node()))
-          sources_[extent.node()] = {kBatonExtentArgument, extents++, 0};
+        if (!extent.node() || sources_.contains(extent.node())) continue;
+        sources_[extent.node()] = {kBatonExtentArgument, std::ssize(extents), 0};
+        extents.push_back(extent);
       }
     }
     for (const Buffer& result : results) sources_[result.node()] = {kBatonAddressArgument, addresses++, 0};
@@ -48,7 +51,7 @@ class Layout {
     const auto isSettled = [](const Stmt& stmt) {
       return isStatic(stmt) && stmt.kind != Stmt::Kind::Evaluate && stmt.kind != Stmt::Kind::Let;
     };
-    if (extents > 0 || !std::all_of(kernel.body.begin(), kernel.body.end(), isSettled))
+    if (!extents.empty() || !std::all_of(kernel.body.begin(), kernel.body.end(), isSettled))
       makePrologue(kernel, std::move(results));
   }
 
@@ -66,6 +69,8 @@ class Layout {
   }
 
   DeviceKernel described;
+  /// The parameters' variables, in order of first appearance.
+  gpu::Index extents;
 
  private:
   void makePrologue(const loop::Kernel& kernel, std::vector<Buffer> results) {
@@ -74,7 +79,7 @@ class Layout {
     std::copy_if(
         kernel.body.begin(), kernel.body.end(), std::back_inserter(prologue.body), [&](const Stmt& stmt) {
           return stmt.buffer ? std::count(prologue.results.begin(), prologue.results.end(), stmt.buffer) > 0
-                             : !gpu::isLaunch(stmt);
+                             : !hasLaunches(stmt);
         });
     described.prologue = std::move(prologue);
   }
@@ -94,13 +99,22 @@ class GpuAccelerator final : public Accelerator {
 
   std::optional<DeviceKernel> add(const PrimFunc& function, const std::string& name) override {
     const loop::Kernel& kernel = *function.kernel;
-    if (std::none_of(kernel.body.begin(), kernel.body.end(), gpu::isLaunch)) return std::nullopt;
+    if (std::none_of(kernel.body.begin(), kernel.body.end(), hasLaunches)) return std::nullopt;
     Layout layout(kernel);
     gpu::CheckTable table;
+    gpu::FormulaWriter formulas = image_.formulasIn(layout.extents);
     for (const Stmt& stmt : kernel.body) {
-      if (!gpu::isLaunch(stmt)) continue;
-      entries_.push_back(gpu::makeEntry(stmt, kernel, entryName(name, entries_.size()), table));
-      image_.addStep(entries_.back(), layout.argumentsOf(entries_.back()));
+      for (const gpu::Launch& launch : gpu::launchesIn(stmt)) {
+        const std::optional<int64_t> blocks = formulas.write(launch.blocks);
+        if (!blocks) {
+          throw ProgramError("cannot-compile",
+                             "a launch's condition and its number of blocks must be whole-number arithmetic "
+                             "on the kernel's extents",
+                             function.range());
+        }
+        entries_.push_back(gpu::makeEntry(*launch.grid, kernel, entryName(name, entries_.size()), table));
+        image_.addStep(entries_.back(), *blocks, layout.argumentsOf(entries_.back()));
+      }
     }
     layout.described.id = image_.closeKernel(table);
     layout.described.checks = std::move(table.checks);

@@ -12,10 +12,12 @@ std::string bytesOf(const std::vector<Row>& rows) {
 
 }  // namespace
 
-void ImageWriter::addStep(const Entry& entry, const std::vector<BatonImageArgument>& arguments) {
+void ImageWriter::addStep(const Entry& entry, int64_t blocksTerm,
+                          const std::vector<BatonImageArgument>& arguments) {
   BATON_CHECK(arguments.size() <= kBatonMostArguments, "a kernel with many arguments stays on the host");
   steps_.push_back({.name = addText(entry.name),
-                    .blocks = {entry.blocks[0], entry.blocks[1]},
+                    .blocks_term = blocksTerm,
+                    .splits = entry.splits,
                     .threads = entry.threads,
                     .shared_bytes = entry.sharedBytes,
                     .clustered = uses(entry.body, Primitive::ClusterBarrier),
@@ -26,9 +28,13 @@ void ImageWriter::addStep(const Entry& entry, const std::vector<BatonImageArgume
 }
 
 int32_t ImageWriter::closeKernel(const CheckTable& table) {
-  const int64_t first = kernels_.empty() ? 0 : kernels_.back().first_step + kernels_.back().step_count;
-  kernels_.push_back(
-      {.first_step = first, .step_count = std::ssize(steps_) - first, .has_checks = !table.checks.empty()});
+  const BatonImageKernel last = kernels_.empty() ? BatonImageKernel{} : kernels_.back();
+  const int64_t firstStep = last.first_step + last.step_count, firstTerm = last.first_term + last.term_count;
+  kernels_.push_back({.first_step = firstStep,
+                      .step_count = std::ssize(steps_) - firstStep,
+                      .first_term = firstTerm,
+                      .term_count = std::ssize(terms_) - firstTerm,
+                      .has_checks = !table.checks.empty()});
   return static_cast<int32_t>(kernels_.size()) - 1;
 }
 
@@ -42,9 +48,11 @@ std::string ImageWriter::finish(const std::vector<std::string>& modules, int arc
   std::vector<BatonImageModule> table;
   for (const std::string& module : modules) table.push_back({addText(module)});
   for (size_t i = 0; i < steps_.size(); ++i) steps_[i].module = static_cast<int64_t>(i % modules.size());
-  const std::vector<BatonImageHeader> header = {
-      {std::ssize(kernels_), std::ssize(steps_), std::ssize(arguments_), std::ssize(table), architecture}};
-  return bytesOf(header) + bytesOf(kernels_) + bytesOf(steps_) + bytesOf(arguments_) + bytesOf(table) + text_;
+  const std::vector<BatonImageHeader> header = {{std::ssize(kernels_), std::ssize(steps_),
+                                                 std::ssize(arguments_), std::ssize(terms_),
+                                                 std::ssize(table), architecture}};
+  return bytesOf(header) + bytesOf(kernels_) + bytesOf(steps_) + bytesOf(arguments_) + bytesOf(terms_) +
+         bytesOf(table) + text_;
 }
 
 }  // namespace baton::gpu

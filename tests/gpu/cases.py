@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy_layers import Window, layer_norm, softmax
 
+TOLERANCE = {"float16": 4e-3, "float32": 1e-5, "float64": 1e-13}
+
 
 @dataclass
 class Case:
@@ -38,8 +40,11 @@ class Case:
         (got,) = baton.run(
             self.program, inputs, *options, params={name: values[name] for name in self.weights}
         )
+        return got, self.exact_result(values)
+
+    def exact_result(self, values):
         exact = "float64" if self.dtype.startswith("float") else "int64"
-        return got, self.reference(**{name: value.astype(exact) for name, value in values.items()})
+        return self.reference(**{name: value.astype(exact) for name, value in values.items()})
 
 
 def dense(rows, columns, depth, dtype, **more):

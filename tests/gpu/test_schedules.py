@@ -6,9 +6,7 @@ import numpy as np
 import pytest
 from random_networks import check_network
 
-from .cases import CASES
-
-TOLERANCE = {"float16": 4e-3, "float32": 1e-5, "float64": 1e-13}
+from .cases import CASES, TOLERANCE
 
 
 def check_case(baton, name, tolerance, *options):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 
 from .cases import CASES
+from .open_cases import OPEN_CASES
 
 VECTOR = "Tensor[(64), float32]"
 RELU = f"def @main(%x: {VECTOR}) {{ nn.relu(%x) }}"
@@ -142,15 +144,40 @@ each_kind_of_ptx = pytest.mark.parametrize(
 def test_ptx(baton, name, architecture, options, instruction):
     ptx = ptx_of(baton, name, architecture, *options)
     assert instruction in ptx
-    assert ptx.count(".entry") == 1
+    assert ptx.count(".entry") == 1 or CASES[name].declared
+
+
+needs_ptxas = pytest.mark.skipif(not shutil.which("ptxas"), reason="needs ptxas, from the CUDA toolkit")
+
+
+def spilled_bytes(baton, ptx, architecture):
+    """Assembles the code, and gives the most that any of its kernels spills."""
+    words = [
+        "ptxas",
+        "-v",
+        "-arch",
+        architecture.replace("90", "90a"),
+        baton.write("p.ptx", ptx),
+        "-o",
+        os.devnull,
+    ]
+    report = subprocess.run(words, capture_output=True, text=True, check=True).stderr
+    return max(map(int, re.findall(r"(\d+) bytes spill stores", report)))
 
 
 @each_kind_of_ptx
-@pytest.mark.skipif(not shutil.which("ptxas"), reason="needs ptxas, from the CUDA toolkit")
+@needs_ptxas
 def test_ptx_assembles_without_spills(baton, name, architecture, options, instruction):
-    source = baton.write("p.ptx", ptx_of(baton, name, architecture, *options))
-    words = ["ptxas", "-v", "-arch", architecture.replace("90", "90a"), source, "-o", os.devnull]
-    assert " 0 bytes spill stores" in subprocess.run(words, capture_output=True, text=True, check=True).stderr
+    assert spilled_bytes(baton, ptx_of(baton, name, architecture, *options), architecture) == 0
+
+
+@pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
+@pytest.mark.parametrize("name", ["dense_float16", "row_sum", "self_attention_float16"])
+@needs_ptxas
+def test_variants_assemble(baton, name, architecture):
+    done = OPEN_CASES[name].compile(baton, "--target", "cuda", "--gpu-arch", architecture, "--emit", "ptx")
+    # To fit another block on an SM, ptxas may choose to keep an address or two in memory.
+    assert spilled_bytes(baton, done.stdout, architecture) <= 16
 
 
 def test_float32_stays_off_the_tensor_cores(baton):

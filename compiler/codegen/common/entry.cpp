@@ -57,14 +57,15 @@ void branchAroundStores(Block& block) {
   }
 }
 
-/// Notes the extents of the loops over the grid, and gives their body.
+/// Notes the fixed extents of the loops over the grid, and gives their body.
 Block leaveGrid(Block block, Entry& entry) {
   Block result;
   while (block.size() == 1 && block[0].kind == Stmt::Kind::For && block[0].loop >= LoopKind::BlockX) {
     Stmt grid = std::move(block[0]);
     const int axis = grid.loop == LoopKind::BlockY ? 1 : 0;
     const bool isThread = grid.loop == LoopKind::ThreadX;
-    (isThread ? entry.threads : entry.blocks[axis]) = grid.value.integer();
+    if (isThread) entry.threads = grid.value.integer();
+    if (axis == 1) entry.splits = grid.value.integer();
     const Scalar id =
         isThread ? call(Primitive::ThreadIndex, kInt32) : call(Primitive::BlockIndex, kInt32, {axis});
     result.push_back({.kind = Stmt::Kind::Let, .var = grid.var, .value = cast(kInt64, id)});
@@ -103,9 +104,22 @@ void findArguments(Entry& entry) {
   loop::forEachStmt(entry.body, [&](const Stmt& stmt) { note(stmt.buffer); });
 }
 
+void findLaunches(const Stmt& stmt, const Scalar& condition, std::vector<Launch>& found) {
+  if (stmt.kind == Stmt::Kind::For && stmt.loop == LoopKind::BlockX)
+    found.push_back({&stmt, select(condition, stmt.value, 0)});
+  if (stmt.kind != Stmt::Kind::If) return;
+  const Scalar taken = condition && stmt.value, skipped = condition && !stmt.value;
+  for (const Stmt& inner : stmt.body) findLaunches(inner, taken, found);
+  for (const Stmt& inner : stmt.otherwise) findLaunches(inner, skipped, found);
+}
+
 }  // namespace
 
-bool isLaunch(const Stmt& stmt) { return stmt.kind == Stmt::Kind::For && stmt.loop == LoopKind::BlockX; }
+std::vector<Launch> launchesIn(const Stmt& stmt) {
+  std::vector<Launch> found;
+  findLaunches(stmt, true, found);
+  return found;
+}
 
 Entry makeEntry(const Stmt& launch, const loop::Kernel& kernel, std::string name, CheckTable& table) {
   Entry entry{.name = std::move(name)};

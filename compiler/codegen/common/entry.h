@@ -1,7 +1,6 @@
 // One launch of a scheduled kernel, in the plain form that PTX and OpenCL C are both written from.
 #pragma once
 
-#include <array>
 #include <string>
 
 #include "compiler/codegen/common/checks.h"
@@ -14,7 +13,8 @@ namespace baton::gpu {
 struct Entry {
   /// Letters, digits and underscores only.
   std::string name;
-  std::array<int64_t, 2> blocks = {1, 1};
+  /// The blocks along the second axis.
+  int64_t splits = 1;
   int64_t threads = 1;
 
   /// The arguments: these, then the extents.
@@ -29,7 +29,14 @@ struct Entry {
   Block body;
 };
 
-bool isLaunch(const Stmt& stmt);
+struct Launch {
+  /// The loop over the blocks along the first axis.
+  const Stmt* grid;
+  /// Their number, which is 0 at sizes that another variant of the kernel is for.
+  Scalar blocks;
+};
+/// The launches in a statement at the top of a kernel, in order: itself, or those on both sides of a branch.
+std::vector<Launch> launchesIn(const Stmt& stmt);
 
 /// Where an entry puts the number of a check that fails, and what the numbers stand for.
 struct CheckTable {

@@ -11,9 +11,9 @@ enum { kVectorBytes = 16 };
 /// Callers often take turns with a few sets of tensors, and each set needs a graph of its own.
 enum { kReplaysPerPlan = 4 };
 
-/// A plan with certain arguments. It gets a graph when it is run for the second time.
+/// A plan with certain steps and arguments. It gets a graph when it is run for the second time.
 typedef struct Replay {
-  BatonAddress* arguments;
+  BatonWork work;
   void* graph;
 } Replay;
 
@@ -142,7 +142,8 @@ static int set_up(Cuda* cuda) {
 
 static void forget(Cuda* cuda, Replay* replay) {
   if (replay->graph) cuda->api.cuGraphExecDestroy(replay->graph);
-  free(replay->arguments);
+  free(replay->work.steps);
+  free(replay->work.arguments);
   *replay = (Replay){0};
 }
 
@@ -232,8 +233,8 @@ static int cuda_copy(void* state, BatonAddress to, BatonAddress from, int64_t by
   return leave(cuda, cuda_check(cuda, error, "copy within the device"));
 }
 
-static int launch_step(Cuda* cuda, int64_t index, const BatonAddress* arguments, void* stream) {
-  const BatonImageStep* step = &cuda->gpu.steps[index];
+static int launch_step(Cuda* cuda, BatonWorkStep work, const BatonAddress* arguments, void* stream) {
+  const BatonImageStep* step = &cuda->gpu.steps[work.step];
   void* values[kBatonMostArguments];
   void* places[kBatonMostArguments];
   for (int64_t i = 0; i < step->argument_count; ++i) {
@@ -244,18 +245,13 @@ static int launch_step(Cuda* cuda, int64_t index, const BatonAddress* arguments,
       return baton_gpu_fail(&cuda->gpu, "a tensor on the device must be aligned to %d bytes", kVectorBytes);
   }
   CudaLaunchAttribute attributes[2];
-  CudaLaunchConfig config = {{step->blocks[0], step->blocks[1], 1},
-                             {step->threads, 1, 1},
-                             step->shared_bytes,
-                             stream,
-                             attributes,
-                             0};
+  CudaLaunchConfig config = {
+      {work.blocks, step->splits, 1}, {step->threads, 1, 1}, step->shared_bytes, stream, attributes, 0};
   if (step->clustered)
-    attributes[config.attribute_count++] =
-        (CudaLaunchAttribute){kCudaClusterDimension, {1, step->blocks[1], 1}};
+    attributes[config.attribute_count++] = (CudaLaunchAttribute){kCudaClusterDimension, {1, step->splits, 1}};
   if (step->overlaps)
     attributes[config.attribute_count++] = (CudaLaunchAttribute){kCudaProgrammaticSerialization, {1}};
-  return cuda_check(cuda, cuda->api.cuLaunchKernelEx(&config, cuda->functions[index], places, NULL),
+  return cuda_check(cuda, cuda->api.cuLaunchKernelEx(&config, cuda->functions[work.step], places, NULL),
                     "launch a kernel");
 }
 
@@ -264,7 +260,7 @@ static int launch_work(Cuda* cuda, void* stream) {
   const BatonAddress* arguments = work->arguments;
   for (int64_t i = 0; i < work->step_count; ++i) {
     if (launch_step(cuda, work->steps[i], arguments, stream)) return kBatonDeviceFailed;
-    arguments += cuda->gpu.steps[work->steps[i]].argument_count;
+    arguments += cuda->gpu.steps[work->steps[i].step].argument_count;
   }
   return 0;
 }
@@ -298,18 +294,31 @@ static Plan* plan_numbered(Cuda* cuda, int32_t number) {
   return &cuda->plans[number];
 }
 
-/// The plan's earlier run with the present arguments. If there was none, this notes them and gives null.
+static bool is_same_work(const BatonWork* a, const BatonWork* b) {
+  // The same steps have the same number of arguments.
+  return a->step_count == b->step_count &&
+         memcmp(a->steps, b->steps, a->step_count * sizeof *a->steps) == 0 &&
+         memcmp(a->arguments, b->arguments, a->argument_count * sizeof *a->arguments) == 0;
+}
+
+static void* copy_of(const void* memory, size_t bytes) {
+  void* copy = malloc(bytes);
+  return copy ? memcpy(copy, memory, bytes) : NULL;
+}
+
+/// The plan's earlier run with the present work. If there was none, this notes the work and gives null.
 static Replay* find_replay(Cuda* cuda, Plan* plan) {
   const BatonWork* work = &cuda->gpu.work;
-  const size_t bytes = work->argument_count * sizeof *work->arguments;
   for (Replay* replay = plan->replays; replay < plan->replays + kReplaysPerPlan; ++replay) {
-    if (replay->arguments && memcmp(replay->arguments, work->arguments, bytes) == 0) return replay;
+    if (is_same_work(&replay->work, work)) return replay;
   }
   Replay* replay = &plan->replays[plan->oldest];
   plan->oldest = (plan->oldest + 1) % kReplaysPerPlan;
   forget(cuda, replay);
-  replay->arguments = malloc(bytes);
-  if (replay->arguments) memcpy(replay->arguments, work->arguments, bytes);
+  replay->work = *work;
+  replay->work.steps = copy_of(work->steps, work->step_count * sizeof *work->steps);
+  replay->work.arguments = copy_of(work->arguments, work->argument_count * sizeof *work->arguments);
+  if (!replay->work.steps || !replay->work.arguments) forget(cuda, replay);
   return NULL;
 }
 

@@ -32,13 +32,19 @@ void* baton_gpu_open(const BatonDevice* device, size_t state_bytes, const void* 
   gpu->kernels = (const BatonImageKernel*)(header + 1);
   gpu->steps = (const BatonImageStep*)(gpu->kernels + header->kernel_count);
   gpu->arguments = (const BatonImageArgument*)(gpu->steps + header->step_count);
-  gpu->modules = (const BatonImageModule*)(gpu->arguments + header->argument_count);
+  gpu->terms = (const BatonImageTerm*)(gpu->arguments + header->argument_count);
+  gpu->modules = (const BatonImageModule*)(gpu->terms + header->term_count);
   gpu->text = (const char*)(gpu->modules + header->module_count);
-  return gpu;
+  gpu->term_values = calloc(header->term_count + 1, sizeof(int64_t));
+  if (gpu->term_values) return gpu;
+  baton_gpu_fail(gpu, "out of memory");
+  baton_gpu_close(gpu);
+  return NULL;
 }
 
 void baton_gpu_close(BatonGpu* gpu) {
   free(gpu->status_copy);
+  free(gpu->term_values);
   free(gpu->work.steps);
   free(gpu->work.arguments);
   free(gpu->header);
@@ -94,7 +100,7 @@ static int make_room_for(BatonGpu* gpu, const BatonImageStep* step) {
   BatonWork* work = &gpu->work;
   if (work->step_count == gpu->step_capacity) {
     const int64_t capacity = 2 * work->step_count + 16;
-    int64_t* steps = realloc(work->steps, capacity * sizeof *steps);
+    BatonWorkStep* steps = realloc(work->steps, capacity * sizeof *steps);
     if (!steps) return baton_gpu_fail(gpu, "out of memory");
     work->steps = steps;
     gpu->step_capacity = capacity;
@@ -118,13 +124,57 @@ static BatonAddress argument_value(const BatonGpu* gpu, const BatonImageArgument
   return (BatonAddress){base.buffer, base.offset + argument->offset};
 }
 
+/// Every variant's terms are worked out, even at sizes that it is not meant for, so nothing here may trap.
+static int64_t combine(BatonTermKind kind, int64_t a, int64_t b) {
+  switch (kind) {
+    case kBatonAddTerm:
+      return (int64_t)((uint64_t)a + (uint64_t)b);
+    case kBatonSubtractTerm:
+      return (int64_t)((uint64_t)a - (uint64_t)b);
+    case kBatonMultiplyTerm:
+      return (int64_t)((uint64_t)a * (uint64_t)b);
+    case kBatonDivideTerm:
+    case kBatonFloorDivideTerm:
+      if (b == 0 || (a == INT64_MIN && b == -1)) return 0;
+      return a / b - (kind == kBatonFloorDivideTerm && a % b != 0 && (a < 0) != (b < 0));
+    case kBatonMinTerm:
+      return a < b ? a : b;
+    case kBatonMaxTerm:
+      return a < b ? b : a;
+    case kBatonEqualTerm:
+      return a == b;
+    default:
+      return a < b;
+  }
+}
+
+static void evaluate_terms(BatonGpu* gpu, const BatonImageKernel* kernel, const int64_t* extents) {
+  int64_t* values = gpu->term_values;
+  for (int64_t i = kernel->first_term; i < kernel->first_term + kernel->term_count; ++i) {
+    const BatonImageTerm* term = &gpu->terms[i];
+    if (term->kind == kBatonConstantTerm) {
+      values[i] = term->left;
+    } else if (term->kind == kBatonExtentTerm) {
+      values[i] = extents[term->left];
+    } else {
+      values[i] = combine((BatonTermKind)term->kind, values[term->left], values[term->right]);
+    }
+  }
+}
+
 static int add_steps(BatonGpu* gpu, const BatonLaunch* launch, int32_t position) {
   const BatonImageKernel* kernel = &gpu->kernels[launch->kernel];
   BatonWork* work = &gpu->work;
+  evaluate_terms(gpu, kernel, launch->extents);
   for (int64_t id = kernel->first_step; id < kernel->first_step + kernel->step_count; ++id) {
     const BatonImageStep* step = &gpu->steps[id];
+    const int64_t blocks = gpu->term_values[step->blocks_term];
+    if (blocks <= 0) continue;
+    if (blocks > INT32_MAX)
+      return baton_gpu_fail(gpu, "a launch needs %lld thread blocks, which is more than a GPU has",
+                            (long long)blocks);
     if (make_room_for(gpu, step)) return kBatonDeviceFailed;
-    work->steps[work->step_count++] = id;
+    work->steps[work->step_count++] = (BatonWorkStep){id, blocks};
     for (int64_t i = 0; i < step->argument_count; ++i) {
       work->arguments[work->argument_count++] =
           argument_value(gpu, &gpu->arguments[step->first_argument + i], launch, position);

@@ -8,10 +8,17 @@
 #include "compiler/runtime/device.h"
 #include "compiler/runtime/gpu/image.h"
 
+typedef struct BatonWorkStep {
+  /// Its number in the image.
+  int64_t step;
+  /// Along the first axis; at least 1.
+  int64_t blocks;
+} BatonWorkStep;
+
 /// The steps of one run, and the arguments of them all. An extent is an offset from a null buffer.
 typedef struct BatonWork {
   int64_t step_count, argument_count;
-  int64_t* steps;
+  BatonWorkStep* steps;
   BatonAddress* arguments;
 } BatonWork;
 
@@ -25,9 +32,12 @@ typedef struct BatonGpu {
   const BatonImageKernel* kernels;
   const BatonImageStep* steps;
   const BatonImageArgument* arguments;
+  const BatonImageTerm* terms;
   const BatonImageModule* modules;
   const char* text;
 
+  /// What each term came to at its kernel's last launch.
+  int64_t* term_values;
   BatonWork work;
   int64_t step_capacity, argument_capacity;
   /// One status on the device for each launch of a run. All are 0 between runs.

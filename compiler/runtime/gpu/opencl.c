@@ -171,9 +171,9 @@ static int opencl_copy(void* state, BatonAddress to, BatonAddress from, int64_t 
 
 /// An address is two arguments, a buffer and an offset, since sub-buffers must be aligned to whole pages on
 /// some devices.
-static int enqueue_step(OpenCl* cl, int64_t index, const BatonAddress* arguments) {
-  const BatonImageStep* step = &cl->gpu.steps[index];
-  void* kernel = cl->kernels[index];
+static int enqueue_step(OpenCl* cl, BatonWorkStep work, const BatonAddress* arguments) {
+  const BatonImageStep* step = &cl->gpu.steps[work.step];
+  void* kernel = cl->kernels[work.step];
   int error = 0;
   uint32_t position = 0;
   for (int64_t i = 0; !error && i < step->argument_count; ++i) {
@@ -181,7 +181,7 @@ static int enqueue_step(OpenCl* cl, int64_t index, const BatonAddress* arguments
       error = cl->api.clSetKernelArg(kernel, position++, sizeof(void*), &arguments[i].buffer);
     if (!error) error = cl->api.clSetKernelArg(kernel, position++, sizeof(int64_t), &arguments[i].offset);
   }
-  const size_t all[] = {step->blocks[0] * step->threads, step->blocks[1]}, group[] = {step->threads, 1};
+  const size_t all[] = {work.blocks * step->threads, step->splits}, group[] = {step->threads, 1};
   if (!error) error = cl->api.clEnqueueNDRangeKernel(cl->queue, kernel, 2, NULL, all, group, 0, NULL, NULL);
   return opencl_check(cl, error, "launch a kernel");
 }
@@ -191,7 +191,7 @@ static int opencl_start(BatonGpu* gpu, int32_t plan) {
   const BatonAddress* arguments = gpu->work.arguments;
   for (int64_t i = 0; i < gpu->work.step_count; ++i) {
     if (enqueue_step((OpenCl*)gpu, gpu->work.steps[i], arguments)) return kBatonDeviceFailed;
-    arguments += gpu->steps[gpu->work.steps[i]].argument_count;
+    arguments += gpu->steps[gpu->work.steps[i].step].argument_count;
   }
   return 0;
 }

@@ -97,10 +97,27 @@ std::string asJson(const Workload& work, const Tiling& tiling) {
 
 }  // namespace
 
+double predictedCycles(const Target& target, const MatrixProduct& product, const Tiling& tiling) {
+  return cyclesOf(workloadOf(target, product, tiling), tiling);
+}
+
+std::optional<Tiling> fastestTiling(const Target& target, const MatrixProduct& product, Splitting splitting) {
+  std::optional<Tiling> fastest;
+  double fewest = 0;
+  for (const Tiling& tiling : possibleTilings(target, product)) {
+    if (tiling.splits > 1 && splitting == Splitting::Forbidden) continue;
+    const double cycles = predictedCycles(target, product, tiling);
+    if (fastest && cycles >= fewest) continue;
+    fastest = tiling;
+    fewest = cycles;
+  }
+  return fastest;
+}
+
 std::vector<Tiling> rankTilings(const Target& target, const MatrixProduct& product) {
   std::vector<std::pair<double, Tiling>> timed;
   for (const Tiling& tiling : possibleTilings(target, product))
-    timed.emplace_back(cyclesOf(workloadOf(target, product, tiling), tiling), tiling);
+    timed.emplace_back(predictedCycles(target, product, tiling), tiling);
   std::stable_sort(timed.begin(), timed.end(),
                    [](const auto& a, const auto& b) { return a.first < b.first; });
   std::vector<Tiling> tilings;

@@ -5,6 +5,12 @@
 
 namespace baton::gpu {
 
+double predictedCycles(const Target& target, const MatrixProduct& product, const Tiling& tiling);
+
+enum class Splitting : uint8_t { Allowed, Forbidden };
+/// Nothing if no tile fits.
+std::optional<Tiling> fastestTiling(const Target& target, const MatrixProduct& product, Splitting splitting);
+
 /// Every possible tiling, the fastest first.
 std::vector<Tiling> rankTilings(const Target& target, const MatrixProduct& product);
 

@@ -1,9 +1,11 @@
 #include "compiler/schedule/gpu/elementwise.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "compiler/schedule/common/costs.h"
 #include "compiler/schedule/gpu/access_vectorizer.h"
+#include "compiler/schedule/gpu/variants.h"
 #include "core/support/strings.h"
 
 namespace baton::gpu {
@@ -12,7 +14,8 @@ namespace {
 /// Launches a thread for each number below `count`.
 void launchFlat(Grid& grid, const Scalar& count, Builder::LoopBody body) {
   // Smaller blocks spread a small tensor over more SMs.
-  const bool leavesSmsIdle = estimate(count) < grid.target.smCount * tuning::kBlockThreads;
+  const bool leavesSmsIdle =
+      grid.plannedSize(count, tuning::kVeryLarge) < grid.target.smCount * tuning::kBlockThreads;
   const int threads = leavesSmsIdle ? tuning::kBlockThreads / 2 : tuning::kBlockThreads;
   grid.launch({ceilDiv(count, threads), threads}, [&](const ThreadPlace& place) {
     const Scalar number = place.block * threads + place.thread;
@@ -22,14 +25,14 @@ void launchFlat(Grid& grid, const Scalar& count, Builder::LoopBody body) {
 }
 
 /// How many elements a thread can take, given the size of the code for one and the need for enough threads.
-int64_t mostElements(Grid& grid, const Nest& nest, int64_t threadsPerSm) {
+int64_t mostElements(Grid& grid, const Nest& nest, int64_t elements, int64_t threadsPerSm) {
   int64_t nodes = 1;
   forEachNode(nest.value, [&](const Scalar& part) {
     // A GPU has an instruction for the exponential.
     nodes +=
         schedule::isTranscendental(part.op()) && part.op() != Opcode::Exp ? tuning::kNodesPerLibmCall : 1;
   });
-  const int64_t spare = estimate(grid.sizeOf(nest.axes)) / (grid.target.smCount * threadsPerSm);
+  const int64_t spare = elements / (grid.target.smCount * threadsPerSm);
   return std::max<int64_t>(std::min(spare, tuning::kMostNodesPerThread / nodes), 1);
 }
 
@@ -45,34 +48,40 @@ std::optional<size_t> transposedAxis(Grid& grid, const Nest& nest) {
   return std::nullopt;
 }
 
-/// The extents of a thread's box.
-Shape chooseBox(Grid& grid, const Nest& nest) {
+enum class OpenExtents : uint8_t {
+  Any,
+  Multiples,  ///< The variant will run only where the box divides them.
+};
+
+/// The extents of a thread's box, for a nest of so many elements.
+Shape chooseBox(Grid& grid, const Nest& nest, int64_t elements, OpenExtents open) {
+  const auto widthFor = [&](const Scalar& extent, int64_t most) -> int64_t {
+    if (open == OpenExtents::Any || !canAlign(grid, extent)) return grid.widthFor(extent, most);
+    return static_cast<int64_t>(std::bit_floor<uint64_t>(std::max<int64_t>(most, 1)));
+  };
   Shape box(nest.axes.size(), 1);
   if (box.empty()) return box;
   const int64_t width = std::min(vectorLanes(nest.target.dtype()), tuning::kMostLanes);
   const Scalar& last = nest.axes.back().extent;
-  const int64_t most = std::min(width, mostElements(grid, nest, tuning::kThreadsPerSmAfterVectors));
+  const int64_t most = std::min(width, mostElements(grid, nest, elements, tuning::kThreadsPerSmAfterVectors));
   const bool takesWholeAxis = last.isConstant() && last.integer() <= most;
-  box.back() = takesWholeAxis ? last.integer() : grid.widthFor(last, most);
+  box.back() = takesWholeAxis ? last.integer() : widthFor(last, most);
   if (box.size() == 1) return box;
 
-  const int64_t affordable = mostElements(grid, nest, tuning::kThreadsPerSmAfterBoxes);
+  const int64_t affordable = mostElements(grid, nest, elements, tuning::kThreadsPerSmAfterBoxes);
   const int64_t room = std::min(tuning::kMostBoxElements, affordable) / box.back();
   const size_t before = box.size() - 2;
   if (containsOp(nest.value, Opcode::Reduce)) {
     // Neighbouring windows overlap and use the same weights, so they share loads.
-    box[before] = grid.widthFor(nest.axes[before].extent, std::min(room, tuning::kMostBoxWindows));
+    box[before] = widthFor(nest.axes[before].extent, std::min(room, tuning::kMostBoxWindows));
   } else if (const std::optional<size_t> axis = transposedAxis(grid, nest)) {
-    box[*axis] = grid.widthFor(nest.axes[*axis].extent, std::min(room, width));
+    box[*axis] = widthFor(nest.axes[*axis].extent, std::min(room, width));
   }
   return box;
 }
 
-}  // namespace
-
-void scheduleElementwise(Grid& grid, const Nest& nest) {
-  const Shape box = chooseBox(grid, nest);
-  grid.remarks.chose(strFormat("a thread for each box of {} elements", elementCount(box).value_or(1)));
+void launchBoxes(Grid& grid, const Nest& nest, const Shape& box) {
+  grid.chose(strFormat("a thread for each box of {} elements", elementCount(box).value_or(1)));
   Index boxes;
   for (size_t axis = 0; axis < box.size(); ++axis)
     boxes.push_back(grid.simplifier(nest.axes[axis].extent / box[axis]));
@@ -86,6 +95,49 @@ void scheduleElementwise(Grid& grid, const Nest& nest) {
     }
     AccessVectorizer(grid).store(nest.target, writes);
   });
+}
+
+/// Enough elements for threads to take whole vectors, but no more than that.
+int64_t smallSize(Grid& grid, const Nest& nest) {
+  const int64_t wanted = grid.target.smCount * tuning::kThreadsPerSmAfterVectors * tuning::kMostLanes;
+  return grid.plannedSize(grid.sizeOf(nest.axes), wanted);
+}
+
+/// Runs where the box divides the nest's extents, and the condition holds.
+Variant boxVariant(Grid& grid, const Nest& nest, const Shape& box, Scalar condition, std::string sizes) {
+  for (size_t axis = 0; axis < box.size(); ++axis)
+    condition = condition && nest.axes[axis].extent % box[axis] == 0;
+  return {condition, std::move(sizes), [&grid, &nest, box] {
+            Nest aligned = nest;
+            for (size_t axis = 0; axis < box.size(); ++axis)
+              aligned = withMultiple(grid, aligned, aligned.axes[axis].extent, box[axis]);
+            launchBoxes(grid, aligned, box);
+          }};
+}
+
+}  // namespace
+
+void scheduleSmallElementwise(Grid& grid, const Nest& nest) {
+  launchBoxes(grid, nest, chooseBox(grid, nest, smallSize(grid, nest), OpenExtents::Any));
+}
+
+void scheduleElementwise(Grid& grid, const Nest& nest) {
+  const Scalar size = grid.sizeOf(nest.axes);
+  if (size.isConstant()) return scheduleSmallElementwise(grid, nest);
+  const Shape large =
+      chooseBox(grid, nest, grid.plannedSize(size, tuning::kVeryLarge), OpenExtents::Multiples);
+  const Shape aligned = chooseBox(grid, nest, smallSize(grid, nest), OpenExtents::Multiples);
+  const Shape plain = chooseBox(grid, nest, smallSize(grid, nest), OpenExtents::Any);
+  std::vector<Variant> variants;
+  if (large != aligned) {
+    // Half the threads that a fixed size must leave still beat the smaller box.
+    const int64_t fewest = grid.target.smCount * tuning::kThreadsPerSmAfterBoxes / 2 * *elementCount(large);
+    variants.push_back(boxVariant(grid, nest, large, size >= fewest,
+                                  strFormat("{} or more elements in whole boxes", fewest)));
+  }
+  if (aligned != plain) variants.push_back(boxVariant(grid, nest, aligned, true, "whole vectors"));
+  variants.push_back({true, "other sizes", [&] { launchBoxes(grid, nest, plain); }});
+  scheduleVariants(grid, variants);
 }
 
 void scheduleLoops(Grid& grid, const Stmt& stmt) {

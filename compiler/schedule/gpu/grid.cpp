@@ -3,14 +3,21 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/support/strings.h"
+
 namespace baton::gpu {
 
 using loop::LoopKind;
 
+void Grid::chose(const std::string& what) {
+  remarks.chose(circumstances.empty() ? what : strFormat("{} (for {})", what, join(circumstances, "; ")));
+}
+
 void Grid::launch(const LaunchShape& shape, FunctionRef<void(const ThreadPlace&)> body) {
   const Scalar wanted = simplifier(shape.blocks);
-  const int64_t blocks = wanted.known().value_or(target.smCount * tuning::kPersistentBlocksPerSm);
-  const auto spread = [&](LoopKind kind, Symbol name, int64_t extent, Builder::LoopBody inner) {
+  const bool isExact = isKnownToHost(wanted);
+  const Scalar blocks = isExact ? wanted : target.smCount * tuning::kPersistentBlocksPerSm;
+  const auto spread = [&](LoopKind kind, Symbol name, const Scalar& extent, Builder::LoopBody inner) {
     const auto bound = [&](const Scalar& var) {
       simplifier.bind(var, extent);
       inner(var);
@@ -28,7 +35,7 @@ void Grid::launch(const LaunchShape& shape, FunctionRef<void(const ThreadPlace&)
     spread(LoopKind::BlockY, "split", shape.splits, [&](const Scalar& split) {
       spread(LoopKind::ThreadX, "thread", shape.threads, [&](const Scalar& thread) {
         const ThreadPlace place{block, split, thread};
-        wanted.isConstant() ? body(place) : takeTurns(place);
+        isExact ? body(place) : takeTurns(place);
       });
     });
   });
@@ -45,6 +52,23 @@ void Grid::loop(const Scalar& extent, Builder::LoopBody body) {
   });
 }
 
+bool Grid::isKnownToHost(const Scalar& value) const {
+  bool isKnown = true;
+  forEachNode(value, [&](const Scalar& part) {
+    isKnown &= part.op() == Opcode::Var ? extents.contains(part.node()) : isHostArithmetic(part);
+  });
+  return isKnown;
+}
+
+int64_t Grid::plannedSize(const Scalar& size, int64_t wanted) {
+  if (size.isConstant()) return size.integer();
+  const Scalar smallest = loop::Rewriter([&](const Scalar& /*before*/, const Scalar& part) {
+    return extents.contains(part.node()) ? Scalar(1) : part;
+  })(size);
+  const int64_t planned = std::max(wanted, smallest.known().value_or(1));
+  return std::max<int64_t>(std::min(planned, simplifier.bounds(size).high), 1);
+}
+
 int Grid::widthFor(const Scalar& extent, int64_t most) {
   int width = static_cast<int>(std::bit_floor<uint64_t>(std::max<int64_t>(most, 1)));
   while (!divides(width, extent)) width /= 2;
@@ -55,6 +79,17 @@ bool Grid::isContiguousAlong(const Scalar& value, const Axis& axis) {
   const Index loads = loadsOf(simplifier(value));
   return std::any_of(loads.begin(), loads.end(),
                      [&](const Scalar& load) { return simplifier.stride(positionOf(load), axis.var).is(1); });
+}
+
+bool isHostArithmetic(const Scalar& value) {
+  const auto isWhole = [](const Scalar& part) { return part.dtype() == kInt64 || part.dtype() == kBool; };
+  if (!isWhole(value) || !std::ranges::all_of(value.operands(), isWhole)) return false;
+  const Opcode op = value.op();
+  if (op == Opcode::And || op == Opcode::Or || op == Opcode::Not) return value.dtype() == kBool;
+  if (op == Opcode::Cast) return value.dtype() == kInt64;
+  constexpr Opcode kOthers[] = {Opcode::Add,      Opcode::Sub, Opcode::Mul, Opcode::Div,      Opcode::Rem,
+                                Opcode::FloorDiv, Opcode::Min, Opcode::Max, Opcode::FloorMod, Opcode::Select};
+  return isComparison(op) || std::ranges::count(kOthers, op) > 0;
 }
 
 int vectorLanes(DType dtype) { return static_cast<int>(kVectorBytes / dtype.element().bytes()); }

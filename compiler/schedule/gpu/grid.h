@@ -13,7 +13,6 @@ using schedule::Axes;
 using schedule::axesOf;
 using schedule::Axis;
 using schedule::ceilingOf;
-using schedule::estimate;
 using schedule::extentsOf;
 using schedule::loadsOf;
 using schedule::makeNest;
@@ -41,15 +40,27 @@ struct Grid {
   Builder& builder;
   loop::Simplifier& simplifier;
   schedule::Remarks& remarks;
+  /// The variables in the shapes of the kernel's parameters.
+  PointerSet extents;
+  /// The sizes that the variants under construction are for, outermost first.
+  std::vector<std::string> circumstances;
 
-  /// If the number of blocks is not constant, a fixed number of them take turns. Every thread of `body` calls
-  /// `awaitInputs`.
+  /// Makes a remark, which names the sizes that the choice is for.
+  void chose(const std::string& what);
+
+  /// If the host cannot work out the number of blocks, a fixed number of them take turns. Every thread of
+  /// `body` calls `awaitInputs`.
   void launch(const LaunchShape& shape, FunctionRef<void(const ThreadPlace&)> body);
   /// Comes before a thread first touches global memory that is not constant.
   void awaitInputs();
   void barrier() { perform(builder, Primitive::Barrier); }
   /// A serial loop whose variable the simplifier knows the range of.
   void loop(const Scalar& extent, Builder::LoopBody body);
+
+  /// Whether it is a formula in the kernel's extents that the host can work out before a launch.
+  bool isKnownToHost(const Scalar& value) const;
+  /// The number to plan with in place of a size: the nearest to `wanted` that it has unless it is empty.
+  int64_t plannedSize(const Scalar& size, int64_t wanted);
 
   bool divides(int64_t factor, const Scalar& extent) { return simplifier(floorMod(extent, factor)).is(0); }
   /// The largest power of two up to `most` that divides the extent.
@@ -59,6 +70,9 @@ struct Grid {
   /// Whether a load in the value moves to the next element when the axis moves by 1.
   bool isContiguousAlong(const Scalar& value, const Axis& axis);
 };
+
+/// Whether the host has this operation on int64 and bool, for formulas in extents.
+bool isHostArithmetic(const Scalar& value);
 
 /// The elements of that type in the widest load.
 int vectorLanes(DType dtype);

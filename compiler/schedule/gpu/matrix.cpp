@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "compiler/schedule/gpu/compensation.h"
-#include "compiler/schedule/gpu/cost_model.h"
 #include "compiler/schedule/gpu/elementwise.h"
 #include "compiler/schedule/gpu/register_tile.h"
 
@@ -164,7 +163,7 @@ void launchInTwoSteps(Grid& grid, const Nest& nest, const MatrixProduct& product
   const Scalar total =
       loop::sum({tiling.splits}, [&](const Index& split) { return partials(split[0], position); });
   second.value = grid.simplifier(Point().with(product.reduction, total)(nest.value));
-  scheduleElementwise(grid, second);
+  scheduleSmallElementwise(grid, second);
 }
 
 }  // namespace
@@ -186,21 +185,13 @@ void computeTile(Grid& grid, const Nest& nest, const MatrixProduct& product, con
   });
 }
 
-bool scheduleMatrixProduct(Grid& grid, const Nest& nest) {
-  const std::optional<MatrixProduct> product = findMatrixProduct(grid, nest);
-  if (!product) return false;
-  std::vector<Tiling> tilings = rankTilings(grid.target, *product);
-  const bool isStatic = grid.sizeOf(nest.axes).isConstant() && grid.sizeOf(product->left.depth).isConstant();
-  if (!isStatic) std::erase_if(tilings, [](const Tiling& tiling) { return tiling.splits > 1; });
-  if (tilings.empty()) return grid.remarks.declined("a tiled product", "no tile fits in shared memory");
-  const Tiling& tiling = chooseTiling(grid.target, *product, tilings);
-  grid.remarks.chose("a tiled product, " + tiling.str());
+void launchProduct(Grid& grid, const Nest& nest, const MatrixProduct& product, const Tiling& tiling) {
+  grid.chose("a tiled product, " + tiling.str());
   if (tiling.splits == 1 || grid.target.hasClusters()) {
-    launchTiles(grid, *product, tiling, [&](const Scalar& /*split*/) { return nest; });
+    launchTiles(grid, product, tiling, [&](const Scalar& /*split*/) { return nest; });
   } else {
-    launchInTwoSteps(grid, nest, *product, tiling);
+    launchInTwoSteps(grid, nest, product, tiling);
   }
-  return true;
 }
 
 }  // namespace baton::gpu

@@ -17,7 +17,7 @@ struct TilePlace {
 void computeTile(Grid& grid, const Nest& nest, const MatrixProduct& product, const Tiling& tiling,
                  const TilePlace& place);
 
-/// Gives false if the nest is no matrix product.
-bool scheduleMatrixProduct(Grid& grid, const Nest& nest);
+/// Computes the nest, whose product this is, with a block for each tile and split.
+void launchProduct(Grid& grid, const Nest& nest, const MatrixProduct& product, const Tiling& tiling);
 
 }  // namespace baton::gpu

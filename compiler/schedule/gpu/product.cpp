@@ -77,7 +77,8 @@ std::optional<MatrixProduct> findMatrixProduct(Grid& grid, const Nest& nest) {
   if (!found || found->reduction.dtype().bits < 32) return std::nullopt;
   for (const Axes* axes : {&found->rows, &found->columns, &found->depth}) {
     const Scalar size = grid.sizeOf(*axes);
-    if (estimate(size) >= tuning::kThinnestProduct && !containsOp(size, Opcode::Load)) continue;
+    if (grid.simplifier.bounds(size).high >= tuning::kThinnestProduct && !containsOp(size, Opcode::Load))
+      continue;
     // A depthwise convolution has no columns, and was never a candidate.
     if (!found->columns.empty())
       grid.remarks.declined("a tiled product", "it has too few rows, columns or terms");
@@ -94,12 +95,15 @@ std::optional<MatrixProduct> findMatrixProduct(Grid& grid, const Nest& nest) {
                         .left = makeOperand(grid, *found, found->left, found->rows, dtype),
                         .right = makeOperand(grid, *found, found->right, found->columns, dtype),
                         .onTensorCores = !coreType.isVoid()};
-  const auto typicalSize = [&](const Axes& axes) { return estimate(grid.sizeOf(axes)); };
-  product.size = {.batch = typicalSize(product.batch),
-                  .rows = typicalSize(product.left.own),
-                  .columns = typicalSize(product.right.own),
-                  .depth = typicalSize(product.left.depth),
-                  .greatestDepth = grid.simplifier.bounds(grid.sizeOf(product.left.depth)).high};
+  const ProductExtents& extents = product.extents = {.batch = grid.sizeOf(product.batch),
+                                                     .rows = grid.sizeOf(product.left.own),
+                                                     .columns = grid.sizeOf(product.right.own),
+                                                     .depth = grid.sizeOf(product.left.depth)};
+  product.size = {.batch = grid.plannedSize(extents.batch, 1),
+                  .rows = grid.plannedSize(extents.rows, 1),
+                  .columns = grid.plannedSize(extents.columns, 1),
+                  .depth = grid.plannedSize(extents.depth, 1),
+                  .greatestDepth = grid.simplifier.bounds(extents.depth).high};
   return product;
 }
 

@@ -24,8 +24,16 @@ struct Operand {
   }
 };
 
+struct ProductExtents {
+  Scalar batch, rows, columns, depth;
+
+  bool isStatic() const {
+    return batch.isConstant() && rows.isConstant() && columns.isConstant() && depth.isConstant();
+  }
+};
+
+/// What a tiling is planned for. It computes any other size too, up to the greatest depth.
 struct ProductSize {
-  /// An open extent counts as a typical one.
   int64_t batch, rows, columns, depth;
   /// The most that the depth can be.
   int64_t greatestDepth;
@@ -37,6 +45,8 @@ struct MatrixProduct {
   Axes batch;
   /// The nest's last axis is on the right, if it is on either side.
   Operand left, right;
+  ProductExtents extents;
+  /// An open extent is at its smallest until a schedule plans for another size.
   ProductSize size{};
   bool onTensorCores = false;
 

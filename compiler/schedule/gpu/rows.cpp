@@ -1,7 +1,6 @@
 #include "compiler/schedule/gpu/rows.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "compiler/schedule/gpu/access_vectorizer.h"
 #include "compiler/schedule/gpu/compensation.h"
@@ -9,12 +8,6 @@
 
 namespace baton::gpu {
 namespace {
-
-int widthOf(Grid& grid, const Nest& nest, const Axes& axes) {
-  int lanes = 1;
-  for (const Scalar& load : loadsOf(nest.value)) lanes = std::max(lanes, vectorLanes(load.dtype()));
-  return axes.empty() ? 1 : grid.widthFor(axes.back().extent, std::min(lanes, tuning::kMostLanes));
-}
 
 /// One thread's share of a row.
 class RowThread {
@@ -58,13 +51,15 @@ class RowThread {
   /// Deals out the positions on the axes, a vector to each of the row's threads in turn.
   void share(const Axes& axes, FunctionRef<void(const Positions&)> take) {
     const int threads = mapping_.threadsPerRow;
-    const int width = mapping_.isAcrossRows ? 1 : widthOf(grid_, nest_, axes);
+    const int width = mapping_.isAcrossRows ? 1 : rowVectorWidth(grid_, nest_, axes);
     const Scalar length = grid_.sizeOf(axes);
     const Scalar turns = grid_.simplifier(ceilDiv(length, width * threads));
-    const bool fitsRegisters = turns.isConstant() && turns.integer() <= tuning::kRowVectorsInFlight;
-    const int64_t together =
-        fitsRegisters ? std::max<int64_t>(turns.integer(), 1) : tuning::kRowVectorsInFlight / 2;
-    vectorizer_.loop(ceilDiv(turns, together), [&](const Scalar& round) {
+    // An empty row must load nothing, so it needs the loop.
+    const loop::Interval range = grid_.simplifier.bounds(turns);
+    const bool fitsRegisters =
+        range.low >= 1 && range.high <= tuning::kRowVectorsInFlight && grid_.isKnownToHost(turns);
+    const int64_t together = fitsRegisters ? range.high : tuning::kRowVectorsInFlight / 2;
+    vectorizer_.loop(fitsRegisters ? Scalar(1) : ceilDiv(turns, together), [&](const Scalar& round) {
       Positions all;
       for (int64_t turn = 0; turn < together; ++turn) {
         const Positions vector =
@@ -112,90 +107,17 @@ class RowThread {
   AccessVectorizer vectorizer_{grid_};
 };
 
-int powerOfTwoFor(int64_t wanted, int most) {
-  return static_cast<int>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(wanted, 1, most)));
-}
-
-/// The axes that the most work is shared along.
-Axes longestAxes(Grid& grid, const RowSpace& space) {
-  Axes longest = space.columns;
-  for (const Scalar& reduction : space.reductions) {
-    if (estimate(grid.sizeOf(axesOf(reduction))) >= estimate(grid.sizeOf(longest)))
-      longest = axesOf(reduction);
-  }
-  return longest;
-}
-
-RowMapping chooseMapping(Grid& grid, const Nest& nest, const RowSpace& space) {
-  const Target& target = grid.target;
-  const int64_t rows = std::max<int64_t>(estimate(grid.sizeOf(space.rows)), 1);
-  const Axes axes = longestAxes(grid, space);
-  const int64_t length = estimate(grid.sizeOf(axes));
-  const Scalar& term = space.reductions.back();
-  const bool isAcrossRows = !space.rows.empty() && grid.isContiguousAlong(term, space.rows.back()) &&
-                            !grid.isContiguousAlong(term, axesOf(term).back()) && rows >= kWarpThreads;
-  const int64_t affordable = target.smCount * tuning::kRowThreadsPerSm / rows;
-  if (isAcrossRows) {
-    const int64_t wanted = std::min(affordable, length / tuning::kRowVectorsPerThread);
-    const int threadsPerRow = powerOfTwoFor(wanted, target.mostThreads / kWarpThreads);
-    return {std::max(kWarpThreads, tuning::kBlockThreads / threadsPerRow), threadsPerRow, isAcrossRows};
-  }
-  const int64_t vectors = ceilingOf(length, widthOf(grid, nest, axes));
-  const int64_t toShareVectors = ceilingOf(vectors, tuning::kRowVectorsPerThread);
-  const int64_t toFillWarp = std::min({vectors, affordable, int64_t{kWarpThreads}});
-  const int threadsPerRow = powerOfTwoFor(std::max(toShareVectors, toFillWarp), target.mostThreads);
-  const int64_t evenShare = rows * threadsPerRow / target.smCount / tuning::kRowBlocksPerSm;
-  const int blockThreads = powerOfTwoFor(std::max<int64_t>(evenShare, kWarpThreads), tuning::kBlockThreads);
-  return {std::max(blockThreads / threadsPerRow, 1), threadsPerRow};
-}
-
-void launchRows(Grid& grid, const Nest& nest, const RowSpace& space, const RowMapping& mapping) {
-  const Scalar rows = grid.sizeOf(space.rows);
-  grid.remarks.chose(strFormat("row reductions, with blocks of {} rows by {} threads", mapping.rowsPerBlock,
-                               mapping.threadsPerRow));
-  grid.launch({ceilDiv(rows, mapping.rowsPerBlock), mapping.threads()}, [&](const ThreadPlace& place) {
-    const Scalar wanted = place.block * mapping.rowsPerBlock + mapping.rowOf(place.thread);
-    const Positions row = clampedPositions(grid, wanted, 1, rows);
-    grid.awaitInputs();
-    computeRow(grid, nest, space, mapping, place.thread, Point().at(space.rows, row.positions[0]),
-               row.valid[0]);
-  });
-}
-
-/// Schedules a long reduction with few results as two: of its segments, then of their totals.
-void splitReduction(Grid& grid, const Nest& nest, const RowSpace& space, int64_t segmentLength) {
-  const Scalar& whole = space.reductions[0];
-  const Opcode combiner = whole.node()->combiner;
-  const Axes axes = axesOf(whole);
-  const Scalar length = grid.sizeOf(axes), rows = grid.sizeOf(space.rows);
-  const Scalar segments = ceilDiv(length, segmentLength);
-  const Buffer totals = grid.builder.allocate({segments, rows}, whole.dtype(), "totals");
-  const auto totalAt = [&](const Scalar& segment) { return segment * rows + flatten(space.rows); };
-
-  const Axis segment{grid.simplifier.freshVar("segment", segments), segments};
-  Nest first{.axes = {segment},
-             .target = totals,
-             .position = grid.simplifier(totalAt(segment.var)),
-             .predicate = true};
-  first.axes.insert(first.axes.end(), space.rows.begin(), space.rows.end());
-  const int width = grid.widthFor(length, tuning::kMostLanes);
-  first.value = grid.simplifier(reduce(combiner, {segmentLength / width, width}, [&](const Index& at) {
-    const Scalar vector = segment.var * (segmentLength / width) + at[0], vectors = length / width;
-    const Scalar term = Point().at(axes, min(vector, vectors - 1) * width + at[1])(whole.operand(0));
-    return select(vector < vectors, term, identityOf(combiner, whole.dtype()));
-  }));
-  const RowSpace firstSpace{first.axes, {}, {first.value}};
-  launchRows(grid, first, firstSpace, chooseMapping(grid, first, firstSpace));
-
-  Nest second = nest;
-  const Scalar total =
-      reduce(combiner, {segments}, [&](const Index& at) { return totals.at({totalAt(at[0])}); });
-  second.value = grid.simplifier(Point().with(whole, total)(nest.value));
-  const RowSpace secondSpace = RowSpace::of(second);
-  launchRows(grid, second, secondSpace, chooseMapping(grid, second, secondSpace));
-}
-
 }  // namespace
+
+int mostRowLanes(const Nest& nest) {
+  int lanes = 1;
+  for (const Scalar& load : loadsOf(nest.value)) lanes = std::max(lanes, vectorLanes(load.dtype()));
+  return std::min(lanes, tuning::kMostLanes);
+}
+
+int rowVectorWidth(Grid& grid, const Nest& nest, const Axes& axes) {
+  return axes.empty() ? 1 : grid.widthFor(axes.back().extent, mostRowLanes(nest));
+}
 
 bool hasBoxReductions(Grid& grid, const RowSpace& space) {
   const auto isBox = [&](const Scalar& reduction) {
@@ -214,27 +136,17 @@ void computeRow(Grid& grid, const Nest& nest, const RowSpace& space, const RowMa
   share.store(space.columns, point, valid);
 }
 
-bool scheduleRows(Grid& grid, const Nest& nest) {
-  const RowSpace space = RowSpace::of(nest);
-  if (!hasBoxReductions(grid, space)) return false;
-  const RowMapping mapping = chooseMapping(grid, nest, space);
-  const Scalar length = grid.sizeOf(longestAxes(grid, space)), rows = grid.sizeOf(space.rows);
-  const bool isShort = estimate(length) < tuning::kShortestSharedRow;
-  const bool isUnshared = mapping.threadsPerRow == 1 && mapping.isAcrossRows;
-  if (space.columns.empty() && (isShort || isUnshared))
-    return grid.remarks.declined("row reductions", "one thread for each result is enough");
-
-  const int64_t blocks = ceilingOf(std::max<int64_t>(estimate(rows), 1), mapping.rowsPerBlock);
-  const int64_t toFillDevice = tuning::kSegmentBlocksPerSm * grid.target.smCount / blocks;
-  const int64_t worthwhile = estimate(length) / (mapping.threadsPerRow * tuning::kSegmentTermsPerThread);
-  const int64_t segments = std::min(toFillDevice, worthwhile);
-  const bool canSplit = space.reductions.size() == 1 && space.columns.empty() && length.isConstant();
-  if (canSplit && segments > 2) {
-    splitReduction(grid, nest, space, std::bit_ceil<uint64_t>(length.integer() / segments));
-  } else {
-    launchRows(grid, nest, space, mapping);
-  }
-  return true;
+void launchRows(Grid& grid, const Nest& nest, const RowSpace& space, const RowMapping& mapping) {
+  const Scalar rows = grid.sizeOf(space.rows);
+  grid.chose(strFormat("row reductions, with blocks of {} rows by {} threads", mapping.rowsPerBlock,
+                       mapping.threadsPerRow));
+  grid.launch({ceilDiv(rows, mapping.rowsPerBlock), mapping.threads()}, [&](const ThreadPlace& place) {
+    const Scalar wanted = place.block * mapping.rowsPerBlock + mapping.rowOf(place.thread);
+    const Positions row = clampedPositions(grid, wanted, 1, rows);
+    grid.awaitInputs();
+    computeRow(grid, nest, space, mapping, place.thread, Point().at(space.rows, row.positions[0]),
+               row.valid[0]);
+  });
 }
 
 }  // namespace baton::gpu

@@ -1,4 +1,4 @@
-// Schedules in which several threads share each row's reductions: sums, means, softmax, normalisation, and
+// Launches in which several threads share each row's reductions: sums, means, softmax, normalisation, and
 // the product of a matrix and a vector.
 #pragma once
 
@@ -27,12 +27,16 @@ struct RowMapping {
   }
 };
 
+/// The elements in the widest vector that the nest's loads have use for.
+int mostRowLanes(const Nest& nest);
+/// The neighbours along the axes that a thread takes together.
+int rowVectorWidth(Grid& grid, const Nest& nest, const Axes& axes);
+
 /// Has the threads of a row compute it at `point`, and store it if it is valid. All the block's threads must
 /// come here.
 void computeRow(Grid& grid, const Nest& nest, const RowSpace& space, const RowMapping& mapping,
                 const Scalar& thread, const Point& point, const Scalar& valid);
 
-/// Gives false if the nest has no reduction, or threads are better off alone.
-bool scheduleRows(Grid& grid, const Nest& nest);
+void launchRows(Grid& grid, const Nest& nest, const RowSpace& space, const RowMapping& mapping);
 
 }  // namespace baton::gpu

@@ -2,8 +2,8 @@
 
 #include "compiler/schedule/gpu/attention.h"
 #include "compiler/schedule/gpu/elementwise.h"
-#include "compiler/schedule/gpu/matrix.h"
-#include "compiler/schedule/gpu/rows.h"
+#include "compiler/schedule/gpu/product_choice.h"
+#include "compiler/schedule/gpu/row_choice.h"
 
 namespace baton::gpu {
 namespace {
@@ -11,9 +11,22 @@ namespace {
 void scheduleNest(Grid& grid, const Nest& nest, const schedule::Techniques& techniques) {
   const auto isEmpty = [](const Axis& axis) { return axis.extent.is(0); };
   if (std::any_of(nest.axes.begin(), nest.axes.end(), isEmpty) || nest.predicate.is(0)) return;
-  if (techniques.tiledProduct && scheduleMatrixProduct(grid, nest)) return;
+  if (techniques.tiledProduct && scheduleMatrixProduct(grid, nest, techniques)) return;
   if (techniques.rowReduction && scheduleRows(grid, nest)) return;
   scheduleElementwise(grid, nest);
+}
+
+void scheduleEach(Grid& grid, const Block& block, const schedule::Techniques& techniques) {
+  for (const Stmt& stmt : block) {
+    if (const std::optional<loop::Map> map = asMap(stmt)) {
+      scheduleNest(grid, makeNest(*map, grid.simplifier), techniques);
+    } else if (stmt.kind == Stmt::Kind::For) {
+      grid.chose("plain loops, with a thread for each outer round");
+      scheduleLoops(grid, stmt);
+    } else {
+      grid.builder.append(stmt);
+    }
+  }
 }
 
 /// The host evaluates the variables at the top of a kernel for the sake of shapes; threads do so again.
@@ -56,19 +69,23 @@ void scheduleForGpu(LoweredGraph& graph, const schedule::ScheduleContext& contex
   loop::Simplifier simplifier;
   simplifier.bindExtents(kernel);
   Grid grid{Target::of(context.options), builder, simplifier, context.remarks};
-  if (!context.techniques.attention || !scheduleAttention(grid, kernel)) {
-    for (const Stmt& stmt : withVariablesInlined(withFlatPositions(kernel.body))) {
-      if (const std::optional<loop::Map> map = asMap(stmt)) {
-        scheduleNest(grid, makeNest(*map, simplifier), context.techniques);
-      } else if (stmt.kind == Stmt::Kind::For) {
-        grid.remarks.chose("plain loops, with a thread for each outer round");
-        scheduleLoops(grid, stmt);
-      } else {
-        builder.append(stmt);
-      }
-    }
+  for (const Buffer& param : kernel.params)
+    loop::forEachNode(param.shape(), [&](const Scalar& extent) { grid.extents.insert(extent.node()); });
+
+  const Block body = withVariablesInlined(withFlatPositions(kernel.body));
+  std::vector<Variant> variants;
+  if (context.techniques.attention) variants = attentionVariants(grid, kernel, body);
+  // What only the separate launches need becomes part of their variant, so that attention goes without it.
+  Block separate;
+  for (const Stmt& stmt : body) {
+    const bool isCommon =
+        stmt.kind == Stmt::Kind::Let || stmt.kind == Stmt::Kind::Evaluate ||
+        (stmt.kind == Stmt::Kind::Allocate && std::ranges::count(kernel.results, stmt.buffer) > 0);
+    (isCommon && !variants.empty() ? scheduled : separate).push_back(stmt);
   }
-  kernel.body = std::move(scheduled);
+  variants.push_back({true, "separate launches", [&] { scheduleEach(grid, separate, context.techniques); }});
+  scheduleVariants(grid, variants);
+  kernel.body = withTemporariesHoisted(scheduled);
   refreshParams(graph);
 }
 

@@ -17,7 +17,7 @@ inline constexpr int64_t kMostBookkeepingElements = 8;
 
 // Every schedule.
 
-/// Thread blocks for each SM when an open extent hides their number: enough to fill it.
+/// Thread blocks for each SM when their number depends on a tensor's elements: enough to fill it.
 inline constexpr int64_t kPersistentBlocksPerSm = 8;
 /// Threads in a block where nothing asks for another number: a warp for each of an SM's four schedulers.
 inline constexpr int kBlockThreads = 128;
@@ -30,6 +30,8 @@ inline constexpr int64_t kUnrolledTermsOfLongAxis = 8;
 /// Additions to a float32 total before it is compensated. Equal terms all round the same way, and this many
 /// can put it off by 1e-4.
 inline constexpr int64_t kMostPlainAdditions = 4096;
+/// What an open size is planned as in a variant that has no upper limit: more than fills any GPU.
+inline constexpr int64_t kVeryLarge = int64_t{1} << 30;
 
 // The elementwise schedule.
 
@@ -58,6 +60,14 @@ inline constexpr int64_t kRowBlocksPerSm = 2, kSegmentBlocksPerSm = 4;
 inline constexpr int64_t kSegmentTermsPerThread = 32;
 /// Partial results that a thread reads from shared memory between two barriers.
 inline constexpr int kMostPartialsRead = 16;
+/// Segments below which a second launch costs more than it gains.
+inline constexpr int64_t kFewestSegments = 3;
+/// Rows that the variant for few rows is planned for.
+inline constexpr int64_t kFewRows = 64;
+/// Terms in the longest open row that one warp takes: as many vectors of float32 as its threads aim for.
+inline constexpr int64_t kLongestWarpRow = 512;
+/// What an extent is planned as if it differs from row to row, as the windows of adaptive pooling do.
+inline constexpr int64_t kVaryingExtent = 64;
 
 // Matrix products: the limits of a tiling.
 
@@ -81,6 +91,21 @@ inline constexpr int kEpilogueVectorsInFlight = 4;
 inline constexpr int64_t kAdditionsPerCarry = 256;
 /// Bytes of shared memory for a block of attention, so that two fit an H100's SM.
 inline constexpr int64_t kAttentionSharedBytes = 100 << 10;
+/// The range within which a limit is sought for the open rows of scores that a block holds, in elements.
+inline constexpr int64_t kLeastHeldColumns = 64, kMostHeldColumns = 2048;
+
+// Matrix products with open extents. None of these numbers has been timed.
+
+/// Tilings of one product, and of one with several open sizes, whose ranges say less about its shape.
+inline constexpr int kMostTilings = 3, kMostTilingsOfOpenSides = 2;
+/// What a further tiling must gain to be worth its code: about a fifth of the time at one sampled size.
+inline constexpr double kLossPerTiling = 0.2;
+/// Tilings are compared at sizes that start from the smallest tile and grow by a fixed ratio.
+inline constexpr int64_t kSmallestSample = 16, kSampleRatio = 4, kMostSamples = 7;
+/// Results for each SM past which the best tiling no longer changes: four of the largest tiles.
+inline constexpr int64_t kSampledResultsPerSm = 4 * 128 * 256;
+/// Terms that an open depth is planned as at least, so that a pipeline has something to fetch ahead.
+inline constexpr int64_t kLeastPlannedDepth = 128;
 
 // Matrix products: their costs. These are a least-squares fit to the times of some 5,000 tilings on an H100;
 // bench/gpu/fit_costs.py fits them anew. Only the order that they put tilings in matters.
