@@ -48,8 +48,7 @@ loop::Kernel peakKernel(int lanes, int chains, int rounds) {
 }  // namespace
 
 Benchmark::Benchmark(Caller& caller, const Signature& function, std::span<const Tensor> inputs)
-    : caller_(caller), function_(function.number), outputs_(function) {
-  for (const Tensor& input : inputs) inputs_.push_back(toDlpack(input));
+    : caller_(caller), function_(function.number), inputs_(toDlpack(inputs)), outputs_(function, inputs_) {
   for (std::vector<DLTensor>* tensors : {&inputs_, &outputs_.views}) {
     for (DLTensor& tensor : *tensors) {
       BatonError error;

@@ -100,6 +100,7 @@ PlanOutputBytes planOutputBytes(const BatonProgram& program) {
   PlanOutputBytes bytes;
   for (const BatonPlan& plan : itemsOf<BatonPlan>(program, program.plans)) {
     for (const BatonPlanTensor& output : itemsOf<BatonPlanTensor>(program, plan.outputs)) {
+      if (output.viewed >= 0) continue;
       (output.returned_as >= 0 ? bytes.returned : bytes.inner) += heapBytesOf(program, output.type);
     }
   }
@@ -112,7 +113,7 @@ int64_t fixedMemoryBytes(const BatonProgram& program) {
   // Each register may hold a tensor's description or a record, and have its share of the stack and of the
   // arrays of results, which grow by doubling.
   constexpr int64_t kBytesForEachValue = 768, kSpareBytes = 4096;
-  int64_t bytes = static_cast<int64_t>(baton_context_bytes(&program, 1)) + kSpareBytes;
+  int64_t bytes = static_cast<int64_t>(baton_fixed_context_bytes(&program)) + kSpareBytes;
   for (const BatonFunction& function : itemsOf<BatonFunction>(program, program.functions))
     bytes += kBytesForEachValue * function.register_count;
   for (const BatonEntry& entry : itemsOf<BatonEntry>(program, program.entries))

@@ -10,6 +10,7 @@
 #include "compiler/driver/extern_libraries.h"
 #include "compiler/driver/module_object.h"
 #include "compiler/runtime/inspect.h"
+#include "core/ir/type_extents.h"
 #include "core/support/system/shared_library.h"
 #include "project/file_formats.h"
 #include "project/library_file.h"
@@ -59,6 +60,35 @@ BatonExternFunction findExtern(const std::string& symbol, const ExternFunctions&
       "the C function `{}` is in none of the libraries given by `--link`, or by `run.link` in a `baton.toml` "
       "of your own",
       symbol);
+}
+
+/// The values that the inputs give the names in a signature. If they contradict it the call will fail, so
+/// then no name gets a value.
+ExtentBindings sizesOfCall(const Signature& function, std::span<const DLTensor> inputs) {
+  ExtentBindings sizes(ExtentBindings::Products::Opaque);
+  if (inputs.size() != function.inputs.size()) return sizes;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].ndim != function.inputs[i].rank()) return ExtentBindings();
+    for (int axis = 0; axis < inputs[i].ndim; ++axis) {
+      const Extent extent = extentAt(function.inputs[i], axis);
+      if (extent.isName()) sizes.bind(extent, inputs[i].shape[axis]);
+      if (extent.isName() && sizes.valueOf(extent) != inputs[i].shape[axis]) return ExtentBindings();
+    }
+  }
+  return sizes;
+}
+
+/// Nothing unless every extent is known. A shape that no tensor can have is left for the call to explain.
+std::optional<Shape> shapeAtSizes(Type type, const ExtentBindings& sizes) {
+  constexpr int64_t kMostElements = int64_t{1} << 32;
+  if (type.isStatic()) return type.shape();
+  Shape shape;
+  for (int axis = 0; axis < type.rank(); ++axis) {
+    const Extent extent = sizes.valueOf(extentAt(type, axis));
+    if (!extent.isConstant() || extent.constant() < 0) return std::nullopt;
+    shape.push_back(extent.constant());
+  }
+  return elementCount(shape).value_or(INT64_MAX) <= kMostElements ? std::optional(shape) : std::nullopt;
 }
 
 }  // namespace
@@ -155,6 +185,12 @@ DLTensor toDlpack(const Tensor& tensor) {
           .strides = const_cast<int64_t*>(tensor.strides().data())};
 }
 
+std::vector<DLTensor> toDlpack(std::span<const Tensor> tensors) {
+  std::vector<DLTensor> views;
+  for (const Tensor& tensor : tensors) views.push_back(toDlpack(tensor));
+  return views;
+}
+
 Tensor viewOf(const DLTensor& tensor) {
   const std::shared_ptr<const void> borrowed(std::shared_ptr<const void>(),
                                              static_cast<const char*>(tensor.data) + tensor.byte_offset);
@@ -167,11 +203,13 @@ Tensor keptCopy(const Tensor& view) {
   return copy;
 }
 
-OutputMemory::OutputMemory(const Signature& function)
+OutputMemory::OutputMemory(const Signature& function, std::span<const DLTensor> inputs)
     : tensors(function.outputs.size()), views(function.outputs.size()) {
+  const ExtentBindings sizes = sizesOfCall(function, inputs);
   for (size_t i = 0; i < tensors.size(); ++i) {
-    if (!function.outputs[i].isStatic()) continue;
-    tensors[i] = Tensor::uninitialized(function.outputs[i].dtype(), function.outputs[i].shape());
+    std::optional<Shape> shape = shapeAtSizes(function.outputs[i], sizes);
+    if (!shape) continue;
+    tensors[i] = Tensor::uninitialized(function.outputs[i].dtype(), std::move(*shape));
     views[i] = toDlpack(tensors[i]);
   }
 }
@@ -192,13 +230,11 @@ void Caller::call(int32_t function, std::span<const DLTensor> inputs, std::span<
 }
 
 std::vector<Tensor> Caller::call(const Signature& function, std::span<const Tensor> inputs) {
-  std::vector<DLTensor> views;
-  for (const Tensor& input : inputs) views.push_back(toDlpack(input));
-  return call(function, views);
+  return call(function, toDlpack(inputs));
 }
 
 std::vector<Tensor> Caller::call(const Signature& function, std::span<const DLTensor> inputs) {
-  OutputMemory outputs(function);
+  OutputMemory outputs(function, inputs);
   call(function.number, inputs, outputs.views);
   int32_t count = 0;
   const DLTensor* results = baton_results(context(), &count);

@@ -57,6 +57,7 @@ bool isLibrary(const std::string& path);
 
 /// Views the tensor, which must outlive the result.
 DLTensor toDlpack(const Tensor& tensor);
+std::vector<DLTensor> toDlpack(std::span<const Tensor> tensors);
 /// The reverse, for a row-major tensor on the host.
 Tensor viewOf(const DLTensor& tensor);
 /// A copy that outlives the memory that the view borrows.
@@ -82,9 +83,10 @@ class Caller {
   std::unique_ptr<BatonContext, void (*)(BatonContext*)> context_;
 };
 
-/// Memory for each result whose shape is static, and views of it; the other views have no data.
+/// Memory for each result whose shape follows from those of the inputs, and views of it; the other views have
+/// no data.
 struct OutputMemory {
-  explicit OutputMemory(const Signature& function);
+  OutputMemory(const Signature& function, std::span<const DLTensor> inputs);
   OutputMemory(const OutputMemory&) = delete;
   OutputMemory& operator=(const OutputMemory&) = delete;
 

@@ -10,6 +10,7 @@
 #include "compiler/lower/constant_arguments.h"
 #include "compiler/lower/kernel_passes.h"
 #include "compiler/lower/lower_to_kernels.h"
+#include "compiler/lower/shape_formulas.h"
 #include "compiler/schedule/cpu/tuning.h"
 #include "core/analysis/fusion.h"
 #include "core/passes/pipeline.h"
@@ -69,6 +70,8 @@ std::vector<Pass> kernelPasses(const CompileOptions& options, const PassContext&
   return {
       // After the graph passes, whose rewrites need not keep a fresh name.
       passes::nameExtents().atLevel(0),
+      // Before fusion, since a value whose shape is read would have to be stored.
+      stateShapeFormulas().atLevel(1),
       passes::fuseOpsForTarget(fusionRules(options, context)).atLevel(0),
       lowerToKernels(options.device).atLevel(0),
       inlineStagesPass().atLevel(1),

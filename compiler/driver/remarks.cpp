@@ -69,6 +69,8 @@ std::string RemarkCollector::report() const {
     if (fusedLines(call).empty() || !call.callee()->is<Global>())
       return notes[line].push_back("stays a call");
     const Symbol kernel = kernelNameOf(call);
+    if (module_.find(kernel)->attrs.find("view_of"))
+      return notes[line].push_back(strFormat("`{}` moves no data", kernel));
     notes[line].push_back(strFormat("became the kernel `{}`", kernel));
     if (const AttrValue* remarks = call.attrs.find("remarks")) {
       for (const AttrValue& remark : remarks->items())

@@ -22,8 +22,8 @@ struct DeviceKernel {
   std::vector<KernelCheck> checks;
   /// Needed unless every parameter and result is static. It runs on the host first, has the kernel's
   /// parameters, and declares its results without writing them. Further results are temporaries on the
-  /// device, or, if they are empty, a way to pass on extents. Only parameters that it loads are copied to the
-  /// host.
+  /// device. Only parameters that it loads are copied to the host, and if it loads none it runs once for each
+  /// set of sizes.
   std::optional<loop::Kernel> prologue;
 };
 

@@ -39,8 +39,9 @@ std::vector<int64_t> lastReads(const Code& code);
 /// tail calls.
 void findTailCalls(Code& code);
 
-/// Replaces each run of static kernels by a plan, and loads only those constants that no plan takes in.
-void planStaticRuns(Code& code, const KernelTable& kernels, ProgramWriter& writer);
+/// Replaces each run of kernels whose shapes depend on no data by a plan, and loads only those constants that
+/// no plan takes in.
+void planRuns(Code& code, const KernelTable& kernels, ProgramWriter& writer);
 
 /// Frees each value after its last use, and writes the instructions into the program.
 BatonFunction encode(Code code, ProgramWriter& writer);

@@ -307,7 +307,7 @@ void FunctionTable::finish() {
   while (writer.functions.size() < pending_.size()) {
     Code code = std::exchange(pending_[writer.functions.size()], nullptr)();
     findTailCalls(code);
-    planStaticRuns(code, kernels, writer);
+    planRuns(code, kernels, writer);
     writer.needOperands(code.givenCount);
     writer.functions.push_back(encode(std::move(code), writer));
   }

@@ -13,25 +13,42 @@
 
 namespace baton {
 
+/// One of a kernel's functions on the CPU.
+struct HostFunction {
+  std::shared_ptr<const loop::Kernel> code;
+  /// Within `KernelTable::symbols`; -1 if there is no such function.
+  int32_t symbol = -1;
+  codegen::KernelNeeds needs;
+};
+
 struct KernelInfo {
   Symbol name;
   Ref<BaseFunction> function;
   /// Of tensors, with tuples flattened.
   std::vector<Type> params, results;
+  /// The prologue checks sizes and declares the results. The work is done by `body` or on the device, unless
+  /// the kernel is a view. A C function is a body without code.
+  HostFunction prologue, body;
   std::optional<DeviceKernel> device;
-  /// Within `KernelTable::symbols`; -1 for a kernel on the device that has no prologue.
-  int32_t symbol = -1;
-  codegen::KernelNeeds needs;
+  /// The parameter whose elements the result has, if the kernel is a view.
+  std::optional<size_t> viewed;
+  /// Whether the shapes of its results follow from those of its parameters, so that it can be a step of a
+  /// plan.
+  bool isPlanned = false;
+  codegen::PlannedTemporaries temporaries;
+  /// For each parameter, whether the work needs its elements.
+  std::vector<bool> readsParam;
 
   bool isExtern() const { return function->is<ExternFunc>(); }
-  /// Whether it can be a step of a plan.
-  bool isStatic() const {
-    return !isExtern() && function->type().isStatic() && !(device && device->prologue);
-  }
-  /// What runs on the CPU, if anything.
-  const loop::Kernel* hostCode() const;
-  int64_t scratchBytes() const { return device ? device->scratchBytes : needs.scratchBytes; }
+  /// Whether the compiler can lay out all its memory.
+  bool isStatic() const { return function->type().isStatic() && !prologue.code; }
+  /// The kernel's parameters, and its results followed by the temporaries that the runtime allocates.
+  const loop::Kernel& declarations() const;
+  int64_t scratchBytes() const { return device ? device->scratchBytes : body.needs.scratchBytes; }
 };
+
+/// The number of different variables in the shapes of a kernel's parameters.
+size_t countVariables(const loop::Kernel& kernel);
 
 class KernelTable {
  public:
@@ -53,6 +70,8 @@ class KernelTable {
   size_t firstExtern() const { return firstExtern_; }
 
  private:
+  void addSymbol(HostFunction& function, std::string symbol);
+
   std::vector<KernelInfo> kernels_;
   std::unordered_map<Symbol, int32_t> numbers_;
   std::vector<std::string> symbols_;

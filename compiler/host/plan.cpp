@@ -1,15 +1,14 @@
-// Gathers runs of static kernels into plans. A value that is used only within its run gets a place in the
-// workspace; one that outlives it becomes a tensor, which is the caller's own if the function returns it.
+// Gathers runs of kernels into plans. A value that is used only within its run gets a place in the workspace;
+// one that outlives it becomes a tensor, which is the caller's own if the function returns it. The places are
+// worked out here if all shapes are static, and otherwise by the runtime, for the sizes of a call.
 #include <unordered_map>
 
-#include "compiler/host/arena.h"
 #include "compiler/host/code.h"
+#include "compiler/runtime/arena.h"
 #include "compiler/runtime/heap.h"
 
 namespace baton::host {
 namespace {
-
-constexpr int64_t kHostAlignment = 64, kDeviceAlignment = 256;
 
 /// Saturates above `kBatonMostBytes`.
 int64_t bytesOf(Type tensor) {
@@ -57,6 +56,51 @@ class ReturnedValues {
   std::map<Register, const Instruction*> writers_;
 };
 
+/// Memory that a run's kernels use: an input of the run, a constant, or a kernel's result or scratch.
+struct Storage {
+  int32_t base = kBatonWorkspaceBase;
+  int64_t offset = 0;
+  /// Only a static run needs this.
+  int64_t bytes = 0;
+};
+
+struct Value {
+  size_t storage;
+  /// As far as the run knows it. An extent that is not static is found at run time.
+  Type type;
+  /// Where the shape starts among the run's extents.
+  uint32_t shapeAt;
+};
+
+/// The kernels that have been gathered for one plan.
+struct Run {
+  /// Stands for the elements of an operand whose step does not touch them.
+  static constexpr size_t kNoStorage = 0;
+
+  /// Views suit either side.
+  std::optional<bool> onDevice;
+  bool isOpen = false;
+  std::vector<BatonStep> steps;
+  /// Of one step after another.
+  std::vector<Value> operands;
+  Shape extents;
+  std::vector<Storage> storages{Storage{.base = kBatonNoBase}};
+  std::map<Register, Value> values;
+  std::vector<BatonPlanTensor> inputs;
+  Registers inputRegisters;
+  std::map<std::pair<Register, const TypeNode*>, Value> inputValues;
+
+  size_t add(Storage storage) {
+    storages.push_back(storage);
+    return storages.size() - 1;
+  }
+  Value valueIn(size_t storage, Type type) {
+    const Value value{storage, type, static_cast<uint32_t>(extents.size())};
+    extents.insert(extents.end(), type.shape().begin(), type.shape().end());
+    return value;
+  }
+};
+
 class Planner {
  public:
   Planner(Code& code, const KernelTable& kernels, ProgramWriter& writer)
@@ -67,7 +111,7 @@ class Planner {
       if (!absorb(instruction)) {
         // Fields and views of earlier values need not end the run, since they can go before it.
         const bool isIndependent = (instruction.opcode == kBatonField || instruction.opcode == kBatonView) &&
-                                   !values_.contains(instruction.reads[0]);
+                                   !run_.values.contains(instruction.reads[0]);
         if (!isIndependent) finishRun();
         emit(instruction);
       }
@@ -77,24 +121,6 @@ class Planner {
   }
 
  private:
-  /// Memory that the run's kernels use: an input of the run, a constant, or a kernel's result or scratch.
-  struct Storage {
-    BatonOperand operand{0, kBatonWorkspaceBase};
-    int64_t bytes = 0;
-    size_t lastStep = 0;
-    /// The register of the tensor that has the memory after the run, or -1.
-    Register owner = -1;
-  };
-  struct Value {
-    size_t storage;
-    Type type;
-  };
-  struct Step {
-    uint32_t site;
-    std::vector<size_t> operands;
-    size_t paramCount;
-  };
-
   bool absorb(const Instruction& instruction) {
     if (instruction.opcode == kBatonConstant) {
       constants_[instruction.writes[0]] = instruction.immediate;
@@ -103,8 +129,10 @@ class Planner {
     if (instruction.opcode == kBatonView) return absorbView(instruction);
     if (instruction.opcode != kBatonRunKernel) return false;
     const KernelInfo& kernel = kernels_[writer_.sites[instruction.site].kernel];
-    if (kernel.isStatic()) addStep(instruction, kernel);
-    return kernel.isStatic();
+    if (!kernel.isPlanned) return false;
+    if (needsNewRun(instruction, kernel)) finishRun();
+    addStep(instruction, kernel);
+    return true;
   }
 
   bool absorbView(const Instruction& view) {
@@ -115,115 +143,160 @@ class Planner {
       constants_[view.writes[0]] = reshaped;
       return true;
     }
-    const auto viewed = values_.find(view.reads[0]);
-    if (viewed == values_.end() || bytesOf(viewed->second.type) != bytesOf(type)) return false;
-    values_[view.writes[0]] = {viewed->second.storage, type};
+    const auto viewed = run_.values.find(view.reads[0]);
+    if (viewed == run_.values.end()) return false;
+    const Value source = viewed->second;
+    if (!source.type.isStatic() || bytesOf(source.type) != bytesOf(type)) return false;
+    run_.values[view.writes[0]] = run_.valueIn(source.storage, type);
     return true;
   }
 
-  void addStep(const Instruction& call, const KernelInfo& kernel) {
+  bool needsNewRun(const Instruction& call, const KernelInfo& kernel) const {
+    if (!kernel.viewed && run_.onDevice == !kernel.device) return true;
     // A shape that differs is an error only if it is reached, so it is left to the check of a run's inputs.
-    bool startsRun = onDevice_ != kernel.device.has_value();
     for (size_t i = 0; i < call.reads.size(); ++i) {
-      const auto known = values_.find(call.reads[i]);
-      startsRun |= known != values_.end() && known->second.type != kernel.params[i];
+      const auto known = run_.values.find(call.reads[i]);
+      if (known == run_.values.end()) continue;
+      const Type found = known->second.type, wanted = kernel.params[i];
+      if (found.isStatic() && wanted.isStatic() && found != wanted) return true;
     }
-    if (startsRun) finishRun();
-    onDevice_ = kernel.device.has_value();
-
-    Step step{call.site, {}, call.reads.size()};
-    for (size_t i = 0; i < call.reads.size(); ++i)
-      step.operands.push_back(storageOf(call.reads[i], kernel.params[i], call.site));
-    for (size_t i = 0; i < call.writes.size(); ++i) {
-      step.operands.push_back(addStorage({.bytes = bytesOf(kernel.results[i])}));
-      values_[call.writes[i]] = {step.operands.back(), kernel.results[i]};
-    }
-    step.operands.push_back(addStorage({.bytes = kernel.scratchBytes()}));
-    for (const size_t storage : step.operands) storages_[storage].lastStep = steps_.size();
-    steps_.push_back(std::move(step));
+    return false;
   }
 
-  size_t addStorage(Storage storage) {
-    storages_.push_back(storage);
-    return storages_.size() - 1;
+  void addStep(const Instruction& call, const KernelInfo& kernel) {
+    if (!kernel.viewed) run_.onDevice = kernel.device.has_value();
+    run_.isOpen |= !kernel.isStatic();
+    const size_t first = run_.operands.size();
+    std::optional<size_t> viewedStorage;
+    for (size_t i = 0; i < call.reads.size(); ++i) {
+      // A view may outlive the run, and then needs a tensor to be a view of.
+      const bool isViewed = kernel.viewed == i;
+      std::optional<Value> value = isViewed ? std::nullopt : constantInPlace(call.reads[i], kernel.params[i]);
+      if (!value) value = valueOf(call.reads[i], kernel.params[i], call.site);
+      if (isViewed) viewedStorage = value->storage;
+      addOperand(*value, kernel.readsParam[i] ? value->storage : Run::kNoStorage);
+    }
+
+    const loop::Kernel& declarations = kernel.declarations();
+    const auto extentsAt = static_cast<uint32_t>(run_.extents.size());
+    run_.extents.resize(extentsAt + countVariables(declarations));
+    for (size_t i = 0; i < declarations.results.size(); ++i) {
+      const loop::Buffer& result = declarations.results[i];
+      const Type type = Type::tensor(result.staticShape(), result.dtype());
+      const Value value =
+          run_.valueIn(viewedStorage ? *viewedStorage : run_.add({.bytes = bytesOf(type)}), type);
+      if (i < call.writes.size()) run_.values[call.writes[i]] = value;
+      addOperand(value, viewedStorage ? Run::kNoStorage : value.storage);
+    }
+    const int64_t scratchBytes = kernel.scratchBytes();
+    addOperand({}, scratchBytes > 0 ? run_.add({.bytes = scratchBytes}) : Run::kNoStorage);
+    run_.steps.push_back({call.site, static_cast<uint32_t>(run_.operands.size() - first), extentsAt,
+                          kernel.viewed.has_value()});
   }
 
-  size_t storageOf(Register value, Type type, uint32_t site) {
-    if (const auto known = values_.find(value); known != values_.end()) return known->second.storage;
-    if (const auto constant = constants_.find(value);
-        constant != constants_.end() && writer_.constantType(constant->second) == type)
-      return addStorage({.operand = {writer_.constants[constant->second].offset, kBatonWeightsBase}});
-    const auto [input, isNew] = inputStorages_.try_emplace({value, type.node()}, storages_.size());
+  /// The operand has the value's shape, and its elements in `storage`.
+  void addOperand(const Value& value, size_t storage) {
+    run_.operands.push_back({storage, value.type, value.shapeAt});
+    const int64_t input = run_.storages[storage].base - kBatonFirstTensorBase;
+    if (input >= 0) run_.inputs[input].is_used = true;
+  }
+
+  std::optional<Value> constantInPlace(Register value, Type wanted) {
+    const auto constant = constants_.find(value);
+    if (constant == constants_.end()) return std::nullopt;
+    const Type type = writer_.constantType(constant->second);
+    if (wanted.isStatic() && type != wanted) return std::nullopt;
+    return run_.valueIn(run_.add({kBatonWeightsBase, writer_.constants[constant->second].offset}), type);
+  }
+
+  Value valueOf(Register value, Type wanted, uint32_t site) {
+    if (const auto known = run_.values.find(value); known != run_.values.end()) return known->second;
+    const auto [input, isNew] = run_.inputValues.try_emplace({value, wanted.node()});
     if (isNew) {
-      addStorage({.operand = {0, kBatonFirstTensorBase + static_cast<int64_t>(inputs_.size())}});
-      inputs_.push_back({writer_.tensorType(type.dtype(), type.shape()), site, -1});
-      inputRegisters_.push_back(value);
+      const auto base = static_cast<int32_t>(kBatonFirstTensorBase + run_.inputs.size());
+      input->second = run_.valueIn(run_.add({base}), wanted);
+      run_.inputs.push_back(describe(input->second));
+      run_.inputs.back().site = site;
+      run_.inputRegisters.push_back(value);
     }
     return input->second;
   }
 
+  BatonPlanTensor describe(const Value& value) {
+    return {.type = writer_.tensorType(value.type.dtype(), value.type.shape()),
+            .shape_at = value.shapeAt,
+            .returned_as = -1,
+            .viewed = -1};
+  }
+
   void finishRun() {
-    if (steps_.empty()) return;
-    Instruction run{kBatonRunPlan,
-                    static_cast<int32_t>(writer_.plans.size()),
-                    std::move(inputRegisters_),
-                    {},
-                    steps_[0].site};
+    if (run_.steps.empty()) return;
+    Instruction call{kBatonRunPlan,
+                     static_cast<int32_t>(writer_.plans.size()),
+                     run_.inputRegisters,
+                     {},
+                     run_.steps[0].site};
     std::vector<BatonPlanTensor> outputs;
-    std::vector<Instruction> views;
-    for (const auto& [name, value] : values_) {
+    for (const auto& [name, value] : run_.values) {
       if (lastRead_[name] < position_) continue;
-      Storage& storage = storages_[value.storage];
-      if (storage.owner >= 0) {
-        views.push_back({kBatonView, writer_.addConstant(value.type, 0), {storage.owner}, {name}});
-        continue;
+      BatonPlanTensor output = describe(value);
+      Storage& storage = run_.storages[value.storage];
+      if (storage.base >= kBatonFirstTensorBase) {
+        output.viewed = storage.base - kBatonFirstTensorBase;
+      } else {
+        storage.base = static_cast<int32_t>(kBatonFirstTensorBase + run_.inputs.size() + outputs.size());
+        output.is_used = true;
+        output.returned_as = returned_.positionOf(name);
       }
-      storage.owner = name;
-      storage.operand.base = kBatonFirstTensorBase + static_cast<int64_t>(inputs_.size() + outputs.size());
-      outputs.push_back(
-          {writer_.tensorType(value.type.dtype(), value.type.shape()), 0, returned_.positionOf(name)});
-      run.writes.push_back(name);
+      outputs.push_back(output);
+      call.writes.push_back(name);
     }
-    writer_.plans.push_back(
-        {writer_.list(inputs_), writer_.list(outputs), writer_.list(placeSteps()), onDevice_});
-    emit(run);
-    planned_.insert(planned_.end(), views.begin(), views.end());
-    steps_.clear();
-    storages_.clear();
-    values_.clear();
-    inputs_.clear();
-    inputRegisters_ = {};
-    inputStorages_.clear();
+    writePlan(outputs);
+    emit(call);
+    run_ = {};
   }
 
-  std::vector<BatonStep> placeSteps() {
-    Arena arena(onDevice_ ? kDeviceAlignment : kHostAlignment);
-    std::vector<BatonStep> placed;
-    for (const Step& step : steps_) {
-      std::vector<BatonOperand> operands;
-      for (const size_t number : step.operands) {
-        Storage& storage = storages_[number];
-        if (operands.size() >= step.paramCount && storage.operand.base == kBatonWorkspaceBase)
-          storage.operand.offset = arena.take(storage.bytes);
-        if (arena.size() > kBatonMostBytes) refuseAsTooLarge(step.site);
-        operands.push_back(storage.operand);
-      }
-      for (const size_t number : step.operands) {
-        Storage& storage = storages_[number];
-        if (storage.lastStep == placed.size() && storage.operand.base == kBatonWorkspaceBase)
-          arena.give(storage.operand.offset, std::exchange(storage.bytes, 0));
-      }
-      placed.push_back({step.site, writer_.list(operands)});
+  void writePlan(const std::vector<BatonPlanTensor>& outputs) {
+    std::vector<BatonBlock> blocks;
+    for (Storage& storage : run_.storages) {
+      if (storage.base != kBatonWorkspaceBase) continue;
+      storage.offset = std::ssize(blocks);
+      blocks.push_back({.bytes = storage.bytes});
     }
-    int64_t& workspace = onDevice_ ? writer_.header.device_workspace_bytes : writer_.header.workspace_bytes;
-    workspace = std::max(workspace, arena.size());
-    return placed;
+    std::vector<BatonOperand> operands;
+    for (const Value& operand : run_.operands) {
+      const Storage& storage = run_.storages[operand.storage];
+      operands.push_back({storage.offset, storage.base, operand.shapeAt});
+    }
+    BatonProgram& header = writer_.header;
+    const int64_t layoutOffset = header.layout_bytes;
+    if (run_.isOpen) {
+      header.most_blocks = std::max<int64_t>(header.most_blocks, std::ssize(blocks));
+      header.layout_bytes +=
+          static_cast<int64_t>(sizeof(BatonLayout) + operands.size() * sizeof(BatonOperand) +
+                               run_.extents.size() * sizeof(int64_t));
+    } else {
+      layOutStaticRun(blocks, operands);
+    }
+    writer_.plans.push_back({writer_.list(run_.inputs), writer_.list(outputs), writer_.list(run_.steps),
+                             writer_.list(operands), writer_.list(run_.extents),
+                             run_.onDevice.value_or(false), run_.isOpen, layoutOffset});
   }
 
-  [[noreturn]] void refuseAsTooLarge(uint32_t site) const {
-    const BatonPlace& place = writer_.sites[site].place;
-    throw ProgramError("cannot-compile", "the values that are alive here need more than 64 TiB",
-                       {place.begin, place.end});
+  void layOutStaticRun(std::vector<BatonBlock>& blocks, std::vector<BatonOperand>& operands) {
+    const bool onDevice = run_.onDevice.value_or(false);
+    std::vector<BatonGap> gaps(blocks.size());
+    BatonArena arena{.alignment = onDevice ? kBatonDeviceAlignment : kBatonHostAlignment,
+                     .gaps = gaps.data()};
+    const size_t placed =
+        baton_place_blocks(&arena, blocks.data(), run_.steps.data(), run_.steps.size(), operands.data());
+    if (placed < run_.steps.size()) {
+      const BatonPlace& place = writer_.sites[run_.steps[placed].site].place;
+      throw ProgramError("cannot-compile", "the values that are alive here need more than 64 TiB",
+                         {place.begin, place.end});
+    }
+    int64_t& workspace = onDevice ? writer_.header.device_workspace_bytes : writer_.header.workspace_bytes;
+    workspace = std::max(workspace, arena.size);
   }
 
   /// Loads each constant that the instruction reads right before it, into a register of its own.
@@ -246,20 +319,12 @@ class Planner {
   int64_t position_ = 0;
   std::vector<Instruction> planned_;
   std::unordered_map<Register, int32_t> constants_;
-
-  // The run so far.
-  bool onDevice_ = false;
-  std::vector<Step> steps_;
-  std::vector<Storage> storages_;
-  std::map<Register, Value> values_;
-  std::vector<BatonPlanTensor> inputs_;
-  Registers inputRegisters_;
-  std::map<std::pair<Register, const TypeNode*>, size_t> inputStorages_;
+  Run run_;
 };
 
 }  // namespace
 
-void planStaticRuns(Code& code, const KernelTable& kernels, ProgramWriter& writer) {
+void planRuns(Code& code, const KernelTable& kernels, ProgramWriter& writer) {
   Planner(code, kernels, writer).run();
 }
 

@@ -7,6 +7,7 @@
 #include "compiler/lower/sink_into_parts.h"
 #include "compiler/schedule/common/contraction.h"
 #include "compiler/schedule/common/windows.h"
+#include "core/types/limits.h"
 
 namespace baton {
 namespace {
@@ -159,6 +160,9 @@ class Inliner {
       if (nodes > kMostNodes) return false;
     }
     if (cost.reduces) return sites.size() == 1 && takesReduction(sites[0], cost, size);
+    // Shapes are read outside maps too, where they must be seen to depend on no data.
+    const bool isLikeShape = cost.loads == 0 && size <= kMaxRank && stage.store->buffer.dtype().isSigned();
+    if (isLikeShape && cost.operations <= 1) return true;
     if (cost.loads <= 1 && cost.operations == 0)
       return !transposesForWindow(stage, sites.front(), reads / size);
     const auto isPlain = [](const Site& site) { return site.inMap && !site.inContraction; };

@@ -24,7 +24,8 @@ Module changeKernels(const Module& module, const std::function<void(KernelCall&)
               *placementOf(function),
               function.attrs,
               calls[i]->attrs};
-    change(kernel);
+    // The loops of a view never run.
+    if (!function.attrs.find("view_of")) change(kernel);
     const Attrs attrs =
         kernel.kernelAttrs.with("placement", *placementAttrs(kernel.placement).find("placement"));
     functions[i] = makePrimFunc(std::move(kernel.kernel), attrs, function.range());

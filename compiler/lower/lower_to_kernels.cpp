@@ -2,11 +2,12 @@
 
 #include <set>
 
+#include "compiler/lower/inline_stages.h"
 #include "compiler/lower/kernel_pass.h"
 #include "compiler/lower/placement.h"
-#include "core/analysis/fusion.h"
 #include "core/ir/make.h"
 #include "core/ir/source_info.h"
+#include "core/ir/traverse.h"
 #include "core/ops/lower_graph.h"
 #include "core/support/parallel.h"
 
@@ -21,6 +22,13 @@ const Call* fusedBody(const ExprNode& node) {
   return body && !body->op->identity ? body : nullptr;
 }
 
+/// Whether the call only gives its argument another static shape, which takes no kernel.
+bool isStaticView(const Call& call) {
+  const auto isComputed = [](const Expr& arg) { return arg->is<Call>(); };
+  return call.op->view && call.type().isStatic() && call.arg(0)->type().isStatic() &&
+         std::ranges::none_of(call.args(), isComputed);
+}
+
 /// The call that names and locates a kernel: the last of those that do the most work for each element.
 const Call& heaviestCall(const Call& body) {
   const auto weight = [](const Call& call) {
@@ -30,6 +38,7 @@ const Call& heaviestCall(const Call& body) {
   };
   const Call* heaviest = nullptr;
   for (const ExprNode* node : postOrder(&body)) {
+    if (asCallOf(node, "evaluate_extents") && node != &body) continue;
     if (node->is<Call>() && (!heaviest || weight(node->as<Call>()) >= weight(*heaviest)))
       heaviest = &node->as<Call>();
   }
@@ -71,7 +80,20 @@ struct Job {
   const Apply* call;
   Placement placement;
   LoweredGraph graph;
+  Attrs attrs;
 };
+
+/// A view of open shape is a kernel for the sake of its checks and its result's shape. It is marked, so that
+/// compiled code leaves out its copying.
+void lowerJob(Job& job) {
+  const Call& body = *fusedBody(*job.call);
+  job.graph = lowerGraph(&body, [](const ExprNode& node) { return node.is<Var>(); });
+  job.attrs = placementAttrs(job.placement);
+  const auto viewed = body.op->view ? std::ranges::find(job.graph.args, body.arg(0)) : job.graph.args.end();
+  if (viewed == job.graph.args.end()) return;
+  inlineStages(job.graph.kernel);
+  job.attrs = job.attrs.with("view_of", viewed - job.graph.args.begin());
+}
 
 Module lower(const Module& module, Device device) {
   std::vector<Job> jobs;
@@ -88,9 +110,7 @@ Module lower(const Module& module, Device device) {
       jobs.push_back({&node->as<Apply>(), staysOnHost ? Placement::Host : Placement::Device});
     }
   }
-  runOnAllProcessors(jobs.size(), [&](size_t i) {
-    jobs[i].graph = lowerGraph(fusedBody(*jobs[i].call), [](const ExprNode& node) { return node.is<Var>(); });
-  });
+  runOnAllProcessors(jobs.size(), [&](size_t i) { lowerJob(jobs[i]); });
 
   const auto callKernel = [&](const Expr& before, const Expr& rebuilt) {
     const Call* body = fusedBody(*before);
@@ -101,8 +121,7 @@ Module lower(const Module& module, Device device) {
     for (Expr& arg : job.graph.args) arg = atCall(arg);
     const Call& heaviest = heaviestCall(*body);
     const Symbol name = lowered.freshName(nameOf(heaviest, *body));
-    lowered.define(
-        name, makePrimFunc(std::move(job.graph.kernel), placementAttrs(job.placement), heaviest.range()));
+    lowered.define(name, makePrimFunc(std::move(job.graph.kernel), job.attrs, heaviest.range()));
     return makeKernelCall(lowered, name, std::move(job.graph.args), before->type(), heaviest.range(),
                           linesOf(*body, module));
   };

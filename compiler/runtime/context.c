@@ -6,6 +6,8 @@
 #include "compiler/runtime/system.h"
 
 enum { kMostThreads = 1024 };
+/// How many layouts of each open plan a context remembers. Within the caller's memory, room is dear.
+enum { kLayoutSlots = 8, kFixedLayoutSlots = 1 };
 
 /// Hands out consecutive pieces of a context's memory.
 static void* carve(uintptr_t* next, size_t bytes) {
@@ -15,7 +17,7 @@ static void* carve(uintptr_t* next, size_t bytes) {
 }
 
 /// Places the context's arrays after the context, which is at `start`, and gives where they end.
-static uintptr_t lay_out(BatonContext* context, uintptr_t start, int32_t threads) {
+static uintptr_t carve_arrays(BatonContext* context, uintptr_t start) {
   const BatonProgram* program = context->program;
   uintptr_t next = start + sizeof(BatonContext);
   context->bases = carve(&next, program->most_operands * sizeof(void*));
@@ -23,14 +25,17 @@ static uintptr_t lay_out(BatonContext* context, uintptr_t start, int32_t threads
   context->reads = carve(&next, program->most_operands * sizeof(void*));
   context->writes = carve(&next, program->most_operands * sizeof(void*));
   context->extents = carve(&next, program->most_extents * sizeof(int64_t));
-  context->thread_scratch = carve(&next, program->thread_scratch_bytes * threads);
+  context->blocks = carve(&next, program->most_blocks * sizeof(BatonBlock));
+  context->gaps = carve(&next, program->most_blocks * sizeof(BatonGap));
+  context->layouts = carve(&next, program->layout_bytes * context->layout_slots);
+  context->thread_scratch = carve(&next, program->thread_scratch_bytes * context->threads);
   context->workspace = carve(&next, program->workspace_bytes);
   return (uintptr_t)carve(&next, 0);
 }
 
-size_t baton_context_bytes(const BatonProgram* program, int32_t threads) {
-  BatonContext context = {.program = program};
-  return lay_out(&context, 0, threads);
+size_t baton_fixed_context_bytes(const BatonProgram* program) {
+  BatonContext context = {.program = program, .threads = 1, .layout_slots = kFixedLayoutSlots};
+  return carve_arrays(&context, 0);
 }
 
 static bool accept_module(BatonContext* context, const BatonModule* module) {
@@ -77,11 +82,14 @@ BatonContext* baton_open(const BatonModule* module, int32_t threads, BatonError*
   }
   if (threads == 0) threads = baton_processor_count();
   if (!draft.program->has_parallel_loops) threads = 1;
-  draft.reserved_bytes = baton_context_bytes(draft.program, threads);
+  draft.threads = threads;
+  draft.layout_slots = kLayoutSlots;
+  draft.reserved_bytes = carve_arrays(&draft, 0);
   BatonContext* context = baton_reserve(draft.reserved_bytes);
   if (!context) return baton_fail_for_memory(&draft), refuse_to_open(&draft, error);
   *context = draft;
-  lay_out(context, (uintptr_t)context, threads);
+  carve_arrays(context, (uintptr_t)context);
+  baton_forget_layouts(context);
   context->weights = baton_share_weights(module);
   if ((!module->device || baton_open_device(context)) && start_threads(context, threads)) return context;
   refuse_to_open(context, error);
@@ -94,7 +102,9 @@ BatonContext* baton_open_in(const BatonModule* module, void* memory, size_t byte
   if (!accept_module(&draft, module)) return refuse_to_open(&draft, error);
   uintptr_t next = (uintptr_t)memory;
   BatonContext* context = carve(&next, 0);
-  const uintptr_t heap_start = lay_out(&draft, (uintptr_t)context, 1);
+  draft.threads = 1;
+  draft.layout_slots = kFixedLayoutSlots;
+  const uintptr_t heap_start = carve_arrays(&draft, (uintptr_t)context);
   draft.heap.fixed_start = draft.heap.next = (char*)heap_start;
   draft.heap.end = (char*)memory + bytes;
   if (module->device) {
@@ -103,6 +113,7 @@ BatonContext* baton_open_in(const BatonModule* module, void* memory, size_t byte
     baton_fail_for_memory(&draft);
   } else {
     *context = draft;
+    baton_forget_layouts(context);
     return context;
   }
   return refuse_to_open(&draft, error);
@@ -113,6 +124,7 @@ void baton_close(BatonContext* context) {
   baton_stop_pool(context->pool);
   baton_close_device(context);
   baton_clear_heap(&context->heap);
+  baton_drop_grown_workspace(context);
   baton_leave_weights(context->module);
   baton_unreserve(context, context->reserved_bytes);
 }

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "compiler/runtime/arena.h"
 #include "compiler/runtime/heap.h"
 #include "compiler/runtime/inspect.h"
 #include "compiler/runtime/kernel_abi.h"
@@ -59,6 +60,7 @@ typedef struct BatonDeviceState {
   /// The process that opened it. In the child of a fork, a driver can be neither used nor closed.
   int64_t process;
   void *workspace, *weights;
+  int64_t workspace_bytes;
   BatonDeviceBlock* blocks;
   BatonDeviceBlock* free_blocks[kBatonSizeClasses];
   char message[400];
@@ -78,8 +80,19 @@ struct BatonContext {
   const BatonModule* module;
   const BatonProgram* program;
   const char* weights;
+  /// Enough for the static plans. Once an open plan needs more, all plans use the grown one.
   char* workspace;
+  char* grown_workspace;
+  int64_t grown_workspace_bytes;
   char* thread_scratch;
+  int32_t threads;
+  /// Each slot has room for one layout of every open plan.
+  int32_t layout_slots;
+  char* layouts;
+  int64_t layout_clock;
+  /// Each has room for `most_blocks`.
+  BatonBlock* blocks;
+  BatonGap* gaps;
   /// Each has room for `most_operands`, and the last for `most_extents`.
   void **bases, **operands;
   BatonValue **reads, **writes;
@@ -95,6 +108,11 @@ struct BatonContext {
   const BatonSite* site;
   const BatonKernel* kernel;
   BatonValue** kernel_results;
+  /// The tensor that the running kernel views, if any.
+  BatonTensor* viewed;
+  /// While a plan is laid out, the running prologue's results and the plan's extents.
+  const BatonOperand* measured_results;
+  int64_t* measured_extents;
   /// The caller's outputs, or null.
   const DLTensor* outputs;
   int32_t output_count;
@@ -133,6 +151,11 @@ static inline void baton_release(BatonContext* context, BatonValue* value) {
 
 /// Negative if an extent is, or if the product is absurd.
 int64_t baton_byte_count(const int64_t* shape, int32_t rank, int64_t element_bytes);
+/// As `baton_byte_count`, but a negative answer is the program's error.
+int64_t baton_require_bytes(BatonContext* context, DLDataType dtype, const int64_t* shape, int32_t rank);
+/// Fails unless the new shape has as many elements as the old.
+bool baton_require_same_size(BatonContext* context, DLDataType dtype, const int64_t* old_shape,
+                             int32_t old_rank, const int64_t* shape, int32_t rank);
 BatonRecord* baton_new_record(BatonContext* context, int64_t tag, int32_t count);
 /// A tensor that has no elements yet on either side.
 BatonTensor* baton_new_tensor(BatonContext* context, DLDataType dtype, const int64_t* shape, int32_t rank);
@@ -151,17 +174,17 @@ bool baton_fits(BatonContext* context, const BatonTensorType* type, const int64_
                 int32_t* bound);
 /// The type that `baton_fits` wanted.
 BatonTypeText baton_wanted_text(const BatonContext* context, const BatonTensorType* type, int32_t bound);
-/// As `baton_fits`, but a misfit is the program's error.
-bool baton_require_fit(BatonContext* context, const BatonTensorType* type, const BatonTensor* tensor,
+/// As `baton_fits` for a shape of the right rank, but a misfit is the program's error.
+bool baton_require_fit(BatonContext* context, const BatonTensorType* type, const int64_t* shape,
                        int32_t* bound);
 
 // kernels.c
 
 void baton_install_services(BatonContext* context);
-/// Each reads values from `reads` and leaves new ones in `writes`. `outermost` says that what the current
-/// function returns goes to the caller.
-bool baton_run_plan(BatonContext* context, int32_t number, BatonValue* const* reads, BatonValue** writes,
-                    bool outermost);
+/// These two take the context's operands, and the first its extents too.
+bool baton_call_prologue(BatonContext* context, const BatonSite* site);
+bool baton_call_kernel(BatonContext* context, const BatonSite* site, const int64_t* extents);
+/// Each reads values from `reads` and leaves new ones in `writes`.
 bool baton_run_kernel(BatonContext* context, const BatonSite* site, BatonValue* const* reads,
                       BatonValue** writes);
 bool baton_run_extern(BatonContext* context, const BatonSite* site, BatonValue* const* reads,
@@ -179,6 +202,45 @@ static inline void baton_enter_site(BatonContext* context, const BatonSite* site
 }
 void baton_record_time(BatonContext* context, const BatonSite* site, int64_t began);
 
+// layout.c
+
+void baton_forget_layouts(BatonContext* context);
+/// The layout of an open plan for the shapes of these inputs, which is worked out unless it is remembered.
+BatonLayout* baton_lay_out_plan(BatonContext* context, const BatonPlan* plan, BatonValue* const* reads);
+static inline BatonOperand* baton_layout_operands(BatonLayout* layout) { return (BatonOperand*)(layout + 1); }
+static inline int64_t* baton_layout_extents(BatonLayout* layout, const BatonPlan* plan) {
+  return (int64_t*)(baton_layout_operands(layout) + plan->operands.count);
+}
+
+// plans.c
+
+/// A plan with the values and the layout of one call.
+typedef struct BatonPlanRun {
+  const BatonPlan* plan;
+  BatonValue* const* reads;
+  BatonValue* const* writes;
+  const BatonOperand* operands;
+  const int64_t* extents;
+  /// 0 for a static plan, which always has enough.
+  int64_t workspace_bytes;
+} BatonPlanRun;
+
+/// These two count the plan's inputs, and then its outputs.
+static inline BatonTensor* baton_plan_tensor(const BatonPlanRun* run, uint32_t position) {
+  const uint32_t input_count = run->plan->inputs.count;
+  return (BatonTensor*)(position < input_count ? run->reads[position] : run->writes[position - input_count]);
+}
+static inline bool baton_plan_uses(const BatonProgram* program, const BatonPlan* plan, uint32_t position) {
+  if (position < plan->inputs.count)
+    return BATON_ITEMS(BatonPlanTensor, program, plan->inputs)[position].is_used;
+  return BATON_ITEMS(BatonPlanTensor, program, plan->outputs)[position - plan->inputs.count].is_used;
+}
+
+/// As `baton_run_kernel`. `outermost` says that what the current function returns goes to the caller.
+bool baton_run_plan(BatonContext* context, int32_t number, BatonValue* const* reads, BatonValue** writes,
+                    bool outermost);
+void baton_drop_grown_workspace(BatonContext* context);
+
 // offload.c
 
 bool baton_open_device(BatonContext* context);
@@ -189,8 +251,7 @@ void baton_tidy_device(BatonContext* context);
 bool baton_device_did(BatonContext* context, int status);
 bool baton_allocate_device(BatonContext* context, BatonTensor* tensor);
 void baton_free_device_block(BatonContext* context, BatonDeviceBlock* block);
-bool baton_launch_plan(BatonContext* context, int32_t number, BatonValue* const* reads,
-                       BatonValue* const* writes);
+bool baton_launch_plan(BatonContext* context, int32_t number, const BatonPlanRun* run);
 bool baton_launch_kernel(BatonContext* context, const BatonSite* site, BatonValue* const* reads,
                          BatonValue* const* results);
 /// Copies a tensor into a caller's memory on the device.

@@ -13,13 +13,10 @@ typedef struct BatonAddress {
 typedef struct BatonLaunch {
   /// As in `DeviceKernel::id`.
   int32_t kernel;
-  int32_t address_count;
-  int32_t extent_count;
   /// The parameters, the results, then the kernel's scratch memory. Offsets are multiples of 64 bytes, and
   /// of 256 for anything that large, unless the tensor is the caller's.
   const BatonAddress* addresses;
-  /// Empty for a static kernel. Otherwise the parameters' variables in order of first appearance, then
-  /// every extent of every result of the prologue.
+  /// The parameters' variables in order of first appearance.
   const int64_t* extents;
 } BatonLaunch;
 

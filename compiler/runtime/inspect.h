@@ -10,8 +10,8 @@ extern "C" {
 /// Null if the module has no such function.
 const BatonEntry* baton_entry(const BatonModule* module, int32_t function);
 
-/// The memory that a context needs apart from its heap.
-size_t baton_context_bytes(const BatonProgram* program, int32_t threads);
+/// What a context within the caller's memory needs apart from its heap.
+size_t baton_fixed_context_bytes(const BatonProgram* program);
 
 typedef struct BatonSiteTime {
   int64_t nanoseconds;

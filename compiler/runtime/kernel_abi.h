@@ -8,8 +8,12 @@ enum { kBatonOutOfMemory = -1 };
 /// The message of a check shows no more numbers than this.
 enum { kBatonMostShown = 24 };
 
-/// Runs the rounds of a parallel loop from `begin` up to `end`. `scratch` is the thread's own.
-typedef int32_t (*BatonTask)(void* closure, int64_t begin, int64_t end, char* scratch);
+/// The threads' copies of a temporary lie one after another, each rounded up to a multiple of this.
+enum { kBatonThreadAlignment = 64 };
+
+/// Runs the rounds of a parallel loop from `begin` up to `end`. `scratch` is the thread's own, and threads
+/// are numbered from 0.
+typedef int32_t (*BatonTask)(void* closure, int64_t begin, int64_t end, char* scratch, int64_t thread);
 
 typedef struct BatonServices BatonServices;
 struct BatonServices {
@@ -22,7 +26,10 @@ struct BatonServices {
   void (*show)(BatonServices* self, int32_t check, const int64_t* values, int32_t count);
 };
 
-/// `operands` holds the parameters, the results (null where the shape is not static), then scratch memory.
-/// `extents` holds the parameters' variables in order of first appearance.
+/// `operands` holds the parameters, the results, then scratch memory, and `extents` holds the parameters'
+/// variables in order of first appearance.
+///
+/// A step of a plan is given all its results, and after them the temporaries that its prologue declared. The
+/// shapes of both follow its variables. Any other function asks for the results whose shapes are not static.
 typedef int32_t (*BatonKernelFunction)(BatonServices* services, void* const* operands,
                                        const int64_t* extents);

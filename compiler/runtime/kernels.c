@@ -10,7 +10,7 @@ enum { kTemporaryHeaderBytes = 64 };
 static int32_t serve_parallel(BatonServices* services, BatonTask task, void* closure, int64_t rounds) {
   BatonContext* context = (BatonContext*)services;
   if (rounds <= 0) return 0;
-  if (rounds == 1 || !context->pool) return task(closure, 0, rounds, context->thread_scratch);
+  if (rounds == 1 || !context->pool) return task(closure, 0, rounds, context->thread_scratch, 0);
   return baton_run_rounds(context->pool, task, closure, rounds);
 }
 
@@ -18,10 +18,13 @@ static void* serve_result(BatonServices* services, int32_t position, const int64
   BatonContext* context = (BatonContext*)services;
   const BatonTensorType* type =
       BATON_ITEMS(BatonTensorType, context->program, context->kernel->results) + position;
-  BatonTensor* tensor = baton_new_tensor(context, type->dtype, shape, (int32_t)type->dims.count);
+  const int32_t rank = (int32_t)type->dims.count;
+  BatonTensor* tensor = context->viewed ? baton_view(context, context->viewed, shape, rank)
+                                        : baton_new_tensor(context, type->dtype, shape, rank);
   context->kernel_results[position] = (BatonValue*)tensor;
   if (!tensor) return NULL;
   // A prologue never writes its results, so any address will do for it.
+  if (context->viewed) return tensor;
   if (context->kernel->device_id >= 0) return baton_allocate_device(context, tensor) ? tensor : NULL;
   return baton_allocate_host(context, tensor) ? tensor->host : NULL;
 }
@@ -70,85 +73,27 @@ void baton_record_time(BatonContext* context, const BatonSite* site, int64_t beg
   ++spent->runs;
 }
 
-/// Calls the kernel's function on the context's operands and extents.
-static bool call_kernel(BatonContext* context, const BatonSite* site) {
+bool baton_call_prologue(BatonContext* context, const BatonSite* site) {
+  const BatonKernel* kernel = baton_kernel_at(context, site);
+  const BatonKernelFunction prologue = (BatonKernelFunction)context->module->functions[kernel->prologue];
+  const int32_t failure = prologue(&context->services, context->operands, context->extents);
+  return !failure || baton_fail_check(context, site, kernel->prologue_checks, failure);
+}
+
+bool baton_call_kernel(BatonContext* context, const BatonSite* site, const int64_t* extents) {
   const BatonKernel* kernel = baton_kernel_at(context, site);
   const BatonKernelFunction function = (BatonKernelFunction)context->module->functions[kernel->function];
   const int64_t began = context->profile ? baton_nanoseconds() : 0;
-  const int32_t failure = function(&context->services, context->operands, context->extents);
+  const int32_t failure = function(&context->services, context->operands, extents);
   if (context->profile) baton_record_time(context, site, began);
   return !failure || baton_fail_check(context, site, kernel->checks, failure);
-}
-
-/// The caller's memory for a plan's output, if it gave any that is on the plan's side and of the right size.
-static const DLTensor* destination_of(const BatonContext* context, const BatonPlan* plan, int32_t position,
-                                      const BatonTensor* tensor) {
-  if (!context->outputs || position < 0 || position >= context->output_count) return NULL;
-  const DLTensor* output = &context->outputs[position];
-  const bool usable = output->data && (output->device.device_type != kDLCPU) == plan->on_device &&
-                      baton_byte_count(output->shape, output->ndim, output->dtype.bits / 8) == tensor->bytes;
-  return usable ? output : NULL;
-}
-
-static bool make_plan_outputs(BatonContext* context, const BatonPlan* plan, BatonValue** writes,
-                              bool outermost) {
-  const BatonPlanTensor* outputs = BATON_ITEMS(BatonPlanTensor, context->program, plan->outputs);
-  for (uint32_t i = 0; i < plan->outputs.count; ++i) {
-    BatonTensor* tensor = baton_new_tensor_of(context, &outputs[i].type);
-    if (!tensor) return false;
-    writes[i] = &tensor->value;
-    const DLTensor* destination =
-        outermost ? destination_of(context, plan, outputs[i].returned_as, tensor) : NULL;
-    if (destination) {
-      baton_borrow(tensor, destination);
-    } else if (!(plan->on_device ? baton_allocate_device : baton_allocate_host)(context, tensor)) {
-      return false;
-    }
-  }
-  return true;
-}
-
-static bool run_steps(BatonContext* context, const BatonPlan* plan, BatonValue* const* reads,
-                      BatonValue* const* writes) {
-  void** bases = context->bases;
-  bases[kBatonWorkspaceBase] = context->workspace;
-  bases[kBatonWeightsBase] = (void*)context->weights;
-  void** next = bases + kBatonFirstTensorBase;
-  for (uint32_t i = 0; i < plan->inputs.count; ++i) {
-    if (!(*next++ = baton_host_data(context, (BatonTensor*)reads[i]))) return false;
-  }
-  for (uint32_t i = 0; i < plan->outputs.count; ++i) *next++ = ((BatonTensor*)writes[i])->host;
-
-  const BatonStep* step = BATON_ITEMS(BatonStep, context->program, plan->steps);
-  for (const BatonStep* end = step + plan->steps.count; step != end; ++step) {
-    const BatonOperand* operands = BATON_ITEMS(BatonOperand, context->program, step->operands);
-    for (uint32_t i = 0; i < step->operands.count; ++i)
-      context->operands[i] = (char*)bases[operands[i].base] + operands[i].offset;
-    if (!call_kernel(context, baton_site(context, step->site))) return false;
-  }
-  return true;
-}
-
-bool baton_run_plan(BatonContext* context, int32_t number, BatonValue* const* reads, BatonValue** writes,
-                    bool outermost) {
-  const BatonPlan* plan = BATON_ITEMS(BatonPlan, context->program, context->program->plans) + number;
-  // `?` unifies with any extent, so even a value whose type is static may have another shape.
-  const BatonPlanTensor* inputs = BATON_ITEMS(BatonPlanTensor, context->program, plan->inputs);
-  for (uint32_t i = 0; i < plan->inputs.count; ++i) {
-    int32_t bound = 0;
-    baton_enter_site(context, baton_site(context, inputs[i].site));
-    if (!baton_require_fit(context, &inputs[i].type, (BatonTensor*)reads[i], &bound)) return false;
-  }
-  if (!make_plan_outputs(context, plan, writes, outermost)) return false;
-  return plan->on_device ? baton_launch_plan(context, number, reads, writes)
-                         : run_steps(context, plan, reads, writes);
 }
 
 static bool bind_parameters(BatonContext* context, const BatonKernel* kernel, BatonValue* const* reads) {
   const BatonTensorType* params = BATON_ITEMS(BatonTensorType, context->program, kernel->params);
   int32_t bound = 0;
   for (uint32_t i = 0; i < kernel->params.count; ++i) {
-    if (!baton_require_fit(context, &params[i], (BatonTensor*)reads[i], &bound)) return false;
+    if (!baton_require_fit(context, &params[i], ((BatonTensor*)reads[i])->shape, &bound)) return false;
     context->operands[i] = NULL;
   }
   const uint32_t* on_host = BATON_ITEMS(uint32_t, context->program, kernel->host_params);
@@ -172,6 +117,7 @@ static bool prepare_call(BatonContext* context, const BatonKernel* kernel, Baton
   if (!bind_parameters(context, kernel, reads)) return false;
   context->kernel = kernel;
   context->kernel_results = writes;
+  context->viewed = kernel->viewed >= 0 ? (BatonTensor*)reads[kernel->viewed] : NULL;
   const BatonTensorType* results = BATON_ITEMS(BatonTensorType, context->program, kernel->results);
   void** operands = context->operands + kernel->params.count;
   for (uint32_t i = 0; i < kernel->results.count; ++i) {
@@ -188,7 +134,9 @@ static bool prepare_call(BatonContext* context, const BatonKernel* kernel, Baton
 bool baton_run_kernel(BatonContext* context, const BatonSite* site, BatonValue* const* reads,
                       BatonValue** writes) {
   const BatonKernel* kernel = baton_kernel_at(context, site);
-  if (!prepare_call(context, kernel, reads, writes) || !call_kernel(context, site)) return false;
+  if (!prepare_call(context, kernel, reads, writes)) return false;
+  if (kernel->prologue >= 0 && !baton_call_prologue(context, site)) return false;
+  if (kernel->function >= 0 && !baton_call_kernel(context, site, context->extents)) return false;
   if (kernel->device_id >= 0 && !baton_launch_kernel(context, site, reads, writes)) return false;
   for (uint32_t i = kernel->result_count; i < kernel->results.count; ++i) baton_release(context, writes[i]);
   return true;

@@ -25,6 +25,7 @@ bool baton_open_device(BatonContext* context) {
                                        program->device_code.count, device->message, sizeof device->message);
   if (!device->state) return baton_device_did(context, kBatonDeviceFailed);
   if (!(device->workspace = allocate_buffer(context, program->device_workspace_bytes))) return false;
+  device->workspace_bytes = program->device_workspace_bytes;
   if (!(device->weights = allocate_buffer(context, program->weight_bytes))) return false;
   return program->weight_bytes == 0 ||
          baton_device_did(context, device->driver->upload(device->state, (BatonAddress){device->weights, 0},
@@ -104,7 +105,7 @@ static bool report_launch(BatonContext* context, const BatonSite* site, int stat
                           const BatonFailedLaunch* failed) {
   if (status <= 0) return baton_device_did(context, status);
   context->services.show(&context->services, status, failed->status.shown, kBatonMostShownOnDevice);
-  return baton_fail_check(context, site, baton_kernel_at(context, site)->device_checks, status);
+  return baton_fail_check(context, site, baton_kernel_at(context, site)->checks, status);
 }
 
 static bool launch_alone(BatonContext* context, const BatonSite* site, const BatonLaunch* launch) {
@@ -119,45 +120,72 @@ static bool launch_alone(BatonContext* context, const BatonSite* site, const Bat
   return baton_device_did(context, status);
 }
 
-static bool launch_steps(BatonContext* context, int32_t plan, const BatonStep* steps,
-                         const BatonLaunch* launches, uint32_t count) {
+static bool launch_steps(BatonContext* context, int32_t plan, const BatonSite* const* sites,
+                         const BatonLaunch* launches, int32_t count) {
   if (context->profile) {
-    for (uint32_t i = 0; i < count; ++i) {
-      if (!launch_alone(context, baton_site(context, steps[i].site), &launches[i])) return false;
+    for (int32_t i = 0; i < count; ++i) {
+      if (!launch_alone(context, sites[i], &launches[i])) return false;
     }
     return true;
   }
   BatonFailedLaunch failed = {0};
-  const int status =
-      context->device->driver->run(context->device->state, plan, launches, (int32_t)count, &failed);
-  return report_launch(context, baton_site(context, steps[failed.position].site), status, &failed);
+  const int status = context->device->driver->run(context->device->state, plan, launches, count, &failed);
+  return report_launch(context, sites[failed.position], status, &failed);
 }
 
-bool baton_launch_plan(BatonContext* context, int32_t number, BatonValue* const* reads,
-                       BatonValue* const* writes) {
-  const BatonPlan* plan = BATON_ITEMS(BatonPlan, context->program, context->program->plans) + number;
-  const BatonStep* steps = BATON_ITEMS(BatonStep, context->program, plan->steps);
+static bool grow_device_workspace(BatonContext* context, int64_t bytes) {
+  BatonDeviceState* device = context->device;
+  // Earlier launches may still be using the old one.
+  if (!baton_device_did(context, device->driver->finish(device->state))) return false;
+  const int64_t roomy = (int64_t)baton_class_bytes(baton_size_class(bytes));
+  void* grown = allocate_buffer(context, roomy);
+  if (!grown) return false;
+  device->driver->release(device->state, device->workspace);
+  device->workspace = grown;
+  device->workspace_bytes = roomy;
+  return true;
+}
+
+static bool locate_bases(BatonContext* context, const BatonPlanRun* run, BatonAddress* bases) {
+  const BatonDeviceState* device = context->device;
+  if (run->workspace_bytes > device->workspace_bytes && !grow_device_workspace(context, run->workspace_bytes))
+    return false;
+  bases[kBatonWorkspaceBase] = bases[kBatonNoBase] = (BatonAddress){device->workspace, 0};
+  bases[kBatonWeightsBase] = (BatonAddress){device->weights, 0};
+  for (uint32_t i = 0; i < run->plan->inputs.count + run->plan->outputs.count; ++i) {
+    if (!baton_plan_uses(context->program, run->plan, i)) continue;
+    if (!locate_on_device(context, &baton_plan_tensor(run, i)->value, &bases[kBatonFirstTensorBase + i]))
+      return false;
+  }
+  return true;
+}
+
+bool baton_launch_plan(BatonContext* context, int32_t number, const BatonPlanRun* run) {
+  const BatonPlan* plan = run->plan;
   const size_t base_count = kBatonFirstTensorBase + plan->inputs.count + plan->outputs.count;
-  size_t bytes = plan->steps.count * sizeof(BatonLaunch) + base_count * sizeof(BatonAddress);
-  for (uint32_t i = 0; i < plan->steps.count; ++i) bytes += steps[i].operands.count * sizeof(BatonAddress);
+  const size_t bytes = plan->steps.count * (sizeof(BatonLaunch) + sizeof(BatonSite*)) +
+                       (base_count + plan->operands.count) * sizeof(BatonAddress);
   BatonLaunch* launches = baton_take(&context->heap, bytes);
   if (!launches) return baton_fail_for_memory(context);
+  const BatonSite** sites = (const BatonSite**)(launches + plan->steps.count);
+  BatonAddress* bases = (BatonAddress*)(sites + plan->steps.count);
+  if (!locate_bases(context, run, bases)) return false;
 
-  BatonAddress* bases = (BatonAddress*)(launches + plan->steps.count);
-  bases[kBatonWorkspaceBase] = (BatonAddress){context->device->workspace, 0};
-  bases[kBatonWeightsBase] = (BatonAddress){context->device->weights, 0};
-  if (!locate_all(context, reads, plan->inputs.count, bases + kBatonFirstTensorBase) ||
-      !locate_all(context, writes, plan->outputs.count, bases + kBatonFirstTensorBase + plan->inputs.count))
-    return false;
-  BatonAddress* next = bases + base_count;
-  for (uint32_t i = 0; i < plan->steps.count; ++i) {
-    const BatonOperand* operand = BATON_ITEMS(BatonOperand, context->program, steps[i].operands);
-    const BatonKernel* kernel = baton_kernel_at(context, baton_site(context, steps[i].site));
-    launches[i] = (BatonLaunch){kernel->device_id, (int32_t)steps[i].operands.count, 0, next, NULL};
-    for (const BatonOperand* end = operand + steps[i].operands.count; operand != end; ++operand)
-      *next++ = (BatonAddress){bases[operand->base].buffer, bases[operand->base].offset + operand->offset};
+  BatonAddress* addresses = bases + base_count;
+  const BatonOperand* operands = run->operands;
+  int32_t count = 0;
+  const BatonStep* step = BATON_ITEMS(BatonStep, context->program, plan->steps);
+  for (const BatonStep* end = step + plan->steps.count; step != end; operands += step++->operand_count) {
+    if (step->is_view) continue;
+    sites[count] = baton_site(context, step->site);
+    const int32_t kernel = baton_kernel_at(context, sites[count])->device_id;
+    launches[count++] = (BatonLaunch){kernel, addresses, run->extents + step->extents_at};
+    for (uint32_t i = 0; i < step->operand_count; ++i) {
+      const BatonAddress base = bases[operands[i].base];
+      *addresses++ = (BatonAddress){base.buffer, base.offset + operands[i].offset};
+    }
   }
-  const bool launched = launch_steps(context, number, steps, launches, plan->steps.count);
+  const bool launched = launch_steps(context, number, sites, launches, count);
   baton_give(&context->heap, launches, bytes);
   return launched;
 }
@@ -172,13 +200,7 @@ bool baton_launch_kernel(BatonContext* context, const BatonSite* site, BatonValu
       !locate_all(context, results, kernel->results.count, addresses + kernel->params.count))
     return false;
   addresses[count - 1] = (BatonAddress){context->device->workspace, 0};
-  int32_t extent_count = (int32_t)kernel->variable_count;
-  for (uint32_t i = 0; i < kernel->results.count; ++i) {
-    const BatonTensor* result = (const BatonTensor*)results[i];
-    for (int32_t axis = 0; axis < result->value.count; ++axis)
-      context->extents[extent_count++] = result->shape[axis];
-  }
-  const BatonLaunch launch = {kernel->device_id, (int32_t)count, extent_count, addresses, context->extents};
+  const BatonLaunch launch = {kernel->device_id, addresses, context->extents};
   const bool launched = launch_alone(context, site, &launch);
   baton_give(&context->heap, addresses, count * sizeof *addresses);
   return launched;

@@ -13,7 +13,7 @@ BatonPool* baton_start_pool(int32_t threads, char* scratch, size_t scratch_bytes
 void baton_stop_pool(BatonPool* pool) { (void)pool; }
 void baton_revive_pool(BatonPool* pool) { (void)pool; }
 int32_t baton_run_rounds(BatonPool* pool, BatonTask task, void* closure, int64_t rounds) {
-  return (void)pool, task(closure, 0, rounds, NULL);
+  return (void)pool, task(closure, 0, rounds, NULL, 0);
 }
 
 #else
@@ -86,8 +86,8 @@ static int64_t run_piece(Share* self, Share* from) {
   const Job* job = &from->job;
   const int64_t first = from == self ? (uint32_t)left : (int64_t)((left >> 32) - count);
   const int64_t end = (first + (int64_t)count) * job->unit;
-  const int32_t failure =
-      job->task(job->closure, first * job->unit, end < job->rounds ? end : job->rounds, self->scratch);
+  const int32_t failure = job->task(job->closure, first * job->unit, end < job->rounds ? end : job->rounds,
+                                    self->scratch, self - self->pool->shares);
   if (failure) atomic_store(&self->pool->failure, failure);
   return (int64_t)count;
 }

@@ -1,11 +1,12 @@
-// The compiled form of a module, as the compiler writes it and the runtime reads it in place.
+// The compiled form of a module, as the compiler writes it and the runtime reads it in place. No
+// structure has padding, whose bytes would differ from one compilation to the next.
 #pragma once
 
 #include "compiler/runtime/baton.h"
 #include "compiler/runtime/device.h"
 
 /// Changes whenever anything in this file or in kernel_abi.h does.
-enum { kBatonFormatVersion = 2 };
+enum { kBatonFormatVersion = 3 };
 
 /// An array within the program: its distance in bytes from the `BatonProgram`, and its length.
 typedef struct BatonList {
@@ -41,19 +42,24 @@ typedef struct BatonCheck {
 
 typedef struct BatonKernel {
   BatonText name;
-  /// Within `BatonModule::functions`: the kernel, its prologue if it is on the device, or a C function.
-  int32_t function;
+  /// Within `BatonModule::functions`, or -1. The prologue checks sizes and declares the results, and the
+  /// function, which may be a C function, does the work on the host.
+  int32_t prologue, function;
   /// The driver's number, or -1 for a kernel on the host.
   int32_t device_id;
   uint32_t is_extern;
-  /// Of BatonTensorType. The results from `result_count` on are the prologue's temporaries.
+  /// Of BatonTensorType. The results from `result_count` on are the prologue's temporaries, and each thread
+  /// has its own copy of the last `thread_temporary_count`.
   BatonList params, results;
   uint32_t result_count;
+  uint32_t thread_temporary_count;
   uint32_t variable_count;
-  /// Of BatonCheck, for the function and for the device's kernel.
-  BatonList checks, device_checks;
-  /// Of uint32_t: the parameters whose elements the function needs on the host.
+  /// Of BatonCheck, for the prologue, and for the function or the device's kernel.
+  BatonList prologue_checks, checks;
+  /// Of uint32_t: the parameters whose elements are needed on the host.
   BatonList host_params;
+  /// For a kernel that only gives a parameter's elements another shape, that parameter; otherwise -1.
+  int64_t viewed;
   int64_t scratch_bytes;
   /// Multiplications and additions in one run, or 0 if that is not known.
   double operations;
@@ -70,36 +76,65 @@ typedef struct BatonSite {
   BatonList lines;
 } BatonSite;
 
-/// What a planned operand's offset counts from. The plan's inputs, then its outputs, follow these.
-enum { kBatonWorkspaceBase, kBatonWeightsBase, kBatonFirstTensorBase };
+/// What a planned operand's offset counts from. The plan's inputs, then its outputs, follow these. An operand
+/// has no base if its step never touches its elements.
+enum { kBatonWorkspaceBase, kBatonWeightsBase, kBatonNoBase, kBatonFirstTensorBase };
 
 typedef struct BatonOperand {
+  /// In the workspace of a plan that has not been laid out, this is the number of a `BatonBlock`.
   int64_t offset;
-  int64_t base;
+  int32_t base;
+  /// Where its shape starts among the plan's extents.
+  uint32_t shape_at;
 } BatonOperand;
 
 typedef struct BatonStep {
   uint32_t site;
-  /// Of BatonOperand: the parameters, the results, then scratch memory.
-  BatonList operands;
+  /// The parameters, the results, then scratch memory.
+  uint32_t operand_count;
+  /// Where the kernel's variables start among the plan's extents. The shapes of its results follow them.
+  uint32_t extents_at;
+  /// Its result is a parameter's elements, so it has nothing to do once the plan is laid out.
+  uint32_t is_view;
 } BatonStep;
 
 typedef struct BatonPlanTensor {
   BatonTensorType type;
+  /// Where its shape starts among the plan's extents.
+  uint32_t shape_at;
+  /// Whether a step needs its elements, and not only its shape.
+  uint32_t is_used;
   /// For an input, the site that first uses it.
   uint32_t site;
   /// For an output, its position among the tensors that the function returns, or -1.
   int32_t returned_as;
+  /// For an output that is a view, the position of the input or, after those, the output that it views; or
+  /// -1.
+  int32_t viewed;
 } BatonPlanTensor;
 
-/// A run of static kernels, all on one side, whose intermediate values have fixed places in the workspace.
+/// A run of kernels, all on one side, whose shapes follow from those of its inputs. Its intermediate values
+/// have places in the workspace.
 typedef struct BatonPlan {
   /// Of BatonPlanTensor.
   BatonList inputs, outputs;
-  /// Of BatonStep.
-  BatonList steps;
+  /// Of BatonStep, and of BatonOperand for one step after another.
+  BatonList steps, operands;
+  /// Of int64_t: every shape in the plan, as far as it is static.
+  BatonList extents;
   uint32_t on_device;
+  /// Whether the runtime lays it out for the sizes of each call. The compiler lays out the others.
+  uint32_t is_open;
+  /// Where its layout lies within each slot of a context's layouts.
+  int64_t layout_offset;
 } BatonPlan;
+
+/// An open plan at certain sizes. Its operands follow this, and then its extents.
+typedef struct BatonLayout {
+  /// By the context's count; 0 while it holds nothing.
+  int64_t used_at;
+  int64_t workspace_bytes;
+} BatonLayout;
 
 /// An instruction is a run of int32_t: opcode, site, immediate, the number of registers that it reads, the
 /// number that it writes, then those registers. Jumps count words from the instruction.
@@ -118,7 +153,7 @@ typedef enum BatonOpcode {
   kBatonTailCall,    ///< The same, in place of the current function.
   kBatonReturn,      ///< Returns what it reads.
   kBatonRunPlan,     ///< Runs plan `immediate`.
-  kBatonRunKernel,   ///< Runs its site's kernel, whose shapes are not all static.
+  kBatonRunKernel,   ///< Runs its site's kernel, whose shapes depend on data.
   kBatonRunExtern,   ///< Runs its site's C function.
   kBatonView         ///< Writes a tensor's elements under the type of constant `immediate`.
 } BatonOpcode;
@@ -153,10 +188,14 @@ typedef struct BatonProgram {
   uint32_t most_operands;
   uint32_t most_extents;
   uint32_t has_parallel_loops;
+  /// The most blocks of any open plan.
+  int64_t most_blocks;
   int64_t weight_bytes;
   int64_t workspace_bytes;
   int64_t device_workspace_bytes;
   int64_t thread_scratch_bytes;
+  /// For one layout of each open plan.
+  int64_t layout_bytes;
   int64_t code_bytes;
 } BatonProgram;
 

@@ -50,6 +50,23 @@ int64_t baton_byte_count(const int64_t* shape, int32_t rank, int64_t element_byt
   return empty ? 0 : absurd ? -1 : bytes;
 }
 
+int64_t baton_require_bytes(BatonContext* context, DLDataType dtype, const int64_t* shape, int32_t rank) {
+  const int64_t bytes = baton_byte_count(shape, rank, dtype.bits / 8);
+  if (bytes < 0) {
+    baton_fail(context, kBatonProgramError, "`%s` has a negative extent or too many elements",
+               baton_type_text(dtype, shape, rank).text);
+  }
+  return bytes;
+}
+
+bool baton_require_same_size(BatonContext* context, DLDataType dtype, const int64_t* old_shape,
+                             int32_t old_rank, const int64_t* shape, int32_t rank) {
+  return baton_byte_count(old_shape, old_rank, 1) == baton_byte_count(shape, rank, 1) ||
+         baton_fail(context, kBatonProgramError, "a value of type `%s` cannot be reshaped to `%s`",
+                    baton_type_text(dtype, old_shape, old_rank).text,
+                    baton_type_text(dtype, shape, rank).text);
+}
+
 BatonRecord* baton_new_record(BatonContext* context, int64_t tag, int32_t count) {
   BatonRecord* record = new_value(context, kBatonRecordValue, count);
   if (record) record->tag = tag;
@@ -57,12 +74,8 @@ BatonRecord* baton_new_record(BatonContext* context, int64_t tag, int32_t count)
 }
 
 BatonTensor* baton_new_tensor(BatonContext* context, DLDataType dtype, const int64_t* shape, int32_t rank) {
-  const int64_t bytes = baton_byte_count(shape, rank, dtype.bits / 8);
-  if (bytes < 0) {
-    baton_fail(context, kBatonProgramError, "`%s` has a negative extent or too many elements",
-               baton_type_text(dtype, shape, rank).text);
-    return NULL;
-  }
+  const int64_t bytes = baton_require_bytes(context, dtype, shape, rank);
+  if (bytes < 0) return NULL;
   BatonTensor* tensor = new_value(context, kBatonTensorValue, rank);
   if (!tensor) return NULL;
   *tensor = (BatonTensor){.value = tensor->value, .dtype = dtype, .bytes = bytes};
@@ -94,12 +107,8 @@ void baton_borrow(BatonTensor* tensor, const DLTensor* memory) {
 BatonTensor* baton_view(BatonContext* context, BatonTensor* tensor, const int64_t* shape, int32_t rank) {
   BatonTensor* view = baton_new_tensor(context, tensor->dtype, shape, rank);
   if (!view) return NULL;
-  if (view->bytes != tensor->bytes) {
-    baton_fail(context, kBatonProgramError, "a value of type `%s` cannot be reshaped to `%s`",
-               baton_type_text(tensor->dtype, tensor->shape, tensor->value.count).text,
-               baton_type_text(tensor->dtype, shape, rank).text);
+  if (!baton_require_same_size(context, tensor->dtype, tensor->shape, tensor->value.count, shape, rank))
     return NULL;
-  }
   view->viewed = tensor->viewed ? tensor->viewed : tensor;
   baton_retain(&view->viewed->value);
   return view;
@@ -146,11 +155,11 @@ BatonTypeText baton_wanted_text(const BatonContext* context, const BatonTensorTy
   return baton_type_text(type->dtype, shape, rank);
 }
 
-bool baton_require_fit(BatonContext* context, const BatonTensorType* type, const BatonTensor* tensor,
+bool baton_require_fit(BatonContext* context, const BatonTensorType* type, const int64_t* shape,
                        int32_t* bound) {
-  const int32_t bound_before = *bound;
-  return baton_fits(context, type, tensor->shape, tensor->value.count, bound) ||
+  const int32_t bound_before = *bound, rank = (int32_t)type->dims.count;
+  return baton_fits(context, type, shape, rank, bound) ||
          baton_fail(context, kBatonProgramError, "a value has type `%s` where `%s` is needed",
-                    baton_type_text(tensor->dtype, tensor->shape, tensor->value.count).text,
+                    baton_type_text(type->dtype, shape, rank).text,
                     baton_wanted_text(context, type, bound_before).text);
 }

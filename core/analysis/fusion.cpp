@@ -138,9 +138,11 @@ class Fuser {
       contents_.emplace_back();
       join(node, {groups_.size() - 1});
     }
-    // A view costs nothing by itself, so what it reads had better end a kernel of its own.
-    if (!startsGroup || isStaticView(*call)) {
-      for (const Expr& child : node.children()) readers_[child.get()].escapes = true;
+    // A view costs nothing by itself, so what it reads had better end a kernel of its own. The
+    // formulas of its shape stay with it.
+    if (!startsGroup || call->op->view) {
+      for (const Expr& child : node.children())
+        readers_[child.get()].escapes |= !startsGroup || !asCallOf(child, "evaluate_extents");
     }
   }
 
@@ -226,10 +228,6 @@ class Fuser {
 
 std::vector<FusedGroup> findFusedGroups(const Expr& function, const FusionRules& rules, Descend descend) {
   return Fuser(rules).run(postOrder(function, descend));
-}
-
-bool isStaticView(const Call& call) {
-  return call.op->view && call.type().isStatic() && call.arg(0)->type().isStatic();
 }
 
 }  // namespace baton

@@ -29,7 +29,4 @@ struct FusedGroup {
 /// Steps that have effects must be bound by `let`s.
 std::vector<FusedGroup> findFusedGroups(const Expr& function, const FusionRules& rules, Descend descend);
 
-/// Whether the call only gives its argument another static shape, which takes no kernel.
-bool isStaticView(const Call& call);
-
 }  // namespace baton

@@ -92,7 +92,7 @@ const FollowedValue* assemble(Type type, std::span<Index>& tensors) {
 }
 
 bool readsOnlyShape(const OpDef& op) {
-  return op.name.ends_with("shape_of") || op.name.ends_with("ndarray_size");
+  return op.name.ends_with("shape_of") || op.name.ends_with("ndarray_size") || op.name == "evaluate_extents";
 }
 
 bool holdsOnly(Type type, bool (*isFit)(Type)) {

@@ -1,15 +1,16 @@
 // The arena against a map of every byte.
-#include "compiler/host/arena.h"
+#include "compiler/runtime/arena.h"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <random>
 
-namespace baton::host {
+namespace baton {
 namespace {
 
 constexpr int64_t kAlignment = 8;
+constexpr int kMostValues = 200;
 
 struct Value {
   int64_t offset, bytes;
@@ -23,11 +24,10 @@ class CheckedArena {
     const bool fitsGap = std::search_n(used_.begin(), used_.end(), needed, false) != used_.end();
     const int64_t freeAtEnd = std::find(used_.rbegin(), used_.rend(), true) - used_.rbegin();
 
-    const int64_t offset = arena_.take(bytes);
+    const int64_t offset = baton_arena_take(&arena_, bytes);
     EXPECT_EQ(offset % kAlignment, 0);
-    EXPECT_EQ(arena_.size(), fitsGap ? before : before + needed - freeAtEnd)
-        << "it grows no more than it must";
-    used_.resize(arena_.size());
+    EXPECT_EQ(arena_.size, fitsGap ? before : before + needed - freeAtEnd) << "it grows no more than it must";
+    used_.resize(arena_.size);
     for (int64_t byte = offset; byte < offset + needed; ++byte) {
       EXPECT_FALSE(used_.at(byte)) << "two values overlap at " << byte;
       used_.at(byte) = true;
@@ -36,16 +36,17 @@ class CheckedArena {
   }
 
   void give(Value value) {
-    arena_.give(value.offset, value.bytes);
+    baton_arena_give(&arena_, value.offset, value.bytes);
     std::fill_n(used_.begin() + value.offset, padded(value.bytes), false);
   }
 
-  int64_t size() const { return arena_.size(); }
+  int64_t size() const { return arena_.size; }
 
  private:
   static int64_t padded(int64_t bytes) { return (bytes + kAlignment - 1) / kAlignment * kAlignment; }
 
-  Arena arena_{kAlignment};
+  std::vector<BatonGap> gaps_ = std::vector<BatonGap>(kMostValues);
+  BatonArena arena_{.alignment = kAlignment, .gaps = gaps_.data()};
   std::vector<bool> used_;
 };
 
@@ -55,7 +56,7 @@ TEST(Arena, RandomLifetimesNeverOverlapAndGapsAreReused) {
     std::mt19937 random(seed);
     CheckedArena arena;
     std::vector<Value> live;
-    for (int step = 0; step < 200; ++step) {
+    for (int step = 0; step < kMostValues; ++step) {
       if (live.empty() || random() % 100 < 55) {
         live.push_back(arena.take(random() % 70));
         continue;
@@ -78,4 +79,4 @@ TEST(Arena, PrefersWhatWasFreedLast) {
 }
 
 }  // namespace
-}  // namespace baton::host
+}  // namespace baton

@@ -60,7 +60,7 @@ static void check_fork(void) {
   REQUIRE(waitpid(child, &status, 0) == child && status == 0);
 }
 
-// Without a memory plan, a size that has been seen must still need no new memory.
+// Results that are left to the context need no new memory either, at a size that has been seen.
 static void check_open_extents(void) {
   enum { kMost = 100000 };
   static int32_t elements[kMost];

@@ -12,9 +12,18 @@
 
 namespace baton::codegen {
 
+/// The buffers of open shape, other than results, that a plan places for a kernel.
+struct PlannedTemporaries {
+  std::vector<loop::Buffer> buffers;
+  /// How many of them, at the end, are declared within parallel loops.
+  size_t forEachThread = 0;
+};
+
 struct NamedKernel {
   std::string symbol;
   const loop::Kernel* kernel;
+  /// Set for a step of a plan, which is given these and all its results.
+  const PlannedTemporaries* planned = nullptr;
 };
 
 /// What a compiled kernel needs from the runtime.

@@ -3,6 +3,8 @@
 #include <llvm/IR/Module.h>
 
 #include <bit>
+
+#include "compiler/codegen/llvm/distinct_functions.h"
 #include "compiler/codegen/llvm/emitter.h"
 #include "compiler/runtime/heap.h"
 #include "compiler/runtime/kernel_abi.h"
@@ -22,12 +24,28 @@ namespace {
 constexpr int64_t kMostStackBytes = 32 << 10;
 /// LLVM's time grows with the square of a basic block's length.
 constexpr size_t kMostStatementsInARow = 64;
+/// It grows faster still with the number of open loops in a function, so beyond this each gets its own.
+constexpr int64_t kMostOpenLoopsTogether = 12;
+/// More extents than this would not stay in registers, so each statement fetches those that it uses.
+constexpr size_t kMostExtentsKept = 32;
+
+/// A buffer whose memory is among the kernel's operands.
+struct GivenBuffer {
+  size_t operand = 0;
+  /// In a step of a plan, where its shape starts among the extents.
+  size_t shapeAt = 0;
+  bool isForEachThread = false;
+};
 
 /// What the functions of one kernel share.
 struct KernelState {
   const loop::Kernel& kernel;
+  const PlannedTemporaries* planned;
   const CpuTarget& cpu;
   KernelNeeds needs;
+  PointerMap<GivenBuffer> given;
+  PointerMap<llvm::GlobalVariable*> constants;
+  DistinctFunctions functions;
 };
 
 llvm::Function& declareFunction(llvm::Module& module, const llvm::Twine& name,
@@ -50,23 +68,22 @@ class CpuEmitter final : public LlvmEmitter {
   void emitKernel() {
     const loop::Kernel& kernel = state_.kernel;
     services_ = function_.getArg(0);
-    int64_t variableCount = 0;
-    for (size_t i = 0; i < kernel.params.size(); ++i) {
-      for (const Scalar& extent : kernel.params[i].shape()) {
-        if (extent.isConstant() || boundValue(extent)) continue;
-        bind(extent, notNegative(loadWord(ir_.getInt64Ty(), function_.getArg(2), variableCount++)));
-      }
-      paramPositions_[kernel.params[i].node()] = i;
-    }
+    operands_ = function_.getArg(1);
+    extents_ = function_.getArg(2);
+    findParams();
     for (size_t i = 0; i < kernel.results.size(); ++i) resultPositions_[kernel.results[i].node()] = i;
-    scratch_ = operandAt(kernel.params.size() + kernel.results.size());
+    scratch_ = operandAt(findGivenBuffers());
+    const auto isLoop = [](const Stmt& stmt) { return !stmt.body.empty(); };
+    const bool outlinesLoops =
+        variablePositions_.size() > 0 && std::ranges::count_if(kernel.body, isLoop) > kMostOpenLoopsTogether;
     loop::Block body = loop::expandReductions(kernel.body);
     for (size_t i = 0; i < body.size(); ++i) {
       if (i > 0 && i % kMostStatementsInARow == 0) endBasicBlock();
+      if (!keepsExtents() && fetchResult(body[i])) continue;
       loop::Block statement;
       statement.push_back(std::move(body[i]));
       bindParamsOf(statement);
-      LlvmEmitter::emit(statement);
+      outlinesLoops&& isLoop(statement.front()) ? emitApart(statement) : LlvmEmitter::emit(statement);
       body[i] = std::move(statement.front());
     }
     releaseTemporaries(0);
@@ -95,16 +112,85 @@ class CpuEmitter final : public LlvmEmitter {
     return ir_.CreateAlignedLoad(type, ir_.CreateConstGEP1_64(ir_.getInt64Ty(), array, position),
                                  llvm::Align(8));
   }
-  Value* operandAt(size_t position) { return loadWord(ir_.getPtrTy(), function_.getArg(1), position); }
+  Value* operandAt(size_t position) { return loadWord(ir_.getPtrTy(), operands_, position); }
+  Value* extentAt(size_t position) { return loadWord(ir_.getInt64Ty(), extents_, position); }
   /// Says so to LLVM, which then divides more cheaply.
   Value* notNegative(Value* value) { return ir_.CreateAnd(value, INT64_MAX); }
+
+  void findParams() {
+    loop::Index variables;
+    for (size_t i = 0; i < state_.kernel.params.size(); ++i) {
+      const Buffer& param = state_.kernel.params[i];
+      paramPositions_[param.node()] = i;
+      for (const Scalar& extent : param.shape()) {
+        if (extent.isConstant() || variablePositions_.contains(extent.node())) continue;
+        variablePositions_[extent.node()] = variables.size();
+        variables.push_back(extent);
+      }
+    }
+    if (!keepsExtents()) return;
+    for (const Scalar& variable : variables) fetchVariable(variable);
+  }
+  bool keepsExtents() const { return variablePositions_.size() <= kMostExtentsKept; }
+  void fetchVariable(const Scalar& value) {
+    const size_t* position = value.node() ? variablePositions_.find(value.node()) : nullptr;
+    if (position) bind(value, notNegative(extentAt(*position)));
+  }
+
+  /// If the statement declares a result whose shape the plan has, takes that instead of computing it again.
+  bool fetchResult(const Stmt& stmt) {
+    if (!state_.planned || stmt.kind != Stmt::Kind::Allocate ||
+        !resultPositions_.contains(stmt.buffer.node()))
+      return false;
+    const GivenBuffer given = state_.given.get(stmt.buffer.node());
+    std::vector<Value*> extents;
+    for (const Scalar& extent : stmt.buffer.shape())
+      extents.push_back(extent.isConstant() ? emit(extent) : extentAt(given.shapeAt + extents.size()));
+    bind(stmt.buffer, operandAt(given.operand), std::move(extents));
+    return true;
+  }
+
+  /// Gives the position of the operand after them.
+  size_t findGivenBuffers() {
+    size_t operand = state_.kernel.params.size(), shapeAt = variablePositions_.size();
+    for (const Buffer& result : state_.kernel.results) {
+      if (state_.planned || result.isStatic()) state_.given[result.node()] = {operand, shapeAt};
+      ++operand;
+      shapeAt += result.rank();
+    }
+    if (!state_.planned) return operand;
+    const size_t firstForThreads = operand + state_.planned->buffers.size() - state_.planned->forEachThread;
+    for (const Buffer& temporary : state_.planned->buffers) {
+      state_.given[temporary.node()] = {operand, shapeAt, operand >= firstForThreads};
+      ++operand;
+      shapeAt += temporary.rank();
+    }
+    return operand;
+  }
+
+  Value* addressOf(const Buffer& buffer, const GivenBuffer& given) {
+    Value* first = operandAt(given.operand);
+    if (!isTask_ || !given.isForEachThread) return first;
+    Value* bytes = ir_.getInt64(buffer.dtype().bytes());
+    for (int axis = 0; axis < buffer.rank(); ++axis)
+      bytes = ir_.CreateMul(bytes, extentAt(given.shapeAt + axis));
+    Value* padded = ir_.CreateAdd(bytes, ir_.getInt64(kBatonThreadAlignment - 1));
+    Value* stride = ir_.CreateAnd(padded, ~uint64_t{kBatonThreadAlignment - 1});
+    return ir_.CreateGEP(ir_.getInt8Ty(), first, ir_.CreateMul(stride, function_.getArg(4)));
+  }
 
   /// Fetches each parameter's address where it is first read, so that thousands are not alive at once.
   void bindParamsOf(const loop::Block& block) {
     loop::forEachNode(block, [&](const Scalar& value) {
+      if (!keepsExtents()) fetchVariable(value);
       if (value.op() != loop::Opcode::Load || boundBuffer(value.node()->buffer)) return;
       const Buffer& buffer = value.node()->buffer;
-      if (const size_t* position = paramPositions_.find(buffer.node())) bind(buffer, operandAt(*position));
+      const size_t* position = paramPositions_.find(buffer.node());
+      if (!position) return;
+      for (const Scalar& extent : buffer.shape()) {
+        if (!keepsExtents()) fetchVariable(extent);
+      }
+      bind(buffer, operandAt(*position));
     });
   }
 
@@ -180,7 +266,7 @@ class CpuEmitter final : public LlvmEmitter {
   }
 
   Value* constantInMemory(llvm::Constant* value) {
-    llvm::GlobalVariable*& global = constants_[value];
+    llvm::GlobalVariable*& global = state_.constants[value];
     if (!global) {
       global = new llvm::GlobalVariable(*function_.getParent(), value->getType(), /*isConstant=*/true,
                                         llvm::GlobalValue::PrivateLinkage, value, "constant");
@@ -203,8 +289,8 @@ class CpuEmitter final : public LlvmEmitter {
   }
 
   Value* allocate(const Buffer& buffer) override {
+    if (const GivenBuffer* given = state_.given.find(buffer.node())) return addressOf(buffer, *given);
     if (const size_t* position = resultPositions_.find(buffer.node())) {
-      if (buffer.isStatic()) return operandAt(state_.kernel.params.size() + *position);
       return allocateThrough(offsetof(BatonServices, allocate_result),
                              {ir_.getInt32(*position), shapeOf(buffer)});
     }
@@ -242,12 +328,28 @@ class CpuEmitter final : public LlvmEmitter {
     llvm::Type *pointer = ir_.getPtrTy(), *word = ir_.getInt64Ty();
     llvm::Function& function =
         declareFunction(*function_.getParent(), function_.getName() + ".rounds",
-                        {pointer, word, word, pointer}, llvm::GlobalValue::InternalLinkage);
+                        {pointer, word, word, pointer, word}, llvm::GlobalValue::InternalLinkage);
     CpuEmitter task(function, state_);
     Value* closure = passTo(task, capturesOf(loop.body));
     task.emitTask(loop);
-    Value* status =
-        callService(offsetof(BatonServices, parallel), ir_.getInt32Ty(), {&function, closure, rounds});
+    Value* status = callService(offsetof(BatonServices, parallel), ir_.getInt32Ty(),
+                                {&state_.functions.keep(function), closure, rounds});
+    returnIf(ir_.CreateIsNotNull(status), status);
+  }
+
+  /// Emits the block as a function of its own, and calls that.
+  void emitApart(const loop::Block& block) {
+    llvm::Type* pointer = ir_.getPtrTy();
+    llvm::Function& function = declareFunction(*function_.getParent(), function_.getName() + ".part",
+                                               {pointer, pointer}, llvm::GlobalValue::InternalLinkage);
+    CpuEmitter part(function, state_);
+    Value* closure = passTo(part, capturesOf(block));
+    part.scratch_ = function.getArg(1);
+    part.scratchBytes_ = scratchBytes_;
+    part.emit(block);
+    part.ir_.CreateRet(ir_.getInt32(0));
+    scratchBytes_ = part.scratchBytes_;
+    Value* status = ir_.CreateCall(&state_.functions.keep(function), {closure, scratch_});
     returnIf(ir_.CreateIsNotNull(status), status);
   }
 
@@ -273,25 +375,31 @@ class CpuEmitter final : public LlvmEmitter {
 
   /// Stores what the task needs in a closure, which this gives, and has the task load it from there.
   Value* passTo(CpuEmitter& task, const Captures& captures) {
-    auto* closure = llvm::cast<llvm::AllocaInst>(stackMemory(ir_.getInt8Ty(), 1, llvm::Align(64)));
+    if (!closure_) closure_ = llvm::cast<llvm::AllocaInst>(stackMemory(ir_.getInt8Ty(), 1, llvm::Align(64)));
     uint64_t bytes = 0;
     const auto pass = [&](Value* value) -> Value* {
       if (llvm::isa<llvm::Constant>(value)) return value;
       llvm::Type* type = value->getType();
       const uint64_t offset =
           std::exchange(bytes, bytes + std::max<uint64_t>(8, (type->getPrimitiveSizeInBits() + 63) / 64 * 8));
-      ir_.CreateAlignedStore(value, ir_.CreateConstGEP1_64(ir_.getInt8Ty(), closure, offset), llvm::Align(8));
+      ir_.CreateAlignedStore(value, ir_.CreateConstGEP1_64(ir_.getInt8Ty(), closure_, offset),
+                             llvm::Align(8));
       return task.loadWord(type, task.function_.getArg(0), offset / 8);
     };
     task.services_ = pass(services_);
+    if (state_.planned && !state_.planned->buffers.empty()) {
+      task.operands_ = pass(operands_);
+      task.extents_ = pass(extents_);
+    }
     for (const Scalar& var : captures.vars) task.bind(var, pass(boundValue(var)));
     for (const Buffer& buffer : captures.buffers) {
       std::vector<Value*> extents;
       for (Value* extent : boundBuffer(buffer)->extents) extents.push_back(pass(extent));
       task.bind(buffer, pass(boundBuffer(buffer)->pointer), std::move(extents));
     }
-    closure->setAllocatedType(llvm::ArrayType::get(ir_.getInt8Ty(), bytes));
-    return closure;
+    closureBytes_ = std::max(closureBytes_, bytes);
+    closure_->setAllocatedType(llvm::ArrayType::get(ir_.getInt8Ty(), closureBytes_));
+    return closure_;
   }
 
   void emitTask(const Stmt& loop) {
@@ -309,11 +417,15 @@ class CpuEmitter final : public LlvmEmitter {
   Value* shown_ = nullptr;
   bool isTask_ = false;
   Value* services_ = nullptr;
+  Value* operands_ = nullptr;
+  Value* extents_ = nullptr;
   Value* scratch_ = nullptr;
   /// Scratch memory is never reused within a function, since LLVM is told that buffers do not overlap.
   int64_t scratchBytes_ = 0;
-  PointerMap<size_t> paramPositions_, resultPositions_;
-  PointerMap<llvm::GlobalVariable*> constants_;
+  /// One closure serves every call, since none outlives its call.
+  llvm::AllocaInst* closure_ = nullptr;
+  uint64_t closureBytes_ = 0;
+  PointerMap<size_t> variablePositions_, paramPositions_, resultPositions_;
   /// Memory from the runtime that the open blocks must give back.
   std::vector<Value*> temporaries_;
 };
@@ -325,7 +437,7 @@ KernelNeeds emitCpuKernel(llvm::Module& module, const NamedKernel& kernel, const
   llvm::Function& function =
       declareFunction(module, kernel.symbol, {pointer, pointer, pointer}, llvm::GlobalValue::ExternalLinkage);
   function.setVisibility(llvm::GlobalValue::HiddenVisibility);
-  KernelState state{*kernel.kernel, cpu, {}};
+  KernelState state{*kernel.kernel, kernel.planned, cpu};
   CpuEmitter(function, state).emitKernel();
   return std::move(state.needs);
 }

@@ -13,6 +13,9 @@ using loop::Stmt;
 
 namespace {
 
+/// Each use of a variable spells its sum out again, and the offsets of a concatenation grow by a term each.
+constexpr size_t kMostTermsInVariable = 32;
+
 llvm::Intrinsic::ID intrinsicNamed(const std::string& name) {
 #if LLVM_VERSION_MAJOR >= 20
   return llvm::Intrinsic::lookupIntrinsicID(name);
@@ -105,7 +108,7 @@ void LlvmEmitter::emitStatement(const Stmt& stmt) {
       bind(stmt.var, emit(stmt.value));
       if (stmt.var.dtype().element() == kInt64) {
         Linear form = linear(stmt.value);
-        vars_[stmt.var.node()].form = std::move(form);
+        if (form.terms.size() <= kMostTermsInVariable) vars_[stmt.var.node()].form = std::move(form);
       }
       return;
     case Stmt::Kind::Allocate:

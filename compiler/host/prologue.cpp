@@ -1,0 +1,197 @@
+#include "compiler/host/prologue.h"
+
+#include <algorithm>
+
+#include "core/loop/builder.h"
+#include "core/loop/walk.h"
+
+namespace baton::host {
+namespace {
+
+using loop::Block;
+using loop::Buffer;
+using loop::Index;
+using loop::Opcode;
+using loop::Scalar;
+using loop::Stmt;
+
+/// The code generator can cut a function between statements, and its time grows with the square of what it
+/// cannot cut. The extent of a concatenation is a sum of any length.
+constexpr size_t kMostNodesInStatement = 128;
+
+/// A check is an effect, so it can move only from where it is sure to be reached.
+enum class Checks : uint8_t { Move, Stay };
+
+bool declaresOpenBuffer(const Stmt& outer) {
+  bool found = false;
+  loop::forEachStmt({&outer, 1}, [&](const Stmt& stmt) {
+    found |= stmt.kind == Stmt::Kind::Allocate && !stmt.buffer.isStatic();
+  });
+  return found;
+}
+
+void dropUnusedLets(Block& block) {
+  PointerSet used;
+  Block kept;
+  for (auto stmt = block.rbegin(); stmt != block.rend(); ++stmt) {
+    if (stmt->kind == Stmt::Kind::Let && !used.contains(stmt->var.node()) &&
+        !containsOp(stmt->value, Opcode::Check))
+      continue;
+    loop::forEachNode({&*stmt, 1}, [&](const Scalar& part) { used.insert(part.node()); });
+    kept.push_back(std::move(*stmt));
+  }
+  block.assign(std::make_move_iterator(kept.rbegin()), std::make_move_iterator(kept.rend()));
+}
+
+class Splitter {
+ public:
+  explicit Splitter(const loop::Kernel& kernel) : kernel_(kernel) {
+    for (const Buffer& param : kernel.params)
+      loop::forEachNode(param.shape(), [&](const Scalar& extent) { standIns_[extent.node()] = extent; });
+    for (size_t i = 0; i < kernel.results.size(); ++i) resultPositions_[kernel.results[i].node()] = i;
+  }
+
+  std::optional<SplitKernel> run() {
+    split_.prologue.params = kernel_.params;
+    split_.prologue.results.resize(kernel_.results.size());
+    split_.rest = {kernel_.params, kernel_.results, kernel_.returnsTuple};
+    for (const Stmt& stmt : kernel_.body) {
+      if (stmt.kind == Stmt::Kind::Evaluate && moveCheck(stmt)) continue;
+      split_.rest.body.push_back(stmt);
+      if (stmt.kind == Stmt::Kind::Let) {
+        bind(stmt, Checks::Move);
+      } else if (stmt.kind == Stmt::Kind::Allocate && resultPositions_.contains(stmt.buffer.node())) {
+        if (!declareResult(stmt.buffer)) return std::nullopt;
+      } else if (declaresOpenBuffer(stmt)) {
+        findTemporaries(stmt, {});
+      }
+    }
+    declareTemporaries();
+    split_.prologue.returnsTuple = split_.prologue.results.size() != 1;
+    dropUnusedLets(split_.prologue.body);
+    return std::move(split_);
+  }
+
+ private:
+  /// What is known of the place of a statement.
+  struct Place {
+    /// It is not reached if this is false. A variant that a kernel does not choose thus takes no memory.
+    Scalar condition = true;
+    bool isParallel = false;
+  };
+  struct Temporary {
+    Buffer buffer;
+    /// In the prologue's terms, the largest that any of its declarations asks for.
+    Index shape;
+    bool isForEachThread = false;
+    bool dependsOnData = false;
+  };
+
+  /// The value in the prologue's terms; null unless it follows from the extents.
+  Scalar hoisted(const Scalar& value, Checks checks) {
+    bool follows = true;
+    size_t nodeCount = 0;
+    loop::forEachNode(value, [&](const Scalar& part) {
+      const Opcode op = part.op();
+      ++nodeCount;
+      follows &= op != Opcode::Load && op != Opcode::Intrinsic && op != Opcode::Reduce &&
+                 (op != Opcode::Check || checks == Checks::Move) &&
+                 (op != Opcode::Var || !standIns_.get(part.node()).isNull());
+    });
+    if (!follows) return {};
+    return loop::Rewriter([&](const Scalar& before, const Scalar& rebuilt) {
+      if (before.op() == Opcode::Var) return standIns_.get(before.node());
+      return nodeCount > kMostNodesInStatement ? prologue_.let(rebuilt) : rebuilt;
+    })(value);
+  }
+
+  bool moveCheck(const Stmt& evaluation) {
+    const Scalar value = hoisted(evaluation.value, Checks::Move);
+    if (!value.isNull()) prologue_.evaluate(value);
+    return !value.isNull();
+  }
+
+  /// Copies of a block bind the same variable, so each binding gets a variable of its own.
+  void bind(const Stmt& let, Checks checks) {
+    const Scalar value = let.value.lanes() == 1 ? hoisted(let.value, checks) : Scalar();
+    standIns_[let.var.node()] = value.isNull() ? value : prologue_.let(value, let.var.node()->name);
+  }
+
+  bool declareResult(const Buffer& result) {
+    Index shape;
+    for (const Scalar& extent : result.shape()) {
+      shape.push_back(hoisted(extent, Checks::Move));
+      if (shape.back().isNull()) return false;
+    }
+    Buffer& declared = split_.prologue.results[resultPositions_.get(result.node())];
+    declared = prologue_.allocate(std::move(shape), result.dtype(), result.name());
+    return true;
+  }
+
+  void findTemporaries(const Stmt& stmt, Place place) {
+    if (stmt.kind == Stmt::Kind::Let) return bind(stmt, Checks::Stay);
+    if (stmt.kind == Stmt::Kind::Allocate && !stmt.buffer.isStatic())
+      return noteTemporary(stmt.buffer, place);
+    Place otherwise = place;
+    if (stmt.kind == Stmt::Kind::For) {
+      standIns_[stmt.var.node()] = {};
+      place.isParallel |= stmt.loop == loop::LoopKind::Parallel;
+    } else if (stmt.kind == Stmt::Kind::If) {
+      if (const Scalar condition = hoisted(stmt.value, Checks::Stay); !condition.isNull()) {
+        otherwise.condition = prologue_.let(place.condition && !condition, "reached");
+        place.condition = prologue_.let(place.condition && condition, "reached");
+      }
+    }
+    for (const Stmt& inner : stmt.body) findTemporaries(inner, place);
+    for (const Stmt& inner : stmt.otherwise) findTemporaries(inner, otherwise);
+  }
+
+  void noteTemporary(const Buffer& buffer, const Place& place) {
+    if (temporaryPositions_.insert(buffer.node())) {
+      temporaryPositions_[buffer.node()] = temporaries_.size();
+      temporaries_.push_back({buffer, Index(buffer.rank(), 0)});
+    }
+    Temporary& temporary = temporaries_[temporaryPositions_.get(buffer.node())];
+    temporary.isForEachThread |= place.isParallel;
+    for (int axis = 0; axis < buffer.rank(); ++axis) {
+      const Scalar extent = hoisted(buffer.dim(axis), Checks::Stay);
+      temporary.dependsOnData |= extent.isNull();
+      if (temporary.dependsOnData) return;
+      temporary.shape[axis] = max(temporary.shape[axis], select(place.condition, cast(kInt64, extent), 0));
+    }
+  }
+
+  void declareTemporaries() {
+    std::erase_if(temporaries_, [](const Temporary& temporary) { return temporary.dependsOnData; });
+    std::ranges::stable_partition(temporaries_, [](const Temporary& one) { return !one.isForEachThread; });
+    for (const Temporary& temporary : temporaries_) {
+      const Buffer& buffer = temporary.buffer;
+      split_.prologue.results.push_back(prologue_.allocate(temporary.shape, buffer.dtype(), buffer.name()));
+      split_.temporaries.buffers.push_back(buffer);
+      split_.temporaries.forEachThread += temporary.isForEachThread;
+    }
+  }
+
+  const loop::Kernel& kernel_;
+  SplitKernel split_;
+  loop::Builder prologue_{split_.prologue.body};
+  /// The prologue's value for each of the kernel's variables; null for one that it cannot know.
+  PointerMap<Scalar> standIns_;
+  PointerMap<size_t> resultPositions_, temporaryPositions_;
+  std::vector<Temporary> temporaries_;
+};
+
+}  // namespace
+
+std::optional<SplitKernel> splitOffPrologue(const loop::Kernel& kernel) { return Splitter(kernel).run(); }
+
+std::optional<loop::Kernel> prologueOfView(const loop::Kernel& kernel) {
+  loop::Kernel prologue{kernel.params, kernel.results, kernel.returnsTuple};
+  for (const Stmt& stmt : kernel.body) {
+    if (stmt.kind == Stmt::Kind::Allocate && stmt.buffer != kernel.results.front()) return std::nullopt;
+    if (stmt.kind != Stmt::Kind::For && stmt.kind != Stmt::Kind::Store) prologue.body.push_back(stmt);
+  }
+  return prologue;
+}
+
+}  // namespace baton::host
