@@ -28,6 +28,8 @@ ORDINARY = {
 STEPS = {"float16": 2.0**-10, "bfloat16": 2.0**-7}
 # The cases are dealt out among this many tests, so that several processes can share them.
 SHARES = 4
+# An extent of their first input decides a rank, an attribute or how much code they take.
+NEED_FIXED_SIZES = {"Attention", "ConstantOfShape", "Det", "DFT", "STFT"}
 
 
 @functools.cache
@@ -132,6 +134,30 @@ def test_with_constant_inputs():
     require_no_faults([case for case in single_node_cases() if len(case.model.graph.input) > 1], fault_of)
 
 
+def a_few_of_each_operator(cases):
+    """They come from all over the operator's list."""
+    by_operator = {}
+    for case in cases:
+        by_operator.setdefault(case.model.graph.node[0].op_type, []).append(case)
+    return [case for own in by_operator.values() for case in own[:: len(own) // 3 + 1]]
+
+
+def test_with_open_sizes():
+    def fault_of(case):
+        model, inputs = copied(case)
+        store_inputs(model, inputs)
+        for axis, dim in enumerate(model.graph.input[0].type.tensor_type.shape.dim):
+            dim.dim_param = f"n{axis}"
+        return verdict(case, model, inputs)
+
+    cases = [
+        case
+        for case in single_node_cases()
+        if case.model.graph.input and case.model.graph.node[0].op_type not in NEED_FIXED_SIZES
+    ]
+    require_no_faults(a_few_of_each_operator(cases), fault_of)
+
+
 def takes(case, dtype):
     """Whether the case's node would be as valid with `dtype` in the place of float32."""
     model = onnx.ModelProto()
@@ -179,12 +205,6 @@ def test_16_bit_floats_are_computed_in_float32_and_rounded_once(dtype):
                 return fault
         return ""
 
-    by_operator = {}
-    for case in single_node_cases():
-        if takes(case, dtype):
-            by_operator.setdefault(case.model.graph.node[0].op_type, []).append(case)
-    # A few cases of each operator, from all over its list.
+    cases = [case for case in single_node_cases() if takes(case, dtype)]
     with np.errstate(over="ignore"):
-        require_no_faults(
-            [case for cases in by_operator.values() for case in cases[:: len(cases) // 3 + 1]], fault_of
-        )
+        require_no_faults(a_few_of_each_operator(cases), fault_of)
