@@ -156,6 +156,8 @@ Extent broadcastExtent(Extent a, Extent b) {
   if (a == 1 || b == 1) return a == 1 ? b : a;
   if (a.isConstant() || b.isConstant()) return a.isConstant() ? a : b;
   if (b.leafCount() < a.leafCount()) std::swap(a, b);
+  // No extent is negative, so `max(n - 1, 0)` beside `n - 1` is the same.
+  if (b == maximum({a, 0})) return a;
   // An extent that is 1 only when the other is too never stretches.
   if (areEqual(a, b) || vanishesWith(b - 1, a - 1)) return a;
   if (vanishesWith(a - 1, b - 1)) return b;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/ir/extent_sums.h"
 #include "core/ir/type_extents.h"
 #include "core/loop/symbolic_extents.h"
 #include "core/loop/walk.h"
@@ -143,7 +144,9 @@ class TypingContext final : public OpContext {
 
   int64_t dimOf(const Scalar& value, const TensorInfo& tensor) {
     if (value.isConstant() && value.integer() >= 0) return value.integer();
-    const Extent extent = finder_.extentOf(value);
+    const Extent found = finder_.extentOf(value);
+    // An extent that is only passed on must keep its spelling.
+    const Extent extent = value.isSymbolic() ? found : withTermsCancelled(found);
     if (extent.isUnknown()) {
       if (overflows(value)) failPastLimit("an extent of the result overflows 64 bits");
       return Extent::anonymous(dataDependentCount_++).dim();
