@@ -55,6 +55,11 @@ def test_every_open_axis_has_a_name(baton, stated, written):
         ("t = Transpose (b) y = MatMul (a, t)", [(2, 3), (4, 3)], "n_2, k"),
         ("y = Neg (a)", [(2, 3), (4, 5)], "n_2, k_2"),
         ("m = ReduceSum (b) y = Add (a, m)", [(2, 3), (0, 5)], "n_2, k_2"),
+        (
+            "s = Shape <end = 1> (a) t = Concat <axis = 0> (s, rest) r = Reshape (b, t) y = Add (a, r)",
+            [(2, 3), (2, 3)],
+            "n, k",
+        ),
         ("y = Add (a, b)", [(2, 3), (2, 3)], "n, k"),
         ("s = Shape (b) y = Expand (a, s)", [(2, 3), (2, 3)], "n, k"),
         (
@@ -65,7 +70,7 @@ def test_every_open_axis_has_a_name(baton, stated, written):
     ],
 )
 def test_axes_share_a_name_only_if_the_graph_needs_them_to_agree(baton, nodes, shapes, written):
-    model = model_of(f"g (float[n, k] a, float[n, k] b) => (float[] y) {{ {nodes} }}")
+    model = model_of(f"g (float[n, k] a, float[n, k] b) => (float[] y) {{ {nodes} }}", rest=[-1])
     text = check_against_runtime(baton, model, {"a": floats(*shapes[0]), "b": floats(*shapes[1])})
     assert signature_of(text) == {"a": "n, k", "b": written}
 
@@ -99,16 +104,17 @@ def test_a_formula_is_kept_if_the_graph_bears_it_out(baton, stated, written):
     assert signature_of(check_against_runtime(baton, named(model, mask=[stated]), given))["mask"] == written
 
 
-def test_a_mask_that_is_read_at_counted_positions_shares_the_batch(baton):
+@pytest.mark.parametrize("op", ["Gather", "GatherND"])
+def test_a_mask_that_is_read_at_counted_positions_shares_the_batch(baton, op):
     model = model_of(
-        """
-        g (float[batch, 2] x, float[batch] mask) => (float[] y) {
+        f"""
+        g (float[batch, 2] x, float[batch] mask) => (float[] y) {{
           s = Shape (x)
           count = Gather (s, zero)
           rows = Range (zero, count, one)
           places = Unsqueeze (rows, last)
-          y = GatherND (mask, places)
-        }
+          y = {op} (mask, places)
+        }}
         """,
         zero=0,
         one=1,
@@ -243,6 +249,49 @@ def test_a_size_that_the_exporter_works_out_is_that_of_the_convolution(baton):
     text = check_against_runtime(baton, model, {"x": floats(1, 1, 1)}, {"x": floats(1, 1, 6)})
     assert "-> Tensor[(1, 1, (n + 1) / 2), float32]" in text
     assert "max" not in text
+
+
+def test_padding_to_whole_windows_and_rolling_keep_formulas_short(baton):
+    model = model_of(
+        """
+        g (float[n] x) => (float[] y) {
+          s = Shape (x)
+          over = Mod (s, four)
+          short = Sub (four, over)
+          missing = Mod (short, four)
+          widths = Concat <axis = 0> (zero, missing)
+          whole = Pad (x, widths)
+          front = Slice (whole, zero, two)
+          back = Slice (whole, two, end)
+          rolled = Concat <axis = 0> (back, front)
+          y = Reshape (rolled, windows)
+        }
+        """,
+        zero=[0],
+        two=[2],
+        four=[4],
+        end=[2**63 - 1],
+        windows=[-1, 4],
+    )
+    text = check_against_runtime(baton, model, *({"x": floats(n)} for n in (1, 4, 7)))
+    assert "-> Tensor[((n + 3) / 4, 4), float32]" in text
+
+
+def test_a_slice_that_undoes_padding_broadcasts_to_the_same_extent(baton):
+    model = model_of(
+        """
+        g (float[1, 1, n] x) => (float[] y) {
+          frames = Conv (x, k)
+          longer = Conv <pads = [1, 1]> (frames, k)
+          cut = Slice (longer, zero, last, last)
+          y = Add (frames, cut)
+        }
+        """,
+        k=floats(1, 1, 2),
+        zero=[0],
+        last=[-1],
+    )
+    assert "-> Tensor[(1, 1, n - 1), float32]" in check_against_runtime(baton, model, {"x": floats(1, 1, 5)})
 
 
 def test_a_loop_keeps_the_names_of_what_it_collects(baton):

@@ -14,6 +14,10 @@ bool mentions(Extent extent, Extent name) {
   return found;
 }
 
+bool areEqualUnlessEmpty(Extent a, Extent b) {
+  return isNonNegative(a - b, Sizes::Positive) && isNonNegative(b - a, Sizes::Positive);
+}
+
 }  // namespace
 
 void Ties::addAxis(Extent name, Statement statement) {
@@ -46,7 +50,17 @@ void Ties::tie(Extent name, Extent value) {
 
 /// The axis that comes first in the model gives its name to both.
 void Ties::tieAxes(Extent a, Extent b) {
+  a = settled(a);
+  b = settled(b);
   axes_.at(a).position < axes_.at(b).position ? tie(b, a) : tie(a, b);
+}
+
+void Ties::tieNamesakes(const std::vector<Extent>& names, const std::vector<Extent>& others) {
+  for (const Extent name : names) {
+    const auto namesake =
+        std::ranges::find_if(others, [&](Extent other) { return stated(name) == stated(other); });
+    if (namesake != others.end()) tieAxes(name, *namesake);
+  }
 }
 
 void Ties::undoTo(size_t count) {
@@ -64,17 +78,17 @@ std::vector<Extent> Ties::axesOnlyIn(Extent extent, Extent other) const {
 void Ties::demand(Extent a, Extent b, Stretching stretching) {
   a = settled(a);
   b = settled(b);
-  if (a == b || !areEqual(stated(a), stated(b))) return;
+  if (a == b || !areEqualUnlessEmpty(stated(a), stated(b))) return;
   const auto isPlaceholder = [&](Extent name) { return axes_.at(name).statement.isPlaceholder; };
   const std::vector<Extent> ownOfA = axesOnlyIn(a, b), ownOfB = axesOnlyIn(b, a);
   if (std::ranges::any_of(ownOfA, isPlaceholder) || std::ranges::any_of(ownOfB, isPlaceholder)) {
     if (stretching == Stretching::Forbidden && a.isName() && b.isName()) tieAxes(a, b);
     return;
   }
-  for (const Extent left : ownOfA) {
-    const auto isNamesake = [&](Extent right) { return stated(left) == stated(right); };
-    const auto right = std::ranges::find_if(ownOfB, isNamesake);
-    if (right != ownOfB.end()) tieAxes(left, *right);
+  tieNamesakes(ownOfA, ownOfB);
+  // Namesakes on one side may have to cancel, as in a mask that is reshaped to another input's batch and -1.
+  for (const std::vector<Extent>* own : {&ownOfA, &ownOfB}) {
+    if (!areEqualUnlessEmpty(settled(a), settled(b))) tieNamesakes(*own, *own);
   }
   // An axis for which the model writes a formula has just been shown to mean it.
   if (settled(a).isName() && !stated(a).isName() && !settled(b).isName()) tie(a, b);

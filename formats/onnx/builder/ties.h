@@ -63,6 +63,7 @@ class Ties {
 
   void tie(Extent name, Extent value);
   void tieAxes(Extent a, Extent b);
+  void tieNamesakes(const std::vector<Extent>& names, const std::vector<Extent>& others);
   void remakeTiesOf(const Graph& branch);
   void undoTo(size_t count);
   Extent stated(Extent extent) const;

@@ -14,14 +14,23 @@ Value convertGatherElements(Layer& layer) {
   return call("gather", {x, indices}, {{"axis", axis}});
 }
 
+/// Positions that are counted out from sizes, as those into an attention mask are, span the axes whose names
+/// they have, even if those have been flattened.
+void tieToCountedPositions(const Scalar& extent, Value indices) {
+  if (indices.data().readsInputs) return;
+  for (const Scalar& count : concatenated(indices.shape(), {indices.size()}))
+    indices.builder().ties().demand(extentOf(extent), extentOf(count), Ties::Stretching::Allowed);
+}
+
+Value convertGather(Layer& layer) {
+  const int64_t axis = layer.integer("axis", 0);
+  tieToCountedPositions(layer[0].dim(axis), layer[1]);
+  return take(layer[0], layer[1], axis);
+}
+
 Value convertGatherNd(Layer& layer) {
   const Value x = layer[0], indices = layer[1];
-  // Positions that are counted out from sizes, as those into an attention mask are, span the axis of that
-  // name.
-  for (int axis = 0; axis < x.rank() && !indices.data().readsInputs; ++axis) {
-    for (const Scalar& count : indices.shape())
-      layer.builder.ties().demand(extentOf(x.dim(axis)), extentOf(count), Ties::Stretching::Allowed);
-  }
+  for (const Scalar& extent : x.shape()) tieToCountedPositions(extent, indices);
   return call("gather_nd", {x, moveAxis(indices, -1, 0)}, {{"batch_dims", layer.integer("batch_dims", 0)}});
 }
 
@@ -133,7 +142,7 @@ Value convertUnique(Layer& layer) {
 
 void addIndexing(Converters& all) {
   all["Compress"] = convertCompress;
-  all["Gather"] = [](Layer& layer) { return take(layer[0], layer[1], layer.integer("axis", 0)); };
+  all["Gather"] = convertGather;
   all["GatherElements"] = convertGatherElements;
   all["GatherND"] = convertGatherNd;
   all["NonZero"] = [](Layer& layer) {
