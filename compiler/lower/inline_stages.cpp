@@ -88,9 +88,10 @@ class Inliner {
       gone.insert(map->store->buffer.node());
       body_[i] = {.kind = Stmt::Kind::Evaluate, .value = true};
     }
+    // A check that cannot fail goes too, since its place in the source would keep equal kernels apart.
     std::erase_if(body_, [&](const Stmt& stmt) {
-      return stmt.kind == Stmt::Kind::Allocate ? gone.contains(stmt.buffer.node())
-                                               : stmt.kind == Stmt::Kind::Evaluate && stmt.value.isConstant();
+      if (stmt.kind == Stmt::Kind::Allocate) return gone.contains(stmt.buffer.node());
+      return stmt.kind == Stmt::Kind::Evaluate && simplifier_(stmt.value).isConstant();
     });
   }
 

@@ -135,3 +135,12 @@ def test_every_size_keeps_the_answer(baton, name):
             np.testing.assert_allclose(
                 got, want, rtol=0, atol=2e-5 * np.abs(want).max(initial=0), err_msg=str(size)
             )
+
+
+def test_equal_layers_share_a_kernel(baton):
+    layers = "%x0"
+    for _ in range(3):
+        layers = f"nn.relu(nn.dense({layers}, {{16,16}}))"
+    write_program(baton, ["n,16"], layers)
+    loops = baton("compile", "net.relay", "--params", "weights.npz", "--emit", "loops").stdout
+    assert loops.count("prim def") == 1
