@@ -66,7 +66,10 @@ def test_indices_out_of_range_are_errors(baton):
         p=np.int32([-5, 10**9, 1]),
     )
     errors = baton("run", baton.write("p.relay", program), "--inputs", "x.npz", expect=1).stderr
-    assert "a column of the sparse matrix is out of range" in errors and "p.relay:2" in errors
+    assert (
+        "column 1000000000 is out of range for a sparse matrix with 2 columns" in errors
+        and "p.relay:2" in errors
+    )
 
 
 ROTATIONS = [(14, 16), (52, 57), (23, 40), (5, 37), (25, 33), (46, 12), (58, 22), (32, 32)]
