@@ -1,5 +1,7 @@
 #include "cli/run_reports.h"
 
+#include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "compiler/driver/c_header.h"
@@ -65,6 +67,30 @@ double operationsPerSecond(const KernelTime& kernel) { return kernel.operations 
 
 bool hasShareOfPeak(const KernelTime& kernel) { return kernel.operations > 0 && !kernel.onDevice; }
 
+/// One kernel over all the places that call it, with the lines of the first.
+struct ProfileRow {
+  KernelTime total;
+  int64_t places = 0;
+};
+
+/// The slowest first.
+std::vector<ProfileRow> profileRows(const std::vector<KernelTime>& kernels) {
+  std::vector<ProfileRow> rows;
+  std::map<std::string_view, size_t> positions;
+  for (const KernelTime& kernel : kernels) {
+    const auto [entry, isNew] = positions.try_emplace(kernel.name, rows.size());
+    if (isNew) rows.push_back({{kernel.name, kernel.lines, kernel.onDevice}});
+    ProfileRow& row = rows[entry->second];
+    row.total.milliseconds += kernel.milliseconds;
+    row.total.operations += kernel.operations;
+    ++row.places;
+  }
+  std::stable_sort(rows.begin(), rows.end(), [](const ProfileRow& a, const ProfileRow& b) {
+    return a.total.milliseconds > b.total.milliseconds;
+  });
+  return rows;
+}
+
 std::string profileTable(const Timings& timings) {
   double total = 0;
   size_t nameWidth = 6;
@@ -72,15 +98,16 @@ std::string profileTable(const Timings& timings) {
     total += kernel.milliseconds;
     nameWidth = std::max(nameWidth, kernel.name.size());
   }
-  std::string text = strFormat("{:>9} {:>6} {:>8} {:>5}  {:<6} {:<{}}  lines\n", "ms", "time", "GFLOP/s",
-                               "peak", "on", "kernel", nameWidth);
-  for (const KernelTime& kernel : timings.kernels) {
+  std::string text = strFormat("{:>9} {:>6} {:>6} {:>8} {:>5}  {:<6} {:<{}}  lines\n", "ms", "time", "places",
+                               "GFLOP/s", "peak", "on", "kernel", nameWidth);
+  for (const auto& [kernel, places] : profileRows(timings.kernels)) {
     const double speed = operationsPerSecond(kernel);
-    text +=
-        strFormat("{:9.4f} {:5.1f}% {:>8} {:>5}  {:<6} {:<{}}  {}\n", kernel.milliseconds,
-                  100 * kernel.milliseconds / total, speed > 0 ? strFormat("{:.1f}", speed / 1e9) : "",
-                  hasShareOfPeak(kernel) ? strFormat("{:.0f}%", 100 * speed / timings.peakOperations) : "",
-                  kernel.onDevice ? "device" : "host", kernel.name, nameWidth, linesText(kernel.lines));
+    text += strFormat(
+        "{:9.4f} {:5.1f}% {:6} {:>8} {:>5}  {:<6} {:<{}}  {}{}\n", kernel.milliseconds,
+        100 * kernel.milliseconds / total, places, speed > 0 ? strFormat("{:.1f}", speed / 1e9) : "",
+        hasShareOfPeak(kernel) ? strFormat("{:.0f}%", 100 * speed / timings.peakOperations) : "",
+        kernel.onDevice ? "device" : "host", kernel.name, nameWidth, linesText(kernel.lines),
+        places > 1 ? ", ..." : "");
   }
   return text + strFormat("{:9.4f} in {}; the host's peak is {:.0f} GFLOP/s in float32\n\n", total,
                           counted(static_cast<int64_t>(timings.kernels.size()), "kernel"),

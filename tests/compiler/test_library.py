@@ -192,6 +192,27 @@ def test_bench_profiles_kernels_by_source_line(baton, net):
     assert max(kernel["operations"] for kernel in report["kernels"]) > 0
 
 
+def test_a_profile_lists_a_repeated_kernel_once_and_the_slowest_first(baton):
+    baton.write(
+        "p.relay",
+        """def @main(%x: Tensor[(64, 64), float32], %w: Tensor[(64, 64), float32]) {
+          %0 = argsort(nn.dense(nn.dense(nn.dense(%x, %w), %w), %w));
+          sum(%0)
+        }""",
+    )
+    words = ["bench", "p.relay", "--random-inputs", "--runs", 2, "--profile"]
+    names = [
+        kernel["name"] for kernel in json.loads(baton(*words, "--output-format", "json").stdout)["kernels"]
+    ]
+    rows = [line.split() for line in baton(*words).stdout.splitlines() if " host " in line]
+    assert len(rows) < len(names)
+    assert {row[row.index("host") + 1]: int(row[2]) for row in rows} == {
+        name: names.count(name) for name in names
+    }
+    times = [float(row[0]) for row in rows]
+    assert times == sorted(times, reverse=True)
+
+
 @pytest.mark.parametrize(("extent", "operations"), [("64", 5 * 64), ("?", 0)])
 def test_a_profile_counts_each_round_and_guesses_no_extent(baton, extent, operations):
     vector = f"Tensor[({extent}), float32]"
