@@ -76,6 +76,7 @@ void Inspection::watch(FunctionRef<void()> run) {
 void Inspection::observe(size_t site, const Tensor& value) {
   ValueSummary& summary = summaries_[site];
   summary.add(value);
+  if (summary.nans > 0 && !firstNan_) firstNan_ = site;
   if (!keys_[site].empty())
     dumped_[summary.rounds == 1 ? keys_[site] : strFormat("{}#{}", keys_[site], summary.rounds)] =
         keptCopy(value);

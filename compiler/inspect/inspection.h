@@ -39,6 +39,8 @@ class Inspection {
   const std::vector<ProbeSite>& sites() const { return sites_; }
   /// One for each site.
   const std::vector<ValueSummary>& summaries() const { return summaries_; }
+  /// The site that held a NaN before any other did.
+  std::optional<size_t> firstNan() const { return firstNan_; }
   /// A table of the summaries of the values that were computed.
   std::string summaryTable(const SourceFile& file) const;
 
@@ -52,6 +54,7 @@ class Inspection {
   /// Empty for a site that is not dumped.
   std::vector<std::string> keys_;
   std::vector<ValueSummary> summaries_;
+  std::optional<size_t> firstNan_;
   NamedTensors dumped_;
   Module probed_;
 };

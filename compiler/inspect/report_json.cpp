@@ -73,6 +73,7 @@ std::string withSummaries(const std::string& object, const Inspection& inspectio
                       {"mean", summary.mean()},
                       {"nan_count", summary.nans},
                       {"infinity_count", summary.infinities},
+                      {"first_nan", inspection.firstNan() == i},
                       {"rounds", summary.rounds}});
   }
   Json report = Json::parse(object);
