@@ -22,7 +22,7 @@ fi
 python=$tools/python/bin/python
 if ! "$python" -c 'import playwright' 2>/dev/null; then
   python3 -m venv "$tools/python"
-  "$python" -m pip install -q --disable-pip-version-check numpy playwright pytest
+  "$python" -m pip install -q --disable-pip-version-check numpy onnx playwright pytest
 fi
 (cd editors && npm ci --ignore-scripts --silent && npm run --silent package)
 

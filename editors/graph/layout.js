@@ -1,6 +1,6 @@
 // Places the nodes of one function. Layered layout takes more than linear time, so the graph is cut
 // where few values are live, and dagre lays out one band at a time.
-/* exported Layout */
+/* exported Layout, durationText */
 
 const MIN_BAND = 30;
 const MAX_BAND = 90;
@@ -9,20 +9,14 @@ const ROW_HEIGHT = 16;
 const MAX_ROWS = 8;
 const MAX_ROW_LENGTH = 56;
 
-/** @param {string} text */
+/** Imported layers have long paths for names, which differ most at their ends. @param {string} text */
 function clipped(text) {
-  return text.length > MAX_ROW_LENGTH ? text.slice(0, MAX_ROW_LENGTH - 1) + "…" : text;
+  return text.length > MAX_ROW_LENGTH ? `${text.slice(0, 8)}…${text.slice(9 - MAX_ROW_LENGTH)}` : text;
 }
 
-/**
- * Marks the weights: leaves that only ever follow the first operand of a call. They are listed inside
- * the call's box, which keeps the main path of a network straight.
- * @param {GraphNode[]} nodes
- */
-function findWeights(nodes) {
-  const used = new Set(nodes.flatMap((node) => node.inputs));
-  const leading = new Set(nodes.flatMap((node) => (node.kind === "call" ? node.inputs.slice(0, 1) : node.inputs)));
-  return nodes.map((node, at) => ["input", "constant"].includes(node.kind) && used.has(at) && !leading.has(at));
+/** @param {number} milliseconds */
+function durationText(milliseconds) {
+  return milliseconds < 1 ? `${(1000 * milliseconds).toFixed(1)} µs` : `${milliseconds.toFixed(2)} ms`;
 }
 
 /**
@@ -54,10 +48,14 @@ function cutIntoRuns(nodes, isWeight) {
 }
 
 class Layout {
-  /** @param {GraphNode[]} nodes */
-  constructor(nodes) {
+  /**
+   * @param {Shown[]} nodes
+   * @param {GraphNode[]} unfolded What the nodes' `sources` refer to.
+   */
+  constructor(nodes, unfolded) {
+    this.unfolded = unfolded;
     this.nodes = nodes;
-    this.isWeight = findWeights(nodes);
+    this.isWeight = nodes.map((node) => node.isWeight);
     this.runs = cutIntoRuns(nodes, this.isWeight);
     /** @type {Band[]} */
     this.bands = [];
@@ -104,7 +102,7 @@ class Layout {
    * @param {number | undefined} joint The last node of the band above; its arrows are drawn unbroken.
    */
   placeRun(run, joint) {
-    const graph = new dagre.graphlib.Graph().setGraph({ nodesep: 24, ranksep: 26 });
+    const graph = new dagre.graphlib.Graph().setGraph({ nodesep: 24, ranksep: 20 });
     const boxes = run.map((index) => this.makeBox(index, false));
     for (const box of boxes) graph.setNode(String(box.index), box);
     const edges = run.flatMap((to) =>
@@ -116,7 +114,7 @@ class Layout {
         boxes.push(link);
         graph.setNode(String(from), link);
       }
-      const text = clipped(this.nodes[from].type);
+      const text = clipped(this.typesBetween(from, to));
       const width = text.length * CHARACTER_WIDTH;
       const label = { text, width, height: ROW_HEIGHT, labelpos: "c", x: 0, y: 0, points: [] };
       graph.setEdge(String(from), String(to), label);
@@ -126,6 +124,17 @@ class Layout {
     /** @param {Point[]} points */
     const copied = (points) => points.map(({ x, y }) => ({ x, y }));
     return { boxes, arrows: arrows.map((arrow) => ({ ...arrow, points: copied(arrow.label.points) })) };
+  }
+
+  /**
+   * One arrow from a fold may carry several of its values.
+   * @param {number} from
+   * @param {number} to
+   */
+  typesBetween(from, to) {
+    const { inputs, sources } = this.nodes[to];
+    const values = [...new Set(sources.filter((_, at) => inputs[at] === from))];
+    return this.unfolded[values[0]].type + (values.length > 1 ? ` and ${values.length - 1} more` : "");
   }
 
   /** @param {number} index */
@@ -142,7 +151,12 @@ class Layout {
     const node = this.nodes[index];
     const weights = this.weightsOf(index).map((input) => `${this.nodes[input].label} ${this.nodes[input].type}`);
     const title = node.name ? `${node.name} = ${node.label}` : node.label;
-    const all = link ? [`↑ ${node.name || node.label}`] : [title, ...weights];
+    const notes = [
+      node.fold && `▸ ${node.fold.steps.length} nodes`,
+      node.compiler && `offloaded to ${node.compiler}`,
+      node.milliseconds !== undefined && durationText(node.milliseconds),
+    ].filter(Boolean);
+    const all = link ? [`↑ ${node.name || node.label}`] : [title, ...(notes.length > 0 ? [notes.join(", ")] : []), ...weights];
     const rows = (all.length > MAX_ROWS ? [...all.slice(0, MAX_ROWS - 1), "…"] : all).map(clipped);
     const width = Math.max(...rows.map((row) => row.length)) * CHARACTER_WIDTH + 16;
     return { index, link, rows, width, height: rows.length * ROW_HEIGHT + 8, x: 0, y: 0 };

@@ -7,14 +7,14 @@
 
 namespace baton::lsp {
 
-enum class CommandKind : uint8_t { Run, Benchmark, Compile, Show, Graph, Cancel };
+enum class CommandKind : uint8_t { Run, Benchmark, Compile, Show, Graph, Menu, Cancel };
 
 struct Command {
   std::string_view name;
   CommandKind kind;
   /// For a menu.
   std::string_view title;
-  /// The short form above a function; empty for a command that has no lens.
+  /// The short form above a function; empty for a command that is in the menu instead.
   std::string_view lens;
   /// The value of `--target`; empty for the project's own.
   std::string_view target;

@@ -68,10 +68,11 @@ void Buffer::edit(Range range, std::string_view replacement) {
       !tail_->empty() && std::max(range.start, range.end) > lines().position(syntax_->text().size());
   if (reachesTail) {
     std::string text = joined();
-    const SourceRange bytes = LineIndex(text, encoding_).range(range);
-    return replace(text.replace(bytes.begin, bytes.end - bytes.begin, replacement));
+    const auto [bytes, inserted] = LineIndex(text, encoding_).edit(range, replacement);
+    return replace(text.replace(bytes.begin, bytes.end - bytes.begin, inserted));
   }
-  editProgram(lines().range(range), replacement);
+  const auto [bytes, inserted] = lines().edit(range, replacement);
+  editProgram(bytes, inserted);
   if (!isCutInPlace()) replace(joined());
 }
 

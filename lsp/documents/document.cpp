@@ -44,10 +44,20 @@ void Document::replace(std::string_view text) {
   buffer_.replace(text);
 }
 
-void Document::configure(std::shared_ptr<const Config> config, std::string fault) {
+void Document::configure(std::shared_ptr<const Config> config) {
   invalidate();
   config_ = std::move(config);
-  configFault_ = std::move(fault);
+  configMistake_.reset();
+  configFault_.clear();
+}
+
+void Document::configureAfter(const Error& failure) {
+  configure(std::make_shared<Config>());
+  if (const auto* mistake = dynamic_cast<const ConfigError*>(&failure)) {
+    configMistake_ = {mistake->file, mistake->diagnostic};
+  } else {
+    configFault_ = failure.what();
+  }
 }
 
 Document Document::withEdits(std::span<const TextEdit> edits) const {
@@ -74,7 +84,7 @@ const Diagnostics& Document::diagnostics(bool lint) {
     diagnostics_ = allDiagnostics(checked(), options);
   } catch (const ConfigError& error) {
     diagnostics_ = checked().diagnostics;
-    diagnostics_->push_back(configurationFault(error.what()));
+    configMistake_ = {error.file, error.diagnostic};
   }
   if (!configFault_.empty()) diagnostics_->push_back(configurationFault(configFault_));
   return *diagnostics_;

@@ -31,8 +31,11 @@ class Document {
   /// A separate document with the edits made, on which to try a refactoring.
   Document withEdits(std::span<const TextEdit> edits) const;
 
-  /// `fault` says why the project's own configuration is not in force.
-  void configure(std::shared_ptr<const Config> config, std::string fault = "");
+  void configure(std::shared_ptr<const Config> config);
+  /// Takes the default configuration, because reading the project's own failed so.
+  void configureAfter(const Error& failure);
+  /// A mistake in `baton.toml`. One in the choice of lint rules is known only after `diagnostics`.
+  const std::optional<ErrorElsewhere>& configMistake() const { return configMistake_; }
   const Config& config() const { return *config_; }
   const OperatorSet& operators() const { return *config_->operators; }
 
@@ -60,6 +63,8 @@ class Document {
   uint64_t revision_ = 0;
   Buffer buffer_;
   std::shared_ptr<const Config> config_ = std::make_shared<Config>();
+  std::optional<ErrorElsewhere> configMistake_;
+  /// Why `baton.toml` could not be opened.
   std::string configFault_;
   std::unique_ptr<Checked> checked_;
   std::optional<Diagnostics> diagnostics_;

@@ -9,6 +9,11 @@
 namespace baton::lsp {
 namespace {
 
+/// The bytes of a character that UTF-16 writes as a surrogate pair.
+constexpr int kPairBytes = 4;
+
+bool startsPair(char byte) { return std::countl_one(static_cast<uint8_t>(byte)) == kPairBytes; }
+
 /// The first byte from `at` on that is not ASCII.
 size_t skipAscii(std::string_view text, size_t at) {
   for (uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word) {
@@ -41,7 +46,7 @@ void LineIndex::findLines() {
 void LineIndex::findWideCharacters() {
   for (size_t at = skipAscii(text_, 0); at < text_.size(); at = skipAscii(text_, at)) {
     const uint32_t before = marks_.back().units + (at - marks_.back().bytes);
-    const bool needsSurrogates = std::countl_one(static_cast<uint8_t>(text_[at])) == 4;
+    const bool needsSurrogates = startsPair(text_[at]);
     do {
       ++at;
     } while (at < text_.size() && isContinuation(text_[at]));
@@ -83,6 +88,23 @@ uint32_t LineIndex::offset(Position position) const {
 
 SourceRange LineIndex::range(Range given) const {
   return {offset(std::min(given.start, given.end)), offset(std::max(given.start, given.end))};
+}
+
+bool LineIndex::cutsPair(Position place) const {
+  const uint32_t at = offset(place);
+  const bool countsUtf16 = marks_.size() > 1;
+  return countsUtf16 && at < text_.size() && startsPair(text_[at]) && position(at) < place;
+}
+
+TextEdit LineIndex::edit(Range given, std::string_view replacement) const {
+  constexpr std::string_view kHalfPair = "\uFFFD";
+  TextEdit result{range(given), std::string(replacement)};
+  if (cutsPair(std::min(given.start, given.end))) result.text.insert(0, kHalfPair);
+  if (cutsPair(std::max(given.start, given.end))) {
+    result.range.end += kPairBytes;
+    result.text += kHalfPair;
+  }
+  return result;
 }
 
 }  // namespace baton::lsp

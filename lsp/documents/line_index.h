@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/support/source.h"
+#include "core/support/diagnostic.h"
 
 namespace baton::lsp {
 
@@ -39,6 +39,9 @@ class LineIndex {
   /// The ends may come in either order.
   SourceRange range(Range given) const;
 
+  /// An edit in bytes. Where the range cuts a surrogate pair, the half that stays becomes U+FFFD.
+  TextEdit edit(Range given, std::string_view replacement) const;
+
   uint32_t lineOf(uint32_t offset) const;
   uint32_t lineStart(uint32_t line) const { return offset({line, 0}); }
   /// Where the line's ending starts.
@@ -54,6 +57,7 @@ class LineIndex {
 
   void findLines();
   void findWideCharacters();
+  bool cutsPair(Position place) const;
   uint32_t unitsBefore(uint32_t offset) const;
 
   std::string_view text_;

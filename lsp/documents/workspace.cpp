@@ -34,6 +34,13 @@ Document* Workspace::find(const std::string& uri) {
   return found == documents_.end() ? nullptr : &found->second;
 }
 
+Document* Workspace::findByPath(const std::string& path) {
+  for (auto& [uri, document] : documents_) {
+    if (document.path() == path) return &document;
+  }
+  return nullptr;
+}
+
 std::string Workspace::placeOf(const Document& document) const {
   if (!document.path().empty()) return document.path();
   return std::filesystem::absolute(std::filesystem::path(folders.empty() ? "" : *folders.begin()) /
@@ -53,7 +60,7 @@ bool Workspace::reloadConfiguration(Document& document) {
   try {
     document.configure(ConfigFinder().forFile(place));
   } catch (const Error& error) {
-    document.configure(std::make_shared<Config>(), error.what());
+    document.configureAfter(error);
   }
   return true;
 }

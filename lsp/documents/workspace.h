@@ -17,6 +17,7 @@ class Workspace {
   void close(const std::string& uri);
   /// Null if the document is not open.
   Document* find(const std::string& uri);
+  Document* findByPath(const std::string& path);
   std::map<std::string, Document>& documents() { return documents_; }
 
   /// The document's path; one that was never saved counts as lying in the first folder.

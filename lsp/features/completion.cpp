@@ -32,6 +32,16 @@ std::string operatorSnippet(const OpDef& op) {
   return strFormat("{}({})", op.name, join(parts));
 }
 
+/// `conv2d` for `nn.conv2d`.
+std::string_view withoutNamespace(std::string_view name) { return name.substr(name.rfind('.') + 1); }
+
+/// Lower is better: the whole name, its start, some part of it, or scattered letters.
+int closenessOf(std::string_view word, std::string_view name) {
+  if (name == word || withoutNamespace(name) == word) return 0;
+  if (name.starts_with(word) || withoutNamespace(name).starts_with(word)) return 1;
+  return name.find(word) != std::string_view::npos ? 2 : 3;
+}
+
 class Completer {
  public:
   Completer(Document& document, uint32_t offset)
@@ -146,11 +156,14 @@ class Completer {
         !word_.starts_with('%')) {
       return addAttributeNames(*op, context_.brackets.back());
     }
+    // Without a `%` or an `@`, a word more likely starts an operator than a name that holds its letters.
+    const bool isBareWord = !word_.empty() && !word_.starts_with('%') && !word_.starts_with('@');
+    if (isBareWord) addWords();
     addNames(CompletionKind::Variable,
              [](const Definition& name) { return isLocal(name) || name.kind == NameKind::Loop; });
     if (word_.starts_with('%')) return;
     addNames(CompletionKind::Function, [](const Definition& name) { return name.kind == NameKind::Global; });
-    if (!word_.starts_with('@')) addWords();
+    if (word_.empty()) addWords();
     for (const GlobalDef& global : library().globals())
       addFromLibrary("@", global.name, CompletionKind::Function, global.function->type());
   }
@@ -166,15 +179,38 @@ class Completer {
   void addWords() {
     addNames(CompletionKind::Constructor,
              [](const Definition& name) { return name.kind == NameKind::Constructor; });
-    for (const OpDef* op : document_.operators().all()) {
-      if (!fuzzyMatches(word_, op->name)) continue;
-      add({std::string(op->name), CompletionKind::Function, describeOperator(*op), std::string(op->doc),
-           isFollowedBy('(') ? "" : operatorSnippet(*op)});
-    }
+    addOperators();
     addKeywords({"let", "fn", "if", "match", "ref", "ref_read", "ref_write", "True", "False"});
     for (const DataTypeDef& type : library().dataTypes()) {
       for (const ConstructorDef& constructor : type.constructors)
         addFromLibrary("", constructor.name, CompletionKind::Constructor, {});
+    }
+  }
+
+  /// The closest match first; among equals, those that the text nearby uses, and then the shortest.
+  void addOperators() {
+    constexpr uint32_t kNearbyBytes = 20'000;
+    std::unordered_set<std::string_view> nearby;
+    const SourceRange around{offset_ - std::min(offset_, kNearbyBytes), offset_ + kNearbyBytes};
+    for (const SyntaxRecord& record : recordsIn(document_.syntax(), around)) {
+      if (record.kind == SyntaxKind::Identifier) nearby.insert(document_.text(record.range));
+    }
+    std::vector<const OpDef*> matches;
+    for (const OpDef* op : document_.operators().all()) {
+      if (fuzzyMatches(word_, op->name)) matches.push_back(op);
+    }
+    const auto rank = [&](const OpDef* op) {
+      return std::tuple(closenessOf(word_, op->name), !nearby.contains(op->name), op->name.size(), op->name);
+    };
+    std::sort(matches.begin(), matches.end(),
+              [&](const OpDef* a, const OpDef* b) { return rank(a) < rank(b); });
+    for (const OpDef* op : matches) {
+      // Editors sort again by their own score, which favours a match at the very start.
+      const std::string_view bare = withoutNamespace(op->name);
+      const bool skipsNamespace = bare.starts_with(word_) && !op->name.starts_with(word_);
+      add({std::string(op->name), CompletionKind::Function, describeOperator(*op), std::string(op->doc),
+           isFollowedBy('(') ? "" : operatorSnippet(*op),
+           skipsNamespace ? strFormat("{} {}", bare, op->name) : ""});
     }
   }
 

@@ -26,6 +26,8 @@ struct Completion {
   std::string documentation;
   /// What to insert for a client that has snippets, if that is more than the label.
   std::string snippet;
+  /// What the client should match the typed word against, if not the label.
+  std::string filter;
 };
 
 struct Completions {

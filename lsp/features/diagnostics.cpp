@@ -4,14 +4,15 @@
 
 namespace baton::lsp {
 
+bool isSameFault(const Diagnostic& a, const Diagnostic& b) {
+  return a.severity == b.severity && a.code == b.code && a.range.begin == b.range.begin;
+}
+
 Diagnostics diagnosticsOf(Document& document, bool lint) {
   std::vector<const Diagnostic*> all;
   for (const Diagnostic& diagnostic : document.diagnostics(lint)) all.push_back(&diagnostic);
   for (const Diagnostic& error : document.measurements.errors) {
-    const auto same = [&](const Diagnostic* known) {
-      return known->severity == error.severity && known->code == error.code &&
-             known->range.begin == error.range.begin;
-    };
+    const auto same = [&](const Diagnostic* known) { return isSameFault(*known, error); };
     if (std::none_of(all.begin(), all.end(), same)) all.push_back(&error);
   }
   std::stable_sort(all.begin(), all.end(),

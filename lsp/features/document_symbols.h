@@ -9,7 +9,7 @@
 namespace baton::lsp {
 
 /// The values are the protocol's.
-enum class OutlineKind : uint8_t { DataType = 10, Function = 12, Variable = 13, Constructor = 22 };
+enum class OutlineKind : uint8_t { Layer = 2, DataType = 10, Function = 12, Variable = 13, Constructor = 22 };
 
 struct OutlineEntry {
   std::string name;
@@ -23,8 +23,11 @@ struct OutlineEntry {
 /// Functions, and data types with their constructors. It needs no type checking.
 std::vector<OutlineEntry> definitionsOf(Document& document);
 
-/// The definitions, with each function's parameters and bindings and their types; in a very long file,
-/// only the first thousands of those.
+/// The first call of each layer that a `span=` comment names, up to some thousands. Nor does this need types.
+std::vector<OutlineEntry> layersOf(Document& document);
+
+/// The definitions, with each function's layers, and its parameters and bindings with their types; in a very
+/// long file, only the first thousands of those.
 std::vector<OutlineEntry> outlineOf(Document& document);
 
 }  // namespace baton::lsp

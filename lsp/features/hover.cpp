@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/analysis/cost.h"
-#include "core/analysis/value_summary.h"
 #include "core/ir/source_info.h"
 #include "lsp/documents/syntax_queries.h"
 #include "lsp/features/describe.h"
@@ -13,12 +12,6 @@ namespace {
 
 constexpr int64_t kValuesShown = 8;
 constexpr size_t kMaxHeadingBytes = 2000;
-
-ValueRange summarize(const Tensor& tensor) {
-  ValueSummary summary;
-  summary.add(tensor);
-  return {summary.least, summary.greatest, summary.mean(), summary.nans, summary.infinities};
-}
 
 std::string firstValues(const Tensor& tensor) {
   std::vector<std::string> values;
@@ -141,7 +134,7 @@ class HoverWriter {
       const Tensor* tensor = constant.value();
       if (!tensor) return add("The value is not in this file.");
       if (tensor->size() == 0 || !tensor->dtype().isComputable()) return;
-      if (tensor->size() > 1) add("Range: " + describeValues(summarize(*tensor)));
+      if (tensor->size() > 1) add("Range: " + describeValues(*tensor));
       add((tensor->size() > 1 ? "Values: " : "Value: ") + codeSpan(firstValues(*tensor)));
     } catch (const ProgramError& error) {
       add("The value cannot be read: " + codeSpan(error.what()));
@@ -157,7 +150,8 @@ class HoverWriter {
     }
     const auto [first, last] = measured.kernels.equal_range(document_.lines().lineOf(node.range().begin));
     for (auto entry = first; entry != last; ++entry) {
-      add(strFormat("Last benchmark: {} in kernel {}", describeTime(entry->second),
+      add(strFormat("Last benchmark: {} in kernel {}",
+                    describeTime(entry->second.milliseconds, entry->second.share),
                     codeSpan(entry->second.name)));
     }
   }

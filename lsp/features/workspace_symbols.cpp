@@ -38,6 +38,7 @@ WorkspaceSymbols symbolsOf(Document& document) {
     add(definition);
     std::for_each(definition.children.begin(), definition.children.end(), add);
   }
+  for (const OutlineEntry& layer : layersOf(document)) add(layer);
   return symbols;
 }
 

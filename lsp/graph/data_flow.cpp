@@ -9,7 +9,8 @@ namespace {
 
 bool isFused(const ExprNode& node) {
   const Function* function = node.tryAs<Function>();
-  return function && (function->attrs.isSet("Primitive") || function->attrs.find("Composite"));
+  return function && (function->attrs.isSet("Primitive") || function->attrs.find("Composite") ||
+                      function->attrs.find("Compiler"));
 }
 
 /// A callee that is part of its call's label, so that it needs no box.
@@ -70,8 +71,27 @@ std::string_view kindOf(const ExprNode& node) {
   return node.is<Call>() || node.is<Apply>() ? "call" : "structure";
 }
 
+/// In the order in which they decide the family of a fused function.
+constexpr std::string_view kFamilies[] = {"product",    "pooling",    "reduction", "quantisation",
+                                          "activation", "arithmetic", "shape",     "other"};
+
+std::string_view familyOf(const OpDef& op) {
+  constexpr std::string_view kActivations[] = {"relu", "sigmoid", "tanh",  "clip",
+                                               "erf",  "gelu",    "swish", "softmax"};
+  const auto mentions = [&](std::string_view word) { return op.name.find(word) != std::string_view::npos; };
+  if (op.role == FusionRole::Pooling || mentions("pool")) return "pooling";
+  if (op.fusion == Fusion::Contraction) return "product";
+  if (mentions("quantize")) return "quantisation";
+  if (std::any_of(std::begin(kActivations), std::end(kActivations), mentions)) return "activation";
+  if (op.fusion == Fusion::Reduction || mentions("norm")) return "reduction";
+  if (op.view || op.fusion == Fusion::Injective) return "shape";
+  return op.fusion == Fusion::Opaque ? "other" : "arithmetic";
+}
+
 class FlowBuilder {
  public:
+  explicit FlowBuilder(const Module& module) : module_(module) {}
+
   std::vector<FlowNode> build(const Function& function, Exprs roots) {
     roots.insert(roots.begin(), function.body());
     const std::vector<const ExprNode*> nodes =
@@ -118,8 +138,13 @@ class FlowBuilder {
     }
     const uint32_t box = boxOf(&node);
     boxes_[box].inputs = std::move(inputs);
+    if (!node.is<Apply>()) return;
+    const ExprNode* callee = node.as<Apply>().callee().get();
+    if (callee->is<Global>()) callee = module_.find(callee->as<Global>().name);
+    if (callee && isFused(*callee)) boxes_[box].callee = &callee->as<Function>();
   }
 
+  const Module& module_;
   std::vector<FlowNode> boxes_;
   PointerMap<uint32_t> positions_;
   /// What a `let` or its variable stands for. A variable bound to a function keeps a box, as it may recur.
@@ -128,9 +153,19 @@ class FlowBuilder {
 
 }  // namespace
 
+std::string_view familyOf(const FlowNode& call) {
+  if (call.node->is<Call>()) return familyOf(*call.node->as<Call>().op);
+  const auto* chosen = std::end(kFamilies) - 1;
+  if (!call.callee) return *chosen;
+  for (const ExprNode* node : postOrder(call.callee)) {
+    if (node->is<Call>()) chosen = std::find(std::begin(kFamilies), chosen, familyOf(*node->as<Call>().op));
+  }
+  return *chosen;
+}
+
 std::vector<FlowNode> dataFlowOf(const Module& module, Symbol function) {
   const std::span<const Expr> unused = module.source->unusedBindings(function);
-  return FlowBuilder().build(*module.findFunction(function), {unused.begin(), unused.end()});
+  return FlowBuilder(module).build(*module.findFunction(function), {unused.begin(), unused.end()});
 }
 
 }  // namespace baton::lsp

@@ -15,7 +15,12 @@ struct FlowNode {
   std::string label;
   /// Positions of earlier nodes.
   std::vector<uint32_t> inputs;
+  /// The fused or offloaded function that the node calls, if it calls one.
+  const Function* callee = nullptr;
 };
+
+/// The kind of work that decides a call's colour, such as `product` or `pooling`.
+std::string_view familyOf(const FlowNode& call);
 
 /// A `let` has no box: arrows go from its value to the uses of its variable. A fused function is one box.
 std::vector<FlowNode> dataFlowOf(const Module& module, Symbol function);

@@ -3,11 +3,10 @@
 
 #include <string>
 
-#include "project/load.h"
+#include "lsp/graph/graph_data.h"
 
 namespace baton::lsp {
 
-/// The page for every Relay function of the program, which may have errors.
-std::string graphPage(const Program& program);
+std::string graphPage(const Program& program, const GraphOptions& options = {});
 
 }  // namespace baton::lsp

@@ -1,8 +1,9 @@
 // Executing commands, and bringing their results back to the editor.
 #include <filesystem>
 
+#include "core/analysis/cost.h"
+#include "core/ir/traverse.h"
 #include "lsp/commands/invocation.h"
-#include "lsp/features/code_lenses.h"
 #include "lsp/graph/graph_page.h"
 #include "lsp/handlers/offered_commands.h"
 #include "lsp/protocol/uri.h"
@@ -31,6 +32,29 @@ CommandTarget chooseFunction(Document& document, const Json& name) {
   return name.isNull() && !targets.empty() ? targets.front() : CommandTarget{wanted};
 }
 
+JsonText encodeDetails(const std::vector<DetailList>& details, const std::string& source) {
+  return JsonText::array(details, [&](const DetailList& list) {
+    const JsonText items = JsonText::array(list.items, [&](const Detail& item) {
+      return JsonText::object(
+          {{"label", item.label},
+           {"note", item.note},
+           {"uri", onlyIf(item.line.has_value(), item.path.empty() ? source : uriOfPath(item.path))},
+           {"line", item.line ? JsonText(*item.line) : JsonText()}});
+    });
+    return JsonText::object({{"title", list.title}, {"items", items}});
+  });
+}
+
+/// A message soon goes, but editors keep the log.
+std::string logText(const Outcome& outcome) {
+  std::string text = outcome.message;
+  for (const DetailList& list : outcome.details) {
+    text += strFormat("\n{}:", list.title);
+    for (const Detail& item : list.items) text += strFormat("\n  {}  {}", item.label, item.note);
+  }
+  return text;
+}
+
 /// Tells the user, and gives the command's result.
 JsonText present(Session& session, const Command& command, const Outcome& outcome, const std::string& source,
                  const std::string& output) {
@@ -42,12 +66,15 @@ JsonText present(Session& session, const Command& command, const Outcome& outcom
     peer.ask("window/showDocument", JsonText::object({{"uri", uriOfPath(output)},
                                                       {"external", command.kind == CommandKind::Graph},
                                                       {"takeFocus", true}}));
-  } else if (!clientShows) {
+  } else if (!clientShows && !peer.settings.clientShowsDetails) {
+    if (!outcome.details.empty()) peer.connection.log(MessageType::Info, logText(outcome));
     peer.connection.show(outcome.succeeded ? MessageType::Info : MessageType::Error, outcome.message);
   }
   return JsonText::object({{"success", outcome.succeeded},
                            {"message", outcome.message},
                            {"source", source},
+                           {"title", command.title},
+                           {"details", encodeDetails(outcome.details, source)},
                            {"path", onlyIf(wroteFile, output)},
                            {"uri", onlyIf(wroteFile, uriOfPath(output))}});
 }
@@ -56,6 +83,7 @@ JsonText present(Session& session, const Command& command, const Outcome& outcom
 void record(Session& session, Document& document, CommandKind kind, Measurements found) {
   Measurements& kept = document.measurements;
   kept.errors = std::move(found.errors);
+  kept.errorsElsewhere = std::move(found.errorsElsewhere);
   if (kind == CommandKind::Run) {
     kept.values = std::move(found.values);
     kept.valuesAreFromRandomInputs = found.valuesAreFromRandomInputs;
@@ -65,19 +93,34 @@ void record(Session& session, Document& document, CommandKind kind, Measurements
   requestRefresh(session);
 }
 
+std::map<uint32_t, double> workByLine(const Checked& checked) {
+  std::map<uint32_t, double> work;
+  for (const GlobalDef& global : checked.module.globals()) {
+    for (const ExprNode* node : postOrder(global.function)) {
+      const std::optional<Cost> cost = node->is<Call>() ? costOf(node->as<Call>()) : std::nullopt;
+      if (cost) work[checked.file->lineOf(node->range().begin) - 1] += cost->operations;
+    }
+  }
+  return work;
+}
+
 void startChild(Request& request, const Command& command, Document& document, const Json& function) {
   Session& session = request.session;
   if (!session.peer.settings.trusted)
     throw Error("compiling and running are off, because this workspace is not trusted");
   const CommandTarget target = chooseFunction(document, function);
-  const Invocation invocation{.command = &command,
-                              .program = session.options.program,
-                              .source = std::make_shared<SourceFile>(session.workspace.placeOf(document),
-                                                                     std::string(document.text())),
-                              .metadata = document.buffer().tail(),
-                              .function = target.name,
-                              .functionRange = target.nameRange,
-                              .output = outputPath(session, command, document)};
+  const Invocation invocation{
+      .command = &command,
+      .program = session.options.program,
+      .source =
+          std::make_shared<SourceFile>(session.workspace.placeOf(document), std::string(document.text())),
+      .metadata = document.buffer().tail(),
+      .function = target.name,
+      .functionRange = target.nameRange,
+      .configMistake = document.configMistake(),
+      .workByLine = command.kind == CommandKind::Benchmark ? workByLine(document.checked())
+                                                           : std::map<uint32_t, double>(),
+      .output = outputPath(session, command, document)};
   const auto finish = [&session, invocation, uri = document.uri()](Outcome outcome) {
     Document* current = session.workspace.find(uri);
     if (current && current->text() == invocation.source->text() &&
@@ -88,18 +131,48 @@ void startChild(Request& request, const Command& command, Document& document, co
     }
     return present(session, *invocation.command, outcome, uri, invocation.output);
   };
-  session.jobs.start(request.id, std::string(command.title), request.params["workDoneToken"].text(),
-                     [invocation, finish](Cancellation& cancellation) -> Jobs::Finish {
-                       return
-                           [finish, outcome = invoke(invocation, cancellation)] { return finish(outcome); };
-                     });
+  // A double click asks twice for the same thing.
+  const std::string key =
+      strFormat("{} {} {} {}", command.name, document.uri(), document.version(), target.name);
+  session.jobs.start(
+      request.id, std::string(command.title), request.params["workDoneToken"].text(),
+      [invocation, finish](Cancellation& cancellation) -> Jobs::Finish {
+        return [finish, outcome = invoke(invocation, cancellation)] { return finish(outcome); };
+      },
+      key);
   request.deferred = true;
 }
 
-JsonText showGraph(Session& session, const Command& command, Document& document) {
+JsonText showGraph(Session& session, const Command& command, Document& document, const Json& function) {
   const std::string output = outputPath(session, command, document);
-  writeFile(output, graphPage(document.checked()));
+  const GraphOptions options{.function = chooseFunction(document, function).name,
+                             .measurements = &document.measurements};
+  writeFile(output, graphPage(document.checked(), options));
   return present(session, command, {true, strFormat("Wrote {}.", output)}, document.uri(), output);
+}
+
+/// Without a menu of the client's own, the user is asked, and the chosen command answers the request.
+JsonText showMenu(Request& request, const Command& menu, Document& document, const Json& function) {
+  Peer& peer = request.session.peer;
+  const JsonText choices = menuChoices(document, chooseFunction(document, function));
+  if (peer.settings.clientShowsDetails) return JsonText::object({{"choices", choices}});
+  const auto startChosen = [request, uri = document.uri(), function](const Json& response) mutable {
+    request.session.peer.guard(request.id, [&] {
+      const Json title = response["result"]["title"];
+      for (const Command& command : allCommands()) {
+        if (command.compiles() && title.isString() && command.title == title.string())
+          return startChild(request, command, request.document(uri), function);
+      }
+      request.session.peer.connection.reply(request.id, {});
+    });
+  };
+  peer.ask(
+      "window/showMessageRequest",
+      JsonText::object(
+          {{"type", static_cast<int>(MessageType::Info)}, {"message", menu.title}, {"actions", choices}}),
+      startChosen);
+  request.deferred = true;
+  return {};
 }
 
 JsonText executeCommand(Request& request) {
@@ -114,7 +187,9 @@ JsonText executeCommand(Request& request) {
   arguments.resize(2);
   Document& document =
       request.document(arguments[0].isNull() ? request.session.activeUri : arguments[0].string());
-  if (command->kind == CommandKind::Graph) return showGraph(request.session, *command, document);
+  if (command->kind == CommandKind::Graph)
+    return showGraph(request.session, *command, document, arguments[1]);
+  if (command->kind == CommandKind::Menu) return showMenu(request, *command, document, arguments[1]);
   startChild(request, *command, document, arguments[1]);
   return {};
 }

@@ -1,5 +1,7 @@
 #include "lsp/handlers/convert.h"
 
+#include "lsp/features/describe.h"
+
 namespace baton::lsp {
 
 Position decodePosition(const Json& position) {
@@ -25,13 +27,17 @@ JsonText encode(const Document& document, const TextEdit& edit) {
 }
 
 JsonText encode(const Document& document, const Diagnostic& diagnostic) {
+  return encode(document.uri(), document.lines(), diagnostic);
+}
+
+JsonText encode(const std::string& uri, const LineIndex& lines, const Diagnostic& diagnostic) {
   constexpr int kUnnecessaryTag = 1;
   const JsonText related = JsonText::array(diagnostic.labels, [&](const Label& label) {
     return JsonText::object(
-        {{"location", encodeLocation(document, label.range)}, {"message", label.message}});
+        {{"location", encodeLocation(uri, lines.range(label.range))}, {"message", label.message}});
   });
   return JsonText::object({
-      {"range", encode(document, diagnostic.range)},
+      {"range", encode(lines.range(diagnostic.range))},
       {"severity", static_cast<int>(diagnostic.severity) + 1},
       {"code", diagnostic.code},
       {"source", "baton"},
@@ -43,7 +49,11 @@ JsonText encode(const Document& document, const Diagnostic& diagnostic) {
 }
 
 JsonText encodeLocation(const Document& document, SourceRange range) {
-  return JsonText::object({{"uri", document.uri()}, {"range", encode(document, range)}});
+  return encodeLocation(document.uri(), document.lines().range(range));
+}
+
+JsonText encodeLocation(const std::string& uri, Range range) {
+  return JsonText::object({{"uri", uri}, {"range", encode(range)}});
 }
 
 JsonText encodeEdits(const Document& document, std::span<const TextEdit> edits) {
@@ -64,7 +74,8 @@ JsonText encodeWorkspaceEdit(const Document& document, std::span<const TextEdit>
 }
 
 JsonText encodeMarkup(std::string_view markdown, const ClientCapabilities& client) {
-  return JsonText::object({{"kind", client.markdownHover ? "markdown" : "plaintext"}, {"value", markdown}});
+  return JsonText::object({{"kind", client.markdownHover ? "markdown" : "plaintext"},
+                           {"value", client.markdownHover ? std::string(markdown) : plainText(markdown)}});
 }
 
 }  // namespace baton::lsp

@@ -18,6 +18,8 @@ JsonText encode(Range range);
 JsonText encode(const Document& document, SourceRange range);
 JsonText encode(const Document& document, const TextEdit& edit);
 JsonText encode(const Document& document, const Diagnostic& diagnostic);
+JsonText encode(const std::string& uri, const LineIndex& lines, const Diagnostic& diagnostic);
+JsonText encodeLocation(const std::string& uri, Range range);
 JsonText encodeLocation(const Document& document, SourceRange range);
 JsonText encodeEdits(const Document& document, std::span<const TextEdit> edits);
 JsonText encodeWorkspaceEdit(const Document& document, std::span<const TextEdit> edits,

@@ -28,6 +28,7 @@ JsonText completion(Request& request) {
         {"detail", onlyIf(!item.detail.empty(), item.detail)},
         {"documentation", onlyIf(!item.documentation.empty(), item.documentation)},
         {"sortText", strFormat("{:04}", rank++)},
+        {"filterText", onlyIf(!item.filter.empty(), item.filter)},
         {"insertTextFormat", onlyIf(isSnippet, kSnippetFormat)},
         {"textEdit",
          JsonText::object({{"range", range}, {"newText", isSnippet ? item.snippet : item.label}})},
@@ -103,7 +104,7 @@ JsonText codeActions(Request& request) {
       // A refactoring that turns out to be unsound here is not offered.
     }
   }
-  if (only.empty()) addCommandActions(request.session, document, range, result);
+  if (isWanted("source", only)) addCommandActions(request.session, document, range, result);
   return result;
 }
 

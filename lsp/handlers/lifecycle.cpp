@@ -66,6 +66,8 @@ JsonText initialize(Request& request) {
   session.peer.settings = Settings::read(request.params["initializationOptions"]);
   // Helix opens documents on request, but does not say so among its capabilities.
   session.peer.capabilities.showsDocuments |= request.params["initializationOptions"]["showDocument"].flag();
+  if (const Json editor = request.params["processId"]; editor.isNumber())
+    session.editor.watch(editor.integer());
   session.stage = Stage::Running;
   return JsonText::object({
       {"capabilities", capabilities(request.client())},

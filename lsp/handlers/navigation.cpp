@@ -45,10 +45,9 @@ JsonText encodeEntry(const Document& document, const OutlineEntry& entry) {
 }
 
 JsonText encodeSymbol(const WorkspaceSymbol& symbol) {
-  return JsonText::object(
-      {{"name", symbol.name},
-       {"kind", static_cast<int>(symbol.kind)},
-       {"location", JsonText::object({{"uri", symbol.uri}, {"range", encode(symbol.range)}})}});
+  return JsonText::object({{"name", symbol.name},
+                           {"kind", static_cast<int>(symbol.kind)},
+                           {"location", encodeLocation(symbol.uri, symbol.range)}});
 }
 
 JsonText documentSymbols(Request& request) {

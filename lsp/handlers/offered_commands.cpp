@@ -1,14 +1,14 @@
 #include "lsp/handlers/offered_commands.h"
 
 #include "lsp/commands/catalog.h"
-#include "lsp/features/code_lenses.h"
 #include "lsp/handlers/convert.h"
 
 namespace baton::lsp {
 namespace {
 
 bool isOffered(const Session& session, const Command& command) {
-  return command.kind == CommandKind::Graph || (command.compiles() && session.peer.settings.trusted);
+  return command.kind == CommandKind::Graph ||
+         (command.kind != CommandKind::Cancel && session.peer.settings.trusted);
 }
 
 JsonText encodeCommand(const Command& command, std::string_view title, const Document& document,
@@ -34,11 +34,20 @@ JsonText codeLenses(Request& request) {
   return lenses;
 }
 
+JsonText menuChoices(const Document& document, const CommandTarget& target) {
+  JsonText choices = JsonText::array({});
+  for (const Command& command : allCommands()) {
+    if (command.compiles() && command.lens.empty())
+      choices.push(encodeCommand(command, command.title, document, target));
+  }
+  return choices;
+}
+
 void addCommandActions(const Session& session, Document& document, SourceRange range, JsonText& actions) {
   for (const CommandTarget& target : commandTargetsOf(document)) {
     if (document.lines().lineOf(target.nameRange.begin) != document.lines().lineOf(range.begin)) continue;
     for (const Command& command : allCommands()) {
-      if (!isOffered(session, command)) continue;
+      if (!isOffered(session, command) || command.kind == CommandKind::Menu) continue;
       actions.push(JsonText::object({{"title", command.title},
                                      {"kind", "source"},
                                      {"command", encodeCommand(command, command.title, document, target)}}));

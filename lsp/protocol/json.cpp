@@ -1,6 +1,8 @@
 #include "lsp/protocol/json.h"
 
 #include <algorithm>
+#include <cctype>
+#include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
 
@@ -15,6 +17,7 @@ using Value = nlohmann::json;
 
 /// The library reads with a loop, but writes recursively.
 constexpr int kMaxNesting = 200;
+constexpr size_t kEscapeLength = 6;
 
 const Value& valueOf(const std::shared_ptr<const void>& pointer) {
   static const Value kNull;
@@ -40,6 +43,27 @@ bool nestsTooDeeply(std::string_view text) {
   return depth > kMaxNesting;
 }
 
+/// Whether the offset starts the escape of a code unit whose first digit is D and whose second is given.
+bool isSurrogateAt(std::string_view text, size_t at, std::string_view secondDigits) {
+  return at + kEscapeLength <= text.size() && text.substr(at, 2) == "\\u" &&
+         std::tolower(text[at + 2]) == 'd' &&
+         secondDigits.find(static_cast<char>(std::tolower(text[at + 3]))) != std::string_view::npos;
+}
+
+/// UTF-8 cannot hold half a surrogate pair. U+FFFD is as long in UTF-16, so positions stay as they are.
+std::string withoutLoneSurrogates(std::string text) {
+  constexpr std::string_view kHigh = "89ab", kLow = "cdef";
+  for (size_t at = text.find('\\'); at != std::string::npos; at = text.find('\\', at + 2)) {
+    const bool isHigh = isSurrogateAt(text, at, kHigh);
+    if (isHigh && isSurrogateAt(text, at + kEscapeLength, kLow)) {
+      at += kEscapeLength;
+    } else if (isHigh || isSurrogateAt(text, at, kLow)) {
+      text.replace(at, kEscapeLength, "\\ufffd");
+    }
+  }
+  return text;
+}
+
 bool needsNoEscape(char letter) { return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\'; }
 
 /// Makes room for one more item before the closing bracket, which the caller puts back.
@@ -62,6 +86,10 @@ JsonText JsonText::raw(std::string text) {
   JsonText result;
   result.text_ = std::move(text);
   return result;
+}
+
+JsonText JsonText::real(double number) {
+  return std::isfinite(number) ? raw(strFormat("{}", number)) : JsonText();
 }
 
 JsonText JsonText::object(std::initializer_list<Member> members) {
@@ -96,7 +124,11 @@ void JsonText::insert(std::string_view key, const JsonText& value) {
 
 std::optional<Json> Json::parse(std::string_view text) {
   if (nestsTooDeeply(text)) return std::nullopt;
-  auto value = std::make_shared<const Value>(Value::parse(text, nullptr, /*allow_exceptions=*/false));
+  const auto read = [](std::string_view json) {
+    return std::make_shared<const Value>(Value::parse(json, nullptr, /*allow_exceptions=*/false));
+  };
+  auto value = read(text);
+  if (value->is_discarded()) value = read(withoutLoneSurrogates(std::string(text)));
   if (value->is_discarded()) return std::nullopt;
   return Json(std::move(value), "message");
 }

@@ -27,6 +27,8 @@ class JsonText {
 
   /// Takes text that is already JSON.
   static JsonText raw(std::string text);
+  /// Null for a number that is not finite.
+  static JsonText real(double number);
   /// Leaves out members that are null. Keys are not escaped.
   static JsonText object(std::initializer_list<Member> members);
   static JsonText array(std::initializer_list<JsonText> items);

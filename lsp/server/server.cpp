@@ -1,5 +1,6 @@
 #include "lsp/server/server.h"
 
+#include <cstdlib>
 #include <thread>
 
 #include "core/support/strings.h"
@@ -79,7 +80,7 @@ class Listener {
 Handlers allHandlers() {
   Handlers handlers;
   for (const auto add : {addLifecycleHandlers, addDocumentHandlers, addReadingHandlers, addNavigationHandlers,
-                         addEditingHandlers, addCommandHandlers}) {
+                         addEditingHandlers, addCommandHandlers, addGraphHandlers}) {
     add(handlers);
   }
   return handlers;
@@ -97,7 +98,7 @@ void checkStage(Stage stage, const std::string& method) {
 
 void dispatch(Session& session, const Handlers& handlers, const Message& message) {
   if (message.task) return message.task();
-  if (message.method.empty()) return session.peer.receiveResponse(message.id, !message.params.has("error"));
+  if (message.method.empty()) return session.peer.receiveResponse(message.id, message.params);
   Request request{session, message.id, message.params};
   if (message.id.isNull()) {
     const auto handler = handlers.notifications.find(message.method);
@@ -125,6 +126,11 @@ int serve(const ServerOptions& options) {
   while (true) {
     const std::optional<Message> message = session.inbox.pop(kIdlePeriod);
     if (message && message->method == "exit") return session.stage == Stage::ShutDown ? 0 : 1;
+    if (session.editor.hasEnded()) {
+      session.jobs.stop();
+      // Returning would wait for the listener, which may wait for input for ever.
+      std::_Exit(1);
+    }
     if (message) {
       const JsonText requestId = message->method.empty() ? JsonText() : message->id;
       session.peer.guard(requestId, [&] { dispatch(session, handlers, *message); });

@@ -26,7 +26,8 @@ ClientCapabilities ClientCapabilities::read(const Json& capabilities) {
 
 Settings Settings::read(const Json& options) {
   Settings settings{.trusted = options["trusted"].flag(/*otherwise=*/true),
-                    .clientShowsResults = options["clientShowsResults"].flag()};
+                    .clientShowsResults = options["clientShowsResults"].flag(),
+                    .clientShowsDetails = options["clientShowsDetails"].flag()};
   settings.update(options);
   return settings;
 }

@@ -32,6 +32,8 @@ struct Settings {
   bool trusted = true;
   /// The client opens the file that a command names in its result, so the server does not ask it to.
   bool clientShowsResults = false;
+  /// The client has a view for a result's `message` and `details`, and a menu for its `choices`.
+  bool clientShowsDetails = false;
 
   /// Takes `initializationOptions`.
   static Settings read(const Json& options);

@@ -6,14 +6,18 @@
 
 namespace baton::lsp {
 
-Jobs::~Jobs() {
+void Jobs::stop() {
   cancelAll();
   for (Job& job : running_) job.thread.join();
 }
 
-void Jobs::start(const JsonText& id, std::string title, const JsonText& token, Work work) {
+void Jobs::start(const JsonText& id, std::string title, const JsonText& token, Work work, std::string key) {
+  for (Job& job : running_) {
+    if (!key.empty() && job.key == key && !job.cancellation.requested()) return job.requests.push_back(id);
+  }
   const auto job = running_.emplace(running_.end());
-  job->id = id;
+  job->requests = {id};
+  job->key = std::move(key);
   job->title = std::move(title);
   job->token = token;
   job->thread = std::thread([this, job, work = std::move(work)] {
@@ -33,7 +37,9 @@ void Jobs::announce(Job& job) {
   if (!peer_.capabilities.showsProgress) return;
   job.token = strFormat("baton/{}", ++tokensMade_);
   peer_.ask("window/workDoneProgress/create", JsonText::object({{"token", job.token}}),
-            [this, token = job.token] { beginProgress(token); });
+            [this, token = job.token](const Json& response) {
+              if (!response.has("error")) beginProgress(token);
+            });
 }
 
 void Jobs::beginProgress(const JsonText& token) {
@@ -51,16 +57,23 @@ void Jobs::reportProgress(const Job& job, const JsonText& value) {
 void Jobs::finish(Handle job, const Finish& last) {
   job->thread.join();
   if (job->showsProgress) reportProgress(*job, JsonText::object({{"kind", "end"}}));
-  peer_.guard(job->id, [&] {
-    if (job->cancellation.requested()) throw RpcError(RpcCode::RequestCancelled, "the request was cancelled");
-    peer_.connection.reply(job->id, last());
-  });
+  std::optional<JsonText> result;
+  for (const JsonText& id : job->requests) {
+    peer_.guard(id, [&] {
+      if (job->cancellation.requested())
+        throw RpcError(RpcCode::RequestCancelled, "the request was cancelled");
+      if (!result) result = last();
+      peer_.connection.reply(id, *result);
+    });
+  }
   running_.erase(job);
 }
 
 void Jobs::cancelRequest(const JsonText& id) {
   for (Job& job : running_) {
-    if (job.id.str() == id.str()) job.cancellation.request();
+    for (const JsonText& request : job.requests) {
+      if (request.str() == id.str()) job.cancellation.request();
+    }
   }
 }
 

@@ -5,6 +5,7 @@
 #include <list>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "lsp/commands/child_process.h"
 #include "lsp/session/inbox.h"
@@ -21,18 +22,21 @@ class Jobs {
   using Work = std::function<Finish(Cancellation&)>;
 
   Jobs(Peer& peer, Inbox& inbox) : peer_(peer), inbox_(inbox) {}
-  ~Jobs();
+  ~Jobs() { stop(); }
 
   /// Answers the request when the work ends. With a title, progress is shown: under the request's own
-  /// token if it has one.
-  void start(const JsonText& id, std::string title, const JsonText& token, Work work);
+  /// token if it has one. A request with the `key` of a running job starts nothing, and shares its answer.
+  void start(const JsonText& id, std::string title, const JsonText& token, Work work, std::string key = "");
   void cancelRequest(const JsonText& id);
   void cancelProgress(const JsonText& token);
   void cancelAll();
+  /// Cancels all, and waits for their threads. No answers are sent.
+  void stop();
 
  private:
   struct Job {
-    JsonText id;
+    std::vector<JsonText> requests;
+    std::string key;
     std::string title;
     JsonText token;
     bool showsProgress = false;

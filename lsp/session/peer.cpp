@@ -4,14 +4,14 @@
 
 namespace baton::lsp {
 
-void Peer::ask(std::string_view method, const JsonText& params, std::function<void()> onSuccess) {
+void Peer::ask(std::string_view method, const JsonText& params, OnResponse onResponse) {
   const JsonText id = connection.request(method, params);
-  if (onSuccess) awaited_.emplace(id.str(), std::move(onSuccess));
+  if (onResponse) awaited_.emplace(id.str(), std::move(onResponse));
 }
 
-void Peer::receiveResponse(const JsonText& id, bool succeeded) {
+void Peer::receiveResponse(const JsonText& id, const Json& response) {
   const auto entry = awaited_.extract(std::string(id.str()));
-  if (entry && succeeded) entry.mapped()();
+  if (entry) entry.mapped()(response);
 }
 
 void Peer::guard(const JsonText& id, const std::function<void()>& work) {

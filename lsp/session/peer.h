@@ -14,9 +14,11 @@ class Peer {
  public:
   explicit Peer(Connection& channel) : connection(channel) {}
 
-  /// Sends a request. `onSuccess` runs if and when the client answers with a result.
-  void ask(std::string_view method, const JsonText& params, std::function<void()> onSuccess = {});
-  void receiveResponse(const JsonText& id, bool succeeded);
+  /// Gets the whole response, which has a `result` or an `error`.
+  using OnResponse = std::function<void(const Json&)>;
+
+  void ask(std::string_view method, const JsonText& params, OnResponse onResponse = {});
+  void receiveResponse(const JsonText& id, const Json& response);
   /// Runs `work`, and refuses the request with whatever that throws. For a notification, it is logged.
   void guard(const JsonText& id, const std::function<void()>& work);
 
@@ -25,7 +27,7 @@ class Peer {
   Settings settings;
 
  private:
-  std::map<std::string, std::function<void()>> awaited_;
+  std::map<std::string, OnResponse> awaited_;
 };
 
 }  // namespace baton::lsp

@@ -3,6 +3,8 @@
 import os
 import shutil
 
+import numpy as np
+import onnx
 import pytest
 
 NETWORK = """\
@@ -29,6 +31,49 @@ def model(baton):
     return baton.write("project/model.relay", NETWORK)
 
 
+def residual_network(blocks):
+    """Named as PyTorch's exporter names things."""
+    random = np.random.default_rng(0)
+    nodes, weights = [], []
+
+    def add(kind, path, inputs, **attributes):
+        name = f"/{path}/{kind}"
+        nodes.append(onnx.helper.make_node(kind, inputs, [f"{name}_output_0"], name, **attributes))
+        return nodes[-1].output[0]
+
+    def convolve(path, source, shape, **attributes):
+        for part, extents in (("weight", shape), ("bias", shape[:1])):
+            values = random.uniform(-0.1, 0.1, extents).astype("float32")
+            weights.append(onnx.numpy_helper.from_array(values, f"{path.replace('/', '.')}.{part}"))
+        return add("Conv", path, [source, weights[-2].name, weights[-1].name], pads=[1] * 4, **attributes)
+
+    value = add("Relu", "stem", [convolve("stem", "image", (16, 3, 3, 3), strides=[2, 2])])
+    for block in range(blocks):
+        path = f"blocks/blocks.{block}"
+        branch = add("Relu", path, [convolve(f"{path}/conv", value, (16, 16, 3, 3))])
+        value = add("Add", path, [branch, value])
+    value = add("Softmax", "head", [add("Flatten", "head", [add("GlobalAveragePool", "head", [value])])])
+    image, result = (
+        onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
+        for name, shape in (("image", (1, 3, 224, 224)), (value, (1, 16)))
+    )
+    graph = onnx.helper.make_graph(nodes, "network", [image], [result], weights)
+    return onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 17)])
+
+
+@pytest.fixture
+def imported(baton):
+    """Imports a network of so many blocks, and gives the path of its text."""
+
+    def imported(blocks):
+        source = baton.write("project/network.onnx", "")
+        onnx.save(residual_network(blocks), source)
+        baton("import", source, "-o", source.with_suffix(".relay"))
+        return source.with_suffix(".relay")
+
+    return imported
+
+
 @pytest.fixture
 def installed():
     return lambda name: shutil.which(name) or pytest.skip(f"{name} is not installed")
@@ -52,7 +97,7 @@ def page(installed):
     program = installed("chromium")
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=program)
-        page = browser.new_page(viewport={"width": 1360, "height": 620})
+        page = browser.new_page(viewport={"width": 1280, "height": 800})
         page.set_default_timeout(150_000)
         yield page
         browser.close()

@@ -2,6 +2,9 @@
 
 import json
 import re
+from xml.etree import ElementTree
+
+import pytest
 
 HOSTILE = "</script><img src=x onerror=document.title='taken'>"
 
@@ -68,7 +71,98 @@ def test_search_reaches_the_end_of_a_large_graph_and_little_is_drawn(baton, page
         page,
         baton.write("a.relay", f"def @main(%x: float32) {{\n  %0 = exp(%x);\n{lines}  tanh(%4999)\n}}"),
     )
+    page.click("#unfold-all")
     page.fill("#search", "tanh")
     assert page.locator("#status").inner_text() == "1 of 1"
     assert page.locator(".node.selected").get_attribute("data-line") == "5002"
     assert page.locator(".node").count() < 300
+
+
+def titles(page, selector=".node"):
+    return page.locator(f"{selector} text:first-of-type").all_text_contents()
+
+
+def is_in_sight(page, node):
+    box, canvas = node.bounding_box(), page.locator("#canvas").bounding_box()
+    return canvas["y"] <= box["y"] and box["y"] + box["height"] <= canvas["y"] + canvas["height"]
+
+
+def test_thirty_layers_fit_a_screen_and_open_by_a_click(baton, page, imported):
+    show(baton, page, imported(30))
+    assert titles(page, ".fold") == ["blocks/blocks.0 … blocks.29 ×30"]
+    assert all(is_in_sight(page, node) for node in page.locator(".node").all())
+    page.locator(".node.fold").click()
+    assert titles(page, ".fold") == [f"blocks/blocks.{number}" for number in range(30)]
+    page.click("#fit")
+    assert all(is_in_sight(page, node) for node in page.locator(".node").all())
+    page.click("#fold")
+    assert len(titles(page, ".fold")) == 1
+
+
+def test_blocks_without_names_are_folded_by_their_operators(baton, page):
+    lines = "".join(f"%{n + 1} = {('exp', 'tanh', 'sqrt', 'abs')[n % 4]}(%{n});\n" for n in range(80))
+    show(baton, page, baton.write("a.relay", f"def @main(%x: float32) {{ %0 = log(%x);\n{lines} sum(%80) }}"))
+    assert titles(page) == ["%x", "%0 = log", "repeated block ×20", "sum"]
+
+
+def test_the_search_opens_folds_and_the_view_survives_a_reload(baton, page, imported):
+    show(baton, page, imported(30))
+    page.fill("#search", "blocks.17/Relu")
+    page.click("#zoom-in")
+    before = page.locator(".node.selected").bounding_box()
+    page.wait_for_function("() => history.state?.place?.scale === view.canvas.scale")
+    page.reload()
+    assert page.input_value("#search") == "blocks.17/Relu"
+    assert titles(page, ".selected") == ["%blocks/blocks.17/Relu = nn.relu"]
+    assert page.locator(".node.selected").bounding_box() == pytest.approx(before, abs=1)
+
+
+def test_the_panel_names_arguments_and_sums_up_weights(baton, page, imported):
+    show(baton, page, imported(1))
+    page.locator(".node.product").first.click()
+    facts = dict(zip(*(page.locator(tag).all_inner_texts() for tag in ("dt", "dd")), strict=True))
+    assert facts["data"] == "%image (1, 3, 224, 224) float32"
+    least, most = re.fullmatch(
+        r"%stem.weight \(16, 3, 3, 3\) float32\n(.*) to (.*), mean .*", facts["weight"]
+    ).groups()
+    assert -0.1 <= float(least) < -0.09 and 0.09 < float(most) <= 0.1
+    assert facts["strides"] == "[2, 2]" and "groups=1" in facts["defaults"]
+    fills = {
+        page.locator(f".node.{kind} rect").first.evaluate("e => getComputedStyle(e).fill")
+        for kind in ("product", "activation", "pooling", "arithmetic", "shape")
+    }
+    assert len(fills) == 5
+
+
+def test_an_offloaded_function_is_marked(baton, page):
+    text = 'def @npu(%p: float32, Compiler="acme") { exp(%p) }\ndef @main(%x: float32) { tanh(@npu(%x)) }'
+    show(baton, page, baton.write("a.relay", text))
+    assert page.locator(".offloaded text").all_text_contents() == ["@npu", "offloaded to acme"]
+    assert page.locator("#function option").all_text_contents() == ["@npu (acme)", "@main"]
+
+
+def test_the_keyboard_reaches_every_part(baton, page, imported):
+    show(baton, page, imported(30))
+
+    def press(*keys):
+        for key in keys:
+            page.keyboard.press(key)
+        return titles(page, ".selected")
+
+    press("/")
+    page.keyboard.type("stem/Relu")
+    assert press("Escape", "ArrowDown") == ["blocks/blocks.0 … blocks.29 ×30"]
+    assert press("Enter", "ArrowRight", "Enter") == ["%2 = nn.conv2d"]
+    assert press("Backspace", "ArrowUp") == ["blocks/blocks.0"]
+    assert press("Escape") == []
+
+
+def test_the_picture_has_every_node_and_needs_no_style_sheet(baton, page, imported):
+    show(baton, page, imported(30))
+    page.click("#unfold-all")
+    with page.expect_download() as saving:
+        page.click("#save")
+    assert saving.value.suggested_filename == "network.svg"
+    picture = ElementTree.parse(saving.value.path())
+    assert sum("nn.conv2d" in text.text for text in picture.findall(".//{*}text")) == 31
+    assert all(box.get("fill").startswith("rgb(") for box in picture.findall(".//{*}rect"))

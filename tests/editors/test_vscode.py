@@ -9,17 +9,11 @@ import zipfile
 
 import pytest
 
+# These only keep first-run prompts away. What the editor shows of a file is as it is by default.
 SETTINGS = {
     "workbench.startupEditor": "none",
-    "workbench.colorTheme": "Default Light Modern",
-    "workbench.activityBar.location": "hidden",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
-    "editor.minimap.enabled": False,
-    "editor.fontSize": 13,
-    "editor.inlayHints.maximumLength": 0,
-    "breadcrumbs.enabled": False,
     "chat.disableAIFeatures": True,
-    "files.autoSave": "off",
     "security.workspace.trust.startupPrompt": "never",
 }
 
@@ -33,7 +27,7 @@ def launch(baton, model, installed, environment, request):
     page = request.getfixturevalue("page")
     started = []
 
-    def launch(trusted=True, path=environment["PATH"], extensions=()):
+    def launch(trusted=True, path=environment["PATH"], extensions=(), file=model):
         baton.write("user/User/settings.json", json.dumps(SETTINGS))
         for extension in (package, *extensions):
             install = [*program, "--install-extension", extension]
@@ -47,9 +41,9 @@ def launch(baton, model, installed, environment, request):
         port = next(
             found for line in started[0].stdout if (found := re.search(r"listening on http://.*:(\d+)", line))
         )[1]
-        payload = json.dumps([["openFile", f"vscode-remote://localhost:{port}{model}"]])
+        payload = json.dumps([["openFile", f"vscode-remote://localhost:{port}{file}"]])
         page.goto(f"http://localhost:{port}/?folder={model.parent}&payload={payload}")
-        page.get_by_text("nn.softmax").wait_for()
+        page.locator(".view-line", has_text="@main").first.wait_for()
         return page
 
     yield launch
@@ -73,6 +67,145 @@ def line(page, text):
     return page.locator(".view-line", has_text=re.compile(re.escape(text).replace(r"\ ", r"\s"))).first
 
 
+def graph_in(page):
+    return page.frame_locator("iframe.webview").frame_locator("#active-frame")
+
+
+def result(page, text):
+    return page.locator(".part.panel .monaco-list-row", has_text=text).first
+
+
+def go_to(page, place):
+    page.locator(".editor-group-container").first.locator(".tab.active").click()
+    page.keyboard.press("Control+g")
+    page.keyboard.type(str(place))
+    page.keyboard.press("Enter")
+    page.get_by_text(f"Ln {str(place).split(':')[0]}, Col").wait_for()
+
+
+def line_number(path, text):
+    return 1 + next(at for at, each in enumerate(path.read_text().splitlines()) if text in each)
+
+
+def test_results_and_a_live_graph_of_an_imported_model(baton, launch, imported):
+    file = imported(12)
+    page = launch(file=file)
+    palette(page, "Toggle Primary Side Bar Visibility")
+    lens(page, "Run").click()
+    result(page, "output_0: Tensor[(1, 16), float32]").wait_for()
+    lens(page, "Benchmark").dblclick()
+    slowest = re.search(r"line (\d+)", result(page, "The slowest is line").inner_text())[1]
+    result(page, f"on line {slowest}:").click()
+    page.get_by_text(f"Ln {slowest}, Col 1").wait_for()
+    line(page, "%), slowest").wait_for()
+    assert not [text for text in page.locator(".view-line").all_inner_texts() if "…" in text]
+
+    palette(page, "Baton: Show Graph")
+    graph = graph_in(page)
+    graph.locator(".by-time .node.fold", has_text=re.compile("×12.*[mµ]s")).wait_for()
+    page.screenshot(path=baton.folder / "results.png")
+    palette(page, "View: Toggle Panel Visibility")
+
+    # The graph follows the cursor into a fold, and reads the weights of that node.
+    relu = line_number(file, "let %blocks/blocks.7/Relu")
+    go_to(page, line_number(file, "%blocks.blocks.7.conv.weight,"))
+    graph.locator("dd", has_text=re.compile(r"blocks\.7\.conv\.weight.*mean")).wait_for()
+    graph.locator("#search").fill("blocks.7/Relu")
+    graph.locator(".node.selected", has_text="nn.relu").wait_for()
+    before = graph.locator(".node.selected").bounding_box()
+
+    go_to(page, f"{relu}:{file.read_text().splitlines()[relu - 1].index('nn.relu') + 1}")
+    for _ in "nn.relu":
+        page.keyboard.press("Delete")
+    page.keyboard.insert_text("sigmoid")
+    page.keyboard.press("Home")
+    page.keyboard.insert_text("\n\n")
+    changed = graph.locator(f".node.selected[data-line='{relu + 2}']", has_text="sigmoid")
+    changed.wait_for()
+    # The toolbar changes its height a little when the times go.
+    assert changed.bounding_box()["y"] == pytest.approx(before["y"], abs=12)
+    go_to(page, 1)
+    changed.click()
+    page.get_by_text(f"Ln {relu + 2}, Col 1").wait_for()
+    page.screenshot(path=baton.folder / "graph.png")
+
+    graph.locator("#save").click()
+    page.locator(".quick-input-widget").get_by_role("button", name="OK").click()
+    await_condition(page, lambda: file.with_suffix(".svg").exists() and "sigmoid" in file.read_text())
+    # VS Code restores no editors in a window whose address names a file to open.
+    page.evaluate("history.replaceState(null, '', location.href.split('&payload')[0])")
+    palette(page, "Developer: Reload Window")
+    page.wait_for_event("load")
+    changed.wait_for()
+    assert graph.locator("#search").input_value() == "blocks.7/Relu"
+
+
+def await_condition(page, condition):
+    for _ in range(600):
+        if condition():
+            return
+        page.wait_for_timeout(100)
+    raise AssertionError("the condition never held")
+
+
+def test_a_dump_completion_and_cancelling(baton, launch):
+    weights = ", ".join(f"%w{n}: Tensor[(4), float32] /* span=/layer{n}/weight:0:0 */" for n in range(300))
+    file = baton.write(
+        "project/dump.relay",
+        "def @spin(%n: int32) -> int32 { if (%n < 0) { 0 } else { @spin(%n) } }\n"
+        f"def @main({weights}) {{\n  (%w299, @spin(1))\n}}\n",
+    )
+    page = launch(file=file)
+    lens(page, "Graph").first.click()
+    graph_in(page).locator(".node", has_text="less").wait_for()
+
+    lens(page, "Run").nth(1).click()
+    progress = page.locator(".statusbar-item", has_text="Run")
+    progress.wait_for()
+    palette(page, "Cancel Running Commands")
+    progress.wait_for(state="detached")
+
+    go_to(page, "3:6")
+    page.keyboard.press("F12")
+    page.get_by_text(re.compile(r"Ln 2, Col \d{5}")).wait_for()
+    line(page, "%w299: Tensor").wait_for()
+
+    go_to(page, "3:4")
+    page.keyboard.insert_text(" , ")
+    go_to(page, "3:4")
+    page.keyboard.type("conv", delay=200)
+    page.locator(".suggest-widget .monaco-list-row.focused", has_text="nn.conv").wait_for()
+    page.keyboard.press("Enter")
+    page.locator(".parameter-hints-widget", has_text="weight").wait_for()
+    palette(page, "Notifications: Show Notifications")
+    page.locator(".notifications-center").wait_for()
+    assert page.locator(".notifications-center .codicon-error").count() == 0
+
+
+def test_nans_layers_and_errors_in_their_places(baton, launch):
+    text = "def @main(%x: Tensor[(64), float32]) {\n  %0 = log(-%x);\n  nn.softmax(\n    %0,\n    axis=0) /* span=/head/Out:0:0 */\n}\n"
+    page = launch(file=baton.write("project/nans.relay", text))
+    lens(page, "Run").click()
+    result(page, "with only 64 NaN").wait_for()
+    result(page, "line 2: %0 = log").click()
+    page.get_by_text("Ln 2, Col 1").wait_for()
+
+    page.keyboard.press("Control+Shift+o")
+    page.keyboard.type("head")
+    page.locator(".quick-input-list .monaco-list-row", has_text="/head/Out").click()
+    page.get_by_text("Ln 3, Col 3").wait_for()
+
+    lens(page, "Graph").click()
+    go_to(page, "5:10")
+    page.keyboard.insert_text("7")
+    page.keyboard.press("Delete")
+    graph_in(page).locator(".node.faulty", has_text="nn.softmax").wait_for()
+
+    baton.write("project/baton.toml", "exclude = 3")
+    palette(page, "Problems: Focus on Problems View")
+    result(page, "baton.toml").wait_for()
+
+
 def test_editing_and_commands(baton, launch):
     page = launch()
     line(page, "%1: Tensor[(1, 16, 31, 31), float32]").wait_for()
@@ -89,12 +222,12 @@ def test_editing_and_commands(baton, launch):
     page.get_by_text("Random values were made up").first.wait_for()
     line(page, "(random inputs)").wait_for()
 
-    lens(page, "LLVM IR").click()
+    lens(page, "More…").click()
+    page.locator(".quick-input-list .monaco-list-row", has_text="Show LLVM IR").click()
     page.locator(".editor-group-container").nth(1).locator(".tab", has_text="model.ll").wait_for()
 
     lens(page, "Graph").click()
-    graph = page.frame_locator("iframe.webview").frame_locator("#active-frame")
-    graph.locator(".node", has_text="nn.relu").click()
+    graph_in(page).locator(".node", has_text="nn.relu").click()
     page.get_by_text("Ln 9, Col 1").wait_for()
 
     palette(page, "Tasks: Run Build Task")

@@ -31,6 +31,12 @@ class Server(Client):
     def open(self, text=NETWORK, name="model.relay"):
         return Document(self, (self.folder / name).as_uri(), text)
 
+    def published(self, path):
+        """The next diagnostics that are pushed for a file."""
+        while (params := self.received("textDocument/publishDiagnostics"))["uri"] != path.as_uri():
+            pass
+        return params["diagnostics"]
+
 
 @pytest.fixture
 def start_server(baton):

@@ -1,6 +1,7 @@
 """Compiling, running and benchmarking the unsaved buffer."""
 
 import ctypes
+import re
 import signal
 import time
 from pathlib import Path
@@ -63,14 +64,112 @@ def test_a_lens_runs_its_own_function(server):
 
 def test_benchmark_puts_times_on_lines(server):
     document = server.open()
-    assert "s (median)" in execute(document, "benchmark")["message"]
-    assert {line for line, label in document.hints() if "%)" in label} >= {2, 5}
+    result = execute(document, "benchmark")
+    times = {line: label for line, label in document.hints() if "%)" in label}
+    assert set(times) >= {2, 5}
+    assert 3 not in times and (3, "with line 3") in document.hints()
+    (slowest,) = [line for line, label in times.items() if label.endswith("slowest")]
+    assert "s (median)" in result["message"] and f"The slowest is line {slowest + 1}," in result["message"]
+    (rows,) = result["details"]
+    assert rows["items"][0]["line"] == slowest and {row["line"] for row in rows["items"]} == set(times)
+    shares = [int(re.search(r"(\d+)%", row["label"])[1]) for row in rows["items"]]
+    assert shares == sorted(shares, reverse=True)
+    assert "Slowest lines:" in server.received("window/logMessage")["message"]
+
+
+def test_figures_come_first_in_the_room_that_hints_have(server):
+    document = server.open(
+        "def @main(%x: Tensor[(1, 32, 112, 112), float32]) {\n  %0 = log(%x);\n  sum(%0)\n}"
+    )
+    execute(document, "benchmark")
+
+    def on_line():
+        return [label for line, label in document.hints() if line == 1]
+
+    assert on_line()[0] == ": (1, 32, 112, 112)" and "%)" in on_line()[1]
+    execute(document, "run")
+    assert any("%)" in label for label in on_line()) and any("NaN" in label for label in on_line())
+    assert len("".join(on_line())) <= 43
+
+
+def test_run_counts_nans_and_leads_to_the_first_that_was_made(server, baton):
+    np.savez(baton.folder / "inputs.npz", x=np.float32([-2, -1, 4, 9]))
+    baton.write("baton.toml", '[run]\ninputs = "inputs.npz"\n')
+    document = server.open(
+        "def @main(%x: Tensor[(4), float32]) {\n  negative(@root(%x))\n}\n"
+        "def @root(%x: Tensor[(4), float32]) {\n  sqrt(%x)\n}\n"
+    )
+    result = execute(document, "run")
+    assert result["message"] == (
+        "@main gave Tensor[(4), float32] with 2 NaN, and the rest from -3 to -2. The first NaN is on line 5."
+    )
+    assert result["details"][0]["items"] == [
+        {"label": "line 5: sqrt(%x)", "note": "2 NaN", "uri": document.uri, "line": 4}
+    ]
+    (warning,) = [item for item in document.ask("diagnostic")["items"] if item["code"] == "non-finite-value"]
+    assert document.slice(warning["range"]) == "sqrt"
+
+
+def test_four_lenses_and_a_menu(start_server):
+    server = start_server(options={"clientShowsDetails": True})
+    lenses = [lens["command"] for lens in server.open().ask("codeLens")]
+    assert [lens["title"] for lens in lenses] == ["Run", "Benchmark", "Graph", "More…"]
+    choices = server.request("workspace/executeCommand", lenses[-1])["choices"]
+    assert len(choices) == 9 and choices[0]["command"] == "baton.compileCpu"
+
+
+@pytest.mark.parametrize("choice", [None, {"title": "Show loops"}])
+def test_a_client_without_a_menu_is_asked(server, choice):
+    asked = server.start("workspace/executeCommand", command(server.open(ROOTS), "more"))
+    while (question := server.read()).get("method") != "window/showMessageRequest":
+        pass
+    assert "Show loops" in [action["title"] for action in question["params"]["actions"]]
+    server.write(server.frame({"id": question["id"], "result": choice}))
+    result = server.finish(asked)
+    assert "prim def" in Path(result["path"]).read_text() if choice else result is None
+
+
+def test_a_double_click_starts_one_run(server):
+    request = {"method": "workspace/executeCommand", "params": command(server.open(), "run")}
+    server.write(server.frame({"id": "a", **request}) + server.frame({"id": "b", **request}))
+    assert server.finish("a") == server.finish("b")
+    methods = [message.get("method") for message in server.backlog]
+    assert methods.count("window/showMessage") == methods.count("window/workDoneProgress/create") == 1
+
+
+def test_an_error_in_a_file_of_kernels_is_shown_there(server, baton):
+    baton.write(
+        "baton.toml",
+        '[operators."acme.twice"]\nargs = ["data"]\nshape = "data.shape"\ndtype = "data.dtype"\n'
+        'function = "@twice"\nfile = "kernels.relay"\n',
+    )
+    kernels = baton.write("kernels.relay", "def @twice(%x: float32) {\n  %x + %absent\n}\n")
+    document = server.open("def @main(%x: float32) { acme.twice(%x) }")
+    result = execute(document, "run")
+    assert result["message"].startswith("Run failed at kernels.relay:2: ")
+    assert result["details"][0]["items"][0]["uri"] == kernels.as_uri()
+    (error,) = server.published(kernels)
+    assert error["range"]["start"] == {"line": 1, "character": 7}
+    assert document.errors() == []
+
+    # Once it is open, the file shows the error once, as its own.
+    opened = server.open(kernels.read_text(), "kernels.relay")
+    assert server.published(kernels) == []
+    assert len(opened.errors()) == 1
+
+
+def test_a_mistake_in_the_configuration_fails_a_run_there(server, baton):
+    settings = baton.write("baton.toml", "\nexclude = 3\n")
+    document = server.open(ROOTS)
+    assert execute(document, "run")["message"].startswith("Run failed at baton.toml:2: ")
+    assert len(server.published(settings)) == 1 and document.errors() == []
 
 
 def test_compile_writes_a_library(server, baton):
     result = execute(server.open(), "compileCpu")
     assert Path(result["path"]) == baton.folder / "build" / "cpu" / "model.so"
     assert ctypes.CDLL(result["path"])
+    assert [Path(row["label"]).name for row in result["details"][0]["items"]] == ["model.so", "model.h"]
     assert not (baton.folder / "model.relay").exists()
 
 

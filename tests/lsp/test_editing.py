@@ -204,3 +204,11 @@ def test_edits_are_made_late_for_a_client_that_can_ask(start_server):
     assert "%0 = exp" in document.apply(server.request("codeAction/resolve", action)["edit"])
     with pytest.raises(RequestFailed, match="has changed"):
         server.request("codeAction/resolve", action)
+
+
+@pytest.mark.parametrize(("word", "best"), [("conv", "nn.conv2d"), ("relu", "nn.relu"), ("dens", "nn.dense")])
+def test_operators_are_ranked_by_their_own_name(server, word, best):
+    document = server.open()
+    document.replace("nn.softmax(%flat)", f"{word} ")
+    first = document.ask("completion", f"  {word}| ")["items"][0]
+    assert first["label"] == best and first["filterText"].startswith(word)

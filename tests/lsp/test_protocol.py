@@ -4,6 +4,8 @@ import json
 import os
 import random
 import resource
+import subprocess
+import sys
 
 import pytest
 from lsp_client import Document, RequestFailed
@@ -227,11 +229,58 @@ def test_the_outline_and_highlights_of_a_long_function_are_capped(server):
 def test_the_configuration_is_followed_without_being_announced(server, baton):
     document = server.open("def @main(%x: float32) { vendor.gelu(%x) }", "models/a.relay")
     assert "unknown-operator" in [item["code"] for item in document.pushed()]
-    baton.write("baton.toml", "exclude = 3")
-    assert "invalid-configuration" in [item["code"] for item in document.pushed()]
+    settings = baton.write("baton.toml", "exclude = 3")
+    (mistake,) = server.published(settings)
+    assert (mistake["code"], mistake["range"]["start"]["character"]) == ("invalid-configuration", 10)
+    assert "invalid-configuration" not in [item["code"] for item in document.pushed()]
     baton.write(
         "baton.toml",
         '[operators."vendor.gelu"]\nargs = ["data"]\nshape = "data.shape"\ndtype = "data.dtype"\n',
     )
     server.notify("workspace/didChangeWatchedFiles", {"changes": []})
+    assert server.published(settings) == []
     assert [item for item in document.pushed() if item["severity"] < 3] == []
+
+
+def test_an_unknown_lint_rule_is_shown_in_the_configuration(server, baton):
+    settings = baton.write("baton.toml", '[lint]\nignore = ["absent"]\n')
+    server.open()
+    assert server.published(settings)[0]["range"]["start"]["line"] == 1
+
+
+@pytest.mark.parametrize(
+    ("begin", "end", "text", "growth"),
+    [
+        (3, 3, "\ud83d", 1),
+        (3, 3, "\ude00\ud83d\\ud83d😀", 10),
+        (4, 5, "\ude01", 0),
+        (3, 4, "", -1),
+        (4, 4, "a", 1),
+    ],
+)
+def test_half_a_surrogate_pair_leaves_the_document_in_step(server, begin, end, text, growth):
+    document = server.open("/* 😀 */ %absent")
+    span = {"start": {"line": 0, "character": begin}, "end": {"line": 0, "character": end}}
+    document.send_changes({"range": span, "text": text})
+    assert [error["range"]["start"]["character"] for error in document.errors()] == [9 + growth]
+
+
+def test_the_server_ends_with_the_editor(start_server):
+    editor = subprocess.Popen([sys.executable, "-c", "import sys; sys.stdin.read()"], stdin=subprocess.PIPE)
+    server = start_server(initialize=False)
+    server.request("initialize", {"processId": editor.pid, "capabilities": {}})
+    assert server.open().hover("%|flat")
+    editor.communicate()
+    assert server.process.wait(60) == 1
+
+
+def test_a_plain_text_hover_holds_no_markdown(start_server):
+    document = start_server({"textDocument": {"hover": {"contentFormat": ["plaintext"]}}}).open()
+    text = document.hover("nn.co|nv2d")
+    assert text.startswith("nn.conv2d(data, weight") and "From layer /stem/Conv" in text and "`" not in text
+
+
+def test_source_actions_include_the_commands(server):
+    document = server.open()
+    actions = document.ask("codeAction", range=document.span("@main"), context={"only": ["source"]})
+    assert "baton.run" in [action["command"]["command"] for action in actions if "command" in action]

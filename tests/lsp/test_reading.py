@@ -199,3 +199,13 @@ def test_semantic_tokens(server):
         "@f:function %é:parameter int8:type /* a:comment b */:comment %y:variable cast:method %é:parameter "
         'dtype:property "bool":string %y:variable'
     )
+
+
+def test_layers_are_symbols(server):
+    document = server.open()
+    document.replace("nn.relu(%0)", "nn.relu(%0) /* span=/stem/Conv:0:0 */")
+    document.replace("nn.softmax(%flat)", "nn.softmax(%flat) /* span=/head/Softmax:0:0 */")
+    members = document.ask("documentSymbol")[0]["children"]
+    layers = {item["name"]: document.slice(item["selectionRange"]) for item in members if item["kind"] == 2}
+    assert layers == {"/stem/Conv": "nn.conv2d", "/head/Softmax": "nn.softmax"}
+    assert server.request("workspace/symbol", {"query": "head"})[0]["name"] == "/head/Softmax"

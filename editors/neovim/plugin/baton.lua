@@ -46,9 +46,27 @@ vim.api.nvim_create_autocmd("LspAttach", {
   end,
 })
 
+--- Puts a result's details in the quickfix list, where they last and lead to their lines.
+local function list_details(problem, result)
+  if problem and problem.code ~= vim.lsp.protocol.ErrorCodes.RequestCancelled then
+    vim.notify(problem.message, vim.log.levels.ERROR)
+  end
+  if not result or #(result.details or {}) == 0 then return end
+  local items = {}
+  for _, list in ipairs(result.details) do
+    table.insert(items, { text = list.title })
+    for _, row in ipairs(list.items) do
+      local file = row.uri and vim.uri_to_fname(row.uri)
+      table.insert(items, { text = row.label .. "  " .. row.note, filename = file, lnum = row.line and row.line + 1 })
+    end
+  end
+  vim.fn.setqflist({}, " ", { title = result.message, items = items })
+end
+
 vim.api.nvim_create_user_command("Baton", function(given)
   local client = assert(attached_client(), "Baton is not attached to this buffer")
-  client:exec_cmd({ title = given.args, command = "baton." .. given.fargs[1], arguments = { vim.uri_from_bufnr(0), given.fargs[2] } })
+  local command = { title = given.args, command = "baton." .. given.fargs[1], arguments = { vim.uri_from_bufnr(0), given.fargs[2] } }
+  client:exec_cmd(command, nil, list_details)
 end, {
   desc = "Run, benchmark or compile this buffer, or show its generated code",
   nargs = "+",

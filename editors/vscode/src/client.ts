@@ -1,20 +1,58 @@
 // The connection to `baton lsp`. The server's commands become editor commands through the client library.
 import * as vscode from "vscode";
-import { type ExecuteCommandSignature, LanguageClient } from "vscode-languageclient/node";
-import { type Shown, showCode, showGraph } from "./results";
+import { type ExecuteCommandSignature, LanguageClient, type Middleware } from "vscode-languageclient/node";
+import type { Graphs } from "./graphs";
+import { showBeside } from "./navigation";
+import type { Result, ResultsView } from "./results";
 
-async function executeCommand(command: string, given: unknown[], next: ExecuteCommandSignature): Promise<unknown> {
-  // A lens passes a string, a menu passes a Uri, and the palette passes nothing.
-  const [document = vscode.window.activeTextEditor?.document.uri, ...rest] = given;
-  const uri = document instanceof vscode.Uri ? document.toString() : document;
-  const result = (await next(command, [uri, ...rest])) as Partial<Shown> | null;
-  if (result?.uri && command.startsWith("baton.show")) {
-    await (command === "baton.showGraph" ? showGraph : showCode)(result as Shown);
-  }
-  return result;
+export interface Views {
+  graphs: Graphs;
+  results: ResultsView;
+  output: vscode.OutputChannel;
 }
 
-export function makeClient(program: string, outputChannel: vscode.OutputChannel): LanguageClient {
+interface Menu {
+  choices: { title: string; command: string; arguments: unknown[] }[];
+}
+
+async function showMenu({ choices }: Menu): Promise<void> {
+  const chosen = await vscode.window.showQuickPick(choices.map((choice) => ({ label: choice.title, choice })));
+  if (chosen) await vscode.commands.executeCommand(chosen.choice.command, ...chosen.choice.arguments);
+}
+
+async function showResult(views: Views, command: string, result: Result): Promise<void> {
+  views.graphs.outdate(result.source);
+  await (result.uri && command.startsWith("baton.show") ? showBeside(result.uri) : views.results.show(result));
+}
+
+async function executeCommand(views: Views, command: string, given: unknown[], next: ExecuteCommandSignature): Promise<unknown> {
+  // A lens passes a string and a function's name, a menu passes a Uri, and the palette passes nothing.
+  const [document = vscode.window.activeTextEditor?.document.uri, second] = given;
+  const uri = document instanceof vscode.Uri ? document.toString() : (document as string | undefined);
+  const name = typeof second === "string" ? second : undefined;
+  if (command === "baton.showGraph" && uri) return views.graphs.show(uri, name);
+  try {
+    const answer = (await next(command, [uri, name])) as Result | Menu | null;
+    if (answer) await ("choices" in answer ? showMenu(answer) : showResult(views, command, answer));
+    return answer;
+  } catch (error) {
+    // The user asked for that, so it is no failure.
+    if (error instanceof vscode.CancellationError) return null;
+    throw error;
+  }
+}
+
+/** A snippet types the opening parenthesis, so nothing else would bring up the signature. */
+const provideCompletionItem: Middleware["provideCompletionItem"] = async (document, position, context, token, next) => {
+  const found = await next(document, position, context, token);
+  for (const item of Array.isArray(found) ? found : (found?.items ?? [])) {
+    if (item.kind === vscode.CompletionItemKind.Function && item.insertText instanceof vscode.SnippetString)
+      item.command = { title: "Show the signature", command: "editor.action.triggerParameterHints" };
+  }
+  return found;
+};
+
+export function makeClient(program: string, views: Views): LanguageClient {
   return new LanguageClient(
     "baton",
     "Baton",
@@ -25,9 +63,10 @@ export function makeClient(program: string, outputChannel: vscode.OutputChannel)
         ...vscode.workspace.getConfiguration("baton"),
         trusted: vscode.workspace.isTrusted,
         clientShowsResults: true,
+        clientShowsDetails: true,
       },
-      middleware: { executeCommand },
-      outputChannel,
+      middleware: { executeCommand: (...given) => executeCommand(views, ...given), provideCompletionItem },
+      outputChannel: views.output,
     },
   );
 }

@@ -1,8 +1,10 @@
 // Starts the language server, and starts it afresh when a setting, the Python environment or the trust changes.
 import * as vscode from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
-import { makeClient } from "./client";
+import { makeClient, type Views } from "./client";
+import { Graphs } from "./graphs";
 import { locateProgram, pythonEnvironments } from "./locate";
+import { ResultsView } from "./results";
 import { taskProvider } from "./tasks";
 
 let client: LanguageClient | undefined;
@@ -14,13 +16,20 @@ export async function deactivate(): Promise<void> {
   if (stopping?.needsStop()) await stopping.dispose();
 }
 
-async function replaceClient(output: vscode.OutputChannel): Promise<void> {
+async function ask(method: string, params: object): Promise<unknown> {
+  await restarts;
+  if (!client) throw new Error("Baton's language server is not running.");
+  return client.sendRequest(method, params);
+}
+
+async function replaceClient(views: Views): Promise<void> {
+  const { output } = views;
   try {
     await deactivate();
     const program = await locateProgram();
     if (!program) return;
     output.appendLine(`Starting ${program}`);
-    client = makeClient(program, output);
+    client = makeClient(program, views);
     await client.start();
   } catch (error) {
     output.appendLine(`The language server did not start: ${String(error)}`);
@@ -29,18 +38,25 @@ async function replaceClient(output: vscode.OutputChannel): Promise<void> {
 
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
   const output = vscode.window.createOutputChannel("Baton");
-  const restart = (): Promise<void> => (restarts = restarts.then(() => replaceClient(output)));
+  const graphs = new Graphs(ask, (error) => {
+    output.appendLine(`The graph could not be updated: ${String(error)}`);
+  });
+  const results = new ResultsView();
+  const restart = (): Promise<void> => (restarts = restarts.then(() => replaceClient({ graphs, results, output })));
   const followPython = async (): Promise<void> => {
     const listener = (await pythonEnvironments())?.onDidChangeActiveEnvironmentPath(restart);
     if (listener) context.subscriptions.push(listener);
   };
   context.subscriptions.push(
     output,
+    graphs,
+    results,
     vscode.commands.registerCommand("baton.restart", restart),
     vscode.tasks.registerTaskProvider("baton", taskProvider),
     vscode.workspace.onDidGrantWorkspaceTrust(() => followPython().then(restart)),
     vscode.workspace.onDidChangeConfiguration((change) => change.affectsConfiguration("baton") && restart()),
   );
-  await followPython();
+  // A graph that is being restored must find the first start already under way.
+  restarts = followPython();
   await restart();
 }

@@ -1,0 +1,28 @@
+// The tensors that a program's parameters and constants stand for.
+#pragma once
+
+#include <string>
+
+#include "core/support/pointer_map.h"
+#include "project/load.h"
+#include "project/weights.h"
+
+namespace baton::lsp {
+
+class WeightValues {
+ public:
+  /// Maps the program's file of weights, and reads no elements. One that is damaged counts as absent.
+  explicit WeightValues(const Program& program);
+
+  /// Whether the node is a parameter or a constant that the file of weights has.
+  bool isStored(const ExprNode& node) const { return stored_.find(&node) != nullptr; }
+  /// The range and mean of such a node, or of a constant in the text; otherwise empty.
+  std::string describe(const ExprNode& node) const;
+
+ private:
+  void match(const Module& module, KeyedTensors tensors);
+
+  PointerMap<Tensor> stored_;
+};
+
+}  // namespace baton::lsp
