@@ -15,7 +15,7 @@ constexpr std::string_view kHead = R"(<!doctype html>
 <title>baton compare</title>
 <style>
 :root { color-scheme: light dark; --line: #2f6fde; --alarm: #d92d20; --faint: #8884; }
-body { font: 14px system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem; }
+body { font: 14px system-ui, sans-serif; max-width: 74rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere; }
 pre { white-space: pre-wrap; padding: 1rem; border: 1px solid var(--faint); }
 svg { width: 100%; font-size: 12px; fill: currentColor; }
 .grid { stroke: var(--faint); }
@@ -23,9 +23,12 @@ svg { width: 100%; font-size: 12px; fill: currentColor; }
 polyline { fill: none; stroke: var(--line); stroke-width: 1.5; }
 circle { fill: var(--line); }
 circle.parting { fill: var(--alarm); }
-table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; }
+table { border-spacing: 0; width: 100%; font-variant-numeric: tabular-nums; }
 th, td { padding: 2px 8px; text-align: left; border-bottom: 1px solid var(--faint); }
-.number { text-align: right; }
+th { position: sticky; top: 0; background: Canvas; }
+th, td:nth-child(n + 3) { overflow-wrap: normal; }
+.number { text-align: right; white-space: nowrap; }
+tr { scroll-margin-top: 3rem; }
 tr.parting { color: var(--alarm); font-weight: bold; }
 tr:target { background: var(--faint); }
 </style>
@@ -44,7 +47,9 @@ class Plot {
  public:
   explicit Plot(const ComparisonReport& report) : report_(report) {
     for (const ComparisonReport::Row& row : report.rows) cover(row.difference.relativeError());
+    // The limit stays clear of the lowest level, where the smallest errors gather.
     cover(report.tolerance);
+    cover(report.tolerance / 10);
   }
 
   std::string svg() const {
@@ -55,6 +60,8 @@ class Plot {
       text += rule("grid", level) + strFormat(R"(<text x="{}" y="{:.1f}" text-anchor="end">{}1e{}</text>)",
                                               kMargin - 8, level + 4, power == lowest_ ? "≤" : "", power);
     }
+    text += rule("grid", y(0)) +
+            strFormat(R"(<text x="{}" y="{:.1f}" text-anchor="end">0</text>)", kMargin - 8, y(0) + 4);
     text += rule("limit", y(report_.tolerance));
     text += strFormat(R"(<text x="{}" y="{}" text-anchor="middle">depth: the rows below, in order</text>)",
                       kWidth / 2, kHeight - 12);
@@ -74,7 +81,7 @@ class Plot {
   }
 
  private:
-  static constexpr int kWidth = 960, kHeight = 340, kMargin = 56, kTop = 12, kLeastPower = -9,
+  static constexpr int kWidth = 960, kHeight = 340, kMargin = 56, kTop = 12, kZeroGap = 22, kLeastPower = -9,
                        kGreatestPower = 6;
 
   void cover(double error) {
@@ -87,8 +94,9 @@ class Plot {
     return kMargin +
            (static_cast<double>(row) + 0.5) * (kWidth - kMargin) / static_cast<double>(report_.rows.size());
   }
-  /// An error of 0 lies on the lower edge, and an infinite one on the upper.
+  /// An error of 0 has a level of its own below the scale, and an infinite one lies on the upper edge.
   double y(double error) const {
+    if (error == 0) return kHeight - kMargin + kZeroGap;
     const double power = std::clamp<double>(std::log10(error), lowest_, highest_);
     return kTop + (highest_ - power) / (highest_ - lowest_) * (kHeight - kMargin - kTop);
   }
