@@ -25,12 +25,12 @@ uint32_t offsetOf(const SourceFile& source, const Json& line, const Json& column
 
 /// `line 3: %1 = sqrt(%0);`, for a line counted from 0.
 std::string quoteLine(const SourceFile& source, uint32_t line) {
-  constexpr size_t kMaxBytes = 80;
+  constexpr size_t kMaxColumn = 80;
   std::string_view text = source.text(source.line(std::min(line + 1, source.lineCount())));
   text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  size_t end = std::min({text.find(" /* "), text.size(), kMaxBytes});
-  while (end > 0 && end < text.size() && isContinuation(text[end])) --end;
-  return strFormat("line {}: {}", line + 1, text.substr(0, end));
+  text = text.substr(0, text.find(" /* "));
+  const size_t end = offsetOfColumn(text, kMaxColumn);
+  return strFormat("line {}: {}{}", line + 1, text.substr(0, end), end < text.size() ? "…" : "");
 }
 
 /// The file that an error names; null if it names none that can be read.
