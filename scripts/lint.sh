@@ -13,10 +13,10 @@ sources '*.py' '*.pyi' ':!tests' | xargs -0 .venv/bin/mypy
 (cd editors && npm ci --ignore-scripts --silent && npm run --silent check)
 
 # These are built outside CMake, against the runtime's header or those of libraries that Baton compiles.
-callers=(examples/c/*.c examples/cpp/main.cpp examples/extern/median.c tests/compiler/runtime_check.c)
+callers=(examples/c/*.c examples/cpp/main.cpp examples/extern/median.c tests/compiler/*_check.c)
 mkdir -p build/lint
 build/baton compile examples/c/classifier.relay -o build/lint/classifier.a
-for name in net other; do
+for name in net other open fixed; do
   echo 'def @main(%x: Tensor[(4), float32]) { exp(%x) }' | build/baton compile - -o "build/lint/$name.so"
 done
 build/baton compile examples/cpp/statistics.relay -o build/lint/statistics.so

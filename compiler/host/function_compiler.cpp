@@ -190,10 +190,22 @@ class FunctionCompiler {
     Instruction run{kernel.isExtern() ? kBatonRunExtern : kBatonRunKernel};
     run.site = writer_.addSite(call ? call->range() : kernel.function->range(), number,
                                {lines.begin(), lines.end()});
+    if (const AttrValue* ranges = call ? call->attrs.find("check_ranges") : nullptr)
+      writer_.sites[run.site].moved_checks = describeMovedChecks(ranges->integers());
     for (size_t i = 0; i < args.size(); ++i) flatten(args[i], type.params()[i], run.reads);
     Value result = shapedAs(type.result(), &run.writes);
     emit(std::move(run));
     return result;
+  }
+
+  /// Takes the offsets that `ShareKernels` left on a call.
+  BatonList describeMovedChecks(const Shape& offsets) {
+    const auto placeAt = [&](size_t i) {
+      return writer_.place({static_cast<uint32_t>(offsets[i]), static_cast<uint32_t>(offsets[i + 1])});
+    };
+    std::vector<BatonMovedCheck> moved;
+    for (size_t i = 0; i + 4 <= offsets.size(); i += 4) moved.push_back({placeAt(i), placeAt(i + 2)});
+    return writer_.list(moved);
   }
 
   Value compileClosure(const Function& function) {

@@ -70,7 +70,7 @@ BatonEntry describeEntry(const EntryPoint& entry, host::FunctionTable& functions
 }
 
 /// A kernel's checks have the places of one of the calls that it was made for. Where there are several, a
-/// failure is reported at the call.
+/// failure is reported at the call, unless that says where its own checks are.
 void findOwnersOfChecks(ProgramWriter& writer, const KernelTable& kernels) {
   std::vector<uint32_t> callCounts(writer.kernels.size());
   for (const BatonSite& site : writer.sites) {

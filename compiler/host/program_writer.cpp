@@ -35,7 +35,7 @@ BatonTensorType ProgramWriter::tensorType(DType dtype, const Shape& dims, const 
 }
 
 BatonPlace ProgramWriter::place(SourceRange range) const {
-  if (!source_ || !range.known() || range.end > source_->text().size()) return {};
+  if (!source_ || !range.known() || range.begin > range.end || range.end > source_->text().size()) return {};
   const LineColumn start = source_->locate(range.begin);
   return {start.line, start.column, range.begin, range.end};
 }

@@ -22,11 +22,17 @@ constexpr size_t kMostNodesInStatement = 128;
 /// A check is an effect, so it can move only from where it is sure to be reached.
 enum class Checks : uint8_t { Move, Stay };
 
-bool declaresOpenBuffer(const Stmt& outer) {
+/// A large buffer of static shape is among these, since it may belong to a variant that is not chosen.
+bool declaresTemporary(const Stmt& stmt) {
+  constexpr int64_t kMostLeftToScratch = 32 << 10;
+  if (stmt.kind != Stmt::Kind::Allocate) return false;
+  const int64_t count = elementCount(stmt.buffer.staticShape()).value_or(INT64_MAX);
+  return count > kMostLeftToScratch / stmt.buffer.dtype().bytes();
+}
+
+bool holdsTemporary(const Stmt& outer) {
   bool found = false;
-  loop::forEachStmt({&outer, 1}, [&](const Stmt& stmt) {
-    found |= stmt.kind == Stmt::Kind::Allocate && !stmt.buffer.isStatic();
-  });
+  loop::forEachStmt({&outer, 1}, [&](const Stmt& stmt) { found |= declaresTemporary(stmt); });
   return found;
 }
 
@@ -62,7 +68,7 @@ class Splitter {
         bind(stmt, Checks::Move);
       } else if (stmt.kind == Stmt::Kind::Allocate && resultPositions_.contains(stmt.buffer.node())) {
         if (!declareResult(stmt.buffer)) return std::nullopt;
-      } else if (declaresOpenBuffer(stmt)) {
+      } else if (holdsTemporary(stmt)) {
         findTemporaries(stmt, {});
       }
     }
@@ -130,8 +136,7 @@ class Splitter {
 
   void findTemporaries(const Stmt& stmt, Place place) {
     if (stmt.kind == Stmt::Kind::Let) return bind(stmt, Checks::Stay);
-    if (stmt.kind == Stmt::Kind::Allocate && !stmt.buffer.isStatic())
-      return noteTemporary(stmt.buffer, place);
+    if (declaresTemporary(stmt)) return noteTemporary(stmt.buffer, place);
     Place otherwise = place;
     if (stmt.kind == Stmt::Kind::For) {
       standIns_[stmt.var.node()] = {};

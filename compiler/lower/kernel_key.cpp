@@ -1,5 +1,6 @@
 #include "compiler/lower/kernel_key.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "core/support/pointer_map.h"
@@ -9,12 +10,12 @@ namespace {
 
 class KeyWriter {
  public:
-  std::string write(const loop::Kernel& kernel) {
+  KernelKey write(const loop::Kernel& kernel) {
     add(kernel.returnsTuple);
     addAll(kernel.params);
     addAll(kernel.body);
     addAll(kernel.results);
-    return std::move(key_);
+    return {std::move(key_), std::move(checkRanges_)};
   }
 
  private:
@@ -34,6 +35,12 @@ class KeyWriter {
     return added;
   }
 
+  int64_t numberOf(SourceRange range) {
+    auto found = std::ranges::find(checkRanges_, range);
+    if (found == checkRanges_.end()) found = checkRanges_.insert(found, range);
+    return found - checkRanges_.begin();
+  }
+
   void addItem(int lane) { add(lane); }
 
   void addItem(const loop::Buffer& buffer) {
@@ -48,7 +55,8 @@ class KeyWriter {
     add(int64_t{value.dtype().key()} << 8 | static_cast<int>(value.op()));
     if (!node) return add(value.dtype().isFloat() ? std::bit_cast<int64_t>(value.real()) : value.integer());
     if (node->op == loop::Opcode::Var) return;
-    add(int64_t{node->range.begin} << 8 | static_cast<int>(node->combiner));
+    add(static_cast<int>(node->combiner));
+    if (node->op == loop::Opcode::Check) add(numberOf(node->range));
     key_ += node->name.str() + '\0';
     addItem(node->buffer);
     addAll(node->lanes);
@@ -65,11 +73,12 @@ class KeyWriter {
   }
 
   std::string key_;
+  std::vector<SourceRange> checkRanges_;
   PointerMap<int64_t> numbers_;
 };
 
 }  // namespace
 
-std::string kernelKey(const loop::Kernel& kernel) { return KeyWriter().write(kernel); }
+KernelKey kernelKey(const loop::Kernel& kernel) { return KeyWriter().write(kernel); }
 
 }  // namespace baton

@@ -17,36 +17,54 @@ std::string_view stemOf(std::string_view name) {
   return last + 1 < name.size() && name[last] == '_' ? name.substr(0, last) : name;
 }
 
+/// For each check of a shared kernel, where its range begins and ends, and then the same for one call.
+Shape pairRanges(const KernelKey& shared, const KernelKey& own) {
+  Shape offsets;
+  for (size_t i = 0; i < shared.checkRanges.size(); ++i) {
+    for (const SourceRange range : {shared.checkRanges[i], own.checkRanges[i]})
+      offsets.insert(offsets.end(), {range.begin, range.end});
+  }
+  return offsets;
+}
+
 Module share(const Module& module) {
   const std::vector<const Apply*> calls = findKernelCalls(module);
   const auto functionOf = [&](size_t i) -> const PrimFunc& {
     return module.find(kernelNameOf(*calls[i]))->as<PrimFunc>();
   };
-  std::vector<std::string> keys(calls.size());
+  std::vector<KernelKey> keys(calls.size());
   runOnAllProcessors(calls.size(), [&](size_t i) { keys[i] = kernelKey(*functionOf(i).kernel); });
 
   Module shared = module;
   shared.removeGlobalsIf([](const GlobalDef& global) { return placementOf(*global.function).has_value(); });
-  std::unordered_map<std::string_view, Symbol> nameOfKey;
-  PointerMap<Symbol> nameOfCall;
+  struct Kept {
+    Symbol name;
+    const KernelKey* key = nullptr;
+    size_t callCount = 0;
+  };
+  std::unordered_map<std::string_view, Kept> keptOfKey;
+  PointerMap<const KernelKey*> keyOfCall;
   for (size_t i = 0; i < calls.size(); ++i) {
-    const auto [entry, isNew] = nameOfKey.try_emplace(keys[i]);
-    if (isNew) {
+    Kept& kept = keptOfKey[keys[i].text];
+    if (kept.callCount++ == 0) {
       loop::Kernel kernel = *functionOf(i).kernel;
       forgetContents(kernel);
-      entry->second = shared.freshName(stemOf(kernelNameOf(*calls[i]).str()));
-      shared.define(entry->second,
-                    makePrimFunc(std::move(kernel), functionOf(i).attrs, functionOf(i).range()));
+      kept.name = shared.freshName(stemOf(kernelNameOf(*calls[i]).str()));
+      kept.key = &keys[i];
+      shared.define(kept.name, makePrimFunc(std::move(kernel), functionOf(i).attrs, functionOf(i).range()));
     }
-    nameOfCall[calls[i]] = entry->second;
+    keyOfCall[calls[i]] = &keys[i];
   }
 
   const auto redirect = [&](const Expr& before, const Expr& rebuilt) {
-    const Symbol* name = nameOfCall.find(before.get());
-    if (!name) return rebuilt;
+    const KernelKey* key = keyOfCall.get(before.get());
+    if (!key) return rebuilt;
+    const Kept& kept = keptOfKey.at(key->text);
     const Apply& call = rebuilt->as<Apply>();
-    return makeKernelCall(shared, *name, {call.args().begin(), call.args().end()}, before->type(),
-                          call.range(), call.attrs);
+    const bool sharesChecks = kept.callCount > 1 && !key->checkRanges.empty();
+    return makeKernelCall(
+        shared, kept.name, {call.args().begin(), call.args().end()}, before->type(), call.range(),
+        sharesChecks ? call.attrs.with("check_ranges", pairRanges(*kept.key, *key)) : call.attrs);
   };
   for (const GlobalDef& global : module.globals()) {
     if (global.function->is<Function>()) shared.define(global.name, rewrite(global.function, redirect));

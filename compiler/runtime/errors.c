@@ -51,6 +51,16 @@ static void write_check_message(BatonError* error, const char* pattern, const Ba
   error->message[length] = 0;
 }
 
+/// It has no line if only the call's place is known.
+static BatonPlace place_of_check(const BatonProgram* program, const BatonSite* site,
+                                 const BatonCheck* check) {
+  const BatonMovedCheck* moved = BATON_ITEMS(BatonMovedCheck, program, site->moved_checks);
+  for (uint32_t i = 0; i < site->moved_checks.count; ++i) {
+    if (memcmp(&moved[i].in_kernel, &check->place, sizeof check->place) == 0) return moved[i].at_site;
+  }
+  return site->owns_checks ? check->place : (BatonPlace){0, 0, 0, 0};
+}
+
 bool baton_fail_check(BatonContext* context, const BatonSite* site, BatonList checks, int32_t number) {
   baton_enter_site(context, site);
   // Threads may fail different checks, and the numbers belong to the first.
@@ -62,7 +72,8 @@ bool baton_fail_check(BatonContext* context, const BatonSite* site, BatonList ch
   const BatonCheck* check = BATON_ITEMS(BatonCheck, context->program, checks) + number - 1;
   baton_fail(context, kBatonProgramError, "%s", "");
   write_check_message(&context->error, BATON_TEXT(context->program, check->message), &shown);
-  if (site->owns_checks && check->place.line) place_error(&context->error, check->place);
+  const BatonPlace place = place_of_check(context->program, site, check);
+  if (place.line) place_error(&context->error, place);
   return false;
 }
 

@@ -65,6 +65,11 @@ typedef struct BatonKernel {
   double operations;
 } BatonKernel;
 
+/// Where a check of a kernel that several calls share is reported for one of them.
+typedef struct BatonMovedCheck {
+  BatonPlace in_kernel, at_site;
+} BatonMovedCheck;
+
 /// A place in the program that can fail or take time.
 typedef struct BatonSite {
   BatonPlace place;
@@ -72,6 +77,8 @@ typedef struct BatonSite {
   int32_t kernel;
   /// Whether the places of the kernel's checks belong to this call, and not to another that shares it.
   uint32_t owns_checks;
+  /// Of BatonMovedCheck.
+  BatonList moved_checks;
   /// Of uint32_t: the source lines that were fused into the kernel.
   BatonList lines;
 } BatonSite;

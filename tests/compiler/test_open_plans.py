@@ -140,6 +140,22 @@ def test_an_error_keeps_its_place_and_gives_its_sizes(baton, target, call, messa
     assert message in errors and "model.relay:3:" in errors
 
 
+@pytest.mark.parametrize("wrong", ["b", "c"])
+def test_layers_share_a_kernel_and_keep_the_places_of_their_errors(baton, wrong):
+    program = """def @main(%a: Tensor[(l), float32], %b: Tensor[(m), float32], %c: Tensor[(n), float32]) {
+      %0 = add(%a, %b);
+      %1 = sum(%0);
+      %2 = add(%a, %c);
+      %3 = sum(%2);
+      (%1, %3)
+    }"""
+    source = baton.write("model.relay", program)
+    assert baton("compile", source, "--emit", "loops").stdout.count("prim def") == 1
+    np.savez(baton.folder / "inputs.npz", **{name: floats(3 if name == wrong else 5) for name in "abc"})
+    errors = baton("run", source, "--inputs", "inputs.npz", expect=1).stderr
+    assert "(5) and (3)" in errors and f"model.relay:{2 if wrong == 'b' else 4}:12" in errors
+
+
 def test_memory_is_asked_for_once_and_is_close_to_a_fixed_size_s(baton, shell):
     weights = {"up": floats(256, 64) / 8, "down": floats(64, 256) / 16}
     np.savez(baton.folder / "weights.npz", **weights)

@@ -12,7 +12,7 @@
 
 namespace baton::codegen {
 
-/// The buffers of open shape, other than results, that a plan places for a kernel.
+/// The open and the large buffers, other than results, that a plan places for a kernel.
 struct PlannedTemporaries {
   std::vector<loop::Buffer> buffers;
   /// How many of them, at the end, are declared within parallel loops.
