@@ -133,12 +133,13 @@ Json profileJson(const Timings& timings) {
 
 std::string describeLibrary(const BatonProgram& program, const std::string& path, bool asJson) {
   if (!asJson) {
-    return strFormat("wrote {} and {}: code {}, weights {}, workspace {}{}\n", path, headerPathOf(path),
+    return strFormat("wrote {} and {}: code {}, weights {}, workspace {}{}{}\n", path, headerPathOf(path),
                      sizeText(program.code_bytes), sizeText(program.weight_bytes),
                      sizeText(fixedMemoryBytes(program)),
                      program.device_workspace_bytes
                          ? strFormat(", and {} on the device", sizeText(program.device_workspace_bytes))
-                         : "");
+                         : "",
+                     program.layout_bytes ? ", plus what a call's sizes need" : "");
   }
   return jsonLine({{"library", path},
                    {"header", headerPathOf(path)},

@@ -295,6 +295,7 @@ class Planner {
       throw ProgramError("cannot-compile", "the values that are alive here need more than 64 TiB",
                          {place.begin, place.end});
     }
+    baton_resolve_operands(blocks.data(), operands.data(), operands.size());
     int64_t& workspace = onDevice ? writer_.header.device_workspace_bytes : writer_.header.workspace_bytes;
     workspace = std::max(workspace, arena.size);
   }

@@ -7,7 +7,7 @@
 
 /// Looking at a limited number of gaps keeps planning linear.
 enum { kMostGapsTried = 256 };
-enum { kNotPlaced = -1 };
+enum { kNotPlaced = -1, kGivenBack = -1 };
 
 static int64_t aligned_bytes(const BatonArena* arena, int64_t bytes) {
   return (bytes + arena->alignment - 1) & -arena->alignment;
@@ -18,12 +18,14 @@ static void remove_gap(BatonArena* arena, BatonGap* gap) {
   memmove(gap, gap + 1, (arena->gaps + arena->gap_count - gap) * sizeof *gap);
 }
 
-/// The gap that was freed last among those that are large enough; null if none is.
-static BatonGap* warmest_gap(const BatonArena* arena, int64_t bytes) {
+/// Null if none is large enough.
+static BatonGap* choose_gap(const BatonArena* arena, int64_t bytes) {
   BatonGap* warmest = NULL;
   for (int64_t i = 0; i < arena->gap_count && i < kMostGapsTried; ++i) {
     BatonGap* gap = &arena->gaps[i];
-    if (gap->bytes >= bytes && (!warmest || gap->freed_at > warmest->freed_at)) warmest = gap;
+    if (gap->bytes < bytes) continue;
+    if (arena->fit == kBatonLowestFit) return gap;
+    if (!warmest || gap->freed_at > warmest->freed_at) warmest = gap;
   }
   return warmest;
 }
@@ -36,7 +38,9 @@ static BatonGap* gap_at_end(const BatonArena* arena) {
 int64_t baton_arena_take(BatonArena* arena, int64_t bytes) {
   bytes = aligned_bytes(arena, bytes);
   if (bytes == 0) return 0;
-  BatonGap* gap = warmest_gap(arena, bytes);
+  arena->live_bytes += bytes;
+  if (arena->live_bytes > arena->peak_bytes) arena->peak_bytes = arena->live_bytes;
+  BatonGap* gap = choose_gap(arena, bytes);
   if (!gap) gap = gap_at_end(arena);
   const int64_t offset = gap ? gap->offset : arena->size;
   if (gap && gap->bytes > bytes) {
@@ -65,6 +69,7 @@ static BatonGap* first_gap_from(const BatonArena* arena, int64_t offset) {
 void baton_arena_give(BatonArena* arena, int64_t offset, int64_t bytes) {
   bytes = aligned_bytes(arena, bytes);
   if (bytes == 0) return;
+  arena->live_bytes -= bytes;
   BatonGap* next = first_gap_from(arena, offset);
   const bool joins_next = next != arena->gaps + arena->gap_count && next->offset == offset + bytes;
   const bool joins_previous = next != arena->gaps && next[-1].offset + next[-1].bytes == offset;
@@ -93,10 +98,10 @@ static void find_last_steps(BatonBlock* blocks, const BatonStep* steps, uint32_t
 }
 
 uint32_t baton_place_blocks(BatonArena* arena, BatonBlock* blocks, const BatonStep* steps,
-                            uint32_t step_count, BatonOperand* operands) {
+                            uint32_t step_count, const BatonOperand* operands) {
   find_last_steps(blocks, steps, step_count, operands);
   for (uint32_t step = 0; step < step_count; ++step) {
-    BatonOperand* const end = operands + steps[step].operand_count;
+    const BatonOperand* const end = operands + steps[step].operand_count;
     for (const BatonOperand* operand = operands; operand != end; ++operand) {
       if (operand->base != kBatonWorkspaceBase) continue;
       BatonBlock* block = &blocks[operand->offset];
@@ -106,12 +111,17 @@ uint32_t baton_place_blocks(BatonArena* arena, BatonBlock* blocks, const BatonSt
     for (; operands != end; ++operands) {
       if (operands->base != kBatonWorkspaceBase) continue;
       BatonBlock* block = &blocks[operands->offset];
-      operands->offset = block->offset;
       if (block->last_step != step) continue;
       baton_arena_give(arena, block->offset, block->bytes);
       // The step may name the block again.
-      block->bytes = 0;
+      block->last_step = kGivenBack;
     }
   }
   return step_count;
+}
+
+void baton_resolve_operands(const BatonBlock* blocks, BatonOperand* operands, uint32_t count) {
+  for (uint32_t i = 0; i < count; ++i) {
+    if (operands[i].base == kBatonWorkspaceBase) operands[i].offset = blocks[operands[i].offset].offset;
+  }
 }

@@ -103,6 +103,33 @@ static bool measure_step(BatonContext* context, const BatonStep* step, const Bat
   return size_blocks(context, kernel, operands, extents);
 }
 
+static bool place_by_fit(BatonContext* context, const BatonPlan* plan, BatonFit fit, BatonArena* arena) {
+  const BatonStep* steps = BATON_ITEMS(BatonStep, context->program, plan->steps);
+  const BatonOperand* operands = BATON_ITEMS(BatonOperand, context->program, plan->operands);
+  *arena = (BatonArena){.alignment = plan->on_device ? kBatonDeviceAlignment : kBatonHostAlignment,
+                        .fit = fit,
+                        .gaps = context->gaps};
+  const uint32_t placed = baton_place_blocks(arena, context->blocks, steps, plan->steps.count, operands);
+  if (placed == plan->steps.count) return true;
+  baton_enter_site(context, baton_site(context, steps[placed].site));
+  return baton_fail_for_memory(context);
+}
+
+/// An open plan has many small temporaries, whose warm gaps can scatter its values over the workspace.
+static bool place_in_workspace(BatonContext* context, const BatonPlan* plan, BatonLayout* layout) {
+  enum { kPartThatMayBeUnused = 8 };
+  BatonArena arena;
+  if (!place_by_fit(context, plan, kBatonWarmestFit, &arena)) return false;
+  const int64_t warm_size = arena.size;
+  if (warm_size - arena.peak_bytes > arena.peak_bytes / kPartThatMayBeUnused) {
+    if (!place_by_fit(context, plan, kBatonLowestFit, &arena)) return false;
+    if (arena.size >= warm_size && !place_by_fit(context, plan, kBatonWarmestFit, &arena)) return false;
+  }
+  baton_resolve_operands(context->blocks, baton_layout_operands(layout), plan->operands.count);
+  layout->workspace_bytes = arena.size;
+  return true;
+}
+
 static bool fill_layout(BatonContext* context, const BatonPlan* plan, BatonLayout* layout,
                         BatonValue* const* reads) {
   const BatonProgram* program = context->program;
@@ -120,14 +147,7 @@ static bool fill_layout(BatonContext* context, const BatonPlan* plan, BatonLayou
     if (!measure_step(context, &steps[i], operands, extents)) return false;
     operands += steps[i].operand_count;
   }
-  BatonArena arena = {.alignment = plan->on_device ? kBatonDeviceAlignment : kBatonHostAlignment,
-                      .gaps = context->gaps};
-  const uint32_t placed =
-      baton_place_blocks(&arena, context->blocks, steps, plan->steps.count, baton_layout_operands(layout));
-  layout->workspace_bytes = arena.size;
-  if (placed == plan->steps.count) return true;
-  baton_enter_site(context, baton_site(context, steps[placed].site));
-  return baton_fail_for_memory(context);
+  return place_in_workspace(context, plan, layout);
 }
 
 BatonLayout* baton_lay_out_plan(BatonContext* context, const BatonPlan* plan, BatonValue* const* reads) {

@@ -19,6 +19,8 @@ struct Value {
 /// An arena beside the bytes that it has handed out, with every answer checked against those.
 class CheckedArena {
  public:
+  explicit CheckedArena(BatonFit fit = kBatonWarmestFit) { arena_.fit = fit; }
+
   Value take(int64_t bytes) {
     const int64_t needed = padded(bytes), before = std::ssize(used_);
     const bool fitsGap = std::search_n(used_.begin(), used_.end(), needed, false) != used_.end();
@@ -54,7 +56,7 @@ TEST(Arena, RandomLifetimesNeverOverlapAndGapsAreReused) {
   for (int seed = 0; seed < 100 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed);
-    CheckedArena arena;
+    CheckedArena arena(seed % 2 ? kBatonLowestFit : kBatonWarmestFit);
     std::vector<Value> live;
     for (int step = 0; step < kMostValues; ++step) {
       if (live.empty() || random() % 100 < 55) {
@@ -76,6 +78,14 @@ TEST(Arena, PrefersWhatWasFreedLast) {
   for (int i = 0; i < 6; ++i) values.push_back(arena.take(16));
   for (const int i : {0, 4, 2}) arena.give(values[i]);
   for (const int i : {2, 4, 0}) EXPECT_EQ(arena.take(16).offset, values[i].offset);
+}
+
+TEST(Arena, CanPreferWhatIsLowest) {
+  CheckedArena arena(kBatonLowestFit);
+  std::vector<Value> values;
+  for (int i = 0; i < 6; ++i) values.push_back(arena.take(16));
+  for (const int i : {0, 4, 2}) arena.give(values[i]);
+  for (const int i : {0, 2, 4}) EXPECT_EQ(arena.take(16).offset, values[i].offset);
 }
 
 }  // namespace
