@@ -74,8 +74,13 @@ class CpuEmitter final : public LlvmEmitter {
     for (size_t i = 0; i < kernel.results.size(); ++i) resultPositions_[kernel.results[i].node()] = i;
     scratch_ = operandAt(findGivenBuffers());
     const auto isLoop = [](const Stmt& stmt) { return !stmt.body.empty(); };
-    const bool outlinesLoops =
-        variablePositions_.size() > 0 && std::ranges::count_if(kernel.body, isLoop) > kMostOpenLoopsTogether;
+    const int64_t loopCount = std::ranges::count_if(kernel.body, isLoop);
+    const bool outlinesLoops = variablePositions_.size() > 0 && loopCount > kMostOpenLoopsTogether;
+    if (!keepsExtents() && (outlinesLoops || loopCount == 0)) {
+      // What is left is a long list of sums and calls, on which optimising takes long and gains nothing.
+      function_.addFnAttr(llvm::Attribute::NoInline);
+      function_.addFnAttr(llvm::Attribute::OptimizeNone);
+    }
     loop::Block body = loop::expandReductions(kernel.body);
     for (size_t i = 0; i < body.size(); ++i) {
       if (i > 0 && i % kMostStatementsInARow == 0) endBasicBlock();
