@@ -96,11 +96,21 @@ std::vector<Extent> broadcastParts(Extent extent) {
   return factors[0] == minimum({minimum(parts), 1}) ? parts : std::vector{extent};
 }
 
-/// Whether `part` is never longer than `whole`, and is empty only where a size that the program named is 0.
+/// Whether `part` is a slice of length `whole` unless its table ends first, as a decoder's positions are.
+bool isCutShort(Extent whole, Extent part) {
+  return std::ranges::any_of(part.operands(), [&](Extent held) {
+    return held.kind() == Kind::Min && std::ranges::count(held.operands(), whole) > 0 &&
+           part == maximum({held, 0});
+  });
+}
+
+/// Whether `part` is never longer than `whole`, and is empty only where a size that the program named is 0 or
+/// a table has run out.
 bool covers(Extent whole, Extent part) {
   const bool isNamed =
       !whole.hasFreshName() && !part.hasFreshName() && !whole.hasAnonymousName() && !part.hasAnonymousName();
-  return isNamed && isNonNegative(whole - part) && isNonNegative(part - 1, Sizes::Positive);
+  return isNamed && isNonNegative(whole - part) &&
+         (isNonNegative(part - 1, Sizes::Positive) || isCutShort(whole, part));
 }
 
 }  // namespace

@@ -294,6 +294,23 @@ def test_a_slice_that_undoes_padding_broadcasts_to_the_same_extent(baton):
     assert "-> Tensor[(1, 1, n - 1), float32]" in check_against_runtime(baton, model, {"x": floats(1, 1, 5)})
 
 
+def test_positions_from_a_table_have_the_length_of_the_tokens(baton):
+    model = model_of(
+        """
+        g (float[past] cache, float[length] x) => (float[] y) {
+          start = Shape (cache)
+          count = Shape (x)
+          end = Add (start, count)
+          positions = Slice (table, start, end)
+          y = Add (x, positions)
+        }
+        """,
+        table=floats(8),
+    )
+    given = [{"cache": floats(past), "x": floats(length)} for past, length in [(0, 3), (7, 1)]]
+    assert "-> Tensor[(length), float32]" in check_against_runtime(baton, model, *given)
+
+
 def test_a_loop_keeps_the_names_of_what_it_collects(baton):
     model = model_of(
         "g (float[time, batch, 3] x) => (float[] y) { y = RNN <hidden_size = 4> (x, w, r) }",
