@@ -86,9 +86,7 @@ class LoopFunction {
     if (mayStop_) round_.proceeds = truthOf(round_.proceeds);
     for (Value& value : round_.collected) value = expandDims(value, 0);
     captured_ = builder_.captures(builder_.expr(builder_.tuple(roundResults())), params_, start_);
-    Exprs results;
-    for (const Value value : round_.collected.empty() ? stepThenRecur() : halve())
-      results.push_back(builder_.expr(value));
+    const Exprs results = builder_.exprs(round_.collected.empty() ? stepThenRecur() : halve());
     builder_.define(name_, params_, captured_, packed(results), tupleTypeOf(results_));
 
     const Value count = builder_.scalar(loop_.count), any = less(0, count);
@@ -147,8 +145,7 @@ class LoopFunction {
   }
 
   Values invoke(Value first, Value count, const Values& state) {
-    Exprs args;
-    for (const Value arg : joined({first, count}, state)) args.push_back(builder_.expr(arg));
+    Exprs args = builder_.exprs(joined({first, count}, state));
     args.insert(args.end(), captured_.begin(), captured_.end());
     const Type type = withFreshNames(tupleTypeOf(results_));
     return builder_.adopt(withType(makeApply(makeGlobal(name_), args), type)).fields();

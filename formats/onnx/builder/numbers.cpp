@@ -68,9 +68,7 @@ Expr ProgramBuilder::expr(Value value) {
   if (data.expr) return data.expr;
   if (!value.isTuple())
     return data.expr = data.constant ? constantExpr(value) : spelledOut(data.type, *data.elements);
-  Exprs fields;
-  for (const Value field : data.fields) fields.push_back(expr(field));
-  return data.expr = typed(makeTuple(std::move(fields)));
+  return data.expr = typed(makeTuple(exprs(data.fields)));
 }
 
 Expr ProgramBuilder::constantExpr(Value value) {

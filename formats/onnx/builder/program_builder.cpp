@@ -57,9 +57,18 @@ std::vector<Index> foldedElements(const OpDef& op, const Values& args, const Att
   return tensors;
 }
 
-Scalar withNamesSettled(const Scalar& number, const Ties& ties) {
-  if (!number.isSymbolic()) return number;
-  return loop::scalarOf(ties.withoutEmptyCases(ties.settled(extentOf(number))), number.dtype());
+std::vector<Type> typesOf(const Exprs& exprs) {
+  std::vector<Type> types;
+  for (const Expr& expr : exprs) types.push_back(expr->type());
+  return types;
+}
+
+Type resultTypeOf(const OpDef& op, const Exprs& operands, const Attrs& attrs) {
+  ValueFollower follower;
+  const RelationOutcome outcome = runRelation({op, attrs, typesOf(operands), operands, &follower});
+  if (outcome.error) throw Refusal("as `{}`, {}", op.name, outcome.error->message);
+  BATON_CHECK(outcome.result, "the relation has all that it waits for");
+  return withFreshNames(outcome.result);
 }
 
 }  // namespace
@@ -123,33 +132,35 @@ Value ProgramBuilder::tuple(const Values& fields) {
   return value;
 }
 
-Type ProgramBuilder::resultOf(const OpDef& op, const Exprs& operands, const Attrs& attrs) {
-  if (const std::optional<FormFault> fault = checkCallForm(op, operands.size(), attrs))
-    throw Refusal("as `{}`, {}", op.name, fault->message);
-  std::vector<Type> types;
-  for (const Expr& operand : operands) types.push_back(operand->type());
-  ValueFollower follower;
-  const RelationQuery query{op, attrs, types, operands, &follower};
-  const RelationOutcome outcome = runRelation(query);
-  if (outcome.error) throw Refusal("as `{}`, {}", op.name, outcome.error->message);
-  BATON_CHECK(outcome.result, "the relation has all that it waits for");
-  if (ties_.hasAxes()) {
-    for (const Scalar& condition : requirementsOf(query)) ties_.demand(condition);
-  }
-  return withFreshNames(outcome.result);
+Exprs ProgramBuilder::exprs(const Values& values) {
+  Exprs result;
+  for (const Value value : values) result.push_back(expr(value));
+  return result;
 }
 
-Value ProgramBuilder::call(std::string_view name, const Values& args, const Attrs& attrs) {
+/// Ties what the call needs to agree, and gives its arguments in the names that are left. Two names for one
+/// size would lengthen every later formula.
+Values ProgramBuilder::tiedArguments(const OpDef& op, Values args, const Attrs& attrs) {
+  const Exprs operands = exprs(args);
+  ValueFollower follower;
+  for (const Scalar& condition : requirementsOf({op, attrs, typesOf(operands), operands, &follower}))
+    ties_.demand(condition);
+  for (Value& arg : args) arg = withTies(arg);
+  return args;
+}
+
+Value ProgramBuilder::call(std::string_view name, Values args, const Attrs& attrs) {
   const OpDef& definition = op(name);
   // Elements are moved before they are widened, so that a product further on still finds its 16-bit floats.
   if (passes::onlyPicks(definition) && args[0].beforeWidening()) {
-    Values narrowArgs = args;
-    narrowArgs[0] = args[0].beforeWidening();
-    return widened(call(name, narrowArgs, attrs));
+    args[0] = args[0].beforeWidening();
+    return widened(call(name, std::move(args), attrs));
   }
-  Exprs operands;
-  for (const Value arg : args) operands.push_back(expr(arg));
-  const Type type = resultOf(definition, operands, attrs);
+  if (const std::optional<FormFault> fault = checkCallForm(definition, args.size(), attrs))
+    throw Refusal("as `{}`, {}", name, fault->message);
+  if (ties_.hasAxes()) args = tiedArguments(definition, std::move(args), attrs);
+  Exprs operands = exprs(args);
+  const Type type = resultTypeOf(definition, operands, attrs);
   std::vector<Index> elements = foldedElements(definition, args, attrs, type);
   const bool usesWeight = std::ranges::any_of(args, [](Value arg) { return arg.data().isWeight; });
   if (!elements.empty() && !usesWeight && std::ranges::all_of(elements, arePlain)) {
@@ -219,7 +230,7 @@ Value ProgramBuilder::withTies(Value value) {
   if (type != value.type()) return declared(value, TensorInfo::of(type).shape);
   if (!value.data().elements || value.constant()) return value;
   Index elements = *value.data().elements;
-  for (Scalar& element : elements) element = withNamesSettled(element, ties_);
+  for (Scalar& element : elements) element = ties_.settled(element);
   return same(elements, *value.data().elements) ? value : known(type, std::move(elements));
 }
 

@@ -28,7 +28,7 @@ class ProgramBuilder {
   Value tuple(const Values& fields);
 
   /// A call, unless its result folds.
-  Value call(std::string_view name, const Values& args, const Attrs& attrs);
+  Value call(std::string_view name, Values args, const Attrs& attrs);
   /// A value for an expression that has its type, with no `?` in it.
   Value adopt(const Expr& expr);
   /// The same tensor under a `let` with this shape in its type, which a run checks. `?` hides an extent.
@@ -40,6 +40,7 @@ class ProgramBuilder {
   Index numbers(Value value);
 
   Expr expr(Value value);
+  Exprs exprs(const Values& values);
   /// Gives the value a `let` of this name, unless it has a name already.
   void name(Value value, const std::string& name);
   /// The layer that is being converted, after which new constants and functions are named.
@@ -82,7 +83,7 @@ class ProgramBuilder {
 
   Value add(Type type);
   Value known(Type type, Index elements);
-  Type resultOf(const OpDef& op, const Exprs& operands, const Attrs& attrs);
+  Values tiedArguments(const OpDef& op, Values args, const Attrs& attrs);
   Expr constantExpr(Value value);
   Expr spelledOut(Type type, const Index& elements);
   Expr spelledOut(const Scalar& number);

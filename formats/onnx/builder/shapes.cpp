@@ -74,8 +74,10 @@ Index broadcastShapes(ProgramBuilder& builder, const Index& a, const Index& b) {
     if ((extent != b[i] && extent != 1 && b[i] != 1).is(1)) {
       throw Refusal("shapes {} and {} do not broadcast", shapeText(a), shapeText(b));
     }
-    builder.ties().demand(extentOf(extent), extentOf(b[i]), Ties::Stretching::Allowed);
-    extent = simplified(OpContext::stretched(simplified(extent), simplified(b[i])));
+    Ties& ties = builder.ties();
+    ties.demand(extentOf(extent), extentOf(b[i]), Ties::Stretching::Allowed);
+    extent =
+        simplified(OpContext::stretched(ties.settled(simplified(extent)), ties.settled(simplified(b[i]))));
   }
   return shape;
 }

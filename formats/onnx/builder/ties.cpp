@@ -121,6 +121,11 @@ Extent Ties::withoutEmptyCases(Extent formula) const {
   return !simpler.isUnknown() && simpler.leafCount() < formula.leafCount() ? simpler : formula;
 }
 
+Scalar Ties::settled(const Scalar& number) const {
+  return number.isSymbolic() ? loop::scalarOf(withoutEmptyCases(settled(extentOf(number))), number.dtype())
+                             : number;
+}
+
 void Ties::enterBranch(const Graph& branch) {
   ++branchDepth_;
   remakeTiesOf(branch);

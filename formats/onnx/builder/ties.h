@@ -41,10 +41,10 @@ class Ties {
 
   /// Notes that no run gets further unless this is at least 0, as when a window has to fit.
   void assumeNonNegative(Extent extent);
-  /// The formula without its cases for sizes that such notes rule out. Exporters halve an extent by
-  /// `(n - 1) / 2 + 1` with a division that truncates, which is a convolution's `(n + 1) / 2` unless `n` is
-  /// 0.
-  Extent withoutEmptyCases(Extent formula) const;
+  /// A number that is a formula, settled and without its cases for sizes that such notes rule out. Exporters
+  /// halve an extent by `(n - 1) / 2 + 1` with a division that truncates, which is a convolution's
+  /// `(n + 1) / 2` unless `n` is 0.
+  Scalar settled(const Scalar& number) const;
 
   /// What a branch demands binds only the runs that take it. So the ties that were made since `count` gave
   /// `start` are undone when it ends, and are made again when it is next entered.
@@ -66,6 +66,7 @@ class Ties {
   void tieNamesakes(const std::vector<Extent>& names, const std::vector<Extent>& others);
   void remakeTiesOf(const Graph& branch);
   void undoTo(size_t count);
+  Extent withoutEmptyCases(Extent formula) const;
   Extent stated(Extent extent) const;
   std::vector<Extent> axesOnlyIn(Extent extent, Extent other) const;
   /// What each axis is within the branch.

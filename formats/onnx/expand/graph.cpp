@@ -187,7 +187,7 @@ class GraphConverter {
     const LocalFunction* function = functionFor(node);
     if (!function && !converters().contains(node.op)) throw Blocked();
     Attributes attributes = resolved(node, frame);
-    if (!function) return convertUntilTied(node, attributes, frame);
+    if (!function) return convertOperator(node, attributes, inputsOf(node, frame), frame);
     attributes.insert(function->defaults.begin(), function->defaults.end());
     Frame inner{.opsets = function->opsets,
                 .callAttributes = &attributes,
@@ -213,17 +213,6 @@ class GraphConverter {
     if (count != tieCount) tied = builder_.withTies(value);
     count = tieCount;
     return tied;
-  }
-
-  /// A node that ties two axes is converted again, since their two names would lengthen every later formula.
-  Values convertUntilTied(const Node& node, const Attributes& attributes, const Frame& frame) {
-    const bool holdsGraph =
-        std::ranges::any_of(attributes, [](const auto& entry) { return !!entry.second.graph; });
-    for (;;) {
-      const size_t tieCount = builder_.ties().count();
-      Values outputs = convertOperator(node, attributes, inputsOf(node, frame), frame);
-      if (holdsGraph || builder_.ties().count() == tieCount) return outputs;
-    }
   }
 
   Values convertBranch(const Graph& graph, Frame frame) {
