@@ -111,6 +111,27 @@ class Splitter {
     })(value);
   }
 
+  /// As `hoisted`, but a value that cannot be known may be replaced by one that it never exceeds. The last
+  /// band of an image, say, has no more rows than the others.
+  Scalar upperBound(const Scalar& value, int depth = 0) {
+    constexpr int kMostDepth = 8;
+    if (const Scalar exact = hoisted(value, Checks::Stay); !exact.isNull()) return exact;
+    if (depth == kMostDepth || value.dtype() != kInt64) return {};
+    if (value.op() == Opcode::Var) {
+      const Scalar definition = definitions_.get(value.node());
+      return definition.isNull() ? definition : upperBound(definition, depth + 1);
+    }
+    if (value.op() == Opcode::Min) {
+      const Scalar a = upperBound(value.operand(0), depth + 1), b = upperBound(value.operand(1), depth + 1);
+      return a.isNull() ? b : b.isNull() ? a : min(a, b);
+    }
+    const bool keepsOrder =
+        value.op() == Opcode::Add || value.op() == Opcode::Div || value.op() == Opcode::FloorDiv;
+    if (!keepsOrder || value.operand(1).known().value_or(0) <= 0) return {};
+    const Scalar first = upperBound(value.operand(0), depth + 1);
+    return first.isNull() ? first : binary(value.op(), first, value.operand(1));
+  }
+
   bool moveCheck(const Stmt& evaluation) {
     const Scalar value = hoisted(evaluation.value, Checks::Move);
     if (!value.isNull()) prologue_.evaluate(value);
@@ -119,6 +140,7 @@ class Splitter {
 
   /// Copies of a block bind the same variable, so each binding gets a variable of its own.
   void bind(const Stmt& let, Checks checks) {
+    definitions_[let.var.node()] = let.value;
     const Scalar value = let.value.lanes() == 1 ? hoisted(let.value, checks) : Scalar();
     standIns_[let.var.node()] = value.isNull() ? value : prologue_.let(value, let.var.node()->name);
   }
@@ -139,7 +161,7 @@ class Splitter {
     if (declaresTemporary(stmt)) return noteTemporary(stmt.buffer, place);
     Place otherwise = place;
     if (stmt.kind == Stmt::Kind::For) {
-      standIns_[stmt.var.node()] = {};
+      standIns_[stmt.var.node()] = definitions_[stmt.var.node()] = {};
       place.isParallel |= stmt.loop == loop::LoopKind::Parallel;
     } else if (stmt.kind == Stmt::Kind::If) {
       if (const Scalar condition = hoisted(stmt.value, Checks::Stay); !condition.isNull()) {
@@ -159,7 +181,7 @@ class Splitter {
     Temporary& temporary = temporaries_[temporaryPositions_.get(buffer.node())];
     temporary.isForEachThread |= place.isParallel;
     for (int axis = 0; axis < buffer.rank(); ++axis) {
-      const Scalar extent = hoisted(buffer.dim(axis), Checks::Stay);
+      const Scalar extent = upperBound(buffer.dim(axis));
       temporary.dependsOnData |= extent.isNull();
       if (temporary.dependsOnData) return;
       temporary.shape[axis] = max(temporary.shape[axis], select(place.condition, cast(kInt64, extent), 0));
@@ -182,6 +204,7 @@ class Splitter {
   loop::Builder prologue_{split_.prologue.body};
   /// The prologue's value for each of the kernel's variables; null for one that it cannot know.
   PointerMap<Scalar> standIns_;
+  PointerMap<Scalar> definitions_;
   PointerMap<size_t> resultPositions_, temporaryPositions_;
   std::vector<Temporary> temporaries_;
 };

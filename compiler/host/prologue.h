@@ -18,7 +18,8 @@ struct SplitKernel {
   codegen::PlannedTemporaries temporaries;
 };
 
-/// Gives nothing if the shape of a result depends on data. A temporary whose shape does stays on the heap.
+/// Gives nothing if the shape of a result depends on data. A temporary whose shape has no bound in the
+/// extents stays on the heap.
 std::optional<SplitKernel> splitOffPrologue(const loop::Kernel& kernel);
 
 /// The kernel without its loops, for one that would only copy a parameter. Gives nothing if its checks or its
