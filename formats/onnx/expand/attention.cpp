@@ -1,18 +1,11 @@
 // Attention, and the rotary embedding that goes with it.
+#include "formats/onnx/expand/attention.h"
+
 #include "formats/onnx/builder/control.h"
 #include "formats/onnx/expand/families.h"
 
 namespace baton::onnx {
 namespace {
-
-/// (batch, time, heads * size) as (batch, heads, time, size).
-Value splitHeads(Value x, const Scalar& heads) {
-  return transpose(reshape(x, {x.dim(0), x.dim(1), heads, x.dim(2) / heads}), {0, 2, 1, 3});
-}
-
-Value joinHeads(Value x) {
-  return reshape(transpose(x, {0, 2, 1, 3}), {x.dim(0), x.dim(2), x.dim(1) * x.dim(3)});
-}
 
 /// Repeats each head of `x` until there are `heads`.
 Value sharedHeads(Value x, const Scalar& heads) {
@@ -43,15 +36,15 @@ Value visibleKeys(Layer& layer, const Scalar& queries, const Scalar& keys) {
 }
 
 /// What is added to the scores; null if nothing is.
-Value attentionBias(Layer& layer, Value scores) {
-  const Value zero = Operand(0).like(scores), visible = visibleKeys(layer, scores.dim(2), scores.dim(3));
+Value attentionBias(Layer& layer, Value query, const Scalar& keys) {
+  const Value zero = Operand(0).like(query), visible = visibleKeys(layer, query.dim(2), keys);
   if (!layer.has(kMask)) return visible ? where(visible, zero, -kInfinity) : Value();
   const Value mask = layer[kMask];
-  Value bias = mask.dtype().isBool() ? where(mask, zero, -kInfinity) : converted(mask, scores.dtype());
+  Value bias = mask.dtype().isBool() ? where(mask, zero, -kInfinity) : converted(mask, query.dtype());
   const Index none(bias.rank(), Scalar(0));
   // From opset 24 on, a mask that is too short hides the remaining keys. Before that it can only broadcast.
   if (layer.opset >= 24 || !bias.dim(-1).is(1))
-    bias = pad(bias, none, withEntry(none, bias.axis(-1), scores.dim(3) - bias.dim(-1)), -kInfinity);
+    bias = pad(bias, none, withEntry(none, bias.axis(-1), keys - bias.dim(-1)), -kInfinity);
   return visible ? where(visible, bias, -kInfinity) : bias;
 }
 
@@ -67,22 +60,19 @@ Value convertAttention(Layer& layer) {
   const Value key = withPast(kPastKey, headsIn(kKey, "kv_num_heads")),
               value = withPast(kPastValue, headsIn(kValue, "kv_num_heads"));
 
-  // The product, the capped scores, those with the bias, and the weights.
-  Values stages{matmulTransposed(query, sharedHeads(widened(key), query.dim(1)))};
-  stages[0] =
-      stages[0] * (layer.find("scale") ? Operand(layer.real("scale", 1)) : inverseRoot(query, query.dim(3)));
-  const double cap = layer.real("softcap", 0);
-  stages.push_back(cap > 0 ? tanh(stages[0] / cap) * cap : stages[0]);
-  const Value bias = attentionBias(layer, stages[1]);
-  stages.push_back(bias ? stages[1] + bias : stages[1]);
-  stages.push_back(call("nn.softmax", {stages[2]}));
+  const Scoring scoring{.scale = layer.find("scale") ? std::optional(layer.real("scale", 1)) : std::nullopt,
+                        .cap = layer.real("softcap", 0),
+                        .bias = attentionBias(layer, query, key.dim(2))};
+  const Attended attended = attend(query, key, value, scoring);
+
   const bool mayHideAll =
       layer.has(kMask) || layer.has(kKeyCounts) || layer.integer("left_window_size", -1) >= 0;
-  if (mayHideAll) stages[3] = where(equal(reduced("max", bias, {-1}), -kInfinity), 0, stages[3]);
-
+  const auto zeroIfAllHidden = [&](Value rows) {
+    return mayHideAll ? where(equal(reduced("max", scoring.bias, {-1}), -kInfinity), 0, rows) : rows;
+  };
   const DType dtype = layer[kQuery].dtype();
-  const Value mixed =
-      converted(matmul(stages[3], sharedHeads(converted(value, query.dtype()), query.dim(1))), dtype);
+  const Value mixed = converted(zeroIfAllHidden(attended.output), dtype);
+  const Values stages{attended.products, attended.capped, attended.scores, zeroIfAllHidden(attended.weights)};
   const int64_t shown = layer.integer("qk_matmul_output_mode", 0);
   if (shown < 0 || shown >= stages.size()) throw Refusal("`qk_matmul_output_mode` must be from 0 to 3");
   return tupleOf({isFlat ? joinHeads(mixed) : mixed, key, value, converted(stages[shown], dtype)});
@@ -126,24 +116,59 @@ Value convertLinearAttention(Layer& layer) {
 }
 
 Value convertRotaryEmbedding(Layer& layer) {
-  const bool isFlat = layer[0].rank() == 3, interleaved = layer.flag("interleaved");
+  const bool isFlat = layer[0].rank() == 3;
   const Value x = isFlat ? splitHeads(layer[0], layer.integer("num_heads")) : layer[0];
   const Scalar size = layer.flag("rotary_embedding_dim") ? layer.integer("rotary_embedding_dim") : x.dim(3);
   const auto table = [&](size_t input) {
-    return expandDims(layer.has(3) ? take(layer[input], layer[3], 0) : layer[input], 1);
+    return layer.has(3) ? take(layer[input], layer[3], 0) : layer[input];
   };
+  const Value turned = rotated(x, table(1), table(2), size, layer.flag("interleaved"));
+  return isFlat ? joinHeads(turned) : turned;
+}
+
+}  // namespace
+
+Value splitHeads(Value x, const Scalar& heads) {
+  if ((heads < 1).is(1)) throw Refusal("the number of heads is {}, but must be at least 1", heads);
+  return transpose(reshape(x, {x.dim(0), x.dim(1), heads, x.dim(2) / heads}), {0, 2, 1, 3});
+}
+
+Value joinHeads(Value x) {
+  return reshape(transpose(x, {0, 2, 1, 3}), {x.dim(0), x.dim(2), x.dim(1) * x.dim(3)});
+}
+
+Attended attend(Value query, Value key, Value value, const Scoring& scoring) {
+  query = widened(query);
+  const auto shared = [&](Value x) { return sharedHeads(converted(x, query.dtype()), query.dim(1)); };
+  Attended result;
+  result.products = matmulTransposed(query, shared(key)) *
+                    (scoring.scale ? Operand(*scoring.scale) : inverseRoot(query, query.dim(3)));
+  result.capped = scoring.cap > 0 ? tanh(result.products / scoring.cap) * scoring.cap : result.products;
+  result.scores = scoring.bias ? result.capped + scoring.bias : result.capped;
+  if (scoring.visible) result.scores = where(scoring.visible, result.scores, -kInfinity);
+  if (scoring.sink) {
+    const Value sinks = broadcastTo(scoring.sink, withEntry(result.scores.shape(), 3, 1));
+    result.weights = slice(call("nn.softmax", {concatenate({result.scores, sinks}, 3)}), 3, 0, -1);
+  } else {
+    result.weights = call("nn.softmax", {result.scores});
+  }
+  result.output = matmul(result.weights, shared(value));
+  return result;
+}
+
+Value rotated(Value x, Value cosine, Value sine, const Scalar& size, bool interleaved) {
   const auto half = [&](int64_t which) {
     return interleaved ? slice(x, Index{3}, {which}, {size}, {2})
                        : slice(x, 3, size / 2 * which, size / 2 * (which + 1));
   };
-  const Value cosine = table(1), sine = table(2), real = half(0), imaginary = half(1);
+  cosine = expandDims(cosine, 1);
+  sine = expandDims(sine, 1);
+  const Value real = half(0), imaginary = half(1);
   Values parts{cosine * real - sine * imaginary, sine * real + cosine * imaginary};
   if (interleaved) parts = {reshape(stack(parts, -1), withEntry(x.shape(), 3, size))};
   if (!same(size, x.dim(3))) parts.push_back(slice(x, 3, size, x.dim(3)));
-  return isFlat ? joinHeads(concatenate(parts, 3)) : concatenate(parts, 3);
+  return concatenate(parts, 3);
 }
-
-}  // namespace
 
 void addAttention(Converters& all) {
   all["Attention"] = convertAttention;
@@ -151,6 +176,7 @@ void addAttention(Converters& all) {
   all["RotaryEmbedding"] = convertRotaryEmbedding;
   // Their caches and states have types of their own, and must not be copied to be widened.
   keepHalves(all, {"Attention", "LinearAttention"});
+  addRuntimeAttention(all);
 }
 
 }  // namespace baton::onnx
