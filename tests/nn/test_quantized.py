@@ -259,3 +259,42 @@ def test_layers_that_requantize(calls, constant):
         "qnn.concatenate(($0, $0), ($1, $2), (3, -2), $2, -2, axis=1)", scales, joined, constant=constant
     )
     calls.check()
+
+
+@values_of("qnn.unpack")
+def test_unpack(calls, constant):
+    x = calls.integers(3, 37, dtype="uint8")
+    for bits in [1, 2, 4]:
+        fields = x[..., None] >> np.arange(0, 8, bits, dtype="uint8") & (2**bits - 1)
+        calls.add(f"qnn.unpack($0, bits={bits})", [x], fields.reshape(3, -1), dynamic=[0])
+    calls.check()
+
+
+@values_of("qnn.block_dequantize")
+def test_block_dequantize(calls, constant):
+    x = calls.integers(6, 40)
+    for axis, size, scale, zero in [
+        (-1, 16, calls.floats(6, 3), calls.integers(6, 3, dtype="uint8")),
+        (0, 2, calls.floats(3, 40, dtype="float16"), i32(-5)),
+        (1, 64, calls.floats(6, 1), calls.floats(6, 1)),
+    ]:
+        scales, zeros = (
+            np.broadcast_to(f32(v), scale.shape).repeat(size, axis)[:6, :40] for v in (scale, zero)
+        )
+        call = f"qnn.block_dequantize($0, $1, $2, axis={axis}, block_size={size})"
+        calls.add(call, [x, scale, zero], (x - zeros) * scales, constant=constant, tolerance=0)
+    calls.check()
+
+
+@values_of("qnn.block_quantize")
+def test_block_quantize(calls, constant):
+    x = calls.floats(5, 96)
+    x[1, :32] = 0
+    x[2, :4] = [127, 0.5, 1.5, -2.5]
+    for length in [96, 70]:
+        blocks = np.where(np.arange(96) < length, x, 0).reshape(5, 3, 32)
+        scales = abs(blocks).max(-1) / f32(127)
+        steps = np.rint(blocks * (1 / np.where(scales == 0, 1, scales))[..., None])
+        want = [steps.reshape(5, 96)[:, :length].astype("int8"), scales]
+        calls.add("qnn.block_quantize($0, block_size=32)", [x[:, :length]], want, dynamic=[0], tolerance=0)
+    calls.check()

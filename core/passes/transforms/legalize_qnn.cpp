@@ -3,6 +3,7 @@
 #include "core/passes/evaluate.h"
 #include "core/passes/rewrite/arithmetic.h"
 #include "core/passes/transforms.h"
+#include "core/passes/transforms/legalize_blocks.h"
 #include "core/passes/transforms/rules.h"
 #include "core/types/infer.h"
 
@@ -266,6 +267,9 @@ Pass legalizeQnn() {
       {
           onCalls({"qnn.quantize"}, legalizeQuantize),
           onCalls({"qnn.dequantize"}, legalizeDequantize),
+          onCalls({"qnn.unpack"}, legalizeUnpack),
+          onCalls({"qnn.block_quantize"}, legalizeBlockQuantize),
+          onCalls({"qnn.block_dequantize"}, legalizeBlockDequantize),
           onCalls({"qnn.conv2d", "qnn.conv2d_transpose", "qnn.dense", "qnn.contrib_dense_pack",
                    "qnn.batch_matmul"},
                   legalizeProduct),

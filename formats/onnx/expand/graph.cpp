@@ -235,7 +235,7 @@ class GraphConverter {
     requireKnownVersion(node, frame.opsets);
     const bool hasPacked =
         std::any_of(inputs.begin(), inputs.end(), [](Value input) { return input && input.data().isPacked; });
-    if (hasPacked && !node.op.ends_with("DequantizeLinear"))
+    if (hasPacked && !node.op.ends_with("DequantizeLinear") && !node.op.ends_with("BlockQuantized"))
       throw Refusal("integers of fewer than 8 bits can only be dequantised");
     const std::string name = frame.prefix + layerName(node);
     std::vector<const Graph*> branches;

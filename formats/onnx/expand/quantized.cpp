@@ -1,4 +1,5 @@
 // Quantised models, both as pairs of quantise and dequantise and as operators on integers.
+#include "formats/onnx/expand/blocks.h"
 #include "formats/onnx/expand/families.h"
 
 namespace baton::onnx {
@@ -53,9 +54,12 @@ Value unblocked(Layer& layer, Value parameter, int64_t axis) {
 Value convertDequantize(Layer& layer) {
   const Quantization q = quantizationIn(layer, 1, layer.integer("axis", 1));
   const DType dtype = layer.dtype("output_dtype", layer[1].dtype());
-  if (!layer.flag("block_size")) return converted(dequantized(layer[0], q), dtype);
-  const Value steps = converted(layer[0], kInt32) - unblocked(layer, q.zero, q.axis);
-  return converted(converted(steps, kFloat32) * unblocked(layer, q.scale, q.axis), dtype);
+  if (!layer.flag("block_size") || q.scale.rank() == 0) {
+    const Codes codes = keptPacked(layer[0], q.zero);
+    return converted(dequantized(codes.integers, {q.scale, codes.zero, q.axis}), dtype);
+  }
+  const Codes codes = keptPacked(layer[0], q.zero.rank() == 0 ? q.zero : layer[2]);
+  return converted(dequantizedInBlocks(codes, layer[1], q.axis, layer.integer("block_size")), dtype);
 }
 
 Value convertQuantize(Layer& layer) {
@@ -76,13 +80,6 @@ Value convertQuantize(Layer& layer) {
                    dtype);
 }
 
-Value convertDynamicQuantize(Layer& layer) {
-  const Value x = layer[0], low = minimum(call("min", {x}), 0), high = maximum(call("max", {x}), 0);
-  const Value scale = where(equal(low, high), 1, (high - low) / 255);
-  const Value zero = converted(roundedToEven(clip(-low / scale, 0, 255)), kInt32);
-  return tupleOf({quantized(x, {scale, zero}, kUInt8), scale, converted(zero, kUInt8)});
-}
-
 /// An operand of a product of integers.
 struct Factor {
   Value integers;
@@ -96,6 +93,18 @@ struct Factor {
 
 Factor unscaledFactor(Layer& layer, size_t input, size_t zeroPoint) {
   return {layer[input], {layer.builder.scalar(Scalar::ofReal(kFloat32, 1)), zeroPointIn(layer, zeroPoint)}};
+}
+
+Factor dynamicallyQuantized(Value x) {
+  const Value low = minimum(call("min", {x}), 0), high = maximum(call("max", {x}), 0);
+  const Value scale = where(equal(low, high), 1, (high - low) / 255);
+  const Quantization q{scale, converted(roundedToEven(clip(-low / scale, 0, 255)), kInt32)};
+  return {quantized(x, q, kUInt8), q};
+}
+
+Value convertDynamicQuantize(Layer& layer) {
+  const Factor x = dynamicallyQuantized(layer[0]);
+  return tupleOf({x.integers, x.q.scale, converted(x.q.zero, kUInt8)});
 }
 
 Factor factorIn(Layer& layer, size_t input) { return {layer[input], quantizationIn(layer, input + 1)}; }
@@ -128,6 +137,23 @@ Value multiplyIntegers(const Factor& a, const Factor& b) {
   const Attrs attrs{{"out_dtype", kInt32}};
   return call("qnn.dense", {a.integers, rows, a.q.zero, b.q.zero, a.q.scale, b.q.scale},
               rows.dim(0).isConstant() ? attrs.with("units", rows.dim(0).integer()) : attrs);
+}
+
+/// Sums of products as floats of the weight's scale's type, with the bias if there is one.
+Value scaledSums(Layer& layer, Value sums, Value dataScale, Value weightScale, size_t bias) {
+  const Value scale = converted(collapsed(dataScale), kFloat32) * converted(collapsed(weightScale), kFloat32);
+  const Value real = converted(sums, kFloat32) * scale;
+  return converted(layer.has(bias) ? real + converted(layer[bias], kFloat32) : real, weightScale.dtype());
+}
+
+Value convertDynamicQuantizeMatMul(Layer& layer) {
+  const Factor a = dynamicallyQuantized(layer[0]);
+  return scaledSums(layer, multiplyIntegers(a, unscaledFactor(layer, 1, 3)), a.q.scale, layer[2], 4);
+}
+
+Value convertMatMulIntegerToFloat(Layer& layer) {
+  const Value sums = multiplyIntegers(unscaledFactor(layer, 0, 4), unscaledFactor(layer, 1, 5));
+  return scaledSums(layer, sums, layer[2], layer[3], 6);
 }
 
 Quantization productQuantization(Value scale, int64_t axis) {
@@ -205,6 +231,7 @@ Value convertQLinearSoftmax(Layer& layer) {
 }  // namespace
 
 void addQuantized(Converters& all) {
+  addBlocks(all);
   all["ConvInteger"] = [](Layer& layer) {
     return convolveIntegers(layer, unscaledFactor(layer, 0, 2), unscaledFactor(layer, 1, 3));
   };
@@ -216,6 +243,9 @@ void addQuantized(Converters& all) {
   all["QLinearConv"] = convertQLinearConv;
   all["QLinearMatMul"] = convertQLinearMatMul;
   all["QuantizeLinear"] = all["com.microsoft.QuantizeLinear"] = convertQuantize;
+  // What ONNX Runtime's optimiser makes of dynamic quantisation.
+  all["com.microsoft.DynamicQuantizeMatMul"] = convertDynamicQuantizeMatMul;
+  all["com.microsoft.MatMulIntegerToFloat"] = convertMatMulIntegerToFloat;
   // What ONNX Runtime's quantiser writes for the operators that the standard has no integer form of.
   all["com.microsoft.QGemm"] = convertQGemm;
   all["com.microsoft.QLinearAdd"] = [](Layer& layer) {
