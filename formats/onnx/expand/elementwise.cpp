@@ -2,7 +2,7 @@
 #include <numbers>
 
 #include "core/analysis/casts.h"
-#include "formats/onnx/expand/families.h"
+#include "formats/onnx/expand/fused.h"
 
 namespace baton::onnx {
 namespace {
@@ -95,19 +95,10 @@ Value expm1(Value x) {
 Value softplus(Value x) { return maximum(x, 0) + log1p(exp(-abs(x))); }
 
 Value gelu(Layer& layer) {
-  const Value x = layer[0];
-  if (layer.choice("approximate", {"none", "tanh"}) == "none")
-    return x * 0.5 * (call("erf", {x / std::numbers::sqrt2}) + 1);
-  return x * 0.5 *
-         (tanh((x + power(x, 3) * 0.044715) * (std::numbers::sqrt2 * std::numbers::inv_sqrtpi)) + 1);
+  return layer.choice("approximate", {"none", "tanh"}) == "none" ? geluByErf(layer[0]) : geluByTanh(layer[0]);
 }
 
 Value swish(Layer& layer) { return layer[0] * sigmoid(layer[0] * layer.real("alpha", 1)); }
-
-Value convertSelu(Layer& layer) {
-  const Value x = layer[0];
-  return where(less(0, x), x, (exp(x) - 1) * layer.real("alpha", 1.6732632)) * layer.real("gamma", 1.050701);
-}
 
 Value convertCelu(Layer& layer) {
   const Value x = layer[0];
@@ -206,6 +197,13 @@ Value log1p(Value x) {
   return where(equal(u, 1), x, where(less(abs(x), 1), log(u) * (x / (u - 1)), log(u)));
 }
 
+Value geluByErf(Value x) { return x * 0.5 * (call("erf", {x / std::numbers::sqrt2}) + 1); }
+
+Value geluByTanh(Value x) {
+  return x * 0.5 *
+         (tanh((x + power(x, 3) * 0.044715) * (std::numbers::sqrt2 * std::numbers::inv_sqrtpi)) + 1);
+}
+
 Value activate(std::string_view name, Value x, FunctionRef<double(const char*, double)> parameter) {
   if (name == "Relu") return call("nn.relu", {x});
   if (name == "Sigmoid") return sigmoid(x);
@@ -216,6 +214,9 @@ Value activate(std::string_view name, Value x, FunctionRef<double(const char*, d
   if (name == "ThresholdedRelu") return where(less(parameter("alpha", 1), x), x, 0);
   if (name == "Elu") return where(less(x, 0), (exp(x) - 1) * parameter("alpha", 1), x);
   if (name == "HardSigmoid") return clip(x * parameter("alpha", 0.2) + parameter("beta", 0.5), 0, 1);
+  if (name == "HardSwish") return call("hardswish", {x});
+  if (name == "Selu")
+    return where(less(0, x), x, (exp(x) - 1) * parameter("alpha", 1.6732632)) * parameter("gamma", 1.050701);
   if (name == "Affine") return x * parameter("alpha", 1) + parameter("beta", 0);
   if (name == "ScaledTanh") return tanh(x * parameter("beta", 1)) * parameter("alpha", 1);
   throw Refusal("the activation `{}` is not supported", name);
@@ -228,7 +229,7 @@ Value activate(std::string_view name, Value x, const Layer& layer) {
 
 void addElementwise(Converters& all) {
   for (const auto& entry : renamed()) all[entry.first] = {.function = convertRenamed, .takesHalves = true};
-  for (const char* name : {"Elu", "HardSigmoid", "LeakyRelu", "Relu", "Sigmoid", "Softplus", "Softsign",
+  for (const char* name : {"Elu", "HardSigmoid", "HardSwish", "LeakyRelu", "Relu", "Selu", "Sigmoid", "Softplus", "Softsign",
                            "Tanh", "ThresholdedRelu"}) {
     all[name] = [](Layer& layer) { return activate(layer.op(), layer[0], layer); };
   }
@@ -243,8 +244,7 @@ void addElementwise(Converters& all) {
   all["Dropout"] = convertDropout;
   all["Expm1"] = [](Layer& layer) { return expm1(layer[0]); };
   all["GeGLU"] = [](Layer& layer) { return gelu(layer) * layer[1]; };
-  all["Gelu"] = all["com.microsoft.Gelu"] = gelu;
-  all["HardSwish"] = [](Layer& layer) { return call("hardswish", {layer[0]}); };
+  all["Gelu"] = gelu;
   all["Identity"] = [](Layer& layer) { return layer[0]; };
   all["IsInf"] = convertIsInf;
   all["Log1p"] = [](Layer& layer) { return log1p(layer[0]); };
@@ -257,7 +257,6 @@ void addElementwise(Converters& all) {
   all["PRelu"] = convertPRelu;
   all["Reciprocal"] = [](Layer& layer) { return 1 / layer[0]; };
   all["Round"] = [](Layer& layer) { return roundedToEven(layer[0]); };
-  all["Selu"] = convertSelu;
   all["Shrink"] = convertShrink;
   all["Sub"] = convertSub;
   all["Sum"] = [](Layer& layer) { return folded(layer, "add"); };

@@ -122,6 +122,7 @@ const Converters& converters() {
                            addRecurrent, addReductions, addResize, addSignal, addVision, addWindows}) {
       add(all);
     }
+    for (const auto add : {addFusedActivations, addFusedNormalization, addFusedProducts}) add(all);
     return all;
   }();
   return kAll;

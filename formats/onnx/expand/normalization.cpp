@@ -1,5 +1,5 @@
 // Operators that scale a tensor by its own or by stored statistics.
-#include "formats/onnx/expand/families.h"
+#include "formats/onnx/expand/fused.h"
 
 namespace baton::onnx {
 namespace {
@@ -58,18 +58,19 @@ Value convertLayerNorm(Layer& layer) {
                 layer.has(2) ? attrs : attrs.with("center", false));
   }
   const Value mean = reduced("mean", x, axes);
-  const Value variance = call("variance", {x, mean}, {{"axis", axes}, {"keepdims", true}});
-  const Value inverse = call("rsqrt", {variance + layer.real("epsilon", 1e-5)});
+  const Value inverse = inverseDeviation(x, mean, axes, layer.real("epsilon", 1e-5));
   const Value scaled = (x - mean) * inverse * scale;
   for (const size_t statistic : {1, 2}) layer.setOutputType(statistic, layer.dtype("stash_type", kFloat32));
   return tupleOf({layer.has(2) ? scaled + layer[2] : scaled, mean, inverse});
 }
 
 Value convertRmsNorm(Layer& layer) {
-  const Value x = layer[0],
-              squares = reduced("mean", x * x, axisRange(x.axis(layer.integer("axis", -1)), x.rank()));
+  const Value x = layer[0];
+  const Integers axes = axisRange(x.axis(layer.integer("axis", -1)), x.rank());
+  const Value inverse = inverseRootMeanSquare(x, axes, layer.real("epsilon", 1e-5));
   layer.setOutputType(0, layer.declaredType(1));
-  return converted(x * call("rsqrt", {squares + layer.real("epsilon", 1e-5)}), layer[1].dtype()) * layer[1];
+  layer.setOutputType(1, layer.dtype("stash_type", kFloat32));
+  return tupleOf({converted(x * inverse, layer[1].dtype()) * layer[1], inverse});
 }
 
 Value convertMeanVarianceNorm(Layer& layer) {
@@ -100,6 +101,14 @@ Value convertLrn(Layer& layer) {
 }
 
 }  // namespace
+
+Value inverseDeviation(Value x, Value mean, const Integers& axes, double epsilon) {
+  return call("rsqrt", {call("variance", {x, mean}, {{"axis", axes}, {"keepdims", true}}) + epsilon});
+}
+
+Value inverseRootMeanSquare(Value x, const Integers& axes, double epsilon) {
+  return call("rsqrt", {reduced("mean", x * x, axes) + epsilon});
+}
 
 void addNormalization(Converters& all) {
   all["BatchNormalization"] = convertBatchNorm;

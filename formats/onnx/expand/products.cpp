@@ -1,21 +1,8 @@
 // Matrix products.
-#include "formats/onnx/expand/families.h"
+#include "formats/onnx/expand/fused.h"
 
 namespace baton::onnx {
 namespace {
-
-Value convertGemm(Layer& layer) {
-  const Value a = layer.flag("transA") && layer[0].rank() > 1 ? moveAxis(layer[0], -1, -2) : layer[0],
-              b = layer[1];
-  const auto scaled = [](Value x, double factor) {
-    return x.dtype().isFloat() || factor == 1 ? x * factor
-                                              : converted(converted(x, kFloat64) * factor, x.dtype());
-  };
-  const Value product = layer.flag("transB") ? matmulTransposed(a, b) : matmul(a, b);
-  const Value result = scaled(product, layer.real("alpha", 1));
-  const double beta = layer.real("beta", 1);
-  return layer.has(2) && beta != 0 ? result + scaled(layer[2], beta) : result;
-}
 
 Value convertEinsum(Layer& layer) {
   // One product of two operands rounds once, but a longer chain is made of several.
@@ -55,6 +42,19 @@ Value convertDet(Layer& layer) {
 }
 
 }  // namespace
+
+Value convertGemm(Layer& layer) {
+  const Value a = layer.flag("transA") && layer[0].rank() > 1 ? moveAxis(layer[0], -1, -2) : layer[0],
+              b = layer[1];
+  const auto scaled = [](Value x, double factor) {
+    return x.dtype().isFloat() || factor == 1 ? x * factor
+                                              : converted(converted(x, kFloat64) * factor, x.dtype());
+  };
+  const Value product = layer.flag("transB") ? matmulTransposed(a, b) : matmul(a, b);
+  const Value result = scaled(product, layer.real("alpha", 1));
+  const double beta = layer.real("beta", 1);
+  return layer.has(2) && beta != 0 ? result + scaled(layer[2], beta) : result;
+}
 
 void addProducts(Converters& all) {
   all["Det"] = convertDet;
