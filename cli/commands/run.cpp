@@ -33,6 +33,7 @@ void watchAndDump(const Arguments& arguments, Inspection& inspection, FunctionRe
 
 int run(const Arguments& arguments) {
   const int threads = threadCount(arguments);
+  const int64_t seed = arguments.integer("--seed", 0, 0, INT64_MAX);
   const InspectOptions options = inspectOptions(arguments);
   std::optional<Inspection> inspection;
   const auto addProbes = [&](const Module& module) { return inspection.emplace(module, options).probed(); };
@@ -44,7 +45,9 @@ int run(const Arguments& arguments) {
 
   std::vector<Tensor> results;
   const auto call = [&] {
-    results = Caller(runnable.executable, threads).call(runnable.function, runnable.inputs.tensors);
+    Caller caller(runnable.executable, threads);
+    baton_seed(caller.context(), seed);
+    results = caller.call(runnable.function, runnable.inputs.tensors);
   };
   if (inspection) {
     watchAndDump(arguments, *inspection, call);
@@ -73,6 +76,7 @@ Command run_command() {
   return {"run", "Run a program or a compiled library.",
           runOptions(
               {{"-o,--output", "Save the results as .npz or .safetensors, instead of printing them.", "PATH"},
+               {"--seed", "Where the program's random numbers start (default: 0).", "N"},
                {"--dump", "Save each binding's value under its name, as .npz or .safetensors.", "PATH"},
                {"--dump-only", "Dump only these bindings, separated by commas.", "NAMES"},
                {"--check-nan", "Stop at the first line that makes a NaN or an infinity."},

@@ -156,6 +156,7 @@ class FunctionCompiler {
 
   Value compileOperator(const Call& call) {
     if (call.op->identity) return valueOf(*call.arg(0));
+    if (call.op->name == "random.seed") return compute(kBatonSeed, 0, {}, call.type(), siteOf(&call));
     BATON_CHECK(call.op->view && call.type() && call.type().isStatic(), "operators that compute are lowered");
     return compute(kBatonView, writer_.addConstant(call.type(), 0), {materialize(valueOf(*call.arg(0)))},
                    call.type(), siteOf(&call));

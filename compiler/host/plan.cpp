@@ -109,9 +109,10 @@ class Planner {
   void run() {
     for (const Instruction& instruction : code_.instructions) {
       if (!absorb(instruction)) {
-        // Fields and views of earlier values need not end the run, since they can go before it.
-        const bool isIndependent = (instruction.opcode == kBatonField || instruction.opcode == kBatonView) &&
-                                   !run_.values.contains(instruction.reads[0]);
+        // Seeds, and fields and views of earlier values, need not end the run, since they can go before it.
+        const bool isPart = instruction.opcode == kBatonField || instruction.opcode == kBatonView;
+        const bool isIndependent =
+            instruction.opcode == kBatonSeed || (isPart && !run_.values.contains(instruction.reads[0]));
         if (!isIndependent) finishRun();
         emit(instruction);
       }

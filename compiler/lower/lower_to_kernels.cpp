@@ -29,6 +29,9 @@ bool isStaticView(const Call& call) {
          std::ranges::none_of(call.args(), isComputed);
 }
 
+/// The host program does these itself.
+bool takesNoKernel(const Call& call) { return isStaticView(call) || call.op->name == "random.seed"; }
+
 /// The call that names and locates a kernel: the last of those that do the most work for each element.
 const Call& heaviestCall(const Call& body) {
   const auto weight = [](const Call& call) {
@@ -104,7 +107,7 @@ Module lower(const Module& module, Device device) {
       lowered.define(global.name, markedAsFinished(*own));
     const PointerSet pinned = device == Device::Cpu ? PointerSet() : callsPinnedToHost(global.function);
     for (const ExprNode* node : postOrder(global.function)) {
-      if (!fusedBody(*node) || isStaticView(*fusedBody(*node))) continue;
+      if (!fusedBody(*node) || takesNoKernel(*fusedBody(*node))) continue;
       const bool staysOnHost = device == Device::Cpu || pinned.contains(node);
       jobOfCall[node] = jobs.size();
       jobs.push_back({&node->as<Apply>(), staysOnHost ? Placement::Host : Placement::Device});
@@ -116,7 +119,7 @@ Module lower(const Module& module, Device device) {
     const Call* body = fusedBody(*before);
     if (!body) return rebuilt;
     const ArgumentMap atCall(rebuilt->as<Apply>());
-    if (isStaticView(*body)) return atCall(body);
+    if (takesNoKernel(*body)) return atCall(body);
     Job& job = jobs[jobOfCall.get(before.get())];
     for (Expr& arg : job.graph.args) arg = atCall(arg);
     const Call& heaviest = heaviestCall(*body);

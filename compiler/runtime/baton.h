@@ -78,6 +78,8 @@ BATON_API BatonContext* baton_open(const BatonModule* module, int32_t threads, B
 BATON_API BatonContext* baton_open_in(const BatonModule* module, void* memory, size_t bytes,
                                       BatonError* error);
 BATON_API void baton_close(BatonContext* context);
+/// Restarts the context's random numbers, which otherwise go on from call to call. It opens with the seed 0.
+BATON_API void baton_seed(BatonContext* context, uint64_t seed);
 
 /// The number of the function of this name, without its `@`; -1 if there is none.
 BATON_API int32_t baton_find(const BatonModule* module, const char* name);

@@ -168,6 +168,9 @@ class Context {
     }
   }
 
+  /// Restarts the random numbers, as `baton_seed` does.
+  void seed(uint64_t seed) { baton_seed(get(), seed); }
+
   BatonContext* get() const { return context_.get(); }
 
  private:

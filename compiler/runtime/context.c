@@ -129,6 +129,8 @@ void baton_close(BatonContext* context) {
   baton_unreserve(context, context->reserved_bytes);
 }
 
+void baton_seed(BatonContext* context, uint64_t seed) { context->random_state = seed; }
+
 void baton_set_profile(BatonContext* context, BatonSiteTime* sites) { context->profile = sites; }
 
 const BatonEntry* baton_entry(const BatonModule* module, int32_t function) {

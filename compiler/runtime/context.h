@@ -103,6 +103,7 @@ struct BatonContext {
   BatonHeap heap;
   int64_t heap_lock;
   BatonDeviceState* device;
+  uint64_t random_state;
 
   /// The site that an error is reported at, and the kernel that is running with its results so far.
   const BatonSite* site;

@@ -134,6 +134,17 @@ static BatonValue* view_as(BatonContext* context, BatonValue* tensor, int32_t co
                                  (int32_t)dims.count);
 }
 
+/// A step of SplitMix64.
+static BatonValue* draw_seed(BatonContext* context) {
+  BatonTensor* tensor = baton_new_tensor(context, (DLDataType){kDLUInt, 64, 1}, NULL, 0);
+  if (!tensor || !baton_allocate_host(context, tensor)) return NULL;
+  uint64_t mixed = context->random_state += 0x9E3779B97F4A7C15U;
+  mixed = (mixed ^ (mixed >> 30)) * 0xBF58476D1CE4E5B9U;
+  mixed = (mixed ^ (mixed >> 27)) * 0x94D049BB133111EBU;
+  *(uint64_t*)tensor->host = mixed ^ (mixed >> 31);
+  return &tensor->value;
+}
+
 static void assign(BatonContext* context, BatonRecord* reference, BatonValue* content) {
   BatonValue* old = reference->fields[0];
   reference->fields[0] = baton_retain(content);
@@ -187,6 +198,8 @@ static bool perform(Machine* machine, const Instruction* instruction, const Bato
       return baton_run_extern(context, site, reads, writes);
     case kBatonView:
       return (writes[0] = view_as(context, reads[0], immediate));
+    case kBatonSeed:
+      return (writes[0] = draw_seed(context));
     default:
       return baton_fail(context, kBatonProgramError, "%s", BATON_TEXT(context->program, immediate));
   }

@@ -162,7 +162,8 @@ typedef enum BatonOpcode {
   kBatonRunPlan,     ///< Runs plan `immediate`.
   kBatonRunKernel,   ///< Runs its site's kernel, whose shapes depend on data.
   kBatonRunExtern,   ///< Runs its site's C function.
-  kBatonView         ///< Writes a tensor's elements under the type of constant `immediate`.
+  kBatonView,        ///< Writes a tensor's elements under the type of constant `immediate`.
+  kBatonSeed         ///< Writes the next number of the context's random sequence.
 } BatonOpcode;
 
 /// Its registers start with the arguments, then, for a closure, the closure itself and what it captured.

@@ -19,7 +19,9 @@ std::string callForm(const OpDef& op) {
 }
 
 std::string purpose(const OpDef& op) {
-  return op.lower || op.view || op.identity ? std::string(op.doc) : strFormat("{} {}", op.doc, kOnlyTyped);
+  // The runtime gives seeds, so no loops compute them.
+  const bool runs = op.lower || op.view || op.identity || op.name == "random.seed";
+  return runs ? std::string(op.doc) : strFormat("{} {}", op.doc, kOnlyTyped);
 }
 
 std::string meaning(const AttrSpec& attr) {

@@ -632,6 +632,11 @@ class CompiledFunction:
     def __getitem__(self, arg: str, /) -> CompiledFunction:
         """Another function of the same module."""
 
+    def seed(self, seed: int) -> None:
+        """
+        Restarts the random numbers, which otherwise go on from call to call. They start from the seed 0.
+        """
+
     def save(self, path: object, *, force: bool = False) -> None:
         """Writes a shared library, or for `.a` a static one, and its C header."""
 

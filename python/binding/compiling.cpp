@@ -82,7 +82,19 @@ class CompiledFunction {
     return nb::borrow<nb::any>(nb::tuple(arrays));
   }
 
+  /// The context that the next call takes gets the seed itself.
+  void seed(uint64_t seed) {
+    nextSeed_ = seed;
+    for (auto caller = idle_.rbegin(); caller != idle_.rend(); ++caller) giveSeed(**caller);
+  }
+
  private:
+  /// The contexts' seeds lie far apart, so that they repeat neither each other nor those of a nearby seed.
+  void giveSeed(const Caller& caller) {
+    baton_seed(caller.context(), nextSeed_);
+    nextSeed_ += uint64_t{1} << 40;
+  }
+
   const std::string& nameOf(size_t position) const { return signature_.inputKeys[position].front(); }
 
   std::vector<nb::handle> arrange(const nb::args& args, const nb::kwargs& kwargs) const {
@@ -107,7 +119,7 @@ class CompiledFunction {
 
   /// Each thread that is in a call has a context to itself.
   std::vector<Tensor> run(std::span<const DLTensor> inputs) {
-    if (idle_.empty()) idle_.push_back(std::make_unique<Caller>(executable_, threads_));
+    if (idle_.empty()) giveSeed(*idle_.emplace_back(std::make_unique<Caller>(executable_, threads_)));
     std::unique_ptr<Caller> caller = std::move(idle_.back());
     idle_.pop_back();
     std::vector<Tensor> results;
@@ -124,6 +136,7 @@ class CompiledFunction {
   int threads_;
   std::unordered_map<std::string, size_t> positions_;
   std::vector<std::unique_ptr<Caller>> idle_;
+  uint64_t nextSeed_ = 0;
   Outputs outputs_;
 };
 
@@ -214,6 +227,9 @@ void defineCompiling(nb::module_& core) {
            "Takes NumPy arrays or DLPack tensors, by position or by name, without copying them.\n\n"
            "Gives a new array, or a tuple of them for several results. Tuples are flattened.")
       .def("__getitem__", &CompiledFunction::sibling, "Another function of the same module.")
+      .def(
+          "seed", &CompiledFunction::seed, "seed"_a,
+          "Restarts the random numbers, which otherwise go on from call to call. They start from the seed 0.")
       .def("save", save, "path"_a, nb::kw_only(), "force"_a = false,
            "Writes a shared library, or for `.a` a static one, and its C header.")
       .def_prop_ro("name", [](Self self) { return self.signature().name; })

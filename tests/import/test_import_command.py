@@ -67,7 +67,7 @@ def test_all_obstacles_are_in_one_message(baton):
         g (float[2] x, bool c) => (float[2] y) {
           [first] a = local.Mystery (x)
           [second] b = local.Mystery (a)
-          [noise] n = RandomNormalLike (x)
+          [words] n = TfIdfVectorizer (x)
           [bad] t = Transpose <perm = [1, 0]> (x)
           y = If (c) <
             then_branch = one () => (float[2] p) { p = Sum (b, n, t) },
@@ -79,7 +79,7 @@ def test_all_obstacles_are_in_one_message(baton):
     message = import_model(baton, model, expect=1).stderr
     assert message.count("error:") == 1
     assert "local.Mystery: the operator is not supported (nodes `first`, `second`)" in message
-    for expected in ("RandomNormalLike", "`noise`", "local.Other", "`inner`", "Transpose: ", "`bad`"):
+    for expected in ("TfIdfVectorizer", "`words`", "local.Other", "`inner`", "Transpose: ", "`bad`"):
         assert expected in message
     assert files(baton) == ["model.onnx"]
 

@@ -91,6 +91,11 @@ def tolerances(case, want):
     return rtol, max(case.atol, np.finfo("float32").eps * np.abs(want).max()) if is_transform else case.atol
 
 
+def is_random(case):
+    """Its answers are NumPy's random numbers, so only their types can be compared."""
+    return case.name.startswith(("test_bernoulli", "test_training_dropout")) and "zero_ratio" not in case.name
+
+
 def verdict(case, model, inputs):
     try:
         relay.from_onnx(model)
@@ -100,6 +105,8 @@ def verdict(case, model, inputs):
         return f"no longer refused: take it out of {LIST.name}"
     wanted = [as_array(value) for value in case.data_sets[0][1]]
     pairs = zip(compiled_in_process(model)(inputs), wanted, strict=True)
+    if is_random(case):
+        pairs = ((np.zeros_like(got), np.zeros_like(want)) for got, want in pairs)
     return " ".join(filter(None, (difference(got, want, *tolerances(case, want)) for got, want in pairs)))
 
 

@@ -38,7 +38,6 @@ def test_opset_6(baton, node, wanted):
         (30, "Relu (x)", "has opset 30, and Baton knows those up to 29"),
         (1, "Tile (x, x, x)", "has opset 1, and Baton knows the operator from 6 on"),
         (8, "MeanVarianceNormalization <across_channels = 1> (x)", "from 9 on"),
-        (6, "Dropout <is_test = 0> (x)", "training"),
         (6, "BatchNormalization <is_test = 0> (x, x, x, x, x)", "training"),
     ],
 )

@@ -125,3 +125,20 @@ def test_distributions(calls):
     calls.add(f"mean({drawn}, axis=[0])", arrays, shares, tolerance=0.01)
     calls.add(f"max({drawn}, axis=[0])", arrays, np.ceil(shares))
     calls.check()
+
+
+def split_mix(seed, count):
+    state = np.uint64(seed) + np.arange(1, count + 1, dtype="uint64") * np.uint64(0x9E3779B97F4A7C15)
+    state = (state ^ (state >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> 27)) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> 31)
+
+
+@values_of("random.seed random.uniform_like random.normal_like")
+def test_seeded_numbers(calls):
+    calls.add("(let %a = random.seed(); let %b = random.seed(); (%a, %b))", [], list(split_mix(1234567, 2)))
+    arrays, units = [calls.floats(3, 37), np.uint64(9)], (split_mix(9, 222) >> 12) / 2**52
+    calls.add('random.uniform_like($0, $1, out_dtype="float64")', arrays, units[:111].reshape(3, 37))
+    normal = np.sqrt(-2 * np.log(1 - units[::2])) * np.sin(2 * np.pi * units[1::2])
+    calls.add('random.normal_like($0, $1, out_dtype="float64")', arrays, normal.reshape(3, 37), dynamic=[1])
+    calls.check("--seed", 1234567)

@@ -1,4 +1,5 @@
-// Random numbers. Each operator is a pure function of a key, and also gives the key to use next.
+// Random numbers. TVM's operators are pure functions of a key, and also give the key to use next. The others
+// are pure functions of a seed, which `random.seed` takes from the context.
 #include <numbers>
 
 #include "core/ops/attributes.h"
@@ -34,10 +35,21 @@ Scalar unitFloat(DType real, const Scalar& bits) {
   return bitcast(real, fraction | bitcast(word, cast(real, 1))) - 1.0;
 }
 
-void relateDistribution(OpContext& ctx) {
+/// The Box-Muller transform of two words of random bits.
+Scalar standardNormal(DType real, const Scalar& radiusBits, const Scalar& angleBits) {
+  return sqrt(-2.0 * log(1.0 - unitFloat(real, radiusBits))) *
+         unary(Opcode::Sin, 2 * std::numbers::pi * unitFloat(real, angleBits));
+}
+
+DType drawnType(OpContext& ctx) {
   const DType dtype = ctx.dtype("out_dtype");
   ctx.require(dtype == kFloat32 || dtype == kFloat64, Fault::InvalidAttribute, onAttr("out_dtype"),
               "`out_dtype` must be float32 or float64");
+  return dtype;
+}
+
+void relateDistribution(OpContext& ctx) {
+  const DType dtype = drawnType(ctx);
   for (const int arg : {1, 2}) ctx.expect(arg, {{}, dtype}, "a scalar");
   ctx.results({checkKey(ctx), {shapeAttr(ctx, "out_shape"), dtype}});
 }
@@ -48,15 +60,11 @@ void lowerUniform(Lowering& k) {
   k.define([&](const Index& at) { return unitFloat(low.dtype(), bits.at(at)) * (high - low) + low; });
 }
 
-/// The Box-Muller transform.
 void lowerNormal(Lowering& k) {
   const Buffer bits = drawBits(k, withInserted(k.output(1).shape, 0, 2));
   k.define([&](const Index& at) {
-    const auto uniform = [&](int which) {
-      return unitFloat(k.output(1).dtype, bits.at(withInserted(at, 0, which)));
-    };
     const Scalar standard =
-        sqrt(-2.0 * log(1.0 - uniform(0))) * unary(Opcode::Sin, 2 * std::numbers::pi * uniform(1));
+        standardNormal(k.output(1).dtype, bits.at(withInserted(at, 0, 0)), bits.at(withInserted(at, 0, 1)));
     return standard * k.arg(2)(0) + k.arg(1)(0);
   });
 }
@@ -86,6 +94,60 @@ void lowerMultinomial(Lowering& k) {
       return cast(kInt32, bound <= drawn && bound < last);
     });
   });
+}
+
+/// The word at a position of the SplitMix64 sequence that starts from `seed`. It depends on no other word, so
+/// the result is the same however the work is divided.
+Scalar splitMix(const Scalar& seed, const Scalar& position) {
+  const auto word = [](uint64_t value) { return Scalar::ofInteger(kUInt64, static_cast<int64_t>(value)); };
+  Scalar mixed = seed + cast(kUInt64, position + 1) * word(0x9E3779B97F4A7C15);
+  mixed = (mixed ^ (mixed >> 30)) * word(0xBF58476D1CE4E5B9);
+  mixed = (mixed ^ (mixed >> 27)) * word(0x94D049BB133111EB);
+  return mixed ^ (mixed >> 31);
+}
+
+/// `draw` is given the dtype, the seed and an element's row-major position.
+OpDef seededLike(std::string_view name, std::string_view doc,
+                 Scalar (*draw)(DType, const Scalar&, const Scalar&)) {
+  return {
+      .name = name,
+      .doc = doc,
+      .args = {{"data", "Tensor of which only the shape is used."},
+               {"seed", "A uint64 scalar. Equal seeds give equal values."}},
+      .attrs = {{"out_dtype", AttrKind::DType, "float32", "float32 or float64."}},
+      // Not element-wise, since an element's value depends on where it lies.
+      .fusion = Fusion::Injective,
+      .relate =
+          [](OpContext& ctx) {
+            ctx.expect(1, {{}, kUInt64}, "a seed");
+            ctx.result({ctx.tensor(0).shape, drawnType(ctx)});
+          },
+      .lower =
+          [draw](Lowering& k) {
+            k.define(
+                [&](const Index& at) { return draw(k.output().dtype, k.arg(1)(), k.arg(0).position(at)); });
+          },
+  };
+}
+
+void addSeededOperators(OperatorSet& operators) {
+  operators.add({
+      .name = "random.seed",
+      .doc = "The next uint64 of the context's random sequence, and so another at each evaluation.",
+      .relate = [](OpContext& ctx) { ctx.result({{}, kUInt64}); },
+      .stateful = true,
+  });
+  operators.add(
+      seededLike("random.uniform_like",
+                 "Values drawn evenly from 0 up to, but not including, 1, in another tensor's shape.",
+                 [](DType real, const Scalar& seed, const Scalar& position) {
+                   return unitFloat(real, splitMix(seed, position));
+                 }));
+  operators.add(seededLike(
+      "random.normal_like", "Values drawn from the standard normal distribution, in another tensor's shape.",
+      [](DType real, const Scalar& seed, const Scalar& position) {
+        return standardNormal(real, splitMix(seed, position * 2), splitMix(seed, position * 2 + 1));
+      }));
 }
 
 }  // namespace
@@ -140,6 +202,7 @@ void add_random_ops(OperatorSet& operators) {
       .relate = relateMultinomial,
       .lower = lowerMultinomial,
   });
+  addSeededOperators(operators);
 }
 
 }  // namespace baton::ops

@@ -177,18 +177,6 @@ Value convertIsInf(Layer& layer) {
   return positive ? call("isinf", {layer[0]}) : zeros(layer.builder, layer[0].shape(), kBool);
 }
 
-Value convertDropout(Layer& layer) {
-  const auto isZero = [&](size_t input) {
-    return layer.has(input) && layer.builder.numbers(layer.scalarIn(input))[0].is(0);
-  };
-  const bool trains = layer.opset < 7 ? !layer.flag("is_test", true) && layer.real("ratio", 0.5) != 0
-                                      : layer.has(2) && !isZero(2) && !isZero(1);
-  if (trains) throw Refusal("training mode draws random numbers, which is not supported");
-  if (!layer.wants(1)) return layer[0];
-  const Scalar kept = Scalar::ofInteger(layer.opset < 10 ? layer[0].dtype() : kBool, 1);
-  return tupleOf({layer[0], filled(layer.builder.scalar(kept), layer[0].shape())});
-}
-
 }  // namespace
 
 Value log1p(Value x) {
@@ -229,8 +217,8 @@ Value activate(std::string_view name, Value x, const Layer& layer) {
 
 void addElementwise(Converters& all) {
   for (const auto& entry : renamed()) all[entry.first] = {.function = convertRenamed, .takesHalves = true};
-  for (const char* name : {"Elu", "HardSigmoid", "HardSwish", "LeakyRelu", "Relu", "Selu", "Sigmoid", "Softplus", "Softsign",
-                           "Tanh", "ThresholdedRelu"}) {
+  for (const char* name : {"Elu", "HardSigmoid", "HardSwish", "LeakyRelu", "Relu", "Selu", "Sigmoid",
+                           "Softplus", "Softsign", "Tanh", "ThresholdedRelu"}) {
     all[name] = [](Layer& layer) { return activate(layer.op(), layer[0], layer); };
   }
   all["BitCast"] = [](Layer& layer) {
@@ -241,7 +229,6 @@ void addElementwise(Converters& all) {
   all["CastLike"] = [](Layer& layer) { return converted(layer[0], layer[1].dtype()); };
   all["Celu"] = convertCelu;
   all["Clip"] = convertClip;
-  all["Dropout"] = convertDropout;
   all["Expm1"] = [](Layer& layer) { return expm1(layer[0]); };
   all["GeGLU"] = [](Layer& layer) { return gelu(layer) * layer[1]; };
   all["Gelu"] = gelu;
@@ -262,8 +249,7 @@ void addElementwise(Converters& all) {
   all["Sum"] = [](Layer& layer) { return folded(layer, "add"); };
   all["SwiGLU"] = [](Layer& layer) { return swish(layer) * layer[1]; };
   all["Swish"] = swish;
-  keepHalves(all,
-             {"BitCast", "Cast", "CastLike", "Clip", "Dropout", "Identity", "IsInf", "Max", "Min", "Sub"});
+  keepHalves(all, {"BitCast", "Cast", "CastLike", "Clip", "Identity", "IsInf", "Max", "Min", "Sub"});
 }
 
 }  // namespace baton::onnx

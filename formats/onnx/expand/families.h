@@ -16,6 +16,7 @@ void addLosses(Converters& all);
 void addNormalization(Converters& all);
 void addProducts(Converters& all);
 void addQuantized(Converters& all);
+void addRandom(Converters& all);
 void addRecurrent(Converters& all);
 void addReductions(Converters& all);
 void addResize(Converters& all);

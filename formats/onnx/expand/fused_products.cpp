@@ -49,7 +49,8 @@ Value finishFusedConv(const Layer& layer, Value sums, int channelAxis) {
     throw Refusal("`activation_params` is too short for `{}`", name);
   };
   if (name == "Clip") return clip(sums, parameter(0), parameter(1));
-  return activate(name, sums, [&](std::string_view which, double) { return parameter(which == "alpha" ? 0 : 1); });
+  return activate(name, sums,
+                  [&](std::string_view which, double) { return parameter(which == "alpha" ? 0 : 1); });
 }
 
 void addFusedProducts(Converters& all) {

@@ -115,7 +115,8 @@ Value storedValue(ProgramBuilder& builder, const StoredTensor& stored) {
 const Converters& converters() {
   static const Converters kAll = [] {
     Converters all;
-    for (const auto add : {addControl, addIndexing, addQuantized, addSequences, addShapes}) add(all);
+    for (const auto add : {addControl, addIndexing, addQuantized, addRandom, addSequences, addShapes})
+      add(all);
     // Those families only move floats, or choose their precision themselves.
     for (auto& entry : all) entry.second.takesHalves = true;
     for (const auto add : {addAttention, addElementwise, addLosses, addNormalization, addProducts,

@@ -81,7 +81,9 @@ Value convertDft(Layer& layer) {
 }
 
 Value convertStft(Layer& layer) {
-  const Value signal = layer[0];
+  // PyTorch leaves out the axis of a real signal's one part, and ONNX Runtime takes that.
+  const Value signal = layer[0].rank() == 2 ? expandDims(layer[0], 2) : layer[0];
+  if (signal.rank() != 3) throw Refusal("the signal must have rank 2 or 3, not {}", signal.rank());
   const Scalar step = layer.integerIn(1), length = layer.has(2) ? layer[2].dim(0) : layer.integerIn(3);
   if (signal.dim(-1).is(1) && step.isConstant() && length.isConstant()) {
     const Value window =
