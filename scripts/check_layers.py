@@ -16,6 +16,7 @@ ORDER = {
     "core/text": ". metadata read print",
     "core/passes": "manager rewrite transforms",
     "project": "tensors .",
+    "formats": "onnx tflite tvm export",
     "formats/onnx": "read builder expand .",
     "linter": ". rules",
     "compiler": ". runtime schedule lower codegen host driver inspect",

@@ -1,8 +1,8 @@
 #include "compiler/driver/request.h"
 
-#include "compiler/driver/bind_weights.h"
 #include "compiler/host/gpu_accelerator.h"
 #include "core/ir/source_info.h"
+#include "project/bind_weights.h"
 #include "project/tensors/tensor_file.h"
 
 namespace baton {

@@ -1,4 +1,4 @@
-#include "compiler/driver/bind_weights.h"
+#include "project/bind_weights.h"
 
 #include "core/analysis/call_graph.h"
 #include "core/ir/make.h"
