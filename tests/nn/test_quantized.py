@@ -195,8 +195,17 @@ def test_legalize_keeps_every_bit(baton, scale):
         'qnn.quantize(cast(%q, dtype="float32") * $, 0.1f, 1, rounding="TOEVEN", out_dtype="int8")',
         *(
             f'qnn.requantize(%q, $, 1, 0.1f, 2, rounding="{rounding}", compute_dtype="{dtype}", out_dtype="int8")'
-            for rounding in ("UPWARD", "TONEAREST", "TOEVEN")
+            for rounding in ("UPWARD", "TONEAREST", "TOEVEN", "TFLITE")
             for dtype in ("int64", "float32", "float64")
+        ),
+        'qnn.requantize(cast(%q, dtype="int64") * 999i64, 1e-3f64, 0, $, 0, rounding="TFLITE", out_dtype="int16")',
+        'qnn.softmax(%q, $, 0, 0.00390625f, -128, axis=2, beta=1.5f, rounding="TFLITE")',
+        'qnn.leaky_relu(%q, $, 3, 0.07f, -2, alpha=0.3f, rounding="TFLITE")',
+        'qnn.hardswish(%q, $, 3, 0.02f, -9, rounding="TFLITE")',
+        'qnn.avg_pool2d(%q, $, 3, $, 3, pool_size=[2, 3], padding=[1, 1], rounding="TFLITE")',
+        *(
+            f'qnn.{name}(%q, reverse(%q, axis=2), $, 3, 0.03f, -7, 0.09f, 1, rounding="TFLITE")'
+            for name in ("add", "subtract", "mul")
         ),
     ]
     body = ", ".join(calls).replace("$", scale)

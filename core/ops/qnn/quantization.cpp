@@ -4,6 +4,7 @@
 
 #include "core/ops/attributes.h"
 #include "core/ops/nn/indexing.h"
+#include "core/ops/qnn/tflite_rounding.h"
 
 namespace baton::ops {
 namespace {
@@ -67,13 +68,13 @@ void expectPerTensor(OpContext& ctx, int scaleArg) {
   ctx.expect(scaleArg + 1, {{}, kInt32}, "a scalar");
 }
 
-void expectPerAxis(OpContext& ctx, int scaleArg, int dataArg, std::string_view axisAttr) {
+void expectPerAxis(OpContext& ctx, int scaleArg, int dataArg, std::string_view axisAttr, DType scaleType) {
   const TensorInfo data = ctx.tensor(dataArg);
   const bool scalars = ctx.tensor(scaleArg).rank() == 0 && ctx.tensor(scaleArg + 1).rank() == 0;
   const Scalar channels = scalars || data.rank() == 0
                               ? Scalar(1)
                               : data.dim(axisAttr.empty() ? 0 : ctx.axis(axisAttr, data.rank()));
-  expectScalarOrVector(ctx, scaleArg, kFloat32, channels, dataArg);
+  expectScalarOrVector(ctx, scaleArg, scaleType, channels, dataArg);
   expectScalarOrVector(ctx, scaleArg + 1, kInt32, channels, dataArg);
 }
 
@@ -142,8 +143,13 @@ Scalar scaleRatio(const Lowering& k, const Quantization& from, const Quantizatio
          k.checked(divisor != 0.0, divisor, "the output's scale is 0");
 }
 
-Requantizer::Requantizer(Lowering& k, Quantization from, Quantization to, bool tiesUpward)
-    : from_(std::move(from)), to_(std::move(to)), tiesUpward_(tiesUpward) {
+FixedRounding fixedRounding(const AttrReader& call) {
+  if (roundsAsTflite(call)) return FixedRounding::Tflite;
+  return call.text("rounding") == "TONEAREST" ? FixedRounding::AwayFromZero : FixedRounding::Upward;
+}
+
+Requantizer::Requantizer(Lowering& k, Quantization from, Quantization to, FixedRounding rounding)
+    : from_(std::move(from)), to_(std::move(to)), rounding_(rounding) {
   const auto ratio = [&](const Scalar& channel) {
     return FixedPoint::of(scaleRatio(k, from_, to_, channel));
   };
@@ -153,14 +159,17 @@ Requantizer::Requantizer(Lowering& k, Quantization from, Quantization to, bool t
 
 Scalar Requantizer::operator()(const Scalar& q, const Scalar& channel) const {
   const FixedPoint ratio{multipliers_(channel), shifts_(channel)};
-  return ratio.times(from_.centred(q, channel), tiesUpward_) + to_.zero(0);
+  if (rounding_ == FixedRounding::Tflite)
+    return fixed::scaled(centredSum(q, perChannel(from_.zero, channel)), ratio) + to_.zero(0);
+  return ratio.times(from_.centred(q, channel), rounding_ == FixedRounding::Upward) + to_.zero(0);
 }
 
 Scalar requantizedInFloats(const Scalar& q, const Scalar& fromZero, const Scalar& ratio, const Scalar& toZero,
                            std::string_view rounding) {
   const DType real = ratio.dtype();
   const Scalar scaled = (cast(real, q) - cast(real, fromZero)) * ratio, zero = cast(real, toZero);
-  // ONNX rounds before it adds the zero point, and TVM after.
+  // ONNX and TensorFlow Lite round before they add the zero point, and TVM after.
+  if (rounding == kTfliteRounding) return round(scaled) + zero;
   if (rounding == "TOEVEN") return unary(Opcode::RoundEven, scaled) + zero;
   return rounding == "TONEAREST" ? round(scaled + zero) : floor(scaled + zero + 0.5);
 }

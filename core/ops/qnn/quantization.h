@@ -16,7 +16,8 @@ void expectScalarOrVector(OpContext& ctx, int arg, DType dtype, const Scalar& ch
 void expectPerTensor(OpContext& ctx, int scaleArg);
 /// The same, but each may instead be a vector along the axis of `dataArg` that `axisAttr` names. An empty
 /// name stands for axis 0.
-void expectPerAxis(OpContext& ctx, int scaleArg, int dataArg, std::string_view axisAttr);
+void expectPerAxis(OpContext& ctx, int scaleArg, int dataArg, std::string_view axisAttr,
+                   DType scaleType = kFloat32);
 /// An index's entry on the axis that an attribute names, or 0 if it has no such axis.
 Scalar channelOf(const AttrReader& call, std::string_view axisAttr, const Index& at);
 
@@ -66,17 +67,23 @@ struct FixedPoint {
   Scalar times(const Scalar& value, bool tiesUpward = true) const;
 };
 
+/// How a product with a `FixedPoint` is rounded: once, by where ties go, or as `fixed::scaled` does it.
+enum class FixedRounding : uint8_t { Upward, AwayFromZero, Tflite };
+/// That of a `qnn.requantize`.
+FixedRounding fixedRounding(const AttrReader& call);
+
 /// Moves integers from one quantisation to another, whose scale and zero point are scalars.
 class Requantizer {
  public:
-  Requantizer(Lowering& k, Quantization from, Quantization to, bool tiesUpward = true);
+  Requantizer(Lowering& k, Quantization from, Quantization to,
+              FixedRounding rounding = FixedRounding::Upward);
   /// In int32, not yet saturated.
   Scalar operator()(const Scalar& q, const Scalar& channel = 0) const;
 
  private:
   Quantization from_;
   Quantization to_;
-  bool tiesUpward_;
+  FixedRounding rounding_;
   ChannelTable multipliers_;
   ChannelTable shifts_;
 };

@@ -1,7 +1,7 @@
 // Converting to, from and between quantised types, and fixed-point multiplication.
 #include "core/ops/attributes.h"
 #include "core/ops/nn/indexing.h"
-#include "core/ops/qnn/quantization.h"
+#include "core/ops/qnn/tflite_rounding.h"
 #include "core/ops/registry.h"
 
 namespace baton::ops {
@@ -43,7 +43,9 @@ void lowerDequantize(Lowering& k) {
 
 void relateRequantize(OpContext& ctx) {
   requireDtypeAmong(ctx, 0, {kInt8, kUInt8, kInt16, kInt32, kInt64});
-  expectPerAxis(ctx, 1, 0, "axis");
+  // The scale of a product is exact only in float64, and TensorFlow Lite's multipliers depend on all of it.
+  const bool isExact = roundsAsTflite(ctx) && ctx.tensor(1).dtype == kFloat64;
+  expectPerAxis(ctx, 1, 0, "axis", isExact ? kFloat64 : kFloat32);
   expectPerTensor(ctx, 3);
   ctx.result({ctx.tensor(0).shape, outDtypeAmong(ctx, {kInt8, kUInt8, kInt16, kInt32})});
 }
@@ -62,8 +64,7 @@ void requantizeInFloats(Lowering& k, DType real) {
 
 void lowerRequantize(Lowering& k) {
   if (const DType real = requantizingFloat(k); !real.isVoid()) return requantizeInFloats(k, real);
-  const Requantizer requantize(k, Quantization::of(k, 1), Quantization::of(k, 3),
-                               k.text("rounding") != "TONEAREST");
+  const Requantizer requantize(k, Quantization::of(k, 1), Quantization::of(k, 3), fixedRounding(k));
   k.define([&](const Index& at) {
     return saturate(k.output().dtype, requantize(k.arg(0).at(at), channelOf(k, "axis", at)));
   });
@@ -143,19 +144,21 @@ void add_quantize_ops(OperatorSet& operators) {
       .doc = "Moves quantised integers to another scale, zero point and type, and saturates them.",
       .args = requantizingArgs("input_", "Tensor of integers."),
       .attrsClass = "relay.attrs.RequantizeAttrs",
-      .attrs = {axis,
-                {"rounding",
-                 AttrKind::String,
-                 "None",
-                 "Ties go upward, or with `TONEAREST` away from zero. `TOEVEN`, which TVM lacks, rounds a "
-                 "float product as ONNX does.",
-                 {"None", "UPWARD", "TONEAREST", "TOEVEN"}},
-                {"compute_dtype",
-                 AttrKind::String,
-                 "None",
-                 "Multiplies in this float type; otherwise in 64-bit fixed point.",
-                 {"None", "int64", "float32", "float64"}},
-                {"out_dtype", AttrKind::DType, "", "Integer type of the result."}},
+      .attrs =
+          {axis,
+           {"rounding",
+            AttrKind::String,
+            "None",
+            "Ties go upward, or with `TONEAREST` away from zero. `TOEVEN`, which TVM lacks, rounds a "
+            "float product as ONNX does. `TFLITE`, which it also lacks, rounds as TensorFlow Lite does, and "
+            "allows a float64 `input_scale`.",
+            {"None", "UPWARD", "TONEAREST", "TOEVEN", kTfliteRounding}},
+           {"compute_dtype",
+            AttrKind::String,
+            "None",
+            "Multiplies in this float type; otherwise in 64-bit fixed point.",
+            {"None", "int64", "float32", "float64"}},
+           {"out_dtype", AttrKind::DType, "", "Integer type of the result."}},
       .fusion = Fusion::Broadcast,
       .relate = relateRequantize,
       .lower = lowerRequantize,

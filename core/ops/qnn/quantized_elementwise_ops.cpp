@@ -1,8 +1,10 @@
 // Arithmetic, functions, pooling and joining of quantised integers.
+#include <cmath>
+
 #include "core/ops/attributes.h"
 #include "core/ops/nn/pooling.h"
 #include "core/ops/nn/rows.h"
-#include "core/ops/qnn/quantization.h"
+#include "core/ops/qnn/tflite_rounding.h"
 #include "core/ops/tensor/unary.h"
 
 namespace baton::ops {
@@ -27,8 +29,11 @@ constexpr int kBinaryOutputScale = 6;
 void relateBinary(OpContext& ctx) {
   beyondTvm([&] { ctx.requireInteger(0); });
   ctx.requireSameDtype(1, 0);
-  for (const Side& side : {kLeft, kRight})
+  if (roundsAsTflite(ctx)) requireDtypeAmong(ctx, 0, {kInt8, kUInt8, kInt16});
+  for (const Side& side : {kLeft, kRight}) {
+    if (roundsAsTflite(ctx)) expectPerTensor(ctx, side.scaleArg);
     expectPerAxis(ctx, side.scaleArg, side.arg, side.axisAttr(ctx.tensor(side.arg).rank()));
+  }
   expectPerTensor(ctx, kBinaryOutputScale);
   ctx.result({ctx.broadcast(ctx.tensor(0).shape, ctx.tensor(1).shape), ctx.tensor(0).dtype});
 }
@@ -64,23 +69,43 @@ void lowerProduct(Lowering& k) {
   });
 }
 
+/// The same operator with the attribute `rounding`. `lowerAsTflite` computes it where that is `TFLITE`.
+OpDef withTfliteRounding(OpDef op, void (*lowerAsTflite)(Lowering&)) {
+  op.attrs.push_back(tfliteRoundingSpec());
+  op.lower = [lowerAsTflite, lower = std::move(op.lower)](Lowering& k) {
+    roundsAsTflite(k) ? lowerAsTflite(k) : lower(k);
+  };
+  return op;
+}
+
+void lowerTfliteElements(Lowering& k) {
+  k.require(k.arg(k.argCount() - 2)(0) != 0.0, Fault::InvalidArgument, onCall(), "the output's scale is 0");
+  k.define([&](const Index& at) {
+    Index elements;
+    for (int i = 0; i < k.argCount(); ++i) elements.push_back(k.arg(i).broadcastAt(at));
+    return tfliteElement(k, elements);
+  });
+}
+
 OpDef binaryOperator(std::string_view name, std::string_view doc, std::function<void(Lowering&)> lower) {
-  return {.name = name,
-          .doc = doc,
-          .args = {{"lhs", "Tensor of integers."},
-                   {"rhs", "Tensor of the same dtype, which broadcasts with `lhs`."},
-                   {"lhs_scale", "float32 scale of `lhs`: a scalar, or one for each position on `lhs_axis`."},
-                   {"lhs_zero_point", "int32 zero point of `lhs`, likewise."},
-                   {"rhs_scale", "float32 scale of `rhs`: a scalar, or one for each position on `rhs_axis`."},
-                   {"rhs_zero_point", "int32 zero point of `rhs`, likewise."},
-                   {"output_scale", "float32 scale of the result."},
-                   {"output_zero_point", "int32 zero point of the result."}},
-          .attrsClass = "relay.attrs.BroadcastAttrs",
-          .attrs = {{"lhs_axis", AttrKind::Int, -1, "Axis of `lhs` that a vector of scales runs along."},
-                    {"rhs_axis", AttrKind::Int, -1, "Axis of `rhs` that a vector of scales runs along."}},
-          .fusion = Fusion::Broadcast,
-          .relate = relateBinary,
-          .lower = std::move(lower)};
+  OpDef op{
+      .name = name,
+      .doc = doc,
+      .args = {{"lhs", "Tensor of integers."},
+               {"rhs", "Tensor of the same dtype, which broadcasts with `lhs`."},
+               {"lhs_scale", "float32 scale of `lhs`: a scalar, or one for each position on `lhs_axis`."},
+               {"lhs_zero_point", "int32 zero point of `lhs`, likewise."},
+               {"rhs_scale", "float32 scale of `rhs`: a scalar, or one for each position on `rhs_axis`."},
+               {"rhs_zero_point", "int32 zero point of `rhs`, likewise."},
+               {"output_scale", "float32 scale of the result."},
+               {"output_zero_point", "int32 zero point of the result."}},
+      .attrsClass = "relay.attrs.BroadcastAttrs",
+      .attrs = {{"lhs_axis", AttrKind::Int, -1, "Axis of `lhs` that a vector of scales runs along."},
+                {"rhs_axis", AttrKind::Int, -1, "Axis of `rhs` that a vector of scales runs along."}},
+      .fusion = Fusion::Broadcast,
+      .relate = relateBinary,
+      .lower = std::move(lower)};
+  return withTfliteRounding(std::move(op), lowerTfliteElements);
 }
 
 /// Checks the arguments of `requantizingArgs`, for 8-bit data.
@@ -124,9 +149,34 @@ void lowerLeakyRelu(Lowering& k) {
 }
 
 void relateSoftmax(OpContext& ctx) {
-  requireDtypeAmong(ctx, 0, {kInt8});
-  ctx.axis("axis", ctx.tensor(0).rank());
-  relateUnary(ctx);
+  const TensorInfo data = ctx.tensor(0);
+  ctx.axis("axis", data.rank());
+  if (!roundsAsTflite(ctx)) {
+    requireDtypeAmong(ctx, 0, {kInt8});
+    ctx.require(ctx.real("beta") == 1 && ctx.dtype("out_dtype").isVoid(), Fault::InvalidAttribute, onCall(),
+                "`beta` and `out_dtype` need `rounding=\"TFLITE\"`");
+  }
+  checkUnary(ctx);
+  ctx.result({data.shape, outDtypeAmong(ctx, {kInt8, kUInt8, kInt16}, data.dtype)});
+}
+
+void lowerTfliteSoftmax(Lowering& k) {
+  const Buffer& data = k.arg(0);
+  const Rows rows{data.shape(), {k.axis("axis", data.rank())}};
+  const TfliteSoftmax softmax(k.arg(1)(0), k.real("beta"));
+  const ChannelTable powers(k, 256, [&](const Scalar& gap) { return softmax.power(cast(kInt32, -gap)); });
+  const auto value = [&](const Index& at) { return cast(kInt32, data.at(at)); };
+  const Buffer maximum = rows.fold(k, Opcode::Max, value, "max");
+  const auto power = [&](const Index& at) { return powers(rows.read(maximum, at) - value(at)); };
+  const Buffer total =
+      rows.fold(k, Opcode::Add, [&](const Index& at) { return TfliteSoftmax::term(power(at)); }, "sum");
+  const int bits = k.output().dtype.bits;
+  const Buffer step(Tensor::realScalar(kFloat32, std::ldexp(1, -bits)));
+  const Requantizer requantize(k, Quantization::symmetric(step), Quantization::of(k, 3));
+  k.define([&](const Index& at) {
+    const FixedPoint inverse = TfliteSoftmax::inverse(rows.read(total, at));
+    return saturate(k.output().dtype, requantize(TfliteSoftmax::share(power(at), inverse, bits)));
+  });
 }
 
 void lowerSoftmax(Lowering& k) {
@@ -158,10 +208,13 @@ void relateAveragePool(OpContext& ctx) {
 
 void lowerAveragePool(Lowering& k) {
   const Requantizer requantize(k, Quantization::of(k, 1), Quantization::of(k, 3));
-  const Buffer wide =
-      k.compute(k.arg(0).shape(), [&](const Index& at) { return requantize(k.arg(0).at(at)); });
-  const Buffer pooled = k.call("nn.avg_pool2d", {wide}, k.attrs());
-  k.define([&](const Index& at) { return saturate(k.output().dtype, pooled.at(at)); });
+  const bool rounds = roundsAsTflite(k);
+  const Buffer wide = k.compute(
+      k.arg(0).shape(), [&](const Index& at) { return requantize(k.arg(0).at(at)) * (rounds ? 2 : 1); });
+  const Buffer pooled = k.call("nn.avg_pool2d", {wide}, k.attrs().without("rounding"));
+  k.define([&](const Index& at) {
+    return saturate(k.output().dtype, rounds ? roundedAverage(pooled.at(at)) : pooled.at(at));
+  });
 }
 
 void expectScalarFields(OpContext& ctx, int arg, DType dtype, size_t count) {
@@ -205,7 +258,8 @@ void addUnaryOperators(OperatorSet& operators) {
   operators.add(unaryOperator("qnn.erf", "error function"));
   operators.add(unaryOperator("qnn.tanh", "hyperbolic tangent"));
   operators.add(unaryOperator("qnn.sigmoid", "logistic function"));
-  operators.add(unaryOperator("qnn.hardswish", "hard swish, `x * clip(x + 3, 0, 6) / 6`"));
+  operators.add(withTfliteRounding(unaryOperator("qnn.hardswish", "hard swish, `x * clip(x + 3, 0, 6) / 6`"),
+                                   lowerTfliteElements));
 }
 
 }  // namespace
@@ -220,7 +274,7 @@ void add_quantized_elementwise_ops(OperatorSet& operators) {
   operators.add(binaryOperator("qnn.mul", "Multiplies two quantised tensors, and requantises the product.",
                                lowerProduct));
   addUnaryOperators(operators);
-  operators.add({
+  OpDef leaky{
       .name = "qnn.leaky_relu",
       .doc = "Requantises each element, and scales those that stand for negative numbers by a fixed slope.",
       .args = requantizingArgs("input_", "Tensor of int8 or uint8."),
@@ -229,18 +283,23 @@ void add_quantized_elementwise_ops(OperatorSet& operators) {
       .fusion = Fusion::Elementwise,
       .relate = relateUnary,
       .lower = lowerLeakyRelu,
-  });
-  operators.add({
+  };
+  operators.add(withTfliteRounding(std::move(leaky), lowerTfliteElements));
+  OpDef softmax{
       .name = "qnn.softmax",
       .doc = "Approximates `nn.softmax` in integer arithmetic. The input's scale must be at most 1.",
-      .args = requantizingArgs("", "Tensor of int8."),
+      .args = requantizingArgs("", "Tensor of int8, or with `TFLITE` rounding of uint8."),
       .attrsClass = "relay.attrs.SoftmaxAttrs",
-      .attrs = {{"axis", AttrKind::Int, -1, "Axis along which the values are normalised."}},
+      .attrs = {{"axis", AttrKind::Int, -1, "Axis along which the values are normalised."},
+                {"beta", AttrKind::Float, 1.0, "With `TFLITE` rounding, a factor for the values."},
+                {"out_dtype", AttrKind::DType, "",
+                 "With `TFLITE` rounding, int8, uint8 or int16; that of `data` if empty."}},
       .fusion = Fusion::Reduction,
       .relate = relateSoftmax,
       .lower = lowerSoftmax,
-  });
-  operators.add({
+  };
+  operators.add(withTfliteRounding(std::move(softmax), lowerTfliteSoftmax));
+  OpDef average{
       .name = "qnn.avg_pool2d",
       .doc = "Requantises each element, then averages each window, truncating toward zero.",
       .args = requantizingArgs("input_", "Tensor of int8 or uint8, in `layout`."),
@@ -249,7 +308,8 @@ void add_quantized_elementwise_ops(OperatorSet& operators) {
       .fusion = Fusion::Contraction,
       .relate = relateAveragePool,
       .lower = lowerAveragePool,
-  });
+  };
+  operators.add(withTfliteRounding(std::move(average), lowerAveragePool));
   operators.add({
       .name = "qnn.concatenate",
       .doc = "Requantises several tensors to one scale and zero point, and joins them along an axis.",

@@ -1,5 +1,7 @@
 // Each rule spells out, in plain operators, the very arithmetic of the quantized operator's own definition.
-#include "core/ops/qnn/quantization.h"
+#include <cmath>
+
+#include "core/ops/qnn/tflite_rounding.h"
 #include "core/passes/evaluate.h"
 #include "core/passes/rewrite/arithmetic.h"
 #include "core/passes/transforms.h"
@@ -51,7 +53,21 @@ struct Quantized {
 
 Scalar ratioOf(const Scalar& from, const Scalar& to) { return cast(kFloat64, from) / cast(kFloat64, to); }
 
-enum class Ties : uint8_t { Upward, AwayFromZero };
+/// `makeElementwise` for typed tensors. Scalar constants go into the formula, so what follows from them
+/// folds.
+Expr applied(const Exprs& operands, FunctionRef<Scalar(const Index&)> formula) {
+  std::vector<Elements> tensors;
+  for (const Expr& operand : operands) tensors.push_back({operand, typed(operand)->type().dtype()});
+  return makeElementwise(tensors, [&](Index elements) {
+    for (size_t i = 1; i < operands.size(); ++i) {
+      const Tensor* value = constantValue(operands[i]);
+      if (value && value->rank() == 0) elements[i] = Buffer(*value)(0);
+    }
+    return formula(elements);
+  });
+}
+
+using Ties = ops::FixedRounding;
 
 /// An int32 value times `from / to`, in fixed point. The factors are worked out now if the scales are
 /// constants.
@@ -112,18 +128,19 @@ Expr legalizeRequantize(const Call& call) {
   const Quantized from = Quantized::of(call, 0, 1, call.read().integer("axis"));
   const std::string& rounding = call.read().text("rounding");
   const DType dtype = call.type().dtype(), real = ops::requantizingFloat(call.read());
-  const Ties ties = rounding == "TONEAREST" ? Ties::AwayFromZero : Ties::Upward;
-  if (real.isVoid()) return saturated(requantized(from, call, 3, ties), dtype);
-  const auto formula = [&](const Index& x) {
+  const Ties ties = ops::fixedRounding(call.read());
+  if (real.isVoid() && ties != Ties::Tflite) return saturated(requantized(from, call, 3, ties), dtype);
+  return applied({from.data, from.scales(), from.zeros(), call.arg(3), call.arg(4)}, [&](const Index& x) {
+    const Scalar ratio = ratioOf(x[1], x[3]);
     return ops::saturate(
-        dtype, ops::requantizedInFloats(x[0], x[2], cast(real, ratioOf(x[1], x[3])), x[4], rounding));
-  };
-  return makeElementwise({{from.data, from.data->type().dtype()},
-                          {from.scales(), kFloat32},
-                          {from.zeros(), kInt32},
-                          {call.arg(3), kFloat32},
-                          {call.arg(4), kInt32}},
-                         formula);
+        dtype, real.isVoid()
+                   ? ops::fixed::scaled(ops::centredSum(x[0], x[2]), ops::FixedPoint::of(ratio)) + x[4]
+                   : ops::requantizedInFloats(x[0], x[2], cast(real, ratio), x[4], rounding));
+  });
+}
+
+Expr legalizeTfliteElements(const Call& call) {
+  return applied(argsOf(call), [&](const Index& x) { return ops::tfliteElement(call.read(), x); });
 }
 
 Quantized operandOf(const Call& call, size_t side) {
@@ -133,6 +150,7 @@ Quantized operandOf(const Call& call, size_t side) {
 }
 
 Expr legalizeSum(const Call& call) {
+  if (ops::roundsAsTflite(call.read())) return legalizeTfliteElements(call);
   const Quantized right = operandOf(call, 1);
   const Expr a = requantized(operandOf(call, 0), call, 6);
   const Expr b = rescaled(right.centred(), right.scales(), call.arg(6));
@@ -140,6 +158,7 @@ Expr legalizeSum(const Call& call) {
 }
 
 Expr legalizeMultiply(const Call& call) {
+  if (ops::roundsAsTflite(call.read())) return legalizeTfliteElements(call);
   const Quantized left = operandOf(call, 0), right = operandOf(call, 1);
   const Expr value = rescaled(makeCall("multiply", {left.centred(), right.centred()}),
                               combine("multiply", left.scales(), right.scales()), call.arg(6));
@@ -201,6 +220,7 @@ Expr byTable(const Call& call) {
 
 Expr legalizeFunction(const Call& call) {
   if (Expr lookup = byTable(call)) return lookup;
+  if (ops::roundsAsTflite(call.read())) return legalizeTfliteElements(call);
   const Expr real = makeCall("qnn.dequantize", {call.arg(0), call.arg(1), call.arg(2)});
   return makeCall("qnn.quantize", {makeCall(plainName(call), {real}), call.arg(3), call.arg(4)},
                   {{"out_dtype", call.type().dtype()}});
@@ -208,6 +228,7 @@ Expr legalizeFunction(const Call& call) {
 
 Expr legalizeLeakyRelu(const Call& call) {
   if (Expr lookup = byTable(call)) return lookup;
+  if (ops::roundsAsTflite(call.read())) return legalizeTfliteElements(call);
   const Quantized from = Quantized::of(call, 0, 1);
   const Expr value = makeElementwise(
       {{from.centred(), kInt32}, {requantized(from, call, 3), kInt32}, {call.arg(4), kInt32}},
@@ -215,27 +236,53 @@ Expr legalizeLeakyRelu(const Call& call) {
   return saturated(value, call.type().dtype());
 }
 
-Expr legalizeSoftmax(const Call& call) {
+Expr overRows(const Call& softmax, std::string_view reduction, const Expr& value) {
+  return makeCall(reduction, {value}, {{"axis", Shape{softmax.read().integer("axis")}}, {"keepdims", true}});
+}
+
+/// A softmax's results in steps of `2^-bits`, from its elements less their row's maximum.
+Expr tfliteShares(const Call& call, const Expr& shifted, int bits) {
+  using ops::TfliteSoftmax;
+  const Expr powers = applied({shifted, call.arg(1)}, [&](const Index& x) {
+    return TfliteSoftmax(x[1], call.read().real("beta")).power(x[0]);
+  });
+  const Expr terms = applied({powers}, [](const Index& x) { return TfliteSoftmax::term(x[0]); });
+  return applied({powers, overRows(call, "sum", terms)}, [&](const Index& x) {
+    return TfliteSoftmax::share(x[0], TfliteSoftmax::inverse(x[1]), bits);
+  });
+}
+
+Expr tvmShares(const Call& call, const Expr& differences) {
   using ops::IntegerSoftmax;
-  const auto overRows = [&](std::string_view name, const Expr& value) {
-    return makeCall(name, {value}, {{"axis", Shape{call.read().integer("axis")}}, {"keepdims", true}});
-  };
-  const Expr data = makeCast(call.arg(0), kInt32);
-  const Elements scale{call.arg(1), kFloat32},
-      shifted{makeCall("subtract", {data, overRows("max", data)}), kInt32};
+  const Elements scale{call.arg(1), kFloat32}, shifted{differences, kInt32};
   const Expr halvings =
       makeElementwise({scale, shifted}, [](const Index& x) { return IntegerSoftmax(x[0]).halvings(x[1]); });
-  const Expr powers = makeElementwise({scale, shifted, {overRows("max", halvings), kInt32}},
+  const Expr powers = makeElementwise({scale, shifted, {overRows(call, "max", halvings), kInt32}},
                                       [](const Index& x) { return IntegerSoftmax(x[0]).power(x[1], x[2]); });
-  const Expr shares = makeElementwise({{powers, kInt32}, {overRows("sum", powers), kInt32}},
-                                      [](const Index& x) { return IntegerSoftmax::share(x[0], x[1]); });
-  const Expr value = rescaled(shares, makeScalar(kFloat32, IntegerSoftmax::kStep), call.arg(3));
-  return saturated(unlessZero("add", value, call.arg(4)), kInt8);
+  return makeElementwise({{powers, kInt32}, {overRows(call, "sum", powers), kInt32}},
+                         [](const Index& x) { return IntegerSoftmax::share(x[0], x[1]); });
+}
+
+Expr legalizeSoftmax(const Call& call) {
+  const DType dtype = call.type().dtype();
+  const Expr data = makeCast(call.arg(0), kInt32),
+             shifted = makeCall("subtract", {data, overRows(call, "max", data)});
+  const bool asTflite = ops::roundsAsTflite(call.read());
+  const Expr shares = asTflite ? tfliteShares(call, shifted, dtype.bits) : tvmShares(call, shifted);
+  const double step = asTflite ? std::ldexp(1, -dtype.bits) : ops::IntegerSoftmax::kStep;
+  return saturated(unlessZero("add", rescaled(shares, makeScalar(kFloat32, step), call.arg(3)), call.arg(4)),
+                   dtype);
 }
 
 Expr legalizeAveragePool(const Call& call) {
   const Expr wide = requantized(Quantized::of(call, 0, 1), call, 3);
-  return saturated(makeCall("nn.avg_pool2d", {wide}, call.attrs), call.type().dtype());
+  const auto pooled = [&](const Expr& data) {
+    return makeCall("nn.avg_pool2d", {data}, call.attrs.without("rounding"));
+  };
+  if (!ops::roundsAsTflite(call.read())) return saturated(pooled(wide), call.type().dtype());
+  return applied({pooled(makeCall("add", {wide, wide}))}, [&](const Index& x) {
+    return ops::saturate(call.type().dtype(), ops::roundedAverage(x[0]));
+  });
 }
 
 Expr legalizeConcatenate(const Call& call) {
