@@ -3,10 +3,9 @@
 
 #include "cli/sources.h"
 #include "compiler/inspect/table.h"
-#include "core/analysis/statistics.h"
 #include "core/ir/source_info.h"
 #include "core/passes/given_sizes.h"
-#include "core/passes/transforms.h"
+#include "core/passes/model_statistics.h"
 #include "project/files.h"
 #include "project/json_text.h"
 
@@ -15,7 +14,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// Dumps do not tell weights from inputs, but importers put the input first.
 std::set<std::string> inputNames(const Arguments& arguments, const Function& function) {
   std::set<std::string> known;
   for (const Expr& param : function.params()) known.insert(param->as<Var>().name);
@@ -23,14 +21,7 @@ std::set<std::string> inputNames(const Arguments& arguments, const Function& fun
   for (const std::string& name : given) {
     if (!known.contains(name)) throw Error("--input: the function has no parameter `%{}`", name);
   }
-  if (!given.empty() || known.empty()) return {given.begin(), given.end()};
-  std::set<std::string> inputs{function.param(0).name};
-  const Type first = function.param(0).type();
-  for (const Expr& param : function.params()) {
-    if (!param->type().isStatic() || (param->type() == first && first.isTensor() && first.dtype() == kInt64))
-      inputs.insert(param->as<Var>().name);
-  }
-  return inputs;
+  return given.empty() ? likelyInputs(function) : std::set<std::string>(given.begin(), given.end());
 }
 
 std::string layerName(const Program& program, const ExprNode& node) {
@@ -60,16 +51,41 @@ std::string amountText(double count, Extent formula, std::string_view unit = "")
                                              : strFormat("{} {}", formula, unit);
 }
 
+const std::string& deviceName(const Program& program, const std::string& device) {
+  return device.empty() ? program.config->target : device;
+}
+
+std::string deviceTable(const Program& program, const FunctionStatistics& all) {
+  TableRows rows{{"Device", "Layers", "Parameters", "Weights", "Multiply-adds", "Operations"}};
+  for (const auto& [device, totals] : all.devices) {
+    rows.push_back({deviceName(program, device), std::to_string(totals.layerCount),
+                    quantityText(totals.parameters), quantityText(totals.parameterBytes, "B"),
+                    amountText(totals.cost.multiplyAdds, totals.cost.multiplyAddsFormula),
+                    amountText(totals.cost.operations, totals.cost.operationsFormula)});
+  }
+  return alignedTable(rows, 1);
+}
+
+std::string peakText(const Program& program, const MemoryPeak& peak) {
+  const std::string amount = amountText(peak.bytes, peak.formula, "B");
+  if (!peak.layer) return amount;
+  const std::string name = layerName(program, *peak.layer), operation = operationName(*peak.layer);
+  return strFormat("{}, at {} on line {}", amount,
+                   name.empty() ? operation : strFormat("{} ({})", name, operation),
+                   lineOf(program, *peak.layer));
+}
+
 std::string asText(const Program& program, const FunctionStatistics& all,
                    const std::set<std::string>& inputs) {
   const auto cell = [](double count, Extent formula = 0, std::string_view unit = "") {
     return count > 0 ? amountText(count, formula, unit) : "";
   };
-  TableRows rows{
-      {"Line", "Layer", "Operator", "Result", "Parameters", "Multiply-adds", "Operations", "Activation"}};
+  TableRows rows{{"Line", "Layer", "Operator", "Device", "Result", "Parameters", "Multiply-adds",
+                  "Operations", "Activation"}};
   for (const LayerStatistics& layer : all.layers) {
     rows.push_back({std::to_string(lineOf(program, *layer.node)), layerName(program, *layer.node),
-                    layer.operation, resultText(layer.node->type()), cell(layer.parameters),
+                    layer.operation, deviceName(program, layer.device), resultText(layer.node->type()),
+                    cell(layer.parameters),
                     layer.cost ? cell(layer.cost->multiplyAdds, layer.cost->multiplyAddsFormula) : "?",
                     layer.cost ? cell(layer.cost->operations, layer.cost->operationsFormula) : "?",
                     cell(layer.activationBytes, layer.activationFormula, "B")});
@@ -81,25 +97,27 @@ std::string asText(const Program& program, const FunctionStatistics& all,
   const bool hasFormulas = hasNames(all.cost.operationsFormula) || hasNames(all.activationFormula);
   std::string totals;
   if (hasFormulas) {
-    rows.push_back({"", "Total", "", "", quantityText(all.parameters), "", "", ""});
+    rows.push_back({"", "Total", "", "", "", quantityText(all.parameters), "", "", ""});
     totals = strFormat("Multiply-adds: {}\nOperations: {}\nActivations: {}\n", multiplyAdds, operations,
                        activation);
   } else {
-    rows.push_back({"", "Total", "", "", quantityText(all.parameters), multiplyAdds, operations, activation});
+    rows.push_back(
+        {"", "Total", "", "", "", quantityText(all.parameters), multiplyAdds, operations, activation});
   }
+  // With everything on the host, the devices' table would only repeat the totals.
+  const bool offloads = all.devices.size() > all.devices.count("");
   const bool isGuessed =
       !all.cost.isExact && (all.cost.operationsFormula.isUnknown() || all.activationFormula.isUnknown() ||
-                            all.peakActivationFormula.isUnknown());
-  return alignedTable(rows, 4) +
-         strFormat("\n{}Inputs: {}\nWeights: {}\nPeak activation memory, without fusion: {}\n{}", totals,
-                   join(inputs), quantityText(all.parameterBytes, "B"),
-                   amountText(all.peakActivationBytes, all.peakActivationFormula, "B"),
+                            all.peak.formula.isUnknown());
+  return alignedTable(rows, 5) + (offloads ? "\n" + deviceTable(program, all) : "") +
+         strFormat("\n{}Inputs: {}\nWeights: {}\nPeak activation memory: {}\n{}", totals, join(inputs),
+                   quantityText(all.parameterBytes, "B"), peakText(program, all.peak),
                    isGuessed ? "Outside formulas, open extents count as 1, and a `?` as nothing. `--shape` "
                                "gives them sizes.\n"
                              : "");
 }
 
-/// For a layer, or for the whole function.
+/// For a layer, a device or the whole function.
 Json countsOf(const auto& part) {
   const std::optional<Cost> cost = part.cost;
   const auto whole = [](double count) {
@@ -118,17 +136,27 @@ Json countsOf(const auto& part) {
   return counts;
 }
 
+Json placeOf(const Program& program, const ExprNode& layer) {
+  return {{"line", lineOf(program, layer)},
+          {"name", layerName(program, layer)},
+          {"operator", operationName(layer)}};
+}
+
 std::string asJson(const Program& program, const FunctionStatistics& all) {
   Json report = countsOf(all);
-  report["peak_activation_bytes"] = all.peakActivationBytes;
-  if (hasNames(all.peakActivationFormula))
-    report["peak_activation_bytes_formula"] = all.peakActivationFormula.str();
+  report["peak_activation_bytes"] = all.peak.bytes;
+  if (hasNames(all.peak.formula)) report["peak_activation_bytes_formula"] = all.peak.formula.str();
+  report["peak_layer"] = all.peak.layer ? placeOf(program, *all.peak.layer) : Json();
+  report["devices"] = Json::object();
+  for (const auto& [device, totals] : all.devices) {
+    Json& entry = report["devices"][deviceName(program, device)] = {{"layers", totals.layerCount}};
+    entry.update(countsOf(totals));
+  }
   report["layers"] = Json::array();
   for (const LayerStatistics& layer : all.layers) {
-    Json row{{"line", lineOf(program, *layer.node)},
-             {"name", layerName(program, *layer.node)},
-             {"operator", layer.operation},
-             {"type", layer.node->type().str()}};
+    Json row = placeOf(program, *layer.node);
+    row["device"] = deviceName(program, layer.device);
+    row["type"] = layer.node->type().str();
     row.update(countsOf(layer));
     report["layers"].push_back(std::move(row));
   }
@@ -143,11 +171,8 @@ int stats(const Arguments& arguments) {
   const std::set<std::string> inputs = inputNames(arguments, *program.module.findFunction(name));
   GivenSizes sizes;
   for (const std::string& written : arguments.all("--shape")) addGivenSize(sizes, written);
-  // The layers of a fused or offloaded function count as the caller's own.
-  const Module sized = withGivenSizes(program.module, name, sizes);
-  const Module module = passes::inlineCalls(/*opensSealed=*/true)(passes::toGraphNormalForm()(sized));
-  const Function& function = *module.findFunction(name);
-  const FunctionStatistics all = statisticsOf(function, module, inputs);
+  const FunctionStatistics all =
+      passes::modelStatistics(withGivenSizes(program.module, name, sizes), name, inputs);
   writeStandardOutput(arguments.text("--output-format") == "json" ? asJson(program, all)
                                                                   : asText(program, all, inputs));
   return kSuccess;
@@ -156,7 +181,7 @@ int stats(const Arguments& arguments) {
 }  // namespace
 
 Command stats_command() {
-  return {"stats", "Table a program's parameters, operations and activation memory by layer.",
+  return {"stats", "Table a program's parameters, operations and activation memory by layer and by device.",
           fileOptions(
               {{"--function", "The function to describe (default: main).", "NAME"},
                {.names = "--input",

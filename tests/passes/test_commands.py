@@ -96,6 +96,51 @@ def test_stats_counts_each_layer(baton):
     assert "Inputs: w, x\nWeights: 5.76 kB\n" in table
 
 
+QUANTIZED = """
+def @main(%x: Tensor[(1, 16), int8], %w: Tensor[(64, 16), int8], %v: Tensor[(4, 64), int8]) {
+  let %sums = qnn.dense(%x, %w, 0, 0, 1f, 1f, units=64, out_dtype="int32");
+  let %hidden = qnn.requantize(%sums, 1f, 0, 2f, 0, out_dtype="int8");
+  let %scores = qnn.dense(%hidden, %v, 0, 0, 2f, 1f, units=4, out_dtype="int32");
+  qnn.dequantize(%scores, 2f, 0)
+}
+"""
+
+PARTITIONED = """
+def @main(%x: Tensor[(n, 16), float32], %w: Tensor[(64, 16), float32], %v: Tensor[(16, 64), float32]) {
+  %0 = @block(%x, %w, %v);
+  %1 = @block(%0, %w, %v);
+  sum(%1, axis=[1])
+}
+
+def @block(%a: Tensor[(m, 16), float32], %b: Tensor[(64, 16), float32], %c: Tensor[(16, 64), float32], Compiler="npu") {
+  %0 = fn (%p, %q, Composite="npu.dense") { nn.dense(%p, %q) };
+  nn.dense(%0(%a, %b), %c)
+}
+"""
+
+
+def test_the_peak_counts_fusion_and_names_its_layer(baton):
+    report = json.loads(baton("stats", "-", "--output-format", "json", input=QUANTIZED).stdout)
+    assert report["peak_activation_bytes"] == 16 + 64
+    assert report["peak_layer"] == {"line": 4, "name": "%hidden", "operator": "qnn.requantize"}
+    table = baton("stats", "-", input=QUANTIZED).stdout
+    assert "Peak activation memory: 80 B, at %hidden (qnn.requantize) on line 4\n" in table
+
+
+def test_stats_places_layers_on_devices_and_keeps_offloaded_memory_out(baton):
+    report = json.loads(
+        baton("stats", "-", "--output-format", "json", "--shape", "n=2", input=PARTITIONED).stdout
+    )
+    assert [layer["device"] for layer in report["layers"]] == ["npu"] * 4 + ["cpu"]
+    totals = {
+        name: (part["layers"], part["parameters"], part["multiply_adds"])
+        for name, part in report["devices"].items()
+    }
+    assert totals == {"cpu": (1, 0, 0), "npu": (4, 2048, 4 * 2048)}
+    assert (report["peak_activation_bytes"], report["peak_layer"]["line"]) == (2 * 128, 3)
+    assert "\nDevice  Layers" in baton("stats", "-", input=PARTITIONED).stdout
+
+
 def diff(baton, before, after):
     done = baton("diff", baton.write("a.relay", before), baton.write("b.relay", after), expect=None)
     assert done.returncode == (1 if done.stdout else 0), done.stderr

@@ -126,12 +126,6 @@ std::optional<PointerSet> unsealedNodes(const std::vector<const ExprNode*>& node
 
 }  // namespace
 
-bool isSealed(const ExprNode& node) {
-  const auto* function = node.tryAs<Function>();
-  return function && (function->attrs.isSet("Primitive") || function->attrs.find("Composite") ||
-                      function->attrs.find("Compiler"));
-}
-
 Expr GraphRewriter::run(const Expr& root, Step step) {
   mayRefine_ = true;
   hasRefined_ = false;

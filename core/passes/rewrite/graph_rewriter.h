@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "core/analysis/sealed.h"
 #include "core/passes/manager/pass.h"
 #include "core/passes/rewrite/pattern.h"
 #include "core/support/pointer_map.h"
@@ -52,11 +53,6 @@ class GraphRewriter {
   PointerSet pinned_;
   PointerMap<std::vector<const Var*>> boundTo_;
 };
-
-/// A function marked `Primitive`, `Composite` or `Compiler`, whose body stands for one operation.
-bool isSealed(const ExprNode& node);
-/// For a walk that stays out of such functions.
-inline constexpr auto kUnsealed = [](const ExprNode& node) { return !isSealed(node); };
 
 struct RewriteRule {
   DFPattern pattern;
