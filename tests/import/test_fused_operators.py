@@ -119,6 +119,13 @@ def test_operators_that_onnx_runtime_has_only_for_gpus(nodes):
     )
 
 
+def test_stft_of_a_signal_without_an_axis_of_parts(baton):
+    nodes = Nodes(baton, domain="")
+    nodes.add("STFT", floats(2, 61), 5, floats(20), 20, open_axes=(1,))
+    nodes.add("STFT", floats(1, 40), 3, None, 16, onesided=0, given=2)
+    nodes.check()
+
+
 def test_an_activation_needs_its_parameters(baton, nodes):
     nodes.add("FusedConv", floats(1, 1, 3), floats(1, 1, 1), activation="Clip", activation_params=[0.0])
     assert (

@@ -6,11 +6,13 @@
 namespace baton::onnx {
 
 void addAttention(Converters& all);
+void addBlockedChannels(Converters& all);
 void addControl(Converters& all);
 void addElementwise(Converters& all);
 void addFusedActivations(Converters& all);
 void addFusedNormalization(Converters& all);
 void addFusedProducts(Converters& all);
+void addFusedQuantized(Converters& all);
 void addIndexing(Converters& all);
 void addLosses(Converters& all);
 void addNormalization(Converters& all);

@@ -5,6 +5,11 @@
 
 namespace baton::onnx {
 
+/// The outputs that the standard operator `op` always has, for these inputs.
+Values expandAs(const Layer& layer, const std::string& op, Values inputs, const Attributes& attributes = {});
+/// Those of the node's attributes that describe a convolution's or a pool's window.
+Attributes windowAttributes(const Layer& layer);
+
 /// `x` plus an input that may be left out.
 inline Value plusInput(Value x, const Layer& layer, size_t input) {
   return layer.has(input) ? x + layer[input] : x;
@@ -18,7 +23,7 @@ Value inverseDeviation(Value x, Value mean, const Integers& axes, double epsilon
 Value inverseRootMeanSquare(Value x, const Integers& axes, double epsilon);
 
 Value convertGemm(Layer& layer);
-/// A convolution's sums with the node's bias, its residual input and its activation.
-Value finishFusedConv(const Layer& layer, Value sums, int channelAxis);
+/// A convolution's sums with the node's bias, a residual unless that is null, and the node's activation.
+Value finishFusedConv(const Layer& layer, Value sums, Value residual);
 
 }  // namespace baton::onnx

@@ -33,14 +33,14 @@ Value convertFusedMatMul(Layer& layer) {
 
 Value convertChannelsLastConv(Layer& layer) {
   const Value sums = convolve(layer, moveAxis(layer[0], -1, 1), moveAxis(layer[1], -1, 1));
-  return finishFusedConv(layer, moveAxis(sums, 1, -1), -1);
+  return moveAxis(finishFusedConv(layer, sums, Value()), 1, -1);
 }
 
 }  // namespace
 
-Value finishFusedConv(const Layer& layer, Value sums, int channelAxis) {
-  if (layer.has(2)) sums = call("nn.bias_add", {sums, layer[2]}, {{"axis", channelAxis}});
-  sums = plusInput(sums, layer, 3);
+Value finishFusedConv(const Layer& layer, Value sums, Value residual) {
+  if (layer.has(2)) sums = withBias(sums, layer[2]);
+  if (residual) sums = sums + residual;
   const std::string name = activationOf(layer);
   if (name.empty()) return sums;
   const Attribute* list = layer.find("activation_params");
@@ -55,7 +55,7 @@ Value finishFusedConv(const Layer& layer, Value sums, int channelAxis) {
 
 void addFusedProducts(Converters& all) {
   all["com.microsoft.FusedConv"] = [](Layer& layer) {
-    return finishFusedConv(layer, convolve(layer, layer[0], layer[1]), 1);
+    return finishFusedConv(layer, convolve(layer, layer[0], layer[1]), layer.has(3) ? layer[3] : Value());
   };
   all["com.microsoft.FusedGemm"] = convertFusedGemm;
   all["com.microsoft.FusedMatMul"] = all["com.microsoft.TransposeMatMul"] = convertFusedMatMul;

@@ -115,7 +115,8 @@ Value storedValue(ProgramBuilder& builder, const StoredTensor& stored) {
 const Converters& converters() {
   static const Converters kAll = [] {
     Converters all;
-    for (const auto add : {addControl, addIndexing, addQuantized, addRandom, addSequences, addShapes})
+    for (const auto add :
+         {addControl, addFusedQuantized, addIndexing, addQuantized, addRandom, addSequences, addShapes})
       add(all);
     // Those families only move floats, or choose their precision themselves.
     for (auto& entry : all) entry.second.takesHalves = true;
@@ -123,7 +124,8 @@ const Converters& converters() {
                            addRecurrent, addReductions, addResize, addSignal, addVision, addWindows}) {
       add(all);
     }
-    for (const auto add : {addFusedActivations, addFusedNormalization, addFusedProducts}) add(all);
+    for (const auto add : {addBlockedChannels, addFusedActivations, addFusedNormalization, addFusedProducts})
+      add(all);
     return all;
   }();
   return kAll;

@@ -1,6 +1,6 @@
-// Recurrent layers: RNN, GRU and LSTM.
+// Recurrent layers: RNN, GRU and LSTM, and ONNX Runtime's quantised LSTM.
 #include "formats/onnx/builder/control.h"
-#include "formats/onnx/expand/families.h"
+#include "formats/onnx/expand/fused.h"
 
 namespace baton::onnx {
 namespace {
@@ -9,6 +9,11 @@ namespace {
 constexpr int64_t kMaxUnrolledSteps = 16;
 
 enum Input : uint8_t { kX, kWeights, kRecurrence, kBias, kLengths, kHidden, kCell, kPeepholes };
+/// The quantised LSTM's further inputs. A zero point follows each.
+constexpr size_t kWeightScale = 8, kRecurrenceScale = 10;
+
+bool isQuantized(const Layer& layer) { return layer.op() == "com.microsoft.DynamicQuantizeLSTM"; }
+bool isLstm(const Layer& layer) { return layer.op() == "LSTM" || isQuantized(layer); }
 
 struct Activation {
   std::string name;
@@ -48,23 +53,23 @@ class Cell {
         direction_(direction),
         activations_(activations),
         recurrence_(own(kRecurrence)),
-        size_(recurrence_.dim(1)) {
+        size_(recurrence_.dim(isQuantized(layer) ? 0 : 1)) {
     if (layer.has(kBias)) biases_ = parts(own(kBias), 2);
     if (layer.has(kPeepholes)) peepholes_ = parts(own(kPeepholes), 3);
     resetsLate_ = layer.op() == "GRU" && layer.flag("linear_before_reset");
   }
 
-  Value own(Input input) const { return takeAt(layer_[input], direction_, 0); }
+  Value own(size_t input) const { return takeAt(layer_[input], direction_, 0); }
   const Scalar& size() const { return size_; }
 
   /// All that does not depend on the state, for every step at once.
   Value project(Value x) const {
-    const Value projected = matmulTransposed(x, own(kWeights));
+    const Value projected = multiply(x, own(kWeights), kWeightScale);
     return biases_.empty() ? projected : projected + (resetsLate_ ? biases_[0] : biases_[0] + biases_[1]);
   }
 
   Values step(Value input, const Values& state) const {
-    if (layer_.op() == "LSTM") return lstm(input, state[0], state[1]);
+    if (isLstm(layer_)) return lstm(input, state[0], state[1]);
     return {layer_.op() == "GRU" ? gru(input, state[0])
                                  : gate(0, input + matmulTransposed(state[0], recurrence_))};
   }
@@ -72,6 +77,16 @@ class Cell {
  private:
   static Values parts(Value x, int64_t count) {
     return split(x, x.rank() - 1, Index(count, x.dim(-1) / count));
+  }
+
+  /// Quantised weights are stored transposed, and `x` is quantised as a whole to meet them.
+  Value multiply(Value x, Value weight, size_t scaleInput) const {
+    if (!isQuantized(layer_)) return matmulTransposed(x, weight);
+    const Values parts = expandAs(layer_, "DynamicQuantizeLinear", {x});
+    const Value integers = parts[0], scale = parts[1], zeroPoint = parts[2];
+    const Value sums =
+        expandAs(layer_, "MatMulInteger", {integers, weight, zeroPoint, own(scaleInput + 1)})[0];
+    return converted(sums, kFloat32) * (scale * own(scaleInput));
   }
 
   Value apply(size_t which, Value x) const {
@@ -101,7 +116,7 @@ class Cell {
 
   Values lstm(Value input, Value hidden, Value cell) const {
     enum Gate : uint8_t { kInput, kOutput, kForget, kCandidate };
-    const Values gates = parts(input + matmulTransposed(hidden, recurrence_), 4);
+    const Values gates = parts(input + multiply(hidden, recurrence_, kRecurrenceScale), 4);
     const auto opened = [&](Gate which, Value seen) {
       return gate(0, peepholes_.empty() ? gates[which] : gates[which] + peepholes_[which] * seen);
     };
@@ -145,8 +160,8 @@ Values runDirection(Layer& layer, const Cell& cell, Value x, const Values& initi
 
 Value convertRecurrent(Layer& layer) {
   using Names = std::vector<std::string>;
-  const bool isLstm = layer.op() == "LSTM", batchFirst = layer.flag("layout");
-  const Names defaults = isLstm                ? Names{"Sigmoid", "Tanh", "Tanh"}
+  const bool hasCell = isLstm(layer), batchFirst = layer.flag("layout");
+  const Names defaults = hasCell               ? Names{"Sigmoid", "Tanh", "Tanh"}
                          : layer.op() == "GRU" ? Names{"Sigmoid", "Tanh"}
                                                : Names{"Tanh"};
   const std::string direction = layer.choice("direction", {"forward", "reverse", "bidirectional"});
@@ -154,11 +169,11 @@ Value convertRecurrent(Layer& layer) {
   const std::vector<Activation> activations = activationsOf(layer, defaults, directions);
 
   const Value x = batchFirst ? moveAxis(layer[kX], 0, 1) : layer[kX];
-  std::vector<Values> columns(isLstm ? 3 : 2);
+  std::vector<Values> columns(hasCell ? 3 : 2);
   for (int64_t i = 0; i < directions; ++i) {
     const Cell cell(layer, i, std::span(activations).subspan(i * defaults.size()));
     Values initial;
-    for (size_t input = kHidden; input <= (isLstm ? kCell : kHidden); ++input) {
+    for (size_t input = kHidden; input <= (hasCell ? kCell : kHidden); ++input) {
       initial.push_back(layer.has(input) ? takeAt(layer[input], i, batchFirst ? 1 : 0)
                                          : zeros(layer.builder, {x.dim(1), cell.size()}, x.dtype()));
     }
@@ -174,6 +189,8 @@ Value convertRecurrent(Layer& layer) {
 
 }  // namespace
 
-void addRecurrent(Converters& all) { all["GRU"] = all["LSTM"] = all["RNN"] = convertRecurrent; }
+void addRecurrent(Converters& all) {
+  all["GRU"] = all["LSTM"] = all["RNN"] = all["com.microsoft.DynamicQuantizeLSTM"] = convertRecurrent;
+}
 
 }  // namespace baton::onnx

@@ -7,7 +7,8 @@ namespace {
 
 /// An operator can change in any new opset of its domain, with no new attribute to show it.
 const Opsets& newestOpsets() {
-  static const Opsets kNewest = {{"", 29}, {"ai.onnx.ml", 5}, {"com.microsoft", 1}};
+  static const Opsets kNewest = {
+      {"", 29}, {"ai.onnx.ml", 5}, {"com.microsoft", 1}, {"com.microsoft.nchwc", 1}};
   return kNewest;
 }
 
