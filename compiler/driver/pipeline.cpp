@@ -26,6 +26,8 @@ const PassInfo kRowReduction{
 const PassInfo kFusion{"Fusion", 2, {}, "Lets several calls share a kernel."};
 const PassInfo kAttention{"Attention", 3, {}, "Runs two products and their softmax as one kernel."};
 const PassInfo kBands{"Bands", 3, {}, "Runs a chain of layers a few rows at a time."};
+const PassInfo kSkipPadding{"SkipPadding", 3, {}, "Passes over the taps that meet only padding."};
+const PassInfo kPairedTerms{"PairedTerms", 3, {}, "Lets a processor's adders take on part of a product."};
 const PassInfo kWinograd{"Winograd", 3, {}, "Computes 3x3 convolutions with fewer multiplications."};
 
 /// Relay to simpler Relay, which `--emit relay` shows.
@@ -64,6 +66,8 @@ FusionRules fusionRules(const CompileOptions& options, const PassContext& contex
 std::vector<Pass> kernelPasses(const CompileOptions& options, const PassContext& context) {
   const schedule::Techniques techniques{.tiledProduct = context.enables(kTiledProduct),
                                         .rowReduction = context.enables(kRowReduction),
+                                        .skipsPadding = context.enables(kSkipPadding),
+                                        .pairedTerms = context.enables(kPairedTerms),
                                         .winograd = context.enables(kWinograd),
                                         .bands = context.enables(kBands),
                                         .attention = context.enables(kAttention)};
@@ -120,7 +124,7 @@ std::vector<Pass> compilerPasses(const BuildSettings& settings, const PassContex
 }
 
 std::vector<PassInfo> compilerTechniques() {
-  return {kTiledProduct, kRowReduction, kFusion, kAttention, kBands, kWinograd};
+  return {kTiledProduct, kRowReduction, kFusion, kAttention, kBands, kSkipPadding, kPairedTerms, kWinograd};
 }
 
 }  // namespace baton

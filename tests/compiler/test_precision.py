@@ -99,6 +99,57 @@ def test_sums_of_non_negative_terms_are_not_negative(baton):
     assert convolve(baton, x, w).min() == 0
 
 
+def multiplied(baton, x, w, open_axes=()):
+    program = f"def @main(%x: {tensor(x, open_axes)}, %w: {tensor(w)}) {{ nn.dense(%x, %w) }}"
+    return baton.run(program, {"x": x}, params={"w": w})[0]
+
+
+@pytest.mark.parametrize("open_axes", [(), (0,)], ids=["fixed", "open"])
+def test_each_row_and_column_of_a_product_is_as_close_as_its_own_size_allows(baton, open_axes):
+    """The sizes are those at which a processor with spare adders pairs the terms."""
+    random = np.random.default_rng(0)
+    x = random.standard_normal((120, 1300), np.float32)
+    w = random.standard_normal((400, 1300), np.float32) / 50
+    x[:, 7] *= 1e6
+    w[:, 7] /= 1e6
+    x[:, 8], w[:, 8] = 1e30, 0
+    w[1] *= 1e-9
+    w[2] = 0
+    w[3, 100] = 0
+    x[0] = 0
+    x[8, 9:] *= 1e-20
+    x[16, 9:] *= 1e12
+    x[24] = abs(x[24]) + 100
+    x[32, 100] = 1e30
+    x[40, 3] = np.inf
+    x[48, 1299] = np.nan
+    x[56, :2] = -np.inf, 3e38
+    x[64] = np.arange(1300) == 12
+    x[72] *= 1e-30
+    got = multiplied(baton, x, w, open_axes)
+    x, w = x.astype(np.float64), w.astype(np.float64)
+    with np.errstate(invalid="ignore"):
+        want, scale = x @ w.T, abs(x) @ abs(w.T)
+    finite = np.isfinite(want)
+    np.testing.assert_array_equal(got[~finite], want[~finite])
+    np.testing.assert_array_equal(got[64], want[64])
+    assert (abs(got[finite] - want[finite]) <= 2e-6 * scale[finite] + 1e-44).all()
+
+
+@pytest.mark.parametrize("design", ["whole", "positive", "masked"])
+def test_a_designed_column_of_a_product_stays_exact(baton, design):
+    random = np.random.default_rng(0)
+    x = random.integers(1, 256, (96, 400)).astype(np.float32)
+    w = random.standard_normal((400, 400), np.float32)
+    if design == "whole":
+        w[5] = random.choice([-3, -2, -1, 1, 2, 3], 400)
+    else:
+        x[:, 20:] = 0
+        w[5] = abs(w[5]) if design == "positive" else w[5]
+        w[5, :20] = 0
+    np.testing.assert_array_equal(multiplied(baton, x, w)[:, 5], x @ w[5])
+
+
 LONG_SUMS = {
     "channels last": ((1, 700, 900, 3), "mean(%x, axis=[1, 2])", 1),
     "channels first": ((1, 2, 1100, 1000), "nn.global_avg_pool2d(%x)", 1),

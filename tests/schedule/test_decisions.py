@@ -83,6 +83,8 @@ WITNESSES = {
     "Fusion": ("rows_and_copies", "AVX2"),
     "Attention": ("transformer", "T4"),
     "Bands": ("residual_network", "AVX2"),
+    "SkipPadding": ("padding", "AVX2"),
+    "PairedTerms": ("padding", "Zen 4"),
     "Winograd": ("residual_network", "AVX2"),
 }
 

@@ -47,6 +47,15 @@ PROGRAMS = {
         conv("1,30,7,9", "20,3,3,3", "groups=10"),
         "nn.conv2d_transpose({1,12,7,7}, {w12,10,4,4}, strides=[2, 2], padding=[1, 1])",
     ],
+    "taps": [
+        conv("1,160,13,11", "100,160,3,3", "dilation=[6, 12], padding=[6, 12]"),
+        conv("?2,33,?9,?14", "20,33,3,3", "dilation=[4, 4], padding=[4, 2, 4, 7]"),
+        conv("1,80,9,9", "24,40,5,3", "groups=2, strides=[2, 1], padding=[4, 3]", "float64"),
+        conv("1,2200,7,7", "50,2200,3,1", "padding=[2, 0]"),
+        "nn.conv1d({2,131,?70}, {w200,131,5}, padding=[2])",
+        "nn.dense(reshape(transpose({5,?45,48}, axes=[1, 0, 2]), newshape=[0, 240]), {w300,240})",
+        "nn.matmul({301,60}, {w301,400}, transpose_a=True)",
+    ],
     "filter banks": [
         "nn.conv1d({2,1,333}, {w21,1,10}, strides=[5])",
         conv("1,1,19,50", "7,1,3,3", "padding=[1, 1]", tail="nn.relu(nn.bias_add(%c, {w7}))"),

@@ -1,5 +1,6 @@
 #include "compiler/codegen/llvm/cpu_emitter.h"
 
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Module.h>
 
 #include <bit>
@@ -240,6 +241,26 @@ class CpuEmitter final : public LlvmEmitter {
       callService(offsetof(BatonServices, show), ir_.getVoidTy(), {number, shown_, ir_.getInt32(count)});
     }
     ir_.CreateRet(number);
+  }
+
+  /// `fma_in_place(a, b, total)` leaves its result in the total's register. Where the factors are not needed
+  /// again, LLVM would put it in one of theirs, and then run out of registers moving a tile's sums back. An
+  /// empty piece of assembly needs them again.
+  Value* emitIntrinsic(const Scalar& call) override {
+    if (call.node()->name != "fma_in_place" || call.operands().size() != 3)
+      return LlvmEmitter::emitIntrinsic(call);
+    Value* sum = emit(fma(call.operand(0), call.operand(1), call.operand(2)));
+    const auto fillsRegister = [](const Scalar& operand) {
+      return operand.dtype() == kFloat32.withLanes(16);
+    };
+    if (!state_.cpu.has("avx512f") || !std::ranges::all_of(call.operands(), fillsRegister)) return sum;
+    llvm::Type* type = sum->getType();
+    llvm::CallInst* result = ir_.CreateCall(
+        llvm::InlineAsm::get(llvm::FunctionType::get(type, {type, type, type}, /*isVarArg=*/false), "",
+                             "=v,v,v,0", /*hasSideEffects=*/false),
+        {emit(call.operand(0)), emit(call.operand(1)), sum});
+    result->setDoesNotAccessMemory();
+    return result;
   }
 
   static bool isMaskedRun(const Access& access) {

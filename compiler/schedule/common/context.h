@@ -13,6 +13,8 @@ namespace baton::schedule {
 struct Techniques {
   bool tiledProduct = false;
   bool rowReduction = false;
+  bool skipsPadding = false;
+  bool pairedTerms = false;
   bool winograd = false;
   bool bands = false;
   bool attention = false;

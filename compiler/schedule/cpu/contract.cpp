@@ -100,16 +100,8 @@ void scheduleTiledProduct(ScheduleBuilder& builder, Nest nest, Contraction contr
   const Axis column = contraction.columns.back();
   Axes batch = contraction.batch;
   batch.insert(batch.end(), contraction.columns.begin(), contraction.columns.end() - 1);
-  const LeftOperand left = prepareLeft(builder, contraction, dot);
-  Product product{.batches = simplifier(loop::product(extentsOf(batch))),
-                  .rows = simplifier(loop::product(extentsOf(contraction.rows))),
-                  .columns = column.extent,
-                  .depth = left.loops,
-                  .dot = dot,
-                  .left = left.buffer};
-  const RegisterTile tile = product.tile = chooseRegisterTile(builder, dot, product.rows, product.columns);
-  product.right = packRight(builder, dot.convertRight(contraction.right), batch, column, left.depth,
-                            tile.panelWidth(), dot.group);
+  Product product = prepareOperands(builder, contraction, batch, dot);
+  const RegisterTile& tile = product.tile;
 
   // The epilogue is vectorised once, at any batch, row and vector, and then copied for each.
   const Index place{simplifier.freshVar("batch", product.batches), simplifier.freshVar("row", product.rows),
@@ -118,10 +110,6 @@ void scheduleTiledProduct(ScheduleBuilder& builder, Nest nest, Contraction contr
   Index axes = varsOf(batch), at = unflatten(place[0], extentsOf(batch));
   for (const Scalar& var : varsOf(contraction.rows)) axes.push_back(var);
   for (const Scalar& value : unflatten(place[1], extentsOf(contraction.rows))) at.push_back(value);
-  const Scalar rowStart = simplifier(substitute(left.start, axes, at));
-  product.rowStart = [&](const Scalar& b, const Scalar& row) {
-    return substitute(rowStart, std::span(place).first(2), Index{b, row});
-  };
 
   const Scalar sum = Scalar::var("sum", dot.sum);
   const Scalar value =
@@ -140,7 +128,9 @@ void scheduleTiledProduct(ScheduleBuilder& builder, Nest nest, Contraction contr
     for (loop::Stmt& stmt : copy(epilogue)) builder.append(std::move(stmt));
   };
   product.finishIsShort = isShort(epilogue);
-  const std::string instruction = dot.instruction.empty() ? "" : ", by " + dot.instruction;
+  std::string instruction = dot.instruction.empty() ? "" : ", by " + dot.instruction;
+  if (product.dot.isPaired) instruction += ", by paired terms";
+  if (product.taps && !product.taps->padding.isNull()) instruction += ", skipping padding";
   builder.remarks.chose(
       strFormat("a tiled product, {}{}{}", tile.str(), instruction, emitProduct(builder, product)));
 }

@@ -16,8 +16,11 @@ struct Dot {
   bool addsAfter = false;
   /// What is added to the left side to bring it into its type; the sum is corrected for that.
   int64_t leftOffset = 0;
+  /// Most terms are taken in pairs, as paired.h describes.
+  bool isPaired = false;
 
   static Dot plain(DType dtype) { return {dtype, dtype, dtype}; }
+  static Dot paired() { return {.left = kFloat32, .right = kFloat32, .sum = kFloat32, .isPaired = true}; }
   static Dot choose(const Contraction& contraction, const CompileOptions& options);
 
   /// The sides as the instruction takes them.

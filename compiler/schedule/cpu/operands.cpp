@@ -4,9 +4,22 @@
 
 #include "compiler/schedule/common/constants.h"
 #include "compiler/schedule/common/windows.h"
+#include "compiler/schedule/cpu/paired.h"
+#include "compiler/schedule/cpu/pixels.h"
+#include "compiler/schedule/cpu/tuning.h"
 
 namespace baton::schedule {
 namespace {
+
+/// Where the left side can be read from.
+struct LeftOperand {
+  Buffer buffer;
+  /// In terms of the batch and row axes.
+  Scalar start;
+  /// The contraction's depth axes, in the order to run them, and a loop for each.
+  Axes depth;
+  std::vector<DepthLoop> loops;
+};
 
 std::optional<LeftOperand> readInPlace(const Scalar& value, Axes depth, int group,
                                        loop::Simplifier& simplifier) {
@@ -55,8 +68,7 @@ struct CopyAxis {
   Scalar tap;
 };
 
-}  // namespace
-
+/// The left side's own buffer if the dot instruction can read that; else a padded, converted copy.
 LeftOperand prepareLeft(ScheduleBuilder& builder, const Contraction& contraction, const Dot& dot) {
   loop::Simplifier& simplifier = builder.simplifier;
   Scalar value = simplifier(dot.convertLeft(contraction.left));
@@ -117,6 +129,146 @@ LeftOperand prepareLeft(ScheduleBuilder& builder, const Contraction& contraction
   if (dot.group > 1)
     left.loops.back() = {simplifier(ceilDiv(left.depth.back().extent, dot.group)), dot.group};
   return left;
+}
+
+class OperandPlanner {
+ public:
+  OperandPlanner(ScheduleBuilder& builder, const Contraction& contraction, const Axes& batch, const Dot& dot)
+      : builder_(builder),
+        contraction_(contraction),
+        batch_(batch),
+        product_{.batches = builder.simplifier(product(extentsOf(batch))),
+                 .rows = builder.simplifier(product(extentsOf(contraction.rows))),
+                 .columns = contraction.columns.back().extent,
+                 .dot = dot} {
+    product_.tile = tileFor(dot);
+  }
+
+  Product run() {
+    if (!readInPairs() && !readWithoutPadding()) readInLoops();
+    return product_;
+  }
+
+ private:
+  RegisterTile tileFor(const Dot& dot) const {
+    return chooseRegisterTile(builder_, dot, product_.rows, product_.columns);
+  }
+
+  Buffer packRightFor(const RegisterTile& tile, const Axes& depth) const {
+    return packRight(builder_, product_.dot.convertRight(contraction_.right), batch_,
+                     contraction_.columns.back(), depth, tile.panelWidth(), product_.dot.group);
+  }
+
+  /// Turns a value over the batch and row axes into a function of the product's batch and row.
+  std::function<Scalar(const Scalar&, const Scalar&)> byBatchAndRow(const Scalar& value) const {
+    loop::Simplifier& simplifier = builder_.simplifier;
+    const Index place{simplifier.freshVar("batch", product_.batches),
+                      simplifier.freshVar("row", product_.rows)};
+    loop::Rewriter move;
+    move.replace(varsOf(batch_), unflatten(place[0], extentsOf(batch_)));
+    move.replace(varsOf(contraction_.rows), unflatten(place[1], extentsOf(contraction_.rows)));
+    return [place, placed = simplifier(move(value))](const Scalar& batch, const Scalar& row) {
+      return substitute(placed, place, Index{batch, row});
+    };
+  }
+
+  void readInLoops() {
+    const LeftOperand left = prepareLeft(builder_, contraction_, product_.dot);
+    product_.left = left.buffer;
+    product_.depth = left.loops;
+    product_.rowStart = byBatchAndRow(left.start);
+    product_.right = packRightFor(product_.tile, left.depth);
+  }
+
+  std::optional<PixelOperand> findPixels(const RegisterTile& tile) const {
+    const Dot& dot = product_.dot;
+    const int64_t longest = tuning::depthBlockBytes(builder_.cpu) / (tile.panelWidth() * dot.right.bytes());
+    return PixelOperand::of(builder_, contraction_, dot.convertLeft(contraction_.left), longest, dot.group);
+  }
+
+  void readByTaps(const PixelOperand& pixels) {
+    const int group = product_.dot.group;
+    product_.depth = {{pixels.taps(), 1}, {pixels.partLength() / group, group}};
+    product_.left = pixels.allocate(builder_);
+    const Scalar anyTap = builder_.simplifier.freshVar("tap", pixels.taps());
+    product_.taps = {
+        .rowOf = [anyTap, rowOf = byBatchAndRow(pixels.rowAt(anyTap))](
+                     const Scalar& batch, const Scalar& row,
+                     const Scalar& tap) { return substitute(rowOf(batch, row), Index{anyTap}, Index{tap}); },
+        .padding = pixels.paddingRow()};
+  }
+
+  bool readWithoutPadding() {
+    // The padding of a quantised image is its zero point, which a dot instruction's operand need not have at
+    // 0.
+    if (!builder_.techniques.skipsPadding || !product_.dot.sum.isFloat()) return false;
+    const std::optional<PixelOperand> pixels = findPixels(product_.tile);
+    if (!pixels || pixels->paddedShare() < tuning::kLeastPaddedShare ||
+        pixels->partLength() < tuning::kLeastPixelChannels)
+      return false;
+    readByTaps(*pixels);
+    pixels->copyInto(builder_, product_.left);
+    product_.right = packRightFor(product_.tile, pixels->depth());
+    return true;
+  }
+
+  bool repaysPairing(const PixelOperand& pixels, const RegisterTile& tile) const {
+    const auto taps = static_cast<double>(pixels.taps()), length = static_cast<double>(pixels.partLength());
+    const double columns = product_.columns.real();
+    const double plain = streamingCycles(product_.tile, taps * length, columns);
+    const double paired = streamingCycles(tile, taps * (length + tuning::kStepsToCorrect), columns);
+    // Windows read each pixel at several taps, and strides pass over some.
+    constexpr int64_t kLarge = 4096;
+    const double copiesOfRow = static_cast<double>(estimate(pixels.rows(), kLarge)) /
+                               static_cast<double>(estimate(product_.rows * product_.batches, kLarge));
+    const double copying = copiesOfRow * static_cast<double>(typicalRows(product_.rows)) *
+                           tuning::cyclesToScaleRow(pixels.partLength());
+    return paired + copying < tuning::kPairedMargin * plain;
+  }
+
+  bool readInPairs() {
+    Index rightAxes = varsOf(batch_);
+    std::ranges::copy(varsOf(contraction_.depth), std::back_inserter(rightAxes));
+    rightAxes.push_back(contraction_.columns.back().var);
+    if (!builder_.techniques.pairedTerms || !tuning::hasSpareAdders(builder_.cpu) ||
+        product_.dot.left != kFloat32 || !(product_.batches * product_.columns).isConstant() ||
+        !isConstantOver(contraction_.right, rightAxes))
+      return false;
+    const RegisterTile tile = tileFor(Dot::paired());
+    const std::optional<PixelOperand> pixels = findPixels(tile);
+    if (!pixels || !repaysPairing(*pixels, tile)) return false;
+    const Tensor packed = *packRightFor(tile, pixels->depth()).contents();
+    const int64_t length = pixels->partLength(), width = tile.panelWidth();
+    const std::optional<PairedWeights> weights = pairWeights(
+        packed.reshaped({packed.size() / length / width, length, width}), pixels->parts(), builder_.remarks);
+    if (!weights) return false;
+
+    product_.dot = Dot::paired();
+    product_.tile = tile;
+    product_.right = weights->scaled;
+    readByTaps(*pixels);
+    const bool isContiguous = pixels->hasContiguousChannels(builder_);
+    if (!isContiguous) pixels->copyInto(builder_, product_.left);
+    product_.taps->columnTerms = weights->columnTerms;
+    product_.taps->rowTerms =
+        scaleRows(builder_, *weights, product_.left, builder_.simplifier(pixels->rows()),
+                  !pixels->paddingRow().isNull(), [&](const Scalar& row, const Scalar& channel) {
+                    return isContiguous ? pixels->element(row, channel) : product_.left(row, channel);
+                  });
+    return true;
+  }
+
+  ScheduleBuilder& builder_;
+  const Contraction& contraction_;
+  const Axes& batch_;
+  Product product_;
+};
+
+}  // namespace
+
+Product prepareOperands(ScheduleBuilder& builder, const Contraction& contraction, const Axes& batch,
+                        const Dot& dot) {
+  return OperandPlanner(builder, contraction, batch, dot).run();
 }
 
 Buffer packRight(ScheduleBuilder& builder, const Scalar& value, const Axes& outer, const Axis& column,

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include "compiler/schedule/cpu/paired.h"
+#include "compiler/schedule/cpu/tile_sums.h"
 #include "compiler/schedule/cpu/tuning.h"
 #include "core/support/strings.h"
 
@@ -9,9 +11,10 @@ namespace baton::schedule {
 namespace {
 
 /// The cycles for one step of a tile along the depth, which is bound by the slowest of four things.
-double stepCycles(int64_t rows, int64_t vectors, int vectorBytes) {
+double stepCycles(const Dot& dot, int64_t rows, int64_t vectors, int vectorBytes) {
   const auto loads = static_cast<double>(rows + vectors);
-  const double arithmetic = static_cast<double>(rows * vectors) / tuning::kMultiplyAddsPerCycle;
+  const double arithmetic = static_cast<double>(rows * vectors) /
+                            (dot.isPaired ? tuning::kPairedTermsPerCycle : tuning::kMultiplyAddsPerCycle);
   const double traffic = static_cast<double>(vectors * vectorBytes) / tuning::kL2BytesPerCycle;
   return std::max({arithmetic, loads / tuning::kLoadsPerCycle, tuning::kMultiplyAddLatency, traffic}) +
          tuning::kCyclesAddedByLoad * loads + tuning::kCyclesAddedByLoop;
@@ -27,16 +30,20 @@ class ProductSchedule {
         stepElements_(tile_.panelWidth() * product_.dot.group),
         panels_(simplifier_(ceilDiv(product_.columns, tile_.panelWidth()))),
         tiles_(builder.decide(ceilDiv(product_.rows, tile_.rows))) {
-    joinLoops();
-    blockForCache();
-    blockForAccuracy();
+    if (product.taps) {
+      blockTaps();
+    } else {
+      joinLoops();
+      blockForCache();
+      blockForAccuracy();
+    }
     planChunks();
   }
 
   void emit() {
     const Scalar chunks = builder_.decide(ceilDiv(tiles_, chunkTiles_));
     const double work = static_cast<double>(estimate(steps_)) *
-                        stepCycles(tile_.rows, tile_.vectors, builder_.cpu.vectorBytes);
+                        stepCycles(product_.dot, tile_.rows, tile_.vectors, builder_.cpu.vectorBytes);
     if (blocks_.empty()) {
       builder_.spread({product_.batches, chunks, panels_, chunkTiles_}, work,
                       [&](const Index& at) { emitTile({at[0], at[1], at[2], at[3]}); });
@@ -123,6 +130,17 @@ class ProductSchedule {
       if (outer.extent.is(1) && loops_.size() > 1) loops_.erase(loops_.begin());
       left /= parts;
     }
+  }
+
+  /// Gives each block as many whole taps as stay in L2, which are too few to lose digits.
+  void blockTaps() {
+    loops_ = product_.depth;
+    steps_ = product(extentsOf(loops_));
+    const int64_t taps = loops_[0].extent.integer(), tapBytes = loops_[1].extent.integer() * stepBytes();
+    int64_t together = std::clamp<int64_t>(tuning::depthBlockBytes(builder_.cpu) / tapBytes, 1, taps);
+    while (taps % together != 0) --together;
+    if (together < taps) blocks_.push_back({taps / together, together});
+    loops_[0].extent = together;
   }
 
   /// Each block's sums start from zero, so cutting a long or unknown depth into blocks keeps their digits.
@@ -237,7 +255,7 @@ class ProductSchedule {
   }
 
   void emitRows(const Task& task, const Scalar& firstRow, int64_t rows) {
-    const Index sums = multiply(task, rowStarts(task, firstRow, rows, rows));
+    const Index sums = multiply(task, rowsOf(firstRow, rows, rows));
     if (product_.finishIsShort && !task.partial) {
       for (size_t i = 0; i < sums.size(); ++i)
         product_.finish(task.batch, firstRow + i / tile_.vectors,
@@ -257,7 +275,7 @@ class ProductSchedule {
     const std::function<void(size_t)> emitFrom = [&](size_t variant) {
       const int64_t height = heights[variant];
       builder_.vary(
-          rows <= height, [&] { keep(multiply(task, rowStarts(task, firstRow, height, rows)), kept); },
+          rows <= height, [&] { keep(multiply(task, rowsOf(firstRow, height, rows)), kept); },
           [&] { emitFrom(variant + 1); });
     };
     emitFrom(0);
@@ -298,13 +316,19 @@ class ProductSchedule {
   }
 
   /// The rows of a tile beyond the `valid` ones repeat the last of those, and their sums are dropped.
-  Index rowStarts(const Task& task, const Scalar& firstRow, int64_t rows, const Scalar& valid) {
-    const Scalar blockStart = offsetOf(blocks_, unflatten(task.block, extentsOf(blocks_)));
+  static Index rowsOf(const Scalar& firstRow, int64_t height, const Scalar& valid) {
+    Index rows;
+    for (int64_t i = 0; i < height; ++i) rows.push_back(firstRow + min(i, max(valid - 1, 0)));
+    return rows;
+  }
+
+  /// Keeps the value for each row in a variable, or at a constant distance from the first, which saves a
+  /// register.
+  Index forEachRow(const Index& rows, FunctionRef<Scalar(const Scalar& row)> valueAt) {
     Index starts;
     Scalar first;
-    for (int64_t i = 0; i < rows; ++i) {
-      const Scalar row = firstRow + min(i, max(valid - 1, 0));
-      const Scalar start = simplifier_(product_.rowStart(task.batch, row) + blockStart);
+    for (size_t i = 0; i < rows.size(); ++i) {
+      const Scalar start = simplifier_(valueAt(rows[i]));
       if (i == 0) first = start;
       const Scalar distance = simplifier_(start - first);
       starts.push_back(i > 0 && distance.isConstant() ? starts[0] + distance : builder_.let(start, "row"));
@@ -342,81 +366,95 @@ class ProductSchedule {
   }
 
   /// Gives the sums of one block, row by row.
-  Index multiply(const Task& task, const Index& rowStarts) {
-    const int64_t rows = std::ssize(rowStarts), registers = rows * tile_.vectors;
+  Index multiply(const Task& task, const Index& rows) {
     const BlockSteps block = stepsOf(task.block);
-    Index extents = block.extents;
-    const Scalar blockSteps = product(extents);
     const Scalar blockStart = builder_.let(
         simplifier_(((task.batch * panels_ + task.panel) * steps_ + block.first) * stepElements_), "panel");
+    return product_.taps ? multiplyByTaps(task, rows, blockStart)
+                         : multiplyInLoops(task, rows, blockStart, block.extents);
+  }
+
+  Index multiplyInLoops(const Task& task, const Index& rows, const Scalar& blockStart, Index extents) {
+    const Scalar blockOffset = offsetOf(blocks_, unflatten(task.block, extentsOf(blocks_)));
+    const Index rowStarts =
+        forEachRow(rows, [&](const Scalar& row) { return product_.rowStart(task.batch, row) + blockOffset; });
+    const Scalar blockSteps = product(extents);
     const int64_t wanted = unrollingOf(extents.back().known().value_or(1));
     const int64_t unrolled = sharesLoads(rowStarts, wanted) ? 1 : wanted;
     extents.back() = extents.back() / unrolled;
-    const int64_t sets = setsOfSums(rows, unrolled);
-    std::vector<Buffer> sums;
-    for (int64_t i = 0; i < sets * registers; ++i)
-      sums.push_back(builder_.cell(Scalar::ofInteger(product_.dot.sum.withLanes(tile_.lanes), 0), "sum"));
-    const std::optional<Prefetch> ahead = planPrefetch(task, rows, blockStart, blockSteps, unrolled);
+    TileSums sums(builder_, product_, std::ssize(rows), setsOfSums(std::ssize(rows), unrolled));
+    const std::optional<Prefetch> ahead =
+        planPrefetch(task, std::ssize(rows), blockStart, blockSteps, unrolled);
 
     builder_.count(extents, [&](Index at) {
       const Scalar round = Buffer("rounds", kInt64, extents).position(at);
       if (ahead) prefetch(*ahead, round);
       at.back() = at.back() * unrolled;
-      for (int64_t u = 0; u < unrolled; ++u, at.back() = at.back() + 1) {
-        const int width = tile_.lanes * product_.dot.group;
-        Index right;
-        for (int v = 0; v < tile_.vectors; ++v) {
-          right.push_back(builder_.let(
-              product_.right.load({blockStart + (round * unrolled + u) * stepElements_ + v * width}, width,
-                                  true),
-              "right"));
-        }
-        for (size_t row = 0; row < rowStarts.size(); ++row) {
-          const Scalar left = builder_.let(
-              product_.left.load({rowStarts[row] + offsetOf(loops_, at)}, product_.dot.group, true), "left");
-          for (int v = 0; v < tile_.vectors; ++v) {
-            const Buffer& sum = sums[u % sets * registers + row * tile_.vectors + v];
-            builder_.set(sum, product_.dot.apply(sum(), left, right[v]));
-          }
-        }
-      }
+      for (int64_t u = 0; u < unrolled; ++u, at.back() = at.back() + 1)
+        sums.addStep(rowStarts, offsetOf(loops_, at), blockStart + (round * unrolled + u) * stepElements_);
     });
-    Index totals(registers);
-    for (int64_t i = 0; i < sets * registers; ++i)
-      totals[i % registers] = i < registers ? sums[i]() : totals[i % registers] + sums[i]();
-    return totals;
+    return sums.totals();
   }
 
-  /// Each round fetches `lines` cache lines, from `first + round * stride` on.
+  Index multiplyByTaps(const Task& task, const Index& rows, const Scalar& blockStart) {
+    const TapRows& taps = *product_.taps;
+    const int64_t height = std::ssize(rows), together = loops_[0].extent.integer(),
+                  length = loops_[1].extent.integer();
+    const int64_t unrolled = product_.dot.isPaired ? kPairedRound : unrollingOf(length);
+    TileSums sums(builder_, product_, height, product_.dot.isPaired ? 1 : setsOfSums(height, unrolled));
+    const std::optional<Prefetch> ahead = planPrefetch(task, height, blockStart, together * length, unrolled);
+
+    builder_.count(
+        together,
+        [&](const Scalar& tapInBlock) {
+          const Scalar tap = builder_.bounded(task.block * together + tapInBlock, product_.depth[0].extent);
+          const Index pixels =
+              forEachRow(rows, [&](const Scalar& row) { return taps.rowOf(task.batch, row, tap); });
+          Scalar isNeeded = taps.padding.isNull();
+          for (const Scalar& pixel : taps.padding.isNull() ? Index() : pixels)
+            isNeeded = isNeeded || pixel != taps.padding;
+          builder_.ifThen(simplifier_(isNeeded), [&] {
+            const Scalar run = (task.batch * panels_ + task.panel) * product_.depth[0].extent + tap;
+            sums.addRun(pixels, run, unrolled, [&](const Scalar& round) {
+              if (ahead) prefetch(*ahead, tapInBlock * (length / unrolled) + round);
+            });
+          });
+        },
+        "tap");
+    return sums.totals();
+  }
+
+  /// Each round fetches `share` elements, from `first + round * share` on. No share exceeds `most`.
   struct Prefetch {
-    Scalar first, stride;
-    int64_t lines;
+    Scalar first, share;
+    int64_t most;
   };
 
   /// Weights come from main memory, so the tiles of a chunk each fetch a share of the next block.
   std::optional<Prefetch> planPrefetch(const Task& task, int64_t rows, const Scalar& blockStart,
                                        const Scalar& blockSteps, int64_t unrolled) {
     if (!prefetches(rows)) return std::nullopt;
-    const int64_t elementBytes = product_.dot.right.bytes(), roundElements = stepElements_ * unrolled;
-    const auto linesFor = [&](int64_t elements) {
-      return ceilingOf(elements * elementBytes, tuning::kCacheLine);
-    };
-    if (chunkTiles_.is(1) || mayBeAlone(rows))
-      return Prefetch{blockStart + tuning::kPrefetchBytes / elementBytes, roundElements,
-                      linesFor(roundElements)};
-    const Scalar share = builder_.decide(ceilDiv(roundElements, chunkTiles_));
-    const Scalar first =
-        blockStart + blockSteps * stepElements_ + task.tileInChunk * (blockSteps / unrolled) * share;
-    return Prefetch{first, share,
-                    linesFor(share.known().value_or(ceilingOf(roundElements, tuning::kPrefetchingTiles)))};
+    const int64_t roundElements = stepElements_ * unrolled;
+    const Scalar share = builder_.decide(ceilDiv(roundElements, chunkTiles_), roundElements);
+    const Scalar ahead =
+        select(chunkTiles_ == 1, tuning::kPrefetchBytes / product_.dot.right.bytes(),
+               blockSteps * stepElements_ + task.tileInChunk * (blockSteps / unrolled) * share);
+    return Prefetch{builder_.let(simplifier_(blockStart + ahead), "ahead"), share, roundElements};
   }
 
   void prefetch(const Prefetch& ahead, const Scalar& round) {
     const int64_t lineElements = tuning::kCacheLine / product_.dot.right.bytes();
-    for (int64_t line = 0; line < ahead.lines; ++line) {
-      const Scalar position = ahead.first + round * ahead.stride + line * lineElements;
-      builder_.evaluate(loop::intrinsic("prefetch", kInt32, {product_.right.load({position}, 1, true)}));
-    }
+    const int64_t lines = ceilingOf(ahead.share.known().value_or(ahead.most), lineElements);
+    // An open share is fetched in groups of lines, each as long as those before it, so it takes few branches.
+    const std::function<void(int64_t)> fetchFrom = [&](int64_t first) {
+      const int64_t end = std::min(lines, std::max(2 * first, ceilingOf(lines, tuning::kPrefetchingTiles)));
+      for (int64_t line = first; line < end; ++line) {
+        const Scalar position = ahead.first + round * ahead.share + line * lineElements;
+        builder_.evaluate(loop::intrinsic("prefetch", kInt32, {product_.right.load({position}, 1, true)}));
+      }
+      if (end < lines) builder_.ifThen(ahead.share > end * lineElements, [&] { fetchFrom(end); });
+    };
+    fetchFrom(0);
   }
 
   ScheduleBuilder& builder_;
@@ -451,14 +489,16 @@ int64_t typicalRows(const Scalar& rows) {
 
 RegisterTile chooseRegisterTile(const ScheduleBuilder& builder, const Dot& dot, const Scalar& rows,
                                 const Scalar& columns) {
-  const int lanes = builder.lanesFor(dot.sum), spare = dot.addsAfter ? 2 : 1;
+  const int lanes = builder.lanesFor(dot.sum);
+  // Beside the sums, registers hold the rows of weights in use, the inputs, and the results on their way.
+  const int weightRows = dot.isPaired ? 2 : 1, spare = dot.isPaired ? 4 : dot.addsAfter ? 2 : 1;
   const int64_t m = typicalRows(rows), vectorsInRow = ceilingOf(estimate(columns), lanes);
   RegisterTile best{.cycles = HUGE_VAL};
   for (int vectors = 1; vectors <= tuning::kMostTileVectors; ++vectors) {
     for (int height = 1; height <= std::min<int64_t>(tuning::kMostTileRows, m); ++height) {
-      if ((height + 1) * vectors + spare > builder.cpu.vectorRegisters) break;
+      if ((height + weightRows) * vectors + spare > builder.cpu.vectorRegisters) break;
       const auto cycles = [&](int64_t count) {
-        return count ? stepCycles(count, vectors, builder.cpu.vectorBytes) : 0;
+        return count ? stepCycles(dot, count, vectors, builder.cpu.vectorBytes) : 0;
       };
       const int64_t wholeTiles = m / height;
       const double total = static_cast<double>(ceilingOf(vectorsInRow, vectors)) *
@@ -467,6 +507,12 @@ RegisterTile chooseRegisterTile(const ScheduleBuilder& builder, const Dot& dot, 
     }
   }
   return best;
+}
+
+double streamingCycles(const RegisterTile& tile, double steps, double columns) {
+  const double compute = steps * tile.cycles;
+  const double memory = steps * columns * sizeof(float) / tuning::kMemoryBytesPerCycle;
+  return std::max(compute, memory) + tuning::kUnoverlappedShare * std::min(compute, memory);
 }
 
 std::string RegisterTile::str() const { return strFormat("register tiles of {}x{}", rows, panelWidth()); }

@@ -27,11 +27,23 @@ int64_t typicalRows(const Scalar& rows);
 RegisterTile chooseRegisterTile(const ScheduleBuilder& builder, const Dot& dot, const Scalar& rows,
                                 const Scalar& columns);
 
+/// The cycles for `steps` steps of a product whose weights stream from main memory meanwhile.
+double streamingCycles(const RegisterTile& tile, double steps, double columns);
+
 struct DepthLoop {
   /// In groups of the dot instruction.
   Scalar extent;
   /// In elements of the left buffer.
   Scalar stride;
+};
+
+/// A left side whose taps do not lie at fixed distances. Each reads one row of `Product::left`.
+struct TapRows {
+  std::function<Scalar(const Scalar& batch, const Scalar& row, const Scalar& tap)> rowOf;
+  /// The row of zeros, if there is one. A tap at which a whole tile would read it is passed over.
+  Scalar padding;
+  /// For paired terms, what `scaleRows` gave and the weights' `columnTerms`.
+  Buffer rowTerms, columnTerms;
 };
 
 struct Product {
@@ -43,6 +55,8 @@ struct Product {
   /// Read in place, a group at a time.
   Buffer left;
   std::function<Scalar(const Scalar& batch, const Scalar& row)> rowStart;
+  /// Takes the place of `rowStart`. The depth is then a loop over the taps and one along a row.
+  std::optional<TapRows> taps;
   /// Packed as (batch, panel, depth, column of the panel, group).
   Buffer right;
   /// Takes one vector of sums, which is the `vector`th of its row and may reach beyond the last column.

@@ -107,13 +107,14 @@ Buffer ScheduleBuilder::stage(const Axes& axes, const Scalar& value, Symbol name
   if (result.isStatic() && isConstantOver(value, varsOf(axes)))
     return Buffer(computeConstant(axes, value), name);
   append({.kind = loop::Stmt::Kind::Allocate, .buffer = result});
-  const loop::Stmt write{.kind = loop::Stmt::Kind::Store,
-                         .value = value,
-                         .buffer = result,
-                         .index = varsOf(axes),
-                         .predicate = true};
-  scheduleMap(*this, makeNest({varsOf(axes), extentsOf(axes), &write}, simplifier));
+  fill(result, axes, varsOf(axes), value);
   return result;
+}
+
+void ScheduleBuilder::fill(const Buffer& buffer, const Axes& axes, const Index& index, const Scalar& value) {
+  const loop::Stmt write{
+      .kind = loop::Stmt::Kind::Store, .value = value, .buffer = buffer, .index = index, .predicate = true};
+  scheduleMap(*this, makeNest({varsOf(axes), extentsOf(axes), &write}, simplifier));
 }
 
 }  // namespace baton::schedule

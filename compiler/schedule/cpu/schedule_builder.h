@@ -37,6 +37,8 @@ class ScheduleBuilder : public loop::Builder {
 
   /// A buffer that holds `value` at each point of the axes: a constant if it depends on constants alone.
   Buffer stage(const Axes& axes, const Scalar& value, Symbol name);
+  /// Stores `value` at `index` for each point of the axes.
+  void fill(const Buffer& buffer, const Axes& axes, const Index& index, const Scalar& value);
 
   /// Keeps `spread` from using threads while it lives.
   class SerialScope {

@@ -67,8 +67,8 @@ inline constexpr int kShortEpilogue = 8;
 /// weights outweigh the rows, without and with blocks of depth, whose partial sums need room too. Fitted.
 inline constexpr int64_t kLeastChunkTiles = 8, kMostChunkTiles = 24;
 inline constexpr int64_t kChunkTilesForLargeWeights = 128, kChunkTilesForBlockedWeights = 48;
-/// The tiles that an open chunk is taken to have at least, which fixes how many lines each one prefetches.
-inline constexpr int64_t kPrefetchingTiles = 4;
+/// An open chunk of this many tiles or more prefetches the same lines in each round, without further tests.
+inline constexpr int64_t kPrefetchingTiles = 8;
 /// Bytes that a lone tile prefetches ahead of its weights: about the memory's latency times its bandwidth.
 inline constexpr int64_t kPrefetchBytes = 4096;
 
@@ -76,6 +76,26 @@ inline constexpr int64_t kPrefetchBytes = 4096;
 inline int64_t depthBlockBytes(const CpuTarget& cpu) { return cpu.l2Bytes / 5; }
 /// A chunk's rows, which every panel passes over.
 inline int64_t chunkBytes(const CpuTarget& cpu) { return cpu.l2Bytes / 4; }
+
+/// Finding each tap's pixel pays from this many channels, if padding makes an image this many times larger.
+inline constexpr int64_t kLeastPixelChannels = 32;
+inline constexpr double kLeastPaddedShare = 1.25;
+
+// Paired terms.
+
+/// Whether the core has two vector adders beside its two multipliers, and the registers to feed them all.
+/// With AVX2's 16 registers, a trial kernel gained only a tenth.
+inline bool hasSpareAdders(const CpuTarget& cpu) {
+  return (cpu.name == "znver4" || cpu.name == "znver5") && cpu.vectorRegisters == 32;
+}
+/// Vectors of terms that such a core then adds in each cycle. Hardware.
+inline constexpr double kPairedTermsPerCycle = 3;
+/// Correcting and scaling a tile's sums after a run takes as long as this many of its steps. Fitted.
+inline constexpr double kStepsToCorrect = 10;
+/// For the copy of a run of one row. Fitted.
+inline double cyclesToScaleRow(int64_t length) { return 40 + 0.3 * static_cast<double>(length); }
+/// The share of the plain product's time that the model must promise.
+inline constexpr double kPairedMargin = 0.93;
 
 // Winograd's algorithm.
 

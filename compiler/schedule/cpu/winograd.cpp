@@ -114,10 +114,8 @@ const char* objectionTo(const Convolution3x3& convolution, const Nest& nest, loo
 double productCycles(const ScheduleBuilder& builder, const Convolution3x3& convolution, const Scalar& rows,
                      int points) {
   const Scalar& filters = convolution.filter.extent;
-  const double steps = points * convolution.channel.extent.real();
-  const double compute = steps * chooseRegisterTile(builder, Dot::plain(kFloat32), rows, filters).cycles;
-  const double memory = steps * filters.real() * sizeof(float) / tuning::kMemoryBytesPerCycle;
-  return std::max(compute, memory) + tuning::kUnoverlappedShare * std::min(compute, memory);
+  return streamingCycles(chooseRegisterTile(builder, Dot::plain(kFloat32), rows, filters),
+                         points * convolution.channel.extent.real(), filters.real());
 }
 
 double directCycles(const ScheduleBuilder& builder, const Convolution3x3& convolution, const Scalar& pixels) {

@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "compiler/schedule/cpu/designed_weights.h"
+
 namespace baton::schedule {
 namespace {
 
@@ -12,9 +14,6 @@ constexpr int kTaps = 9;
 constexpr double kSparseShare = 0.1;
 /// A tap that weighs this much less than another is drowned by the other's rounding errors.
 constexpr float kMostTapRatio = 256;
-/// Small multiples of any power of two sum exactly, as whole numbers do. This many bits of a typical weight
-/// count as small, which is fewer than bfloat16 keeps of trained ones.
-constexpr int kWholeNumberBits = 7;
 /// With inputs limited likewise, no step of the algorithm overflows.
 constexpr float kLargestMass = 0x1p32F;
 constexpr float kWidestChannelRatio = 0x1p20F;
@@ -95,16 +94,6 @@ class Judge {
     return shares;
   }
 
-  template <class Predicate>
-  bool holdsThroughout(int64_t filter, Predicate holds) const {
-    for (int tap = 0; tap < kTaps; ++tap) {
-      for (int64_t channel = 0; channel < channels_; ++channel) {
-        if (!holds(row(tap, filter / width_, channel)[filter % width_])) return false;
-      }
-    }
-    return true;
-  }
-
   const char* objectionTo(int64_t index, int64_t unusedChannels) const {
     const Filter& filter = filters_[index];
     // A filter of zeros gives zeros by any algorithm.
@@ -116,15 +105,9 @@ class Judge {
       return "a filter is sparse";
     const auto [lightest, heaviest] = std::ranges::minmax(filter.tapMass);
     if (heaviest > kMostTapRatio * lightest) return "a filter's taps differ too much in size";
-    if (holdsThroughout(index, [](float weight) { return weight >= 0; }) ||
-        holdsThroughout(index, [](float weight) { return weight <= 0; }))
-      return "a filter's weights have one sign";
-
-    const double typical = filter.mass / used;
-    const double unit = std::min(1.0, std::ldexp(1.0, std::ilogb(typical) - kWholeNumberBits));
-    if (holdsThroughout(index, [&](float weight) { return std::fmod(weight, unit) == 0; }))
-      return "a filter's weights are whole numbers";
-    return nullptr;
+    return objectionToCancelling(kTaps * channels_, filter.mass / used, [&](int64_t i) {
+      return row(static_cast<int>(i / channels_), index / width_, i % channels_)[index % width_];
+    });
   }
 
   const float* weights_;
