@@ -2,6 +2,7 @@
 #include "cli/pass_watching.h"
 #include "cli/sources.h"
 #include "core/passes/manager/registry.h"
+#include "core/passes/manager/remarks.h"
 #include "core/passes/pipeline.h"
 #include "core/text/printer.h"
 #include "project/files.h"
@@ -18,6 +19,15 @@ std::string passList() {
     text += strFormat("{} (default {})\n    {}\n", option.key, option.fallback, option.summary);
   return text;
 }
+
+/// A partition that offloads nothing looks like a success otherwise.
+class IdlePartitionWarning final : public Instrument {
+  void afterPass(const Pass& pass, const Module& before, const Module& after) override {
+    const std::string& name = pass.info().name;
+    if ((name == "MergeComposite" || name == "AnnotateTarget") && after.sameAs(before))
+      writeStandardError(strFormat("warning: {} found nothing to take; `--remarks` says why\n", name));
+  }
+};
 
 void configure(PassContext& context, const Arguments& arguments, const PassWatcher& watcher) {
   context.optLevel = static_cast<int>(arguments.integer("-O", 3, 0, 3));
@@ -69,11 +79,18 @@ int opt(const Arguments& arguments) {
   PassContext context;
   const PassWatcher watcher(arguments);
   configure(context, arguments, watcher);
+  const auto remarks = std::make_shared<PassRemarks>();
+  if (arguments.has("--remarks")) {
+    context.instruments.push_back(remarks);
+  } else {
+    context.instruments.push_back(std::make_shared<IdlePartitionWarning>());
+  }
   const Pass passes = chosenPasses(arguments);
 
   const Program program = loadFile(arguments);
   keepBoundFunctions(context, *program.config);
   print(passes(program.module, context), program, arguments);
+  writeStandardError(remarks->report());
   watcher.finish();
   return kSuccess;
 }
@@ -86,6 +103,7 @@ Command opt_command() {
       {"-O", "Then run the standard passes of this level.", "LEVEL", {"0", "1", "2", "3"}},
       {"--fast-math", "Let -O regroup float arithmetic and approximate functions."},
       {.names = "--set", .help = "Set an option of a pass.", .value = "KEY=VALUE", .repeated = true},
+      {"--remarks", "Say why a pattern did not match, and why a call stays on the host."},
       {"--types", "Give every value a `ty=` comment."},
       {"-o,--output", "Write the module to this file.", "OUT"},
       forceOption(),

@@ -103,5 +103,7 @@ Pass annotateTarget(std::vector<OffloadTarget> targets = {});
 Pass mergeCompilerRegions();
 /// With `bindsConstants`, constants go into the new functions rather than being passed to them.
 Pass partitionGraph(std::string moduleName = "default", bool bindsConstants = true);
+/// Undoes the four passes above. A function marked `Extern` stays, since its body is not what runs.
+Pass undoPartition();
 
 }  // namespace baton::passes

@@ -7,6 +7,7 @@
 #include "core/ir/type_extents.h"
 #include "core/passes/rewrite/bindings.h"
 #include "core/passes/rewrite/calls.h"
+#include "core/passes/rewrite/through_lets.h"
 #include "core/types/infer.h"
 
 namespace baton {
@@ -249,8 +250,12 @@ Expr GraphRewriter::tryAdopt(const Expr& fresh) const {
 Expr rewritePatterns(const std::vector<RewriteRule>& rules, const Expr& expr, const Module* module) {
   GraphRewriter rewriter(module);
   RuleSet ruleSet(rules, rewriter);
-  return rewriter.run(expr->type() ? expr : typed(expr, module),
-                      [&](const Expr& node) { return ruleSet.settle(node); });
+  std::vector<DFPattern> patterns;
+  for (const RewriteRule& rule : rules) patterns.push_back(rule.pattern);
+  const Expr original = expr->type() ? expr : typed(expr, module);
+  const Expr opened = withLetsOpenedFor(patterns, original, module);
+  const Expr result = rewriter.run(opened, [&](const Expr& node) { return ruleSet.settle(node); });
+  return result == opened ? original : result;
 }
 
 Pass graphPass(PassInfo info, FunctionRewrite rewrite) {

@@ -5,19 +5,11 @@
 #include "core/passes/rewrite/bindings.h"
 #include "core/passes/rewrite/calls.h"
 #include "core/passes/rewrite/graph_rewriter.h"
+#include "core/passes/rewrite/through_lets.h"
 #include "core/types/infer.h"
 
 namespace baton {
 namespace {
-
-/// Whether only the first of the nodes is used by anything else.
-bool isSelfContained(const Exprs& interior, const PointerMap<uint32_t>& uses) {
-  std::vector<const ExprNode*> nodes;
-  for (const Expr& node : interior) nodes.push_back(node.get());
-  const PointerMap<uint32_t> innerUses = countUses(nodes);
-  return std::all_of(nodes.begin() + 1, nodes.end(),
-                     [&](const ExprNode* node) { return innerUses.get(node) == uses.get(node); });
-}
 
 /// The constants that the pattern asked for, rather than took as any value.
 void markNamedConstants(const PatternMatch& match, PointerSet& inside) {
@@ -91,9 +83,19 @@ Expr callOutlined(const Expr& root, const PointerMap<Outlined>& parts, Descend d
   return rewrite(root, step, descend);
 }
 
+Expr partUsedElsewhere(const Exprs& interior, const PointerMap<uint32_t>& uses) {
+  std::vector<const ExprNode*> nodes;
+  for (const Expr& node : interior) nodes.push_back(node.get());
+  const PointerMap<uint32_t> innerUses = countUses(nodes);
+  const auto shared = std::find_if(nodes.begin() + 1, nodes.end(), [&](const ExprNode* node) {
+    return innerUses.get(node) != uses.get(node);
+  });
+  return shared == nodes.end() ? nullptr : *shared;
+}
+
 Expr partitionByPattern(const DFPattern& pattern, const Expr& expr, const Attrs& attrs,
                         const DFPattern::Predicate& check) {
-  const Expr root = typed(expr);
+  const Expr original = typed(expr), root = withLetsOpenedFor({&pattern, 1}, original);
   const std::vector<const ExprNode*> nodes = postOrder(root, kUnsealed);
   const PointerMap<uint32_t> uses = countUses(nodes);
   PointerSet taken;
@@ -105,7 +107,7 @@ Expr partitionByPattern(const DFPattern& pattern, const Expr& expr, const Attrs&
       return isPureDataflow(*part) && !taken.contains(part.get());
     };
     if (interior.empty() || !std::all_of(interior.begin(), interior.end(), isFree) ||
-        !isSelfContained(interior, uses) || (check && !check(*node)))
+        partUsedElsewhere(interior, uses) || (check && !check(*node)))
       continue;
     PointerSet inside;
     for (const Expr& part : interior) inside[part.get()] = taken[part.get()] = true;
@@ -115,7 +117,7 @@ Expr partitionByPattern(const DFPattern& pattern, const Expr& expr, const Attrs&
                                       attrs.with("PartitionedFromPattern", operationNames(part.function)));
     parts[*node] = std::move(part);
   }
-  return callOutlined(root, parts, kUnsealed);
+  return parts.size() == 0 ? original : callOutlined(root, parts, kUnsealed);
 }
 
 }  // namespace baton

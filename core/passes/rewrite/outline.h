@@ -24,6 +24,9 @@ Expr callInPlaceOf(const Expr& result, const Expr& callee, Exprs args);
 /// Replaces each node that is a key of `parts` by a call of its outlined function.
 Expr callOutlined(const Expr& root, const PointerMap<Outlined>& parts, Descend descend);
 
+/// The first node of a match's interior, after its root, that something outside the match uses too; or null.
+Expr partUsedElsewhere(const Exprs& interior, const PointerMap<uint32_t>& uses);
+
 /// Wraps each match of the pattern in a function with these attributes and `PartitionedFromPattern`, working
 /// from the result back. A match is passed over if `check` refuses its root, if it overlaps an earlier one,
 /// or if one of its inner nodes is used elsewhere.

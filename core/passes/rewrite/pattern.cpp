@@ -32,13 +32,32 @@ class Matcher {
   }
 
   std::vector<Binding> bindings;
+  bool notesMismatch = false;
+  std::optional<DFPattern::Mismatch> mismatch;
 
  private:
+  /// Always gives false. `wanted` is called only if the attempt has got further than any before it.
+  bool miss(const Expr& found, FunctionRef<std::string()> wanted, bool hasRightOperator = true) {
+    if (!notesMismatch) return false;
+    PointerSet calls;
+    for (const Binding& binding : bindings) {
+      if (!binding.pattern->operators.empty() && binding.expr != found) calls.insert(binding.expr.get());
+    }
+    // Among attempts that got as far, one that found the right operator came nearer.
+    const size_t progress = 2 * calls.size() + hasRightOperator;
+    if (!mismatch || progress > progress_) mismatch = {found, wanted()};
+    progress_ = std::max(progress_, progress);
+    return false;
+  }
+
   bool matchPart(const Node& node, const Expr& expr, Rest rest) {
     for (const Binding& binding : bindings) {
-      if (binding.pattern == &node) return binding.expr == expr && rest();
+      if (binding.pattern != &node) continue;
+      return binding.expr == expr ? rest()
+                                  : miss(expr, [] { return "the same value as in its other place"; });
     }
-    if (!node.operators.empty() && !callsOneOf(*expr, node.operators)) return false;
+    if (!node.operators.empty() && !callsOneOf(*expr, node.operators))
+      return miss(expr, [&] { return alternatives(node.operators); }, /*hasRightOperator=*/false);
     const size_t mark = bindings.size();
     bindings.push_back({&node, expr});
     if (matchFresh(node, expr, rest)) return true;
@@ -51,7 +70,10 @@ class Matcher {
   }
 
   bool matchFresh(const Node& node, const Expr& expr, Rest rest) {
-    const auto passes = [&] { return !node.test || node.test(expr); };
+    const auto passes = [&] {
+      return !node.test || node.test(expr) ||
+             miss(expr, [&] { return node.wants.empty() ? "a value that passes its test" : node.wants; });
+    };
     switch (node.kind) {
       case Kind::Test:
         return passes() && (node.hasParts ? matchChildren(node.parts, expr, rest) : rest());
@@ -69,7 +91,8 @@ class Matcher {
 
   bool matchChildren(std::span<const DFPattern> parts, const Expr& expr, Rest rest) {
     const std::span<const Expr> children = expr->children();
-    if (parts.size() != children.size()) return false;
+    if (parts.size() != children.size())
+      return miss(expr, [&] { return "one with " + counted(std::ssize(parts), "operand"); });
     if (matchAll(parts, children, rest)) return true;
     return children.size() == 2 && (asCallOf(expr, "add") || asCallOf(expr, "multiply")) &&
            matchAll(parts, Exprs{children[1], children[0]}, rest);
@@ -91,7 +114,7 @@ class Matcher {
         if (parent.match(operand) && (!top || top == operand)) {
           top = operand;
         } else if (!isAtom(*operand)) {
-          if (!path.match(operand)) return false;
+          if (!path.match(operand)) return miss(operand, [] { return "a step of the dominator's path"; });
           between.push_back(operand);
         }
       }
@@ -107,6 +130,7 @@ class Matcher {
   }
 
   int openParts_ = 0;
+  size_t progress_ = 0;
 };
 
 template <class NodeKind>
@@ -114,6 +138,14 @@ DFPattern ofKind(std::vector<DFPattern> parts) {
   return DFPattern({.test = [](const Expr& expr) { return expr->is<NodeKind>(); },
                     .parts = std::move(parts),
                     .hasParts = true});
+}
+
+DFPattern tested(const DFPattern& pattern, DFPattern::Predicate test, std::string wants) {
+  return DFPattern({.kind = Kind::Both,
+                    .test = std::move(test),
+                    .parts = {pattern},
+                    .operators = pattern.node().operators,
+                    .wants = std::move(wants)});
 }
 
 const AttrValue* attributeOf(const ExprNode& node, const std::string& name) {
@@ -143,7 +175,8 @@ DFPattern DFPattern::withArgs(std::vector<DFPattern> args) const {
                     .test = [callee = *this](const Expr& expr) { return callee.match(expr).has_value(); },
                     .parts = {call},
                     .operators = node().operators,
-                    .depth = node().depth + 1});
+                    .depth = node().depth + 1,
+                    .wants = node().wants});
 }
 
 DFPattern DFPattern::operator|(const DFPattern& other) const {
@@ -160,37 +193,57 @@ DFPattern DFPattern::optional(const std::function<DFPattern(const DFPattern&)>& 
   return extend(*this) | *this;
 }
 
-DFPattern DFPattern::where(Predicate test) const {
-  return DFPattern(
-      {.kind = Kind::Both, .test = std::move(test), .parts = {*this}, .operators = node().operators});
-}
+DFPattern DFPattern::where(Predicate test) const { return tested(*this, std::move(test), ""); }
 
 DFPattern DFPattern::hasAttr(std::string name, AttrValue value) const {
-  return where([name = std::move(name), value = std::move(value)](const Expr& expr) {
-    const AttrValue* found = attributeOf(*expr, name);
-    return found && *found == value;
-  });
+  std::string wants = strFormat("one with `{}={}`", name, value);
+  return tested(
+      *this,
+      [name = std::move(name), value = std::move(value)](const Expr& expr) {
+        const AttrValue* found = attributeOf(*expr, name);
+        return found && *found == value;
+      },
+      std::move(wants));
 }
 
 DFPattern DFPattern::hasType(Type type) const {
-  return where([type](const Expr& expr) { return expr->type() == type; });
+  return tested(
+      *this, [type](const Expr& expr) { return expr->type() == type; }, strFormat("one of type `{}`", type));
 }
 
 DFPattern DFPattern::hasDType(DType dtype) const {
-  return where(
-      [dtype](const Expr& expr) { return expr->type().isTensor() && expr->type().dtype() == dtype; });
+  return tested(
+      *this, [dtype](const Expr& expr) { return expr->type().isTensor() && expr->type().dtype() == dtype; },
+      strFormat("one that gives {}", dtype));
 }
 
 DFPattern DFPattern::hasShape(Shape shape) const {
-  return where([shape = std::move(shape)](const Expr& expr) {
-    return expr->type().isTensor() && expr->type().shape() == shape;
-  });
+  std::string wants = "one of shape " + shapeText(shape);
+  return tested(
+      *this,
+      [shape = std::move(shape)](const Expr& expr) {
+        return expr->type().isTensor() && expr->type().shape() == shape;
+      },
+      std::move(wants));
 }
 
 std::optional<PatternMatch> DFPattern::match(const Expr& expr) const {
   Matcher matcher;
   if (!matcher.match(*this, expr, [] { return true; })) return std::nullopt;
   return PatternMatch(*this, std::move(matcher.bindings));
+}
+
+std::optional<DFPattern::Mismatch> DFPattern::mismatch(const Expr& expr) const {
+  Matcher matcher;
+  matcher.notesMismatch = true;
+  if (matcher.match(*this, expr, [] { return true; })) return std::nullopt;
+  return matcher.mismatch.value_or(Mismatch{expr, "something else"});
+}
+
+std::string alternatives(std::vector<std::string> operators) {
+  std::ranges::sort(operators);
+  operators.erase(std::unique(operators.begin(), operators.end()), operators.end());
+  return "`" + join(operators, "` or `") + "`";
 }
 
 Expr PatternMatch::operator[](const DFPattern& pattern) const {
@@ -215,13 +268,15 @@ namespace pattern {
 DFPattern wildcard() { return DFPattern(Node()); }
 
 DFPattern isConstant() {
-  return DFPattern({.test = [](const Expr& expr) { return expr->is<Constant>(); }});
+  return DFPattern({.test = [](const Expr& expr) { return expr->is<Constant>(); }, .wants = "a constant"});
 }
 
 DFPattern isVar(std::string name) {
-  return DFPattern({.test = [name = std::move(name)](const Expr& expr) {
-    return expr->is<Var>() && (name.empty() || expr->as<Var>().name == name);
-  }});
+  return DFPattern({.test =
+                        [name = std::move(name)](const Expr& expr) {
+                          return expr->is<Var>() && (name.empty() || expr->as<Var>().name == name);
+                        },
+                    .wants = "a variable"});
 }
 
 DFPattern isExpr(Expr expr) {
@@ -238,7 +293,8 @@ DFPattern isProjection(DFPattern tuple, std::optional<int64_t> index) {
   const auto picks = [index](const Expr& expr) {
     return expr->is<Projection>() && (!index || expr->as<Projection>().index == *index);
   };
-  return DFPattern({.test = picks, .parts = {std::move(tuple)}, .hasParts = true});
+  return DFPattern(
+      {.test = picks, .parts = {std::move(tuple)}, .hasParts = true, .wants = "a field of a tuple"});
 }
 
 DFPattern isIf(DFPattern condition, DFPattern thenBranch, DFPattern elseBranch) {

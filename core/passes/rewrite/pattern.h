@@ -33,6 +33,8 @@ class DFPattern {
     /// How deeply patterns nest within it. The constructor counts `parts`, but cannot see those that `test`
     /// holds.
     int depth = 0;
+    /// What `test` asks for, as in "a constant", for remarks; empty if that is not known.
+    std::string wants;
   };
 
   /// Throws `Error` for a pattern that nests more than 1,000 deep.
@@ -59,6 +61,14 @@ class DFPattern {
 
   /// Throws `Error` if more than 4,000 parts take part in one match.
   std::optional<PatternMatch> match(const Expr& expr) const;
+
+  struct Mismatch {
+    /// The node that did not fit, and what the pattern wanted in its place.
+    Expr found;
+    std::string wanted;
+  };
+  /// Where the attempt that got furthest ended; nothing if the pattern matches.
+  std::optional<Mismatch> mismatch(const Expr& expr) const;
 
  private:
   std::shared_ptr<const Node> node_;
@@ -88,6 +98,9 @@ class PatternMatch {
   DFPattern pattern_;
   std::vector<Binding> bindings_;
 };
+
+/// "`add` or `nn.relu`".
+std::string alternatives(std::vector<std::string> operators);
 
 namespace pattern {
 

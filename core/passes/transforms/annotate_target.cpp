@@ -1,11 +1,15 @@
 // MergeComposite and AnnotateTarget: saying which parts of a graph a vendor's compiler takes.
 #include <algorithm>
 
+#include "core/passes/manager/remarks.h"
+#include "core/passes/rewrite/near_misses.h"
 #include "core/passes/rewrite/outline.h"
+#include "core/passes/rewrite/through_lets.h"
 #include "core/passes/transforms.h"
 #include "core/passes/transforms/compiler_regions.h"
 #include "core/passes/transforms/rules.h"
 #include "core/support/split.h"
+#include "core/types/infer.h"
 
 namespace baton::passes {
 namespace {
@@ -48,14 +52,19 @@ OffloadTarget targetFromOptions(const PassContext& context) {
 
 class Annotator {
  public:
-  explicit Annotator(const std::vector<OffloadTarget>& targets) : targets_(targets) {}
+  Annotator(const std::vector<OffloadTarget>& targets, PassRemarks* remarks)
+      : targets_(targets), remarks_(remarks) {}
 
   Expr run(const Function& function, const Module& module) {
     const CompilerRegions existing(function);
     GraphRewriter rewriter(&module);
     return rewriter.run(&function, [&](const Expr& node) {
-      const std::string target = existing.isAnnotated(*rewriter.original()) ? "" : targetOf(node);
-      if (target.empty()) return Expr();
+      if (existing.isAnnotated(*rewriter.original())) return Expr();
+      const std::string target = targetOf(node);
+      if (target.empty()) {
+        if (remarks_) remarkOnHost(module, *node);
+        return Expr();
+      }
       Exprs children(node->children().begin(), node->children().end());
       for (size_t i = node->is<Apply>() ? 1 : 0; i < children.size(); ++i)
         children[i] = entering(children[i], target);
@@ -69,8 +78,7 @@ class Annotator {
       const Call* end = asCallOf(projection->tuple(), kCompilerEnd);
       return end ? end->read().text("compiler") : "";
     }
-    const auto* callee = node->is<Apply>() ? node->as<Apply>().callee()->tryAs<Function>() : nullptr;
-    const AttrValue* composite = callee ? callee->attrs.find("Composite") : nullptr;
+    const AttrValue* composite = compositeCalledBy(*node);
     const bool isCall = node->is<Call>() && !node->as<Call>().op->identity && isPureDataflow(*node);
     for (const OffloadTarget& target : targets_) {
       if (composite ? composite->text().starts_with(target.name + ".")
@@ -78,6 +86,24 @@ class Annotator {
         return target.name;
     }
     return "";
+  }
+
+  void remarkOnHost(const Module& module, const ExprNode& node) const {
+    const AttrValue* composite = compositeCalledBy(node);
+    if (composite) {
+      remarks_->add(
+          module, node,
+          strFormat("`{}` stays on the host: its name must start with a target's and a dot, as in `{}.`",
+                    composite->text(), targets_.front().name));
+    } else if (node.is<Call>() && !node.as<Call>().op->identity) {
+      remarks_->add(module, node,
+                    strFormat("`{}` stays on the host: no target supports it", node.as<Call>().op->name));
+    }
+  }
+
+  static const AttrValue* compositeCalledBy(const ExprNode& node) {
+    const auto* callee = node.is<Apply>() ? node.as<Apply>().callee()->tryAs<Function>() : nullptr;
+    return callee ? callee->attrs.find("Composite") : nullptr;
   }
 
   static Expr entering(const Expr& value, const std::string& target) {
@@ -92,19 +118,38 @@ class Annotator {
   }
 
   const std::vector<OffloadTarget>& targets_;
+  PassRemarks* remarks_;
 };
+
+Expr graphOf(const Expr& function, const Module& module, PassContext& context) {
+  return typed(inGraphForm(function->as<Function>(), module, context.analyses), &module);
+}
+
+Expr mergeAll(const std::vector<CompositePattern>& patterns, const Function& function, const Module& module,
+              PassContext& context) {
+  Expr result = &function;
+  for (const CompositePattern& entry : patterns)
+    result = partitionByPattern(entry.pattern, result, {{"Composite", entry.name}}, entry.check);
+  if (PassRemarks* remarks = PassRemarks::of(context)) {
+    const Expr left = graphOf(typed(result, &module), module, context);
+    for (const CompositePattern& entry : patterns) {
+      for (const auto& [call, reason] : nearMisses(entry.pattern, left))
+        remarks->add(module, *call,
+                     strFormat("`{}` does not take this `{}`: {}", entry.name, call->op->name, reason));
+    }
+  }
+  return result;
+}
 
 }  // namespace
 
 Pass mergeComposite(std::vector<CompositePattern> patterns) {
   return graphPass(
       {"MergeComposite", 0, {}, "Wraps each match of a named pattern in a `Composite` function."},
-      [given = std::move(patterns)](const Function& function, const Module&, PassContext& context) {
-        Expr result = &function;
-        for (const CompositePattern& entry :
-             given.empty() ? parsePatterns(context.option("relay.MergeComposite.patterns").text()) : given)
-          result = partitionByPattern(entry.pattern, result, {{"Composite", entry.name}}, entry.check);
-        return result;
+      [given = std::move(patterns)](const Function& function, const Module& module, PassContext& context) {
+        return mergeAll(
+            given.empty() ? parsePatterns(context.option("relay.MergeComposite.patterns").text()) : given,
+            function, module, context);
       });
 }
 
@@ -115,8 +160,12 @@ Pass annotateTarget(std::vector<OffloadTarget> targets) {
        {},
        "Puts `compiler_begin` and `compiler_end` round each call that a target supports."},
       [given = std::move(targets)](const Function& function, const Module& module, PassContext& context) {
-        return Annotator(given.empty() ? std::vector{targetFromOptions(context)} : given)
-            .run(function, module);
+        // A region ends at each `let`, and an imported model has one for each layer.
+        const Expr graph = graphOf(&function, module, context);
+        const Expr annotated = Annotator(given.empty() ? std::vector{targetFromOptions(context)} : given,
+                                         PassRemarks::of(context))
+                                   .run(graph->as<Function>(), module);
+        return annotated == graph ? Expr(&function) : annotated;
       });
 }
 

@@ -43,6 +43,7 @@ std::vector<Pass> builtinPasses() {
       annotateTarget(),
       mergeCompilerRegions(),
       partitionGraph(),
+      undoPartition(),
       standardPipeline(),
   };
 }

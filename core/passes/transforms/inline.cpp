@@ -1,13 +1,16 @@
-// Inline, InlineCalls and DefuseOps.
+// Inline, InlineCalls, DefuseOps and UndoPartition.
 #include <algorithm>
 
 #include "core/analysis/call_graph.h"
 #include "core/ir/make.h"
 #include "core/ir/traverse.h"
 #include "core/passes/rewrite/bindings.h"
+#include "core/passes/rewrite/calls.h"
 #include "core/passes/rewrite/graph_rewriter.h"
 #include "core/passes/rewrite/specialize.h"
 #include "core/passes/transforms.h"
+#include "core/passes/transforms/compiler_regions.h"
+#include "core/types/infer.h"
 
 namespace baton::passes {
 namespace {
@@ -93,6 +96,26 @@ Pass inliningPass(PassInfo info, InlinePolicy policy) {
                     });
 }
 
+/// Inlines, and removes the globals that thereby lose their last caller.
+Module inlineAndRemove(const Module& module, PassContext& context, const InlinePolicy& policy) {
+  Module result = Inliner(module, context, policy).run();
+  const CallGraph &before = context.analyses.of<CallGraph>(module), after(result);
+  result.removeGlobalsIf([&](const GlobalDef& global) {
+    return global.name != "main" && !before.callers(global.name).empty() &&
+           after.callers(global.name).empty();
+  });
+  return result;
+}
+
+/// Also takes apart the tuples in which regions gave several results.
+Expr withoutAnnotations(const Function& function) {
+  return rewrite(&function, [](const Expr&, const Expr& node) {
+    if (asCallOf(node, kCompilerBegin) || asCallOf(node, kCompilerEnd)) return node->children()[0];
+    const Expr field = pickedField(node);
+    return field ? field : node;
+  });
+}
+
 }  // namespace
 
 Pass inlineMarked() {
@@ -101,13 +124,7 @@ Pass inlineMarked() {
   };
   return modulePass({"Inline", 1, {}, "Inlines the globals marked `Inline=1`, and removes them."},
                     [=](const Module& module, PassContext& context) {
-                      Module result = Inliner(module, context, {isMarked}).run();
-                      const CallGraph &before = context.analyses.of<CallGraph>(module), after(result);
-                      result.removeGlobalsIf([&](const GlobalDef& global) {
-                        return global.name != "main" && !before.callers(global.name).empty() &&
-                               after.callers(global.name).empty();
-                      });
-                      return result;
+                      return inlineAndRemove(module, context, {isMarked});
                     });
 }
 
@@ -125,6 +142,23 @@ Pass defuseOps() {
     return !isGlobal && callee.attrs.isSet("Primitive") && !callee.attrs.find("Compiler");
   };
   return inliningPass({"DefuseOps", 3, {}, "Undoes FuseOps: inlines each `Primitive` function."}, {isFused});
+}
+
+Pass undoPartition() {
+  const auto isOffloaded = [](const Function& callee, bool) {
+    return callee.attrs.find("Compiler") || callee.attrs.find("Composite");
+  };
+  return modulePass(
+      {"UndoPartition",
+       0,
+       {},
+       "Inlines `Compiler` and `Composite` functions, and removes the regions' annotations."},
+      [=](const Module& module, PassContext& context) {
+        const Module inlined = typed(inlineAndRemove(module, context, {isOffloaded, /*opensSealed=*/true}));
+        return rewriteFunctions(inlined, [&](const Function& function) {
+          return withoutAnnotations(withEffectsBound(function, inlined, context.analyses)->as<Function>());
+        });
+      });
 }
 
 }  // namespace baton::passes

@@ -1,9 +1,7 @@
 // BindEffects, ToANormalForm and ToGraphNormalForm.
-#include <algorithm>
-
-#include "core/analysis/purity.h"
 #include "core/passes/rewrite/bindings.h"
 #include "core/passes/rewrite/graph_rewriter.h"
+#include "core/passes/rewrite/through_lets.h"
 #include "core/passes/transforms.h"
 
 namespace baton::passes {
@@ -21,30 +19,6 @@ Expr bindEverything(const Function& function) {
     return &node != &function && !(isLast && mayLoop) && !sealed.contains(&scopes.scopeOf(node));
   };
   return rebind(scopes, {needsLet, [](const Let&, const Expr&) { return true; }});
-}
-
-/// Whether the variable does something for types that its value alone would not.
-bool shapesType(const Var& var, const Expr& value) {
-  const Type type = var.type();
-  return type != value->type() || !type.typeParams().empty() || type.contains(TypeKind::Unknown) ||
-         (var.annotation && type.contains(TypeKind::Data) && !value->is<Var>());
-}
-
-Expr shareValues(const Function& function, const Module& module, PassContext& context) {
-  const Scopes& scopes = context.analyses.of<Scopes>(&function);
-  if (std::none_of(scopes.steps().begin(), scopes.steps().end(),
-                   [](const EvalStep& step) { return step.binds; }))
-    return &function;
-  Purity& purity = context.analyses.of<Purity>(module);
-  const auto keepsLet = [&](const Let& let, const Expr& value) {
-    const EvalScope* uses = scopes.scopeOfUses(let.var());
-    // Without its `let`, a value that only a closure uses would be computed at each call, and a chain of
-    // branches would come to nest as deep as it is long.
-    const bool wouldSink = uses && uses != &scopes.scopeOf(let) && !isAtom(*value);
-    return wouldSink || shapesType(let.var(), value) || !let.var().attrs.empty() ||
-           (!purity.moduleIsPure() && !purity.isPure(let.value()));
-  };
-  return rebind(scopes, {[](const ExprNode&, bool) { return false; }, keepsLet});
 }
 
 }  // namespace
@@ -71,7 +45,9 @@ Pass toANormalForm() {
 
 Pass toGraphNormalForm() {
   return graphPass({"ToGraphNormalForm", 1, {}, "Replaces each `let` of a pure value by sharing."},
-                   shareValues);
+                   [](const Function& function, const Module& module, PassContext& context) {
+                     return inGraphForm(function, module, context.analyses);
+                   });
 }
 
 }  // namespace baton::passes
