@@ -51,8 +51,11 @@ Diagnostics findings(const Program& program, const Selection& selection, Suppres
   LintContext context(program, passContext.analyses, suppressions, selection);
   Diagnostics all;
   std::vector<Pass> passes;
-  for (const SelectedRule& selected : selection.rules)
-    passes.push_back(passOf(selected, context, all, groupRepeats));
+  for (const SelectedRule& selected : selection.rules) {
+    // Each layer that does not fit a profile is work of its own to do.
+    const bool mayGroup = groupRepeats && selected.rule->group != RuleGroup::Profile;
+    passes.push_back(passOf(selected, context, all, mayGroup));
+  }
   // Which comments were needed is known only after the other rules have run.
   std::stable_partition(passes.begin(), passes.end(),
                         [](const Pass& pass) { return pass.info().name != "unused-ignore"; });

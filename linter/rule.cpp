@@ -38,9 +38,11 @@ const Rule* findRule(std::string_view name) {
 std::string renderRule(const Rule& rule) {
   std::vector<std::string_view> groups{kRuleGroupNames[static_cast<size_t>(rule.group)]};
   if (rule.alsoIn) groups.push_back(kRuleGroupNames[static_cast<size_t>(*rule.alsoIn)]);
-  const std::string details =
+  std::string details =
       strFormat("{}\n\n- Group: `{}`; {} by default.\n- Fix: {}", rule.why, join(groups, "` and `"),
                 rule.isDefault() ? "on" : "off", rule.fix.empty() ? "none." : rule.fix);
+  if (!rule.config.empty())
+    details += strFormat("\n\nWith this `baton.toml`:\n\n```toml\n{}\n```", rule.config);
   return renderExplanation({rule.name, rule.summary, details, rule.bad, rule.good});
 }
 

@@ -11,8 +11,8 @@ namespace baton {
 
 class LintContext;
 
-enum class RuleGroup : uint8_t { Bugs, Numerics, Waste, Tvm };
-inline constexpr std::string_view kRuleGroupNames[] = {"bugs", "numerics", "waste", "tvm"};
+enum class RuleGroup : uint8_t { Bugs, Numerics, Profile, Waste, Tvm };
+inline constexpr std::string_view kRuleGroupNames[] = {"bugs", "numerics", "profile", "waste", "tvm"};
 
 /// Safe fixes run on save and on commit, while a model may be half edited. So a safe fix changes only how the
 /// program is spelled: it keeps every call, what each call reads, and the comments.
@@ -29,11 +29,15 @@ struct Rule {
   /// Whole programs: one that the rule reports, and one that it does not.
   std::string_view bad;
   std::string_view good;
+  /// The `baton.toml` that the two need, if any.
+  std::string_view config;
   void (*check)(LintContext&);
   std::optional<RuleGroup> alsoIn;
 
   bool isIn(RuleGroup other) const { return group == other || alsoIn == other; }
-  bool isDefault() const { return isIn(RuleGroup::Bugs) || isIn(RuleGroup::Numerics); }
+  bool isDefault() const {
+    return isIn(RuleGroup::Bugs) || isIn(RuleGroup::Numerics) || isIn(RuleGroup::Profile);
+  }
 };
 
 /// By group, then by name.

@@ -7,6 +7,7 @@
 #include "project/declared_operator.h"
 #include "project/files.h"
 #include "project/path_pattern.h"
+#include "project/profile.h"
 #include "project/toml.h"
 
 namespace baton {
@@ -45,7 +46,7 @@ class ConfigReader {
 
   Config read() {
     const TomlValue root = parseToml(*config_.file);
-    root.withKeys({"exclude", "format", "lint", "operators", "compilers", "run"});
+    root.withKeys({"exclude", "format", "lint", "operators", "compilers", "profile", "run"});
     if (const TomlValue* exclude = root.find("exclude")) {
       for (const TomlValue& pattern : exclude->items()) config_.exclude.push_back(pattern.text());
     }
@@ -64,6 +65,8 @@ class ConfigReader {
       for (const TomlValue& entry : declared->entries()) readOperators(entry.key, entry, operators);
       config_.operators = keptForGood(std::move(operators));
     }
+    if (const TomlValue* profile = root.find("profile"))
+      config_.profile = std::make_shared<Profile>(readProfile(*profile, *config_.operators));
     return std::move(config_);
   }
 

@@ -13,6 +13,8 @@
 
 namespace baton {
 
+struct Profile;
+
 /// A word from the configuration, with its place there, for those who judge it later.
 struct Setting {
   std::string text;
@@ -49,6 +51,8 @@ struct Config {
   std::vector<std::string> exclude;
   int lineWidth = 100;
   LintSettings lint;
+  /// Null without a table `[profile]`.
+  std::shared_ptr<const Profile> profile;
 
   /// The built-in operators and the declared ones. It lives as long as the process.
   const OperatorSet* operators = &OperatorSet::builtin();

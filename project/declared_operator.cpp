@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/ops/declared/declared_relation.h"
 #include "core/syntax/lexical.h"
 #include "core/types/call_form.h"
 #include "core/types/limits.h"
@@ -66,17 +65,17 @@ Formula readFormula(const TomlValue& value, const OpDef& op) {
   }
 }
 
-DeclaredRelation::Requirement readRequirement(const TomlValue& value, const OpDef& op) {
-  if (value.kind == TomlValue::Kind::Scalar) return {readFormula(value, op), ""};
-  value.withKeys({"that", "message"});
-  return {readFormula(value.required("that"), op), value.textOf("message")};
-}
-
 DeclaredRelation::Result readResult(const TomlValue& table, const OpDef& op) {
   return {readFormula(table.required("shape"), op), readFormula(table.required("dtype"), op)};
 }
 
 }  // namespace
+
+DeclaredRelation::Requirement readRequirement(const TomlValue& value, const OpDef& op) {
+  if (value.kind == TomlValue::Kind::Scalar) return {readFormula(value, op), ""};
+  value.withKeys({"that", "message"});
+  return {readFormula(value.required("that"), op), value.textOf("message")};
+}
 
 OpDef readDeclaredOperator(const std::string& name, const TomlValue& table) {
   table.withKeys({"doc", "args", "attrs", "require", "shape", "dtype", "results", "function", "file"});

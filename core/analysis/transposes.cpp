@@ -34,6 +34,16 @@ Shape identityPermutation(int rank) {
   return axes;
 }
 
+bool movesNothing(const Call& call) {
+  if (call.op->name == "layout_transform")
+    return call.read().text("src_layout") == call.read().text("dst_layout");
+  const Shape axes = transposeAxes(call), &shape = call.arg(0)->type().shape();
+  for (size_t i = 0; i < axes.size(); ++i) {
+    if (std::cmp_not_equal(axes[i], i) && (shape[i] != 1 || shape[axes[i]] != 1)) return false;
+  }
+  return true;
+}
+
 Shape mergedAxes(const Call& second, const Call& first) {
   return permuted(transposeAxes(first), transposeAxes(second));
 }

@@ -12,6 +12,9 @@ Shape permuted(const Shape& values, const Shape& axes);
 Shape inversePermutation(const Shape& axes);
 Shape identityPermutation(int rank);
 
+/// Whether a typed `transpose` or `layout_transform` gives its argument as it is.
+bool movesNothing(const Call& call);
+
 /// The one permutation that does what a `transpose` of a `transpose` does.
 Shape mergedAxes(const Call& second, const Call& first);
 /// Whether a `transpose` or `layout_transform` of the result of `first` gives back the argument of `first`.

@@ -1,5 +1,7 @@
 """Each rule's own examples, and the cases at its edges."""
 
+import re
+
 import numpy as np
 import pytest
 from diagnostics import findings, manual_sections, marked, report
@@ -10,9 +12,12 @@ INT8 = "Tensor[(4, 8), int8]"
 
 
 def test_examples(baton):
-    sections = manual_sections(baton("rule", "--all").stdout)
+    manual = baton("rule", "--all").stdout
+    sections = manual_sections(manual)
     assert len(sections) >= 40
     for rule, (bad, good) in sections.items():
+        config = re.search(r"```toml\n(.*?)```", manual.split(f"\n## {rule}\n")[1].split("\n## ")[0], re.S)
+        baton.write("baton.toml", config[1] if config else "")
         selected = f"{rule},unused-let" if rule == "unused-ignore" else rule
         assert (findings(baton, bad, "--select", selected), findings(baton, good, "--select", selected)) == (
             [rule],
