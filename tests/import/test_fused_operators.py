@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from onnx_models import RANDOM, floats, import_model
+from onnx_models import RANDOM, floats, import_model, run_imported
 from onnx_nodes import Nodes
 from onnx_reference import onnx
 
@@ -124,6 +124,16 @@ def test_stft_of_a_signal_without_an_axis_of_parts(baton):
     nodes.add("STFT", floats(2, 61), 5, floats(20), 20, open_axes=(1,))
     nodes.add("STFT", floats(1, 40), 3, None, 16, onesided=0, given=2)
     nodes.check()
+
+
+def test_stft_keeps_the_faint_frequencies_of_a_steady_signal(baton):
+    """Kokoro divides by them. They come from the rounding of the window."""
+    nodes, signal = Nodes(baton, domain=""), np.full((1, 20), -0.03485734, "float32")
+    window = np.float32(np.hanning(21)[:20])
+    nodes.add("STFT", signal, 5, window, 20)
+    import_model(baton, nodes.model())
+    [spectrum] = run_imported(baton, nodes.inputs)
+    np.testing.assert_allclose(spectrum[0, ..., 0], np.fft.rfft(np.float64(signal) * window).real, rtol=1e-5)
 
 
 def test_an_activation_needs_its_parameters(baton, nodes):

@@ -80,14 +80,11 @@ Value convertDft(Layer& layer) {
   return transformAlong(layer, axis, 0);
 }
 
-Value convertStft(Layer& layer) {
-  // PyTorch leaves out the axis of a real signal's one part, and ONNX Runtime takes that.
-  const Value signal = layer[0].rank() == 2 ? expandDims(layer[0], 2) : layer[0];
-  if (signal.rank() != 3) throw Refusal("the signal must have rank 2 or 3, not {}", signal.rank());
-  const Scalar step = layer.integerIn(1), length = layer.has(2) ? layer[2].dim(0) : layer.integerIn(3);
+/// `window` is null if the node has none.
+Value transformFrames(const Layer& layer, Value signal, Value window) {
+  const Scalar step = layer.integerIn(1), length = window ? window.dim(0) : layer.integerIn(3);
   if (signal.dim(-1).is(1) && step.isConstant() && length.isConstant()) {
-    const Value window =
-        layer.has(2) ? layer[2] : filled(layer.builder.scalar(cast(signal.dtype(), Scalar(1))), {length});
+    if (!window) window = filled(Operand(1).like(signal), {length});
     const Attrs frame{{"n_fft", length.integer()},
                       {"hop_length", step.integer()},
                       {"win_length", length.integer()},
@@ -97,8 +94,18 @@ Value convertStft(Layer& layer) {
   }
   const Value starts = positions(layer.builder, (signal.dim(1) - length) / step + 1, kInt64, 1) * step;
   const Value frames = take(signal, starts + positions(layer.builder, length), 1);
-  return fourier(layer.has(2) ? frames * expandDims(layer[2], 1) : frames,
+  return fourier(window ? frames * expandDims(window, 1) : frames,
                  {.length = length, .isOneSided = layer.flag("onesided", true)});
+}
+
+/// In float32, the faint frequencies of a steady signal cancel to exactly 0. Exporters write a phase as
+/// `atan(im / re)`, which would then be NaN.
+Value convertStft(Layer& layer) {
+  // PyTorch leaves out the axis of a real signal's one part, and ONNX Runtime takes that.
+  const Value signal = layer[0].rank() == 2 ? expandDims(layer[0], 2) : layer[0];
+  if (signal.rank() != 3) throw Refusal("the signal must have rank 2 or 3, not {}", signal.rank());
+  const Value window = layer.has(2) ? converted(layer[2], kFloat64) : Value();
+  return converted(transformFrames(layer, converted(signal, kFloat64), window), signal.dtype());
 }
 
 }  // namespace
