@@ -82,7 +82,7 @@ std::vector<Option> compilerOptions(std::vector<Option> more) {
        {"--precision",
         "What float32 convolutions and matrix products multiply in (default: exact).",
         "TYPE",
-        {"exact", "bf16", "tf32"}},
+        {"exact", "bf16", "tf32", "int8"}},
        {"--fast-math", "Allow regrouping and approximation that change the last digits."},
        {"--cpu", "The processor, as LLVM names it, such as x86-64-v3 (default: this one).", "NAME"},
        {"--triple", "The system, such as aarch64-linux-gnu (default: this one).", "TRIPLE"},

@@ -10,8 +10,9 @@ namespace baton {
 
 enum class Device : uint8_t { Cpu, Cuda, OpenCl };
 
-/// The type that float32 convolutions and matrix products multiply in. Sums stay in float32.
-enum class Precision : uint8_t { Exact, BFloat16, TensorFloat32 };
+/// The type that float32 convolutions and matrix products multiply in. Sums stay in float32. `Int8` is only
+/// for matrix products whose weights are integers already.
+enum class Precision : uint8_t { Exact, BFloat16, TensorFloat32, Int8 };
 
 /// All that schedules know of a processor. For a GPU target it describes the host.
 struct CpuTarget {

@@ -10,6 +10,7 @@
 #include "compiler/lower/constant_arguments.h"
 #include "compiler/lower/kernel_passes.h"
 #include "compiler/lower/lower_to_kernels.h"
+#include "compiler/lower/round_activations.h"
 #include "compiler/lower/shape_formulas.h"
 #include "compiler/schedule/cpu/tuning.h"
 #include "core/analysis/fusion.h"
@@ -46,6 +47,7 @@ std::vector<Pass> graphPasses(const BuildSettings& settings, const std::vector<S
       passes::simplifyExpr().atLevel(3),
       batchRecurrentSteps().atLevel(3),
   };
+  if (options.precision == Precision::Int8) list.push_back(roundActivations().atLevel(0));
   // One large launch fills a GPU better. Joining only two layers would cost the launch that it saves, since
   // what follows them can no longer be fused.
   constexpr int kFewestBranches = 3;

@@ -60,7 +60,8 @@ Precision precisionNamed(const std::string& name) {
   if (name == "exact") return Precision::Exact;
   if (name == "bf16") return Precision::BFloat16;
   if (name == "tf32") return Precision::TensorFloat32;
-  throw Error("the precision must be one of exact, bf16, tf32, not `{}`", name);
+  if (name == "int8") return Precision::Int8;
+  throw Error("the precision must be one of exact, bf16, tf32, int8, not `{}`", name);
 }
 
 void CompileRequest::protectInputs(Outputs& outputs) const {

@@ -6,6 +6,7 @@
 
 #include "compiler/lower/sink_into_parts.h"
 #include "compiler/schedule/common/contraction.h"
+#include "compiler/schedule/common/decoding.h"
 #include "compiler/schedule/common/windows.h"
 #include "core/types/limits.h"
 
@@ -73,6 +74,7 @@ class Inliner {
         if (stmt.kind == Stmt::Kind::Store) writers_[stmt.buffer.node()].push_back(i);
       });
       noteReads(i);
+      noteDecoding(i);
     }
   }
 
@@ -102,6 +104,28 @@ class Inliner {
     loop::forEachNode(std::span(&body_[statement], 1), [&](const Scalar& part) {
       if (part.op() == Opcode::Load) readers_[part.node()->buffer.node()].insert(statement);
     });
+  }
+
+  void noteDecoding(size_t statement) {
+    const std::optional<loop::Map> map = asMap(body_[statement]);
+    if (!map || containsOp(map->store->value, Opcode::Reduce)) return;
+    bool isNarrow = false;
+    for (const Scalar& load : schedule::loadsOf(map->store->value)) {
+      const Buffer& source = load.node()->buffer;
+      if (!source.contents() && !constantStages_.contains(source.node())) return;
+      isNarrow |= source.dtype().bits <= 16 || constantStages_.get(source.node());
+    }
+    constantStages_[map->store->buffer.node()] = isNarrow;
+  }
+
+  /// Whether the stage only decodes narrow constants, or scales bytes. Reading through it moves less memory,
+  /// and lets a product see the integers behind it.
+  bool decodes(const loop::Map& stage, const std::vector<Site>& sites) const {
+    if (!std::ranges::all_of(sites, &Site::inMap)) return false;
+    if (constantStages_.get(stage.store->buffer.node())) return true;
+    const schedule::Decoding decoding = schedule::Decoding::of(stage.store->value);
+    return sites.size() == 1 && decoding.hasIntegerCodes() && decoding.code.op() == Opcode::Load &&
+           containsOp(decoding.scale, Opcode::Load);
   }
 
   /// Whether the map alone defines its buffer, from buffers that do not change afterwards.
@@ -161,6 +185,7 @@ class Inliner {
       if (nodes > kMostNodes) return false;
     }
     if (cost.reduces) return sites.size() == 1 && takesReduction(sites[0], cost, size);
+    if (decodes(stage, sites)) return true;
     // Shapes are read outside maps too, where they must be seen to depend on no data.
     const bool isLikeShape = cost.loads == 0 && size <= kMaxRank && stage.store->buffer.dtype().isSigned();
     if (isLikeShape && cost.operations <= 1) return true;
@@ -260,6 +285,8 @@ class Inliner {
   /// For each buffer, the top-level statements that store to it, and those that may read it.
   PointerMap<std::vector<size_t>> writers_;
   PointerMap<std::set<size_t>> readers_;
+  /// The stages that are made of constants alone, and whether one of those is narrow.
+  PointerMap<bool> constantStages_;
 };
 
 }  // namespace

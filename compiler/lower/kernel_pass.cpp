@@ -13,6 +13,8 @@ Expr updated(const Expr& arg, const PointerMap<Expr>& replacements) {
   return replacement ? *replacement : arg;
 }
 
+}  // namespace
+
 Module changeKernels(const Module& module, const std::function<void(KernelCall&)>& change) {
   const std::vector<const Apply*> calls = findKernelCalls(module);
   std::vector<KernelCall> changed(calls.size());
@@ -57,8 +59,6 @@ Module changeKernels(const Module& module, const std::function<void(KernelCall&)
   }
   return result;
 }
-
-}  // namespace
 
 Attrs placementAttrs(Placement placement) {
   return {{"placement", placement == Placement::Host ? "host" : "device"}};

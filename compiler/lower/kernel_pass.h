@@ -31,6 +31,7 @@ struct KernelCall : LoweredGraph {
 };
 
 /// Runs `change` on each kernel, several at a time.
+Module changeKernels(const Module& module, const std::function<void(KernelCall&)>& change);
 Pass kernelPass(PassInfo info, std::function<void(KernelCall&)> change);
 
 /// The first call of each of the compiler's kernels, in the order of evaluation.

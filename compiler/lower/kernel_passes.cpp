@@ -6,6 +6,7 @@
 #include "compiler/lower/placement.h"
 #include "compiler/schedule/common/constants.h"
 #include "compiler/schedule/common/long_sums.h"
+#include "compiler/schedule/common/tied_weights.h"
 #include "compiler/schedule/cpu/schedule.h"
 #include "compiler/schedule/gpu/schedule.h"
 #include "core/analysis/cost.h"
@@ -27,16 +28,37 @@ using Schedule = void (*)(LoweredGraph&, const schedule::ScheduleContext&);
 
 Pass schedulePass(PassInfo info, Placement placement, Schedule schedule, const CompileOptions& options,
                   schedule::Techniques techniques) {
-  // The steps of an unrolled loop pack the same weights alike. Sharing them at once keeps one copy alive.
-  const auto packed = std::make_shared<ConstantPool>();
-  return kernelPass(std::move(info), [=](KernelCall& call) {
-    if (call.placement != placement) return;
-    schedule::Remarks remarks;
-    schedule(call, {options, techniques, remarks});
-    addRemarks(call, remarks);
-    forgetContents(call.kernel);
-    for (Expr& arg : call.args) arg = packed->share(arg);
-  });
+  const auto scheduleAll = [=](const Module& module, PassContext& /*context*/) {
+    // The steps of an unrolled loop pack the same weights alike. Sharing them at once keeps one copy alive.
+    ConstantPool packed;
+    schedule::TiedWeights tied;
+    const auto scheduleOne = [&](KernelCall& call) {
+      schedule::Remarks remarks;
+      schedule(call, {options, techniques, remarks, tied});
+      addRemarks(call, remarks);
+      forgetContents(call.kernel);
+      for (Expr& arg : call.args) arg = packed.share(arg);
+    };
+    bool hasLookups = false;
+    for (const Apply* call : findKernelCalls(module)) {
+      const auto& function = module.find(kernelNameOf(*call))->as<PrimFunc>();
+      if (placementOf(function) == placement) hasLookups |= tied.noteLookups(*function.kernel);
+    }
+    // Lookups wait until the products have packed the tables that they share. A kernel that is scheduled has
+    // forgotten its constants, so it does not come up again.
+    const auto waits = [&](const KernelCall& call) {
+      return hasLookups && schedule::TiedWeights::onlyLooksUp(call.kernel);
+    };
+    const Module scheduled = changeKernels(module, [&](KernelCall& call) {
+      if (call.placement == placement && !waits(call)) scheduleOne(call);
+    });
+    return !hasLookups ? scheduled : changeKernels(scheduled, [&](KernelCall& call) {
+      if (call.placement != placement || !waits(call)) return;
+      tied.readCopies(call.kernel);
+      scheduleOne(call);
+    });
+  };
+  return {PassKind::PrimFunc, std::move(info), scheduleAll};
 }
 
 }  // namespace

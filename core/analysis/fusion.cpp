@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/decodings.h"
 #include "core/ir/operator.h"
 
 namespace baton {
@@ -85,6 +86,7 @@ class Fuser {
 
   std::vector<FusedGroup> run(const std::vector<const ExprNode*>& nodes) {
     useCounts_ = countUses(nodes);
+    decodings_ = findDecodings(nodes);
     for (const ExprNode* node : nodes) findProducer(*node);
     for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) place(**node);
     std::ranges::reverse(groups_);
@@ -151,10 +153,11 @@ class Fuser {
     if (readers.escapes || stored_.contains(&node) || (call && !belongsInGroup(*call))) return false;
     // A tuple is only a way to pass several tensors, so any call takes it in.
     if (node.is<Tuple>()) return true;
-    const size_t most = isFree(node) ? rules_.mostMembers : std::min(rules_.mostMembers, kMostToCompute);
+    const bool isRepeated = isFree(node) || decodings_.contains(&node);
+    const size_t most = isRepeated ? rules_.mostMembers : std::min(rules_.mostMembers, kMostToCompute);
     const auto hasRoom = [&](const Use& use) { return groups_[use.group].members.size() < most; };
     if (!std::ranges::all_of(readers.uses, hasRoom)) return false;
-    return isFree(node) || (call && readers.uses.size() == 1 && fits(*call, readers.uses[0]));
+    return isRepeated || (call && readers.uses.size() == 1 && fits(*call, readers.uses[0]));
   }
 
   bool fits(const Call& call, const Use& use) const {
@@ -218,6 +221,8 @@ class Fuser {
   PointerMap<const Call*> producers_;
   /// Where two contractions meet only one can take the epilogue, and the other's result is stored here.
   PointerSet stored_;
+  /// Each reader decodes a weight for itself, which is faster than reading it decoded.
+  PointerSet decodings_;
   PointerMap<uint32_t> useCounts_;
   PointerMap<Readers> readers_;
   std::vector<FusedGroup> groups_;

@@ -45,8 +45,9 @@ Pass fuseOps(int fuseLevel = -1);
 /// constant inside its function.
 Pass fuseOpsForTarget(const FusionRules& rules);
 
-/// `foldsQnn` also folds quantized operators, which hides them from `fakeQuantizationToInteger`.
-Pass foldConstant(bool foldsQnn = false);
+/// For compilation it also folds quantized operators, which hides them from `fakeQuantizationToInteger`, but
+/// leaves the decoding of large narrow weights to the kernels.
+Pass foldConstant(bool forCompilation = false);
 Pass dynamicToStatic();
 Pass eliminateCommonSubexpr();
 /// `keepsNorms` leaves the operators that compute statistics whole: layer, group, instance and L2 norm.

@@ -58,7 +58,7 @@ def compile(
     *,
     function: str = "main",
     opt_level: int = 3,
-    precision: Literal["exact", "bf16", "tf32"] = "exact",
+    precision: Literal["exact", "bf16", "tf32", "int8"] = "exact",
     fast_math: bool = False,
     cpu: str | None = None,
     gpu_arch: str | None = None,

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "compiler/schedule/common/contraction.h"
+#include "core/analysis/decodings.h"
 #include "core/loop/builder.h"
 #include "core/loop/interpreter.h"
 
@@ -30,6 +31,17 @@ std::optional<Tensor> asView(const Axes& axes, const Scalar& value, loop::Simpli
   return Tensor(source.dtype(), shape, strides,
                 std::shared_ptr<const void>(source.storage(),
                                             source.data() + first.integer() * source.dtype().bytes()));
+}
+
+/// Whether a stage is no larger than what it reads. A small one may have wider elements.
+bool isNoLarger(const Buffer& stage, const Index& loads) {
+  const bool isSmall = stage.size().integer() < kLeastCodedElements;
+  const auto sizeOf = [&](const Buffer& buffer) {
+    return buffer.size().integer() * (isSmall ? 1 : buffer.dtype().bytes());
+  };
+  int64_t read = 0;
+  for (const Scalar& load : loads) read += sizeOf(load.node()->buffer);
+  return sizeOf(stage) <= read;
 }
 
 }  // namespace
@@ -123,10 +135,8 @@ void foldConstantStages(loop::Kernel& kernel) {
     if (map && map->coversBuffer() && map->store->buffer.isStatic() &&
         stores.get(map->store->buffer.node()) == 1 && isConstantOver(map->store->value, map->axes) &&
         !containsOp(map->store->value, Opcode::Reduce)) {
-      int64_t read = 0;
-      for (const Scalar& load : loadsOf(map->store->value)) read += load.node()->buffer.size().integer();
       if (const Buffer& buffer = map->store->buffer;
-          buffer.size().integer() <= read && map->store->value.op() != Opcode::Load) {
+          isNoLarger(buffer, loadsOf(map->store->value)) && map->store->value.op() != Opcode::Load) {
         fold.replace(buffer, Buffer(computeConstant(axesOf(*map), map->store->value)));
         folded.insert(buffer.node());
         continue;

@@ -37,10 +37,13 @@ class Remarks {
   std::vector<std::string> notes_;
 };
 
+class TiedWeights;
+
 struct ScheduleContext {
   const CompileOptions& options;
   Techniques techniques;
   Remarks& remarks;
+  TiedWeights& tiedWeights;
 };
 
 }  // namespace baton::schedule

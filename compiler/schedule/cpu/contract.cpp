@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "compiler/schedule/common/costs.h"
+#include "compiler/schedule/cpu/coded_product.h"
 #include "compiler/schedule/cpu/operands.h"
 #include "compiler/schedule/cpu/tile.h"
 #include "compiler/schedule/cpu/tuning.h"
 #include "compiler/schedule/cpu/winograd.h"
+#include "compiler/schedule/cpu/zero_points.h"
 
 namespace baton::schedule {
 namespace {
@@ -80,27 +82,17 @@ bool joinColumns(Nest& nest, Contraction& contraction, loop::Simplifier& simplif
   return true;
 }
 
-/// The sum with what `Dot::leftOffset` added to it taken away again.
-Scalar corrected(ScheduleBuilder& builder, const Contraction& contraction, const Dot& dot,
-                 const Scalar& sum) {
-  if (dot.leftOffset == 0) return sum;
-  Axes axes = contraction.batch;
-  axes.insert(axes.end(), contraction.columns.begin(), contraction.columns.end());
-  Index operands = contraction.reduction.node()->operands;
-  operands[0] = contraction.right;
-  return sum +
-         builder.stage(axes, withOperands(contraction.reduction, operands) * -dot.leftOffset, "correction")
-             .at(varsOf(axes));
-}
-
-void scheduleTiledProduct(ScheduleBuilder& builder, Nest nest, Contraction contraction, const Dot& dot) {
+void scheduleTiledProduct(ScheduleBuilder& builder, Nest nest, Contraction contraction) {
   loop::Simplifier& simplifier = builder.simplifier;
   while (joinColumns(nest, contraction, simplifier)) {
   }
   const Axis column = contraction.columns.back();
   Axes batch = contraction.batch;
   batch.insert(batch.end(), contraction.columns.begin(), contraction.columns.end() - 1);
-  Product product = prepareOperands(builder, contraction, batch, dot);
+  const ZeroPoints zeroPoints = ZeroPoints::takeFrom(contraction);
+  const Dot dot = Dot::choose(contraction, builder.options);
+  std::optional<CodedProduct> coded = CodedProduct::plan(builder, contraction, batch);
+  Product product = coded ? coded->outline() : prepareOperands(builder, contraction, batch, dot);
   const RegisterTile& tile = product.tile;
 
   // The epilogue is vectorised once, at any batch, row and vector, and then copied for each.
@@ -112,8 +104,8 @@ void scheduleTiledProduct(ScheduleBuilder& builder, Nest nest, Contraction contr
   for (const Scalar& value : unflatten(place[1], extentsOf(contraction.rows))) at.push_back(value);
 
   const Scalar sum = Scalar::var("sum", dot.sum);
-  const Scalar value =
-      substitute(nest.value, Index{contraction.reduction}, Index{corrected(builder, contraction, dot, sum)});
+  const Scalar value = substitute(nest.value, Index{contraction.reduction},
+                                  Index{zeroPoints.corrected(builder, contraction, dot, sum)});
   const loop::Block epilogue = builder.capture([&] {
     VectorTile one(builder, tile.lanes);
     axes.push_back(column.var);
@@ -128,11 +120,11 @@ void scheduleTiledProduct(ScheduleBuilder& builder, Nest nest, Contraction contr
     for (loop::Stmt& stmt : copy(epilogue)) builder.append(std::move(stmt));
   };
   product.finishIsShort = isShort(epilogue);
-  std::string instruction = dot.instruction.empty() ? "" : ", by " + dot.instruction;
+  std::string instruction = product.dot.instruction.empty() ? "" : ", by " + product.dot.instruction;
   if (product.dot.isPaired) instruction += ", by paired terms";
   if (product.taps && !product.taps->padding.isNull()) instruction += ", skipping padding";
-  builder.remarks.chose(
-      strFormat("a tiled product, {}{}{}", tile.str(), instruction, emitProduct(builder, product)));
+  builder.remarks.chose(strFormat("a tiled product, {}{}{}", tile.str(), instruction,
+                                  coded ? coded->emit(product) : emitProduct(builder, product)));
 }
 
 }  // namespace
@@ -145,10 +137,11 @@ bool scheduleContraction(ScheduleBuilder& builder, const Nest& nest, loop::Build
     return builder.remarks.declined("a tiled product", objection);
   const Scalar isWorthwhile = repaysPacking(*contraction);
   if (contraction->reduction.dtype().isFloat()) favourStores(nest, *contraction);
-  const Dot dot = Dot::choose(*contraction, builder.options);
-  const auto direct = [&] { scheduleTiledProduct(builder, nest, *contraction, dot); };
+  const auto direct = [&] { scheduleTiledProduct(builder, nest, *contraction); };
   const auto tiled = [&] {
-    if (dot.group > 1 || !scheduleWinograd(builder, nest, *contraction, direct)) direct();
+    if (Dot::choose(*contraction, builder.options).group > 1 ||
+        !scheduleWinograd(builder, nest, *contraction, direct))
+      direct();
   };
   builder.vary(isWorthwhile, tiled, untiled);
   return true;

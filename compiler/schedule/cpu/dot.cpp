@@ -3,11 +3,9 @@
 #include <algorithm>
 
 namespace baton::schedule {
-namespace {
 
 using loop::Interval;
 
-/// The values that a quantised operand can take.
 Interval rangeOf(const Scalar& value) {
   constexpr int64_t kSmallTable = 1 << 14;
   const DType dtype = value.dtype();
@@ -36,33 +34,46 @@ bool fits(Interval range, DType dtype) {
   return range.low >= loop::lowest(dtype).integer() && range.high <= loop::highest(dtype).integer();
 }
 
+namespace {
+
 /// A cast that undoes a widening one, so that a plain load stays plain.
 Scalar narrowed(DType dtype, const Scalar& value) {
   return value.op() == Opcode::Cast && value.operand(0).dtype() == dtype ? value.operand(0)
                                                                          : cast(dtype, value);
 }
 
+bool hasVnni(const CpuTarget& cpu) {
+  return cpu.has("avx512vnni") || (cpu.has("avxvnni") && cpu.vectorBytes <= 32);
+}
+
 Dot chooseForIntegers(const Contraction& contraction, const CpuTarget& cpu) {
   const Interval left = rangeOf(contraction.left), right = rangeOf(contraction.right);
   const std::string bits = std::to_string(cpu.vectorBytes * 8);
-  const bool hasVnni = cpu.has("avx512vnni") || (cpu.has("avxvnni") && cpu.vectorBytes <= 32);
-  if (left.high - left.low <= 255 && fits(right, kInt8)) {
-    if (hasVnni)
-      return {kUInt8, kInt8, kInt32, 4, "llvm.x86.avx512.vpdpbusd." + bits, /*addsAfter=*/false, -left.low};
-    if (cpu.has("dotprod") && cpu.vectorBytes == 16)
-      return {kInt8, kInt8, kInt32, 4, "llvm.aarch64.neon.sdot", /*addsAfter=*/false, -left.low - 128};
+  if (std::optional<Dot> dot = Dot::ofBytes(cpu); dot && left.high - left.low <= 255 && fits(right, kInt8)) {
+    dot->leftOffset = loop::lowest(dot->left).integer() - left.low;
+    return *dot;
   }
-  if (fits(left, kInt16) && fits(right, kInt16)) {
-    if (hasVnni) return {kInt16, kInt16, kInt32, 2, "llvm.x86.avx512.vpdpwssd." + bits};
+  // Bytes stay bytes in memory, and are widened as they are loaded.
+  const DType stored = fits(right, kInt8) ? kInt8 : fits(right, kInt16) ? kInt16 : kInt32;
+  if (fits(left, kInt16) && stored != kInt32) {
+    if (hasVnni(cpu)) return {kInt16, stored, kInt32, 2, "llvm.x86.avx512.vpdpwssd." + bits};
     if (cpu.has("avx512bw") && cpu.vectorBytes == 64)
-      return {kInt16, kInt16, kInt32, 2, "llvm.x86.avx512.pmaddw.d.512", true};
+      return {kInt16, stored, kInt32, 2, "llvm.x86.avx512.pmaddw.d.512", true};
     if (cpu.has("avx2") && cpu.vectorBytes == 32)
-      return {kInt16, kInt16, kInt32, 2, "llvm.x86.avx2.pmadd.wd", true};
+      return {kInt16, stored, kInt32, 2, "llvm.x86.avx2.pmadd.wd", true};
   }
-  return Dot::plain(kInt32);
+  return {kInt32, stored, kInt32};
 }
 
 }  // namespace
+
+std::optional<Dot> Dot::ofBytes(const CpuTarget& cpu) {
+  if (hasVnni(cpu))
+    return Dot{kUInt8, kInt8, kInt32, 4, "llvm.x86.avx512.vpdpbusd." + std::to_string(cpu.vectorBytes * 8)};
+  if (cpu.has("dotprod") && cpu.vectorBytes == 16)
+    return Dot{kInt8, kInt8, kInt32, 4, "llvm.aarch64.neon.sdot"};
+  return std::nullopt;
+}
 
 Dot Dot::choose(const Contraction& contraction, const CompileOptions& options) {
   const DType dtype = contraction.reduction.dtype();
@@ -86,8 +97,9 @@ Scalar Dot::apply(const Scalar& total, const Scalar& one, const Scalar& many) co
   if (instruction.empty()) return fma(one, many, total);
   const Scalar repeated =
       bitcast(left.withLanes(many.lanes()), broadcast(bitcast(kInt32, one), total.lanes()));
-  if (addsAfter) return total + loop::intrinsic(instruction, total.dtype(), {repeated, many});
-  return loop::intrinsic(instruction, total.dtype(), {total, repeated, many});
+  const Scalar wide = right.bits < left.bits ? cast(left, many) : many;
+  if (addsAfter) return total + loop::intrinsic(instruction, total.dtype(), {repeated, wide});
+  return loop::intrinsic(instruction, total.dtype(), {total, repeated, wide});
 }
 
 }  // namespace baton::schedule

@@ -6,6 +6,10 @@
 
 namespace baton::schedule {
 
+/// The values that a quantised operand can take.
+loop::Interval rangeOf(const Scalar& value);
+bool fits(loop::Interval range, DType dtype);
+
 /// Adds to each lane of a sum the products of `group` neighbouring elements of each side.
 struct Dot {
   DType left, right, sum;
@@ -21,6 +25,8 @@ struct Dot {
 
   static Dot plain(DType dtype) { return {dtype, dtype, dtype}; }
   static Dot paired() { return {.left = kFloat32, .right = kFloat32, .sum = kFloat32, .isPaired = true}; }
+  /// The instruction for four bytes on each side, if there is one. Its right side is signed.
+  static std::optional<Dot> ofBytes(const CpuTarget& cpu);
   static Dot choose(const Contraction& contraction, const CompileOptions& options);
 
   /// The sides as the instruction takes them.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/schedule/common/constants.h"
+#include "compiler/schedule/common/tied_weights.h"
 #include "compiler/schedule/common/windows.h"
 #include "compiler/schedule/cpu/paired.h"
 #include "compiler/schedule/cpu/pixels.h"
@@ -10,16 +11,6 @@
 
 namespace baton::schedule {
 namespace {
-
-/// Where the left side can be read from.
-struct LeftOperand {
-  Buffer buffer;
-  /// In terms of the batch and row axes.
-  Scalar start;
-  /// The contraction's depth axes, in the order to run them, and a loop for each.
-  Axes depth;
-  std::vector<DepthLoop> loops;
-};
 
 std::optional<LeftOperand> readInPlace(const Scalar& value, Axes depth, int group,
                                        loop::Simplifier& simplifier) {
@@ -68,7 +59,8 @@ struct CopyAxis {
   Scalar tap;
 };
 
-/// The left side's own buffer if the dot instruction can read that; else a padded, converted copy.
+}  // namespace
+
 LeftOperand prepareLeft(ScheduleBuilder& builder, const Contraction& contraction, const Dot& dot) {
   loop::Simplifier& simplifier = builder.simplifier;
   Scalar value = simplifier(dot.convertLeft(contraction.left));
@@ -130,6 +122,8 @@ LeftOperand prepareLeft(ScheduleBuilder& builder, const Contraction& contraction
     left.loops.back() = {simplifier(ceilDiv(left.depth.back().extent, dot.group)), dot.group};
   return left;
 }
+
+namespace {
 
 class OperandPlanner {
  public:
@@ -234,6 +228,8 @@ class OperandPlanner {
         product_.dot.left != kFloat32 || !(product_.batches * product_.columns).isConstant() ||
         !isConstantOver(contraction_.right, rightAxes))
       return false;
+    // A lookup could not read its table from scaled weights.
+    if (builder_.tiedWeights.isLookedUp(contraction_.right)) return false;
     const RegisterTile tile = tileFor(Dot::paired());
     const std::optional<PixelOperand> pixels = findPixels(tile);
     if (!pixels || !repaysPairing(*pixels, tile)) return false;
@@ -287,11 +283,23 @@ Buffer packRight(ScheduleBuilder& builder, const Scalar& value, const Axes& oute
       substitute(readViewsInPlace(value, simplifier), Index{column.var, depth.back().var}, Index{at, tap});
   const Scalar inside = simplifier(at < column.extent && tap < depth.back().extent),
                masked = guarded(inside, placed);
-  return builder.stage(
+  const Buffer packed = builder.stage(
       axes,
       simplifier(masked.op() == Opcode::Load ? masked
                                              : select(inside, masked, Scalar::ofInteger(value.dtype(), 0))),
       "packed");
+  if (packed.contents()) {
+    const Scalar& last = depth.back().var;
+    Index index = varsOf(axes);
+    index[outer.size()] = column.var / panelWidth;
+    index.resize(index.size() - 3);
+    index.insert(index.end(), {last / group, column.var % panelWidth, last % group});
+    axes = outer;
+    axes.push_back(column);
+    axes.insert(axes.end(), depth.begin(), depth.end());
+    builder.tiedWeights.noteCopy(value, axes, packed.at(index), simplifier);
+  }
+  return packed;
 }
 
 }  // namespace baton::schedule

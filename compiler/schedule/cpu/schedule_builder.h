@@ -16,7 +16,8 @@ class ScheduleBuilder : public loop::Builder {
         options(context.options),
         cpu(context.options.cpu),
         techniques(context.techniques),
-        remarks(context.remarks) {}
+        remarks(context.remarks),
+        tiedWeights(context.tiedWeights) {}
 
   /// How many values of the type fill a register.
   int lanesFor(DType dtype) const { return cpu.vectorBytes / static_cast<int>(dtype.bytes()); }
@@ -59,6 +60,7 @@ class ScheduleBuilder : public loop::Builder {
   const CpuTarget& cpu;
   const Techniques techniques;
   Remarks& remarks;
+  TiedWeights& tiedWeights;
   loop::Simplifier simplifier;
 
  private:

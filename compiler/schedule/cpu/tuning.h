@@ -97,6 +97,18 @@ inline double cyclesToScaleRow(int64_t length) { return 40 + 0.3 * static_cast<d
 /// The share of the plain product's time that the model must promise.
 inline constexpr double kPairedMargin = 0.93;
 
+// Products of weights in few bits.
+
+/// Up to this many rows of floats each decode the weights in registers, which costs a row about two thirds
+/// more. Decoding a panel for all of them costs as much as two or three rows.
+inline constexpr int64_t kMostRowsDecodingAlone = 3;
+/// The rows that a chunk may always have, which keeps the decoding of its panels at a few hundredths.
+inline constexpr int64_t kRowsSharingPanel = 128;
+/// Fewer float32 weights stay in L2, where narrowing them would not speed a product up.
+inline constexpr int64_t kLeastNarrowedWeights = 1 << 16;
+/// Summing each row of bytes takes as long as multiplying it by 8 to 16 columns.
+inline constexpr int64_t kLeastColumnsForRowTotals = 32;
+
 // Winograd's algorithm.
 
 /// With fewer input channels the transforms cost more than they save. Fitted.

@@ -2,6 +2,7 @@
 
 #include "compiler/schedule/common/constants.h"
 #include "compiler/schedule/common/contraction.h"
+#include "compiler/schedule/common/decoding.h"
 #include "compiler/schedule/gpu/access_vectorizer.h"
 
 namespace baton::gpu {
@@ -55,7 +56,9 @@ Operand makeOperand(Grid& grid, const schedule::Contraction& contraction, const 
                   contraction.depth};
   const Axes all = joined({contraction.batch, own, contraction.depth});
   operand.isConstant = schedule::isConstantOver(factor, varsOf(all)) && grid.sizeOf(all).isConstant();
-  if (operand.isConstant) packWeights(grid, contraction.batch, operand);
+  // Quantised weights stay as they are, and each thread decodes those that it stages.
+  if (operand.isConstant && !schedule::expandsCodes(narrowest(operand.value), all))
+    packWeights(grid, contraction.batch, operand);
 
   const int lanes = vectorLanes(dtype);
   const Scalar depth = grid.sizeOf(operand.depth);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/analysis/decodings.h"
 #include "core/ir/traverse.h"
 #include "core/passes/evaluate.h"
 #include "core/passes/rewrite/calls.h"
@@ -92,17 +93,20 @@ int64_t ConstantFolder::admitArguments(const Call& call) {
   return total;
 }
 
-Pass foldConstant(bool foldsQnn) {
+Pass foldConstant(bool forCompilation) {
   return graphPass(
       {"FoldConstant", 2, {}, "Computes what depends only on constants, within limits of size and work."},
-      [foldsQnn](const Function& function, const Module& module, PassContext& context) {
+      [forCompilation](const Function& function, const Module& module, PassContext& context) {
         ConstantFolder folder;
         folder.maxElements =
             std::clamp<int64_t>(context.option("relay.FoldConstant.max_elements").integer(), 0, kHuge);
-        folder.foldsQnn = foldsQnn || context.option("relay.FoldConstant.fold_qnn").integer();
+        folder.foldsQnn = forCompilation || context.option("relay.FoldConstant.fold_qnn").integer();
         GraphRewriter rewriter(&module);
         rewriter.inlinesConstants = true;
-        return rewriter.run(&function, [&](const Expr& node) { return folder.fold(node); });
+        const PointerSet decodings = forCompilation ? findDecodings(postOrder(&function)) : PointerSet();
+        return rewriter.run(&function, [&](const Expr& node) {
+          return decodings.contains(rewriter.original().get()) ? Expr() : folder.fold(node);
+        });
       });
 }
 

@@ -1,0 +1,213 @@
+"""Weights in few bits stay that small in a library, and products of them give the answers of plain loops."""
+
+import platform
+import re
+
+import numpy as np
+import pytest
+
+RANDOM = np.random.default_rng(5)
+IS_X86 = platform.machine() == "x86_64"
+
+
+def blocks(columns, depth, size=32, zero="8", bits=4, scale="float32"):
+    count = -(-depth // size)
+    codes = f"{{w{columns},{depth}:uint8}}"
+    if bits < 8:
+        codes = f"qnn.unpack({{w{columns},{depth * bits // 8}:uint8}}, bits={bits})"
+    zero = zero if zero.isdigit() else f"{{w{columns},{count}:{zero}}}"
+    return f"qnn.block_dequantize({codes}, {{w{columns},{count}:{scale}}}, {zero}, block_size={size})"
+
+
+def rounded(data, size=32):
+    parts = f"qnn.block_quantize({data}, block_size={size})"
+    return f"(let %q = {parts}; qnn.block_dequantize(%q.0, %q.1, 0, block_size={size}))"
+
+
+def on_integers(data, weight, zeros):
+    return f'qnn.dense({data}, {weight}, {zeros}, 1f, 1f, out_dtype="int32")'
+
+
+# `{2,3:dtype}` is a new input and `{w2,3}` a new weight. `?` is an open number of rows. Each program comes with
+# a part of the remark that it must get.
+FLOAT_ROWS = [
+    (f"nn.relu(nn.dense({{?,96}}, {blocks(83, 96)}) + {{w83}})", "4 bits in blocks of 32"),
+    (f"nn.dense({{2,?,150}}, {blocks(70, 150, 16, 'uint8', scale='float16')})", "4 bits in blocks of 16"),
+    (f"nn.dense({{300,512}}, {blocks(20, 512, 256, 'float32', 2)})", "2 bits in blocks of 256"),
+    (f"nn.dense({{3,96}}, {blocks(50, 96, 48, 'int8', 8)})", "8 bits in blocks of 48"),
+    ("nn.matmul({?,70}, qnn.dequantize({w70,90:int8}, {w90}, 3, axis=1))", "weights of 8 bits"),
+    ("nn.dense({?,70}, qnn.dequantize({w90,70:int4}, 0.5f, 0))", "weights of 4 bits"),
+    (
+        'nn.dense({?,128}, reshape((cast({w40,4,32:uint8}, dtype="float32") - 7f) * {w40,4,1}, newshape=[40, 128]))',
+        "8 bits in blocks of 32",
+    ),
+    (
+        'nn.matmul({?,128}, cast({w128,40:int8}, dtype="float32") * repeat({w8,40}, repeats=16, axis=0))',
+        "8 bits in blocks of 16",
+    ),
+    ("nn.batch_matmul({3,5,64}, qnn.dequantize({w3,64,30:uint8}, 0.1f, 100))", "weights of 8 bits"),
+    ("nn.conv2d({1,20,9,9}, qnn.dequantize({w30,20,3,3:int8}, {w30}, 0, axis=0), strides=[2, 2])", "8 bits"),
+    ('nn.dense({?,71}, cast({w77,71:float16}, dtype="float32"))', "weights in float16"),
+    ("nn.dense({?,257}, {w259,257:bfloat16 in float32})", "weights in bfloat16"),
+    ("nn.dense({?,80}, take({w256}, {w70,80:uint8}))", "a panel at a time"),
+]
+BYTE_ROWS = [
+    (f"nn.dense({rounded('{?,96}')}, {blocks(83, 96)}) * {{w83}}", "by rows of int8"),
+    (f"nn.dense({rounded('{?,150}', 16)}, {blocks(70, 150, 64, 'uint8')})", "by rows of int8"),
+    (f"nn.dense({rounded('{500,512}', 256)}, {blocks(20, 512, 256, 'float32', 2)})", "by rows of int8"),
+    (f"nn.dense({rounded('{?,128}')}, {blocks(40, 128, 64, 'uint8', 8)})", "8 bits in blocks of 64"),
+    (
+        f"nn.dense({rounded('{?,70}')}, qnn.dequantize({{w90,70:int8}}, {{w90}}, 0, axis=0))",
+        "weights of 8 bits",
+    ),
+]
+ZERO_POINTS = [
+    (on_integers("{?,70:uint8}", "{w90,70:int8}", "{:int32}, 0"), "tiled"),
+    (on_integers("{?,128:int8}", "{w70,128:uint8}", "{:int32}, {w70:int32}"), "tiled"),
+    (on_integers("{?,64:uint8}", "{w128,64:uint8}", "3, 120"), "tiled"),
+    (
+        "qnn.conv2d({1,20,9,9:uint8}, {w40,20,3,3:uint8}, {:int32}, {:int32}, 1f, 1f, padding=[1, 1], "
+        'channels=40, kernel_size=[3, 3], out_dtype="int32")',
+        "tiled",
+    ),
+]
+
+
+def random_array(shape, kind):
+    if kind == "int4":
+        return RANDOM.integers(-8, 8, shape, "int8")
+    if "int" in kind:
+        return RANDOM.integers(0, 256, shape).astype(kind)
+    values = RANDOM.standard_normal(shape)
+    if kind == "bfloat16 in float32":
+        return (values.astype("float32").view("uint32") & 0xFFFF0000).view("float32")
+    return values.astype(kind)
+
+
+class Program:
+    """Several expressions as the results of one function, with its weights."""
+
+    def __init__(self, baton, texts):
+        self.baton, self.weights, self.inputs, params = baton, {}, {}, []
+
+        def declare(match):
+            name, shape, kind = (
+                f"v{len(params)}",
+                match[2].split(",") if match[2] else [],
+                match[3] or "float32",
+            )
+            self.inputs[name] = shape, kind
+            if match[1]:
+                del self.inputs[name]
+                self.weights[name] = random_array(list(map(int, shape)), kind)
+            extents = ", ".join(shape).replace("?", "rows")
+            params.append(f"%{name}: Tensor[({extents}), {random_array((), kind).dtype}]")
+            return f"%{name}"
+
+        body = re.sub(r"\{(w?)([\d,?]*)(?::([\w ]+))?\}", declare, ",\n".join(texts))
+        baton.write("program.relay", f"def @main({', '.join(params)}) {{\n({body},)\n}}")
+        np.savez(baton.folder / "params.npz", **self.weights)
+
+    def compile(self, library, *options):
+        done = self.baton(
+            "compile", "program.relay", "--params", "params.npz", "-o", library, "--remarks", *options
+        )
+        return done.stdout + done.stderr
+
+    def save_inputs(self, rows):
+        arrays = {
+            name: random_array([rows if extent == "?" else int(extent) for extent in shape], kind)
+            for name, (shape, kind) in self.inputs.items()
+        }
+        np.savez(self.baton.folder / "inputs.npz", **arrays)
+
+    def run(self, library):
+        self.baton("run", library, "--inputs", "inputs.npz", "--output", "out.npz", "--threads", 2)
+        with np.load(self.baton.folder / "out.npz") as results:
+            return [results[f"output_{i}"] for i in range(len(results))]
+
+    def check(self, *options, rows=(1, 3, 20), tolerance=1e-5):
+        """Compares with -O0, and gives the remarks."""
+        remarks = self.compile("fast.so", *options)
+        self.compile("plain.so", "-O0")
+        for count in rows:
+            self.save_inputs(count)
+            for number, (got, want) in enumerate(zip(self.run("fast.so"), self.run("plain.so"), strict=True)):
+                bound = tolerance * abs(want).max(initial=0) if want.dtype.kind == "f" else 0
+                np.testing.assert_allclose(
+                    got, want, rtol=0, atol=bound, err_msg=f"result {number}, {count} rows"
+                )
+        return remarks
+
+    def growth(self, *options):
+        """The library's size over that of the weights, without the code."""
+        self.compile("sized.so", *options)
+        code = 300_000
+        return ((self.baton.folder / "sized.so").stat().st_size - code) / sum(
+            w.nbytes for w in self.weights.values()
+        )
+
+
+@pytest.mark.parametrize("target", [[], ["--cpu", "x86-64-v3"], ["--target", "opencl"]], ids=" ".join)
+@pytest.mark.parametrize(
+    "cases", [FLOAT_ROWS, BYTE_ROWS, ZERO_POINTS], ids=["floats", "bytes", "zero points"]
+)
+def test_products(baton, cases, target):
+    if "--cpu" in target and not IS_X86:
+        pytest.skip("needs an x86 processor")
+    remarks = Program(baton, [text for text, _ in cases]).check(*target, rows=(0, 1, 3, 20, 150))
+    if "--cpu" in target:
+        for line, (text, wanted) in enumerate(cases, 2):
+            assert re.search(f":{line}: .*{wanted}", remarks), text
+
+
+@pytest.mark.parametrize(
+    ("target", "instruction"),
+    [(["--triple", "x86_64-linux-gnu", "--cpu", "znver4"], "vpdpbusd"),
+     (["--triple", "aarch64-linux-gnu", "--cpu", "neoverse-n1"], "sdot")],
+)  # fmt: skip
+def test_each_integer_product_uses_the_dot_instruction(baton, target, instruction):
+    program = Program(baton, [text for text, _ in BYTE_ROWS + ZERO_POINTS])
+    remarks = program.compile("program.s", "--emit", "asm", *target)
+    assert remarks.count("by rows of int8") == len(BYTE_ROWS)
+    assert remarks.count(instruction) == len(ZERO_POINTS)
+    assert instruction in (baton.folder / "program.s").read_text()
+
+
+TABLES = {
+    "4 bits": blocks(8192, 256, scale="float16"),
+    "8 bits": "qnn.dequantize({w4099,256:int8}, 0.1f, 3)",
+    "float32": "{w1030,256}",
+}
+
+
+@pytest.mark.parametrize("target", ["cpu", "opencl"])
+@pytest.mark.parametrize("table", TABLES)
+def test_tied_weights_are_stored_once(baton, table, target):
+    program = Program(baton, [f"(let %w = {TABLES[table]}; nn.dense(take(%w, {{?:int32}}, axis=0), %w))"])
+    program.check("--target", target, rows=(1, 5))
+    assert program.growth("--target", target) < 1.15
+
+
+def test_precision_int8_rounds_only_what_meets_quantised_weights(baton):
+    program = Program(baton, [f"nn.dense({{?,96}}, {blocks(83, 96)})", "nn.dense({?,96}, {w83,96})"])
+    program.check("--precision", "int8", rows=(7,), tolerance=2e-2)
+    differences = [
+        abs(a - b).max() for a, b in zip(program.run("fast.so"), program.run("plain.so"), strict=True)
+    ]
+    assert differences[0] > 1e-2
+    assert differences[1] < 1e-4
+
+
+def test_a_row_depends_only_on_itself_and_zero_weights_give_zero(baton):
+    text = """def @main(%x: Tensor[(?, 64), float32], %q: Tensor[(70, 32), uint8], %s: Tensor[(70, 2), float32]) {
+      nn.dense(%x, qnn.block_dequantize(qnn.unpack(%q), %s, 8, block_size=32))
+    }"""
+    weights = {"q": random_array((70, 32), "uint8"), "s": random_array((70, 2), "float32")}
+    weights["q"][5] = 0x88
+    for rows in (2, 9):
+        x = random_array((rows, 64), "float32")
+        x[0, 3] = np.inf
+        (y,) = baton.run(text, {"x": x}, params=weights)
+        assert np.isfinite(y[1:]).all()
+        assert not y[1:, 5].any()
