@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "core/support/parallel.h"
+#include "core/support/system/platform.h"
 #include "project/discover.h"
 #include "project/files.h"
 
@@ -165,7 +166,7 @@ int reportCurrentException(const std::shared_ptr<const SourceFile>& file) {
   } catch (const std::system_error& error) {
     printFailure("", error.what());
   } catch (const std::bad_alloc&) {
-    std::fputs("error: out of memory\n", stderr);
+    std::fprintf(stderr, "error: %s\n", outOfMemoryMessage());
   } catch (const std::exception& error) {
     printFailure("internal-error", error.what(), file);
   }

@@ -24,17 +24,24 @@ baton_install_description(fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Baton)
 set(header_folder ${CMAKE_INSTALL_INCLUDEDIR}/baton)
 foreach(part IN ITEMS core project formatter formats linter compiler)
+  if(NOT TARGET baton_${part})
+    continue()
+  endif()
   install(TARGETS baton_${part} EXPORT BatonTargets ARCHIVE COMPONENT development
           INCLUDES DESTINATION ${header_folder})
   install(DIRECTORY ${part} DESTINATION ${header_folder} COMPONENT development
           FILES_MATCHING PATTERN "*.h" PATTERN grammar EXCLUDE)
 endforeach()
-# Baton::compiler brings the importer, whose header can also be included from the compiler's folder.
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/forwarding/import.h CONTENT "#include \"formats/onnx/import.h\"\n")
-install(FILES ${PROJECT_BINARY_DIR}/forwarding/import.h DESTINATION ${header_folder}/compiler/import COMPONENT development)
-install(FILES compiler/runtime/baton.h compiler/runtime/baton.hpp TYPE INCLUDE COMPONENT development)
+if(BATON_COMPILER)
+  # Baton::compiler brings the importer, whose header can also be included from the compiler's folder.
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/forwarding/import.h CONTENT "#include \"formats/onnx/import.h\"\n")
+  install(FILES ${PROJECT_BINARY_DIR}/forwarding/import.h DESTINATION ${header_folder}/compiler/import
+          COMPONENT development)
+  install(FILES compiler/runtime/baton.h compiler/runtime/baton.hpp TYPE INCLUDE COMPONENT development)
+  install(TARGETS baton_llvm EXPORT BatonTargets COMPONENT development)
+endif()
 set_target_properties(tree_sitter PROPERTIES OUTPUT_NAME baton_tree_sitter)
-install(TARGETS tree_sitter baton_llvm EXPORT BatonTargets ARCHIVE COMPONENT development)
+install(TARGETS tree_sitter EXPORT BatonTargets ARCHIVE COMPONENT development)
 install(EXPORT BatonTargets NAMESPACE Baton:: DESTINATION ${package_folder} COMPONENT development)
 
 write_basic_package_version_file(BatonConfigVersion.cmake COMPATIBILITY SameMinorVersion)

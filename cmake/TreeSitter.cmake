@@ -1,7 +1,9 @@
 # Provides the static library `tree_sitter`. Runtimes before 0.25 corrupt the heap on long runs of
 # comments or brackets, so an older system copy is passed over for the makers' pinned source.
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(SYSTEM_TREE_SITTER QUIET tree-sitter>=0.25)
+if(NOT CMAKE_CROSSCOMPILING)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(SYSTEM_TREE_SITTER QUIET tree-sitter>=0.25)
+endif()
 if(SYSTEM_TREE_SITTER_FOUND)
   find_library(TREE_SITTER_ARCHIVE libtree-sitter.a HINTS ${SYSTEM_TREE_SITTER_LIBDIR})
 endif()

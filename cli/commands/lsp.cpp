@@ -1,4 +1,5 @@
 // `baton lsp`: the language server.
+#include "baton_parts.h"
 #include "baton_version.h"
 #include "cli/command.h"
 #include "core/support/system/process.h"
@@ -8,7 +9,7 @@ namespace baton::cli::commands {
 namespace {
 
 int runServer(const Arguments& /*arguments*/) {
-  return lsp::serve({.program = kOwnProgram, .version = BATON_VERSION});
+  return lsp::serve({.program = BATON_HAS_COMPILER ? kOwnProgram : "", .version = BATON_VERSION});
 }
 
 }  // namespace

@@ -2,10 +2,10 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/sources.h"
-#include "compiler/inspect/table.h"
 #include "core/ir/source_info.h"
 #include "core/passes/given_sizes.h"
 #include "core/passes/model_statistics.h"
+#include "core/support/table.h"
 #include "project/files.h"
 #include "project/json_text.h"
 

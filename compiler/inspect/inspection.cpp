@@ -4,8 +4,8 @@
 #include <cmath>
 #include <set>
 
-#include "compiler/inspect/table.h"
 #include "core/ir/traverse.h"
+#include "core/support/table.h"
 
 namespace baton {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "compiler/inspect/comparison.h"
 #include "compiler/inspect/inspection.h"
-#include "compiler/inspect/table.h"
+#include "core/support/table.h"
 
 namespace baton {
 

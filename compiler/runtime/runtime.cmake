@@ -34,8 +34,8 @@ function(baton_embed_object name)
     add_custom_command(
       OUTPUT ${object}
       COMMAND ${CMAKE_C_COMPILER_LAUNCHER} ${runtime_compiler_${arch}} -std=gnu11 -D_GNU_SOURCE -O2 -fPIC
-              -fvisibility=hidden -ffunction-sections -I${PROJECT_SOURCE_DIR} ${arg_OPTIONS} -MD -MF ${object}.d
-              -o ${object} -c ${embedded_folder}/${name}.c
+              -fvisibility=hidden -ffunction-sections -I${PROJECT_SOURCE_DIR} -idirafter${DLPACK_INCLUDE_DIR}
+              ${arg_OPTIONS} -MD -MF ${object}.d -o ${object} -c ${embedded_folder}/${name}.c
       DEPENDS ${embedded_folder}/${name}.c ${arg_SOURCES}
       DEPFILE ${object}.d
       WORKING_DIRECTORY ${PROJECT_BINARY_DIR}

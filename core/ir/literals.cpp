@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/support/from_chars.h"
 #include "core/support/strings.h"
 
 namespace baton {
@@ -26,7 +27,7 @@ size_t digitsLength(std::string_view text) {
 
 void readReal(Literal& literal, std::string_view digits, bool isValue) {
   const char* end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, literal.real);
+  const auto [stop, error] = fromChars(digits.data(), end, literal.real);
   if (stop != end) {
     literal.fault = Literal::Fault::Malformed;
   } else if (error != std::errc() && digits.find('-') == std::string_view::npos) {
@@ -34,8 +35,7 @@ void readReal(Literal& literal, std::string_view digits, bool isValue) {
   } else if (isValue && std::isfinite(literal.real)) {
     // Going through a double would round twice.
     float narrow = 0;
-    const bool direct =
-        literal.dtype == kFloat32 && std::from_chars(digits.data(), end, narrow).ec == std::errc();
+    const bool direct = literal.dtype == kFloat32 && fromChars(digits.data(), end, narrow).ec == std::errc();
     literal.real = direct ? narrow : roundTo(literal.scalarType(), literal.real);
     if (std::isinf(literal.real)) literal.fault = Literal::Fault::OutOfRange;
   }
@@ -105,9 +105,9 @@ std::string spellReal(double value, DType dtype) {
   for (int precision = 1; dtype.bits == 16 && std::isfinite(value) && precision <= 5; ++precision) {
     char digits[32];
     double rounded = 0;
-    std::from_chars(digits,
-                    std::to_chars(digits, std::end(digits), value, std::chars_format::general, precision).ptr,
-                    rounded);
+    fromChars(digits,
+              std::to_chars(digits, std::end(digits), value, std::chars_format::general, precision).ptr,
+              rounded);
     if (roundTo(dtype, rounded) == value) return shortest(rounded, dtype);
   }
   return shortest(static_cast<float>(value), dtype);

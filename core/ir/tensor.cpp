@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#include <utility>
 
 #include "core/support/error.h"
 
@@ -77,7 +78,8 @@ Tensor Tensor::uninitialized(DType dtype, Shape shape) {
   constexpr int64_t kAlignment = 64, kMostElements = int64_t{1} << 46;
   const std::optional<int64_t> count = elementCount(shape);
   if (!count || *count > kMostElements) throw Error("a tensor of shape ({}) is too large", join(shape));
-  void* memory = std::aligned_alloc(kAlignment, (*count * dtype.bytes() / kAlignment + 1) * kAlignment);
+  const uint64_t bytes = (*count * dtype.bytes() / kAlignment + 1) * kAlignment;
+  void* memory = std::in_range<size_t>(bytes) ? std::aligned_alloc(kAlignment, bytes) : nullptr;
   if (!memory) throw std::bad_alloc();
   return {dtype, std::move(shape), std::shared_ptr<void>(memory, std::free)};
 }

@@ -43,7 +43,8 @@ void addGivenSize(GivenSizes& sizes, std::string_view written) {
   for (std::string_view rest = written.substr(equals + 1); !rest.empty();) {
     const std::string_view word = rest.substr(0, rest.find_first_of(",x"));
     int64_t& extent = shape.emplace_back(kAnyDim);
-    if (word != "?" && (std::from_chars(word.begin(), word.end(), extent).ptr != word.end() || extent < 0))
+    const char* end = word.data() + word.size();
+    if (word != "?" && (std::from_chars(word.data(), end, extent).ptr != end || extent < 0))
       throw malformed();
     rest.remove_prefix(std::min(word.size() + 1, rest.size()));
   }

@@ -154,7 +154,7 @@ Type Unifier::fill(Type hole, Type filling) {
   Hole& entry = holes_[hole.holeNumber()];
   loosen(filling, entry.kept);
   entry.filling = filling = keepingOnly(filling, entry.kept);
-  lastResolved_ = {};
+  lastResolved_ = {Type(), Type()};
   woken_.insert(woken_.end(), entry.waiters.begin(), entry.waiters.end());
   entry.waiters = {};
   return filling;
@@ -164,7 +164,7 @@ Type Unifier::unify(Type a, Type b, uint32_t depth) {
   if (a.is(TypeKind::Hole) && a.holeNumber() >= firstWidening_ && follow(a) != a) {
     const Type wider = unify(follow(a), b, depth);
     if (wider && !wider.is(TypeKind::Hole)) holes_[a.holeNumber()].filling = wider;
-    lastResolved_ = {};
+    lastResolved_ = {Type(), Type()};
     return wider;
   }
   a = follow(a);

@@ -3,6 +3,7 @@
 
 #include "core/analysis/cost.h"
 #include "core/ir/traverse.h"
+#include "core/support/system/platform.h"
 #include "lsp/commands/invocation.h"
 #include "lsp/graph/graph_page.h"
 #include "lsp/handlers/offered_commands.h"
@@ -106,6 +107,7 @@ std::map<uint32_t, double> workByLine(const Checked& checked) {
 
 void startChild(Request& request, const Command& command, Document& document, const Json& function) {
   Session& session = request.session;
+  if (session.options.program.empty()) throw Error("{}", missingCompilerMessage(command.title));
   if (!session.peer.settings.trusted)
     throw Error("compiling and running are off, because this workspace is not trusted");
   const CommandTarget target = chooseFunction(document, function);

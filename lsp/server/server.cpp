@@ -122,10 +122,10 @@ int serve(const ServerOptions& options) {
   Session session(options, connection);
   const Handlers handlers = allHandlers();
   Listener listener(options.input, session);
-  const std::jthread listening([&] { listener.run(); });
+  std::thread listening([&] { listener.run(); });
   while (true) {
     const std::optional<Message> message = session.inbox.pop(kIdlePeriod);
-    if (message && message->method == "exit") return session.stage == Stage::ShutDown ? 0 : 1;
+    if (message && message->method == "exit") break;
     if (session.editor.hasEnded()) {
       session.jobs.stop();
       // Returning would wait for the listener, which may wait for input for ever.
@@ -137,6 +137,8 @@ int serve(const ServerOptions& options) {
     }
     if (session.stage == Stage::Running) session.peer.guard({}, [&] { catchUp(session); });
   }
+  listening.join();
+  return session.stage == Stage::ShutDown ? 0 : 1;
 }
 
 }  // namespace baton::lsp

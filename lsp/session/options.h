@@ -10,7 +10,7 @@ namespace baton::lsp {
 struct ServerOptions {
   int input = kStandardInput;
   int output = kStandardOutput;
-  /// The `baton` program, which compiles and runs as a child process.
+  /// The `baton` program, which compiles and runs as a child process. Empty if it has no compiler.
   std::string program;
   std::string version;
 };

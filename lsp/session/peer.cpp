@@ -1,6 +1,7 @@
 #include "lsp/session/peer.h"
 
 #include "core/support/error.h"
+#include "core/support/system/platform.h"
 
 namespace baton::lsp {
 
@@ -26,6 +27,10 @@ void Peer::guard(const JsonText& id, const std::function<void()>& work) {
     report({RpcCode::RequestFailed, error.what()});
   } catch (const ProgramError& error) {
     report({RpcCode::RequestFailed, error.what()});
+  } catch (const std::bad_alloc&) {
+    // A failed notification is only logged, and the user would wait for diagnostics that never come.
+    if (id.isNull()) connection.show(MessageType::Error, outOfMemoryMessage());
+    report({RpcCode::RequestFailed, outOfMemoryMessage()});
   } catch (const std::exception& error) {
     report({RpcCode::InternalError, strFormat("internal error: {}", error.what())});
   }

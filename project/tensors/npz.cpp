@@ -1,10 +1,9 @@
 // NumPy's archives: zip files of `.npy` members. The directory is read here because libzip does not say where
 // a member's bytes lie, and stored members are used in place.
-#include <zlib.h>
-
 #include <algorithm>
 
 #include "core/support/parallel.h"
+#include "core/support/system/compression.h"
 #include "project/tensors/formats.h"
 
 namespace baton {
@@ -28,10 +27,6 @@ struct Member {
 
 void expectSignature(ByteReader& reader, uint32_t signature) {
   if (reader.read<uint32_t>() != signature) throw Error("the archive's directory is damaged");
-}
-
-uint32_t checksum(std::string_view bytes, uint32_t before = 0) {
-  return bytes.empty() ? before : crc32_z(before, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
 ByteReader findDirectory(const ByteReader& file) {
@@ -105,24 +100,13 @@ std::vector<Member> readDirectory(const ByteReader& file) {
 }
 
 ByteReader inflated(std::string_view packed, uint64_t bytes) {
-  constexpr uint64_t kBestRatio = 1032, kStep = 1 << 30;
+  constexpr uint64_t kBestRatio = 1032;
   if (bytes / kBestRatio > packed.size())
     throw Error("it claims {} bytes, which {} compressed bytes cannot hold", bytes, packed.size());
   Tensor memory = Tensor::uninitialized(kUInt8, {static_cast<int64_t>(bytes)});
-  z_stream stream{};
-  if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
-  stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(packed.data()));
-  stream.next_out = memory.mutableData<Bytef>();
-  int status = Z_OK;
-  while (status == Z_OK) {
-    stream.avail_in = std::min<uint64_t>(kStep, packed.size() - stream.total_in);
-    stream.avail_out = std::min<uint64_t>(kStep, bytes - stream.total_out);
-    status = inflate(&stream, Z_NO_FLUSH);
-  }
-  const bool whole = status == Z_STREAM_END && stream.total_out == bytes;
-  inflateEnd(&stream);
-  if (!whole) throw Error("its compressed data is damaged");
-  return ByteReader({memory.data<char>(), bytes}, memory.storage());
+  const std::span<char> unpacked(memory.mutableData<char>(), bytes);
+  if (!inflateInto(packed, unpacked)) throw Error("its compressed data is damaged");
+  return ByteReader({unpacked.data(), unpacked.size()}, memory.storage());
 }
 
 ByteReader contentsOf(const ByteReader& file, const Member& member) {
@@ -136,7 +120,7 @@ ByteReader contentsOf(const ByteReader& file, const Member& member) {
   reader.take(nameBytes + reader.read<uint16_t>());
   ByteReader contents = reader.part(member.storedBytes);
   if (member.method == kDeflated) contents = inflated(contents.rest(), member.bytes);
-  if (checksum(contents.rest()) != member.checksum) throw Error("its checksum is wrong");
+  if (crc32Of(contents.rest()) != member.checksum) throw Error("its checksum is wrong");
   return contents;
 }
 
@@ -201,7 +185,7 @@ FileParts writeNpz(const NamedTensors& tensors) {
     Member member{.name = name + std::string(kSuffix), .bytes = array.size(), .offset = file.size()};
     if (member.name.size() > 0xffff)
       throw Error("a name of {} bytes is too long for an archive", name.size());
-    for (const std::string_view part : array.parts()) member.checksum = checksum(part, member.checksum);
+    for (const std::string_view part : array.parts()) member.checksum = crc32Of(part, member.checksum);
     file.append(localHeader(member));
     file.append(array);
     directory += directoryEntry(member);

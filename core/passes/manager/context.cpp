@@ -1,8 +1,7 @@
 #include "core/passes/manager/context.h"
 
-#include <charconv>
-
 #include "core/passes/manager/registry.h"
+#include "core/support/from_chars.h"
 
 namespace baton {
 namespace {
@@ -23,7 +22,7 @@ std::string_view describe(Kind kind) {
 template <class Number>
 AttrValue numberOrText(const std::string& text) {
   Number number{};
-  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const auto [end, problem] = fromChars(text.data(), text.data() + text.size(), number);
   return problem == std::errc() && end == text.data() + text.size() ? AttrValue(number) : AttrValue(text);
 }
 

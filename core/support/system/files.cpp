@@ -26,14 +26,15 @@ Descriptor openToRead(const std::string& path) {
 }
 
 /// The size of a regular file, and 0 for anything else.
-size_t statedSize(int descriptor) {
+uint64_t statedSize(int descriptor) {
   struct stat status{};
   return fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
 }
 
 /// Asks for huge pages first: with small ones, page faults take longer than reading a large file does.
-void resizeBuffer(std::string& bytes, size_t size) {
+void resizeBuffer(std::string& bytes, uint64_t size) {
   constexpr size_t kHugePage = 2 << 20;
+  if (size > bytes.max_size()) throw std::bad_alloc();
   bytes.reserve(size);
   const size_t skipped = -reinterpret_cast<uintptr_t>(bytes.data()) % kHugePage;
   if (size >= skipped + kHugePage) madvise(bytes.data() + skipped, size - skipped, MADV_HUGEPAGE);
@@ -41,15 +42,15 @@ void resizeBuffer(std::string& bytes, size_t size) {
 }
 
 std::string readAll(int descriptor, const std::string& name, size_t mostBytes) {
-  const size_t stated = statedSize(descriptor);
+  const uint64_t stated = statedSize(descriptor);
   std::string bytes;
-  for (size_t filled = 0;;) {
-    if (std::max(stated, filled) > mostBytes)
+  for (uint64_t filled = 0;;) {
+    if (mostBytes < SIZE_MAX && std::max(stated, filled) > mostBytes)
       throw Error("cannot read {}: it is past the limit of {:.3g} GiB", name,
                   static_cast<double>(mostBytes) / 0x1p30);
     // One byte more than the size lets the read that finds the end happen without growing the buffer.
     if (filled == bytes.size())
-      resizeBuffer(bytes, stated > filled ? stated + 1 : std::max(2 * filled, kPieceBytes));
+      resizeBuffer(bytes, stated > filled ? stated + 1 : std::max<uint64_t>(2 * filled, kPieceBytes));
     const size_t count = readSome(descriptor, std::span(bytes).subspan(filled), name);
     filled += count;
     if (count == 0) {
@@ -76,7 +77,7 @@ void writeStandardOutput(std::string_view bytes) {
 
 ByteReader mapFile(const std::string& path) {
   const Descriptor file = openToRead(path);
-  const size_t size = statedSize(file.number());
+  const size_t size = std::min<uint64_t>(statedSize(file.number()), SIZE_MAX);
   void* address = size > 0 ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0) : MAP_FAILED;
   if (address == MAP_FAILED) {
     const auto bytes = std::make_shared<const std::string>(readAll(file.number(), inTicks(path), SIZE_MAX));

@@ -1,11 +1,11 @@
 #include "core/text/metadata/metadata.h"
 
 #include <algorithm>
-#include <charconv>
 #include <set>
 
 #include "core/ir/extent.h"
 #include "core/support/error.h"
+#include "core/support/from_chars.h"
 #include "core/syntax/lexical.h"
 #include "core/text/metadata/stored_tensor.h"
 #include "core/text/reader.h"
@@ -16,7 +16,7 @@ namespace {
 template <class Number>
 std::optional<Number> numberIn(std::string_view text) {
   Number value{};
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const auto [stop, error] = fromChars(text.data(), text.data() + text.size(), value);
   return error == std::errc() && stop == text.data() + text.size() ? std::optional(value) : std::nullopt;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/support/from_chars.h"
 #include "formats/onnx/expand/families.h"
 
 namespace baton::onnx {
@@ -80,7 +81,7 @@ double Layer::real(std::string_view name, double otherwise) const {
       found->reals.empty() ? static_cast<float>(integer(name)) : static_cast<float>(found->reals[0]);
   char digits[32];
   double value = stored;
-  std::from_chars(digits, std::to_chars(digits, std::end(digits), stored).ptr, value);
+  fromChars(digits, std::to_chars(digits, std::end(digits), stored).ptr, value);
   return value;
 }
 
