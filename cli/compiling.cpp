@@ -144,8 +144,6 @@ bool wantsJson(const Arguments& arguments) { return arguments.text("--output-for
 Program loadSource(const Arguments& arguments, const std::string& name) {
   const std::string path = arguments.text(name);
   if (path != "-" && isLibrary(path)) refuseLibrary(path);
-  if (path.ends_with(".onnx"))
-    throw Error("`{}` is an ONNX model: convert it with `baton import` first", path);
   return loadFile(arguments, name);
 }
 

@@ -21,7 +21,7 @@ int threadCount(const Arguments& arguments);
 MissingInputs missingInputs(const Arguments& arguments);
 bool wantsJson(const Arguments& arguments);
 
-/// As `loadFile`, but says what to do about a library or an ONNX model.
+/// As `loadFile`, but says what to do about a library.
 Program loadSource(const Arguments& arguments, const std::string& name = "FILE");
 
 /// Reads a file of tensors that no output may replace. An empty path gives none.

@@ -7,6 +7,7 @@
 #include "core/support/system/descriptor.h"
 #include "core/support/system/platform.h"
 #include "core/support/system/signals.h"
+#include "formats/formats.h"
 
 namespace baton::cli {
 
@@ -21,6 +22,7 @@ int runProgram(int argc, const char* const* argv) {
   if (const int* code = std::get_if<int>(&parsed)) return *code;
   const auto& invocation = std::get<Invocation>(parsed);
   handleSignals();
+  installFormats();
   try {
     const int code = invocation.command->run(invocation.arguments);
     if (std::fflush(stdout) != 0 || std::ferror(stdout)) failTo("write", "standard output");

@@ -4,7 +4,8 @@
 #include <filesystem>
 
 #include "core/support/error.h"
-#include "project/tensors/tensor_file.h"
+#include "core/support/system/files.h"
+#include "project/model_files.h"
 
 namespace baton {
 namespace {
@@ -60,7 +61,7 @@ std::map<std::string, FloatCensus> nonFiniteTensorsIn(const std::string& path) {
   if (!isNew && scanned.written == written) return scanned.faulty;
   scanned = {written, {}};
   try {
-    for (const auto& [key, tensor] : readTensorFile(path, TensorAlignment::Any)) {
+    for (const auto& [key, tensor] : readWeightsFile(path)) {
       if (const FloatCensus census = count(tensor); !census.allFinite()) scanned.faulty[key] = census;
     }
   } catch (const Error&) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/ops/dialect_operators.h"
 #include "core/syntax/lexical.h"
 #include "core/types/call_form.h"
 #include "core/types/limits.h"
@@ -88,6 +89,8 @@ OpDef readDeclaredOperator(const std::string& name, const TomlValue& table) {
   if (const TomlValue* attrs = table.find("attrs")) {
     for (const TomlValue& attr : attrs->entries()) op.attrs.push_back(readAttribute(attr));
   }
+  if (name.starts_with(kDialectPrefix))
+    op.attrs.push_back({kOutputCount, AttrKind::Int, 1, "How many outputs the node has."});
   if (const TomlValue* requirements = table.find("require")) {
     for (const TomlValue& requirement : requirements->items())
       relation.requirements.push_back(readRequirement(requirement, op));

@@ -135,6 +135,10 @@ constexpr Explanation kExplanations[] = {
      "For example, a tuple stands where a tensor is needed. Operators with several results give a tuple.",
      "def @main(%x: Tensor[(1, 8), float32]) { nn.relu(nn.dropout(%x)) }",
      "def @main(%x: Tensor[(1, 8), float32]) { nn.relu(nn.dropout(%x).0) }"},
+    {"unchecked-node", "Baton cannot work out the type of a value in an ONNX model.",
+     "The node uses something that Baton does not support, or an input has no shape in the file. The model "
+     "may well be sound: it can be edited and saved, but not run. To have the nodes after it checked, write "
+     "the input's type, or put a `ty=` comment after the call."},
     {"unknown-attribute", "An operator has no attribute of that name.",
      "If the call has a `ty=` comment this is a warning, and the call takes that type, since vendors' forks "
      "add attributes. `run` and `compile` refuse it either way.",

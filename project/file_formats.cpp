@@ -30,6 +30,7 @@ const std::vector<Description>& descriptions() {
       {FileFormat::Assembly, "assembly", {".s"}, {".S", ".asm", ".txt"}},
       {FileFormat::Ptx, "PTX", {".ptx"}, {".txt"}},
       {FileFormat::OpenCl, "OpenCL source", {".cl"}, {".txt"}},
+      {FileFormat::Onnx, "an ONNX model", {".onnx"}},
   };
   return all;
 }
@@ -37,8 +38,8 @@ const std::vector<Description>& descriptions() {
 /// Formats that are likely to lie near a model, and that none of the descriptions has.
 constexpr std::string_view kOtherExtensions[] = {
     // Models and data.
-    ".onnx", ".ort", ".tflite", ".params", ".pb", ".pt", ".pth", ".ckpt", ".gguf", ".h5", ".keras", ".pkl",
-    ".mlir", ".csv", ".tsv", ".json", ".toml", ".yaml", ".yml", ".xml", ".ini",
+    ".ort", ".tflite", ".params", ".pb", ".pt", ".pth", ".ckpt", ".gguf", ".h5", ".keras", ".pkl", ".mlir",
+    ".csv", ".tsv", ".json", ".toml", ".yaml", ".yml", ".xml", ".ini",
     // Source code.
     ".c", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".cu", ".py", ".pyi", ".ipynb", ".rs", ".go", ".java", ".js",
     ".ts", ".sh", ".cmake", ".mk", ".css",

@@ -6,7 +6,18 @@
 
 namespace baton {
 
-enum class FileFormat : uint8_t { Relay, Tensors, Library, Header, Page, LlvmIr, Assembly, Ptx, OpenCl };
+enum class FileFormat : uint8_t {
+  Relay,
+  Tensors,
+  Library,
+  Header,
+  Page,
+  LlvmIr,
+  Assembly,
+  Ptx,
+  OpenCl,
+  Onnx
+};
 
 /// False if the extension names another format. One that names none, as in `libnet.so.1`, suits any.
 bool extensionSuits(const std::string& path, FileFormat format);

@@ -6,8 +6,10 @@
 #include "core/passes/rewrite/written_order.h"
 #include "core/syntax/lexical.h"
 #include "core/text/standard_library.h"
+#include "core/types/dialect.h"
 #include "core/types/infer.h"
 #include "project/files.h"
+#include "project/model_files.h"
 
 namespace baton {
 namespace {
@@ -37,6 +39,7 @@ void readAndInfer(Program& program, std::shared_ptr<const Metadata> metadata, co
   program.diagnostics.insert(program.diagnostics.end(), inferred.diagnostics.begin(),
                              inferred.diagnostics.end());
   sortByPlace(program.diagnostics);
+  nameNodes(program.module, program.diagnostics);
 }
 
 }  // namespace
@@ -47,6 +50,7 @@ void sortByPlace(Diagnostics& diagnostics) {
 }
 
 std::shared_ptr<const SourceFile> readSource(const std::string& path, const std::string& stdinName) {
+  if (isModelFile(path)) return openModelFile(path)->text;
   const std::string name = path == "-" && !stdinName.empty() ? stdinName : path;
   // Offsets have 32 bits.
   constexpr size_t kMostBytes = std::numeric_limits<uint32_t>::max() - 1;

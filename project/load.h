@@ -30,7 +30,8 @@ struct LoadOptions {
 
 void sortByPlace(Diagnostics& diagnostics);
 
-/// Reads a file, or for `-` standard input, which gets `stdinName` if that is given. Throws `Error`.
+/// Reads a file, or for `-` standard input, which gets `stdinName` if that is given. A model in another
+/// format gives its text. Throws `Error`.
 std::shared_ptr<const SourceFile> readSource(const std::string& path, const std::string& stdinName = "");
 
 /// Any text gives a program. Throws only for a faulty configuration, or text past 2 GiB.

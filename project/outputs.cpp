@@ -6,6 +6,7 @@
 #include "core/support/error.h"
 #include "project/files.h"
 #include "project/library_file.h"
+#include "project/model_files.h"
 #include "project/tensors/tensor_file.h"
 #include "project/weights.h"
 
@@ -57,6 +58,9 @@ void Outputs::protect(const std::string& path) {
 }
 
 void Outputs::protectWeightsBeside(const std::string& path) {
+  if (isModelFile(path)) {
+    for (const std::string& file : openModelFile(path)->files) protect(file);
+  }
   // A program without weights may have its results there, and running it again must work.
   if (const std::string weights = weightsBeside(path); !weights.empty() && !holdsResults(weights))
     protect(weights);

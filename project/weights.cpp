@@ -8,6 +8,7 @@
 #include "core/loop/kernel.h"
 #include "core/support/characters.h"
 #include "project/config.h"
+#include "project/model_files.h"
 
 namespace baton {
 namespace {
@@ -77,6 +78,7 @@ std::string weightsBeside(const std::string& sourcePath) {
 }
 
 std::string weightsOf(const std::string& sourcePath, const Config& config) {
+  if (isModelFile(sourcePath)) return sourcePath;
   const std::string beside = weightsBeside(sourcePath);
   return beside.empty() ? config.params : beside;
 }

@@ -14,7 +14,8 @@ struct Config;
 /// `MODEL.safetensors` beside `MODEL.relay`; empty if there is no such file.
 std::string weightsBeside(const std::string& sourcePath);
 
-/// The file of weights that a program takes unless it is given one: the one beside it, or else `run.params`.
+/// The file of weights, for `readWeightsFile`, that a program takes unless it is given one: the model itself
+/// if it is one, the file beside it, or else `run.params`.
 std::string weightsOf(const std::string& sourcePath, const Config& config);
 
 /// What a file of results calls one: `output_0`, `output_1` and so on.

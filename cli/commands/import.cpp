@@ -14,19 +14,24 @@ int run(const Arguments& arguments) {
   const std::string path = arguments.text("MODEL");
   const std::string output =
       arguments.text("--output", std::filesystem::path(path).replace_extension(".relay").string());
-  ImportOptions options;
+  ImportOptions options{.verbatim = arguments.has("--verbatim")};
   for (const std::string& shape : arguments.all("--shape")) options.addShape(shape);
+  std::shared_ptr<const SourceFile> written;
   try {
     ProgressLine progress;
     progress.show("converting");
     const ImportedModel model = importOnnx(path, options);
     progress.show("writing the weights");
     saveImported(model, output, outputsOf(arguments));
+    if (options.verbatim) written = std::make_shared<SourceFile>(output, model.text);
   } catch (const UnsupportedModel& error) {
     std::fprintf(stderr, "error: %s\n", error.what());
     return kFindings;
   }
-  return kSuccess;
+  if (!written) return kSuccess;
+  const Diagnostics diagnostics = checkProgram(written).diagnostics;
+  printDiagnostics(diagnostics, written);
+  return hasErrors(diagnostics) ? kFindings : kSuccess;
 }
 
 }  // namespace
@@ -43,6 +48,7 @@ Command import_command() {
                    .help = "Fix an input's shape (input=1,3,?,224) or a named dimension (batch_size=8)",
                    .value = "NAME=EXTENTS",
                    .repeated = true},
+                  {"--verbatim", "Write each node as one onnx. call, so that `export` gives the model back"},
                   forceOption()},
       .run = run,
   };

@@ -17,6 +17,7 @@
 #include "core/passes/pipeline.h"
 #include "core/passes/transforms.h"
 #include "core/passes/transforms/extents.h"
+#include "formats/onnx/verbatim/expand_calls.h"
 
 namespace baton {
 namespace {
@@ -35,6 +36,7 @@ const PassInfo kWinograd{"Winograd", 3, {}, "Computes 3x3 convolutions with fewe
 std::vector<Pass> graphPasses(const BuildSettings& settings, const std::vector<Symbol>& entries) {
   const CompileOptions& options = settings.options;
   std::vector<Pass> list = {
+      onnx::expandOnnxPass(),
       prepareToCompile(entries, settings.config).atLevel(0),
       // Before anything that could drop a declaration, or rely on one.
       passes::checkDeclarations(entries).atLevel(0),

@@ -3,7 +3,7 @@
 #include "compiler/host/gpu_accelerator.h"
 #include "core/ir/source_info.h"
 #include "project/bind_weights.h"
-#include "project/tensors/tensor_file.h"
+#include "project/model_files.h"
 
 namespace baton {
 namespace {
@@ -43,8 +43,7 @@ std::string weightsPathOf(const CompileRequest& request) {
 
 KeyedTensors readWeights(const CompileRequest& request) {
   const std::string path = weightsPathOf(request);
-  return KeyedTensors(path.empty() ? request.weights.value_or(NamedTensors())
-                                   : readTensorFile(path, TensorAlignment::Any));
+  return KeyedTensors(path.empty() ? request.weights.value_or(NamedTensors()) : readWeightsFile(path));
 }
 
 }  // namespace

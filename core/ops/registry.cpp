@@ -4,6 +4,8 @@
 #include <deque>
 #include <mutex>
 
+#include "core/ops/dialect_operators.h"
+
 namespace baton {
 
 namespace ops {
@@ -42,7 +44,7 @@ void OperatorSet::add(OpDef op) {
 
 const OpDef* OperatorSet::find(std::string_view name) const {
   const auto found = byName_.find(name);
-  return found == byName_.end() ? nullptr : found->second;
+  return found == byName_.end() ? findDialectOperator(name) : found->second;
 }
 
 const OpDef& OperatorSet::findOrUnknown(std::string_view name) const {

@@ -39,10 +39,14 @@ const ExprNode* Checker::nextToVisit(Frame& frame) {
       return node.as<Function>().body().get();
     case ExprKind::If:
       assumed_ = {};
-      [[fallthrough]];
+      break;
+    case ExprKind::Call:
+      if (isExpanded(*node.as<Call>().op)) return nextOfExpandedCall(node.as<Call>(), frame);
+      break;
     default:
-      return frame.step < node.children().size() ? node.children()[frame.step++].get() : nullptr;
+      break;
   }
+  return frame.step < node.children().size() ? node.children()[frame.step++].get() : nullptr;
 }
 
 Type Checker::infer(const ExprNode& node) {

@@ -9,6 +9,7 @@
 
 #include "core/support/function_ref.h"
 #include "core/support/pointer_map.h"
+#include "core/types/dialect.h"
 #include "core/types/extent_names.h"
 #include "core/types/followed_values.h"
 #include "core/types/reporter.h"
@@ -59,6 +60,14 @@ class Checker {
     const ExprNode* node;
     Type result;
     bool done = false;
+  };
+
+  /// A call of the dialect that was typed before its `fn` arguments were.
+  struct Expansion {
+    std::optional<DialectOutcome> outcome;
+    size_t errorsBefore = 0;
+    bool wasSoftened = false;
+    bool isUsed = false;
   };
 
   // The walk and the solver, in checker.cpp. A step that gives no type has to wait.
@@ -141,6 +150,14 @@ class Checker {
   bool isAsTvmTypedIt(const ExprNode& call);
   Type afterFormFault(const ExprNode& node, const RelationQuery& query, const FormFault& fault);
 
+  // The dialect, in checker_dialect.cpp.
+  const ExprNode* nextOfExpandedCall(const Call& call, Frame& frame);
+  /// Nothing while the type of an argument is still to be inferred.
+  std::optional<DialectOutcome> expand(const ExprNode& call);
+  Type inferExpandedCall(const ExprNode& call);
+  void reportExpansionError(const ExprNode& node, const RelationError& error, bool isUnsupported);
+  void leaveUntypedInputsUnknown(const Function& function);
+
   const Module& module_;
   CheckerOptions options_;
   Reporter report_;
@@ -173,6 +190,8 @@ class Checker {
   /// The constructors, by name, of each data type that has been used.
   PointerMap<std::unordered_map<Symbol, const ConstructorDef*>> constructors_;
   std::vector<Type> argumentTypes_;
+  std::unique_ptr<DialectTyper> dialect_;
+  PointerMap<Expansion> expansions_;
 };
 
 }  // namespace baton

@@ -42,6 +42,7 @@ void Checker::enter(const Function& function) {
   if (user() && !user()->is<Global>() && !isCalledDirectly(function)) closures_.insert(&function);
   started_[&function] = names_.depth();
   assumed_ = {};
+  if (function.attrs.find(kOpsets)) leaveUntypedInputsUnknown(function);
   for (const Expr& param : function.params()) names_.declare(declare(param->as<Var>()));
 }
 
@@ -97,6 +98,7 @@ const ExprNode* Checker::nextOfGlobal(const Global& global) {
 Type Checker::signatureOf(const Function& function) {
   if (hasType(function)) return typeOf(function);
   if (const Type* known = signatures_.find(&function)) return unifier_.resolve(*known);
+  if (function.attrs.find(kOpsets)) leaveUntypedInputsUnknown(function);
   std::vector<Type> params;
   for (const Expr& param : function.params()) params.push_back(declare(param->as<Var>()));
   const Type result = written(function.resultAnnotation, function);
@@ -147,6 +149,7 @@ Type Checker::inferGlobal(const Global& global) {
 }
 
 Type Checker::inferApply(const Apply& apply, bool force) {
+  if (localFunctionOf(apply, module_)) return inferExpandedCall(apply);
   const Type callee = typeOf(apply.callee());
   if (callee.is(TypeKind::Unknown)) return recover(apply);
   if (callee.is(TypeKind::Hole)) {

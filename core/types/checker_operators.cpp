@@ -14,6 +14,7 @@ bool hasArgumentWith(const RelationQuery& query, TypeKind kind) {
 }  // namespace
 
 Type Checker::inferCall(const Call& call) {
+  if (isExpanded(*call.op)) return inferExpandedCall(call);
   argumentTypes_.clear();
   for (const Expr& arg : call.args()) argumentTypes_.push_back(typeOf(arg));
   const RelationQuery query{*call.op, call.attrs, argumentTypes_, call.args(),

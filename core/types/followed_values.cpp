@@ -8,6 +8,7 @@
 #include "core/loop/walk.h"
 #include "core/types/call_form.h"
 #include "core/types/call_memo.h"
+#include "core/types/dialect.h"
 #include "core/types/symbolic_run.h"
 
 namespace baton {
@@ -114,6 +115,11 @@ bool isSmallTensor(Type type) {
          elementCount(type.shape()).value_or(INT64_MAX) <= limit;
 }
 
+const FollowedValue* followedValueOf(Type type, std::vector<Index> tensors) {
+  std::span<Index> rest = tensors;
+  return tensors.size() == flattenTuple(type).size() ? assemble(type, rest) : nullptr;
+}
+
 const FollowedValue* ValueFollower::follow(const ExprNode& root) {
   if (root.wasFollowed()) return root.followed();
   std::vector<const ExprNode*> stack{&root};
@@ -185,10 +191,8 @@ const FollowedValue* ValueFollower::valueOfCall(const Call& call) const {
   const CallMemo<const FollowedValue*>::Key key{*call.op, call.attrs, types, values};
   if (const FollowedValue* const* known = memo.find(key)) return *known;
   if (checkCallForm(*call.op, types.size(), call.attrs)) return nullptr;
-  std::vector<Index> results = runSymbolically(*call.op, call.attrs, types, values);
-  const Type type = typeOf(call);
-  std::span<Index> rest = results;
-  const FollowedValue* value = results.size() == flattenTuple(type).size() ? assemble(type, rest) : nullptr;
+  const FollowedValue* value =
+      followedValueOf(typeOf(call), runSymbolically(*call.op, call.attrs, types, values));
   memo.keep(key, value);
   return value;
 }

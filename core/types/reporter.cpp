@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/ir/literals.h"
+#include "core/ops/dialect_operators.h"
 #include "core/ops/registry.h"
 #include "core/syntax/lexical.h"
 #include "core/types/recovery.h"
@@ -44,9 +45,13 @@ Fault faultBetween(Type a, Type b) {
 std::optional<std::string> similarOperator(std::string_view name, const OperatorSet& operators) {
   const auto lastWord = [](std::string_view text) { return text.substr(text.rfind('.') + 1); };
   std::vector<std::string> names;
-  for (const OpDef* op : operators.all()) names.emplace_back(op->name);
-  for (const std::string& candidate : {std::string(lastWord(name)), "nn." + std::string(lastWord(name))}) {
-    if (operators.find(candidate)) return candidate;
+  for (const OpDef* op : name.starts_with(kDialectPrefix) ? withDialectOperators(operators) : operators.all())
+    names.emplace_back(op->name);
+  for (const std::string_view prefix : {std::string_view(), std::string_view("nn."), kDialectPrefix}) {
+    // A vendor's operator is no misspelling of the standard one of its name.
+    if (name.starts_with(kDialectPrefix)) break;
+    if (std::string candidate = strFormat("{}{}", prefix, lastWord(name)); operators.find(candidate))
+      return candidate;
   }
   if (auto close = closestMatch(name, names)) return close;
   const auto same = std::find_if(names.rbegin(), names.rend(),

@@ -38,8 +38,10 @@ class Reporter {
   bool hasErrors() const { return errorCount_ > 0; }
   /// Whether so many errors are reported that more would only cost time.
   bool isFull() const { return diagnostics_.size() >= kMostDiagnostics; }
-  /// From here on, errors are warnings.
-  void soften() { softened_ = true; }
+  size_t errorCount() const { return errorCount_; }
+  /// While this is on, errors are warnings.
+  void soften(bool isOn = true) { softened_ = isOn; }
+  bool isSoftened() const { return softened_; }
 
   /// The reference is valid until the next report.
   Diagnostic& error(std::string_view code, SourceRange range, std::string message,

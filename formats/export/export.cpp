@@ -4,10 +4,11 @@
 
 #include "core/text/printer.h"
 #include "formats/export/cut.h"
+#include "formats/onnx/save.h"
 #include "formatter/formatter.h"
 #include "project/bind_weights.h"
+#include "project/model_files.h"
 #include "project/save_program.h"
-#include "project/tensors/tensor_file.h"
 
 namespace baton {
 namespace {
@@ -17,7 +18,7 @@ KeyedTensors readWeights(const ExportRequest& request, Outputs& outputs) {
   const bool isNamed = !request.weightsPath.empty() || request.sourcePath.empty();
   const std::string path = isNamed ? request.weightsPath : weightsOf(request.sourcePath, *request.config);
   outputs.protect(path);
-  return KeyedTensors(path.empty() ? NamedTensors() : readTensorFile(path, TensorAlignment::Any));
+  return KeyedTensors(path.empty() ? NamedTensors() : readWeightsFile(path));
 }
 
 /// The weights of the parameters of `@main`, each under its parameter's own name.
@@ -52,8 +53,8 @@ NamedTensors weightsLeft(const Module& module, const NamedTensors& weights) {
 
 ExportReport exportModule(const Module& original, const ExportRequest& request, Outputs outputs) {
   const std::string extension = std::filesystem::path(request.output).extension().string();
-  if (extension != ".relay" && extension != ".rly")
-    throw Error("cannot export to `{}`: end the name in `.relay`", request.output);
+  if (extension != ".relay" && extension != ".rly" && extension != ".onnx")
+    throw Error("cannot export to `{}`: end the name in `.onnx` or `.relay`", request.output);
   if (!original.findFunction("main")) throw Error("the program has no function `@main` to export");
   outputs.protect(request.sourcePath);
   outputs.protectWeightsBeside(request.sourcePath);
@@ -67,7 +68,11 @@ ExportReport exportModule(const Module& original, const ExportRequest& request, 
   // A weight that the cut starts at becomes an input.
   for (const std::string& name : request.from) weights.erase(name.substr(name.starts_with('%')));
   weights = weightsLeft(module, weights);
-  saveProgram(request.output, formatText(printModule(module)), weights, std::move(outputs));
+  if (extension == ".onnx") {
+    onnx::saveModel(module, weights, request.output, std::move(outputs));
+  } else {
+    saveProgram(request.output, formatText(printModule(module)), weights, std::move(outputs));
+  }
   return report;
 }
 

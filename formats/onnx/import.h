@@ -25,6 +25,8 @@ struct ImportOptions {
   /// Fixes extents that the model leaves open. A key is an input, whose whole shape is given with -1 where
   /// it stays open, or a named dimension such as `batch_size`, which takes one number.
   std::map<std::string, Shape> shapes;
+  /// Writes each node as one `onnx.` call. Any file that can be read then gives text, with its errors in it.
+  bool verbatim = false;
 
   /// Adds an entry that is written `input=1,3,?,224` or `batch_size=8`. Throws `Error`.
   void addShape(const std::string& written);

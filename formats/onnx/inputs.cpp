@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/types/limits.h"
+#include "formats/onnx/expand/graph.h"
 
 namespace baton::onnx {
 namespace {
@@ -96,6 +97,30 @@ Port fittedTo(Port port, const Tensor& contents) {
   return port;
 }
 
+}  // namespace
+
+Defaults defaultsOf(const Model& model) {
+  // Before version 4 of the format, every initialiser had to be listed.
+  if (model.irVersion < 4) return {};
+  std::set<std::string_view> listed;
+  for (const Port& port : model.graph.inputs) listed.insert(port.name);
+  Defaults defaults;
+  bool listsWeights = false;
+  for (const StoredTensor& stored : model.graph.initializers) {
+    if (!listed.contains(stored.name) || !stored.type.isComputable()) continue;
+    defaults.emplace(stored.name, stored.value().value_or(Tensor()));
+    listsWeights = listsWeights || stored.shape.size() > 1;
+  }
+  // Some exporters have kept that habit. Their weights become parameters in any case, and their lists of axes
+  // and extents are not meant to change.
+  if (listsWeights) {
+    std::erase_if(defaults, [](const auto& entry) {
+      return entry.second.rank() > 0 || entry.second.dtype() == kInt64;
+    });
+  }
+  return defaults;
+}
+
 std::vector<Port> parametersOf(const Graph& graph, const Defaults& defaults) {
   std::set<std::string_view> stored;
   for (const StoredTensor& initializer : graph.initializers) stored.insert(initializer.name);
@@ -108,47 +133,15 @@ std::vector<Port> parametersOf(const Graph& graph, const Defaults& defaults) {
   return ports;
 }
 
-void requireSupportedType(const Port& port) {
-  if (!port.isTensor) throw Refusal("the input `{}` is not a tensor, which is not supported", port.name);
-  if (port.type.dtype.isVoid() || port.type.packedBits != 0) {
-    throw Refusal("the input `{}` has the element type `{}`, which is not supported", port.name,
-                  port.type.name);
-  }
-}
-
-}  // namespace
-
-Defaults defaultsOf(const Model& model) {
-  // Before version 4 of the format, every initialiser had to be listed.
-  if (model.irVersion < 4) return {};
-  std::set<std::string_view> listed;
-  for (const Port& port : model.graph.inputs) listed.insert(port.name);
-  Defaults defaults;
-  bool listsWeights = false;
-  for (const StoredTensor& stored : model.graph.initializers) {
-    if (!listed.contains(stored.name) || !stored.value || stored.type.packedBits != 0) continue;
-    defaults.emplace(stored.name, *stored.value);
-    listsWeights = listsWeights || stored.value->rank() > 1;
-  }
-  // Some exporters have kept that habit. Their weights become parameters in any case, and their lists of axes
-  // and extents are not meant to change.
-  if (listsWeights) {
-    std::erase_if(defaults, [](const auto& entry) {
-      return entry.second.rank() > 0 || entry.second.dtype() == kInt64;
-    });
-  }
-  return defaults;
-}
-
-Inputs::Inputs(const Graph& graph, const Defaults& defaults, const ImportOptions& options)
-    : defaults_(defaults), ports_(parametersOf(graph, defaults)), dimensions_(ports_) {
+Inputs::Inputs(std::vector<Port> ports, const Defaults& defaults, const ImportOptions& options)
+    : defaults_(defaults), ports_(std::move(ports)), dimensions_(ports_) {
   const FixedSizes fixed(ports_, dimensions_, options);
   const auto fixedOrOpen = [&](Extent dimension) {
     const int64_t size = fixed.ofDimension(dimension.name().str());
     return size >= 0 ? Extent(size) : dimension;
   };
   for (const Port& port : ports_) {
-    requireSupportedType(port);
+    if (!port.hasTensors) throw Refusal("the input `{}` is not a tensor, which is not supported", port.name);
     Shape& shape = shapes_.emplace_back(fixed.of(port));
     if (const std::optional<std::string> excess = shapePastLimit(shape))
       throw Refusal("the input `{}`: {}", port.name, *excess);
@@ -173,6 +166,17 @@ Ties Inputs::statements() const {
   Ties ties;
   for (const OpenAxis& open : openAxes_) ties.addAxis(extentOf(open), open.statement);
   return ties;
+}
+
+std::optional<Ties> Inputs::findTies(const Model& model) const {
+  ProgramBuilder trial(statements());
+  try {
+    if (mayHaveTies() || !defaults_.empty())
+      convertGraph(trial, model.graph, {model.opsets, model.functions}, declare(trial));
+    return trial.ties();
+  } catch (const Refusal&) {
+    return std::nullopt;
+  }
 }
 
 Ties Inputs::tiesByName() const {
@@ -202,6 +206,10 @@ std::map<std::string, Value> Inputs::declare(ProgramBuilder& builder) const {
   std::map<std::string, Value> inputs;
   for (size_t i = 0; i < ports_.size(); ++i) {
     const Port& port = ports_[i];
+    if (!port.isTensor()) throw Refusal("the input `{}` is not a tensor, which is not supported", port.name);
+    if (!port.type.isComputable())
+      throw Refusal("the input `{}` has the element type `{}`, which is not supported", port.name,
+                    port.type.name);
     inputs[port.name] = builder.input(port.name, Type::tensor(shapes_[i], port.type.dtype));
     if (defaults_.contains(port.name)) builder.setDefault(port.name, defaults_.at(port.name));
   }

@@ -2,7 +2,7 @@
 
 #include "core/ir/traverse.h"
 #include "lsp/features/describe.h"
-#include "project/tensors/tensor_file.h"
+#include "project/model_files.h"
 
 namespace baton::lsp {
 
@@ -10,7 +10,7 @@ WeightValues::WeightValues(const Program& program) {
   const std::string path = weightsOf(program.file->name(), *program.config);
   if (path.empty()) return;
   try {
-    match(program.module, KeyedTensors(readTensorFile(path, TensorAlignment::Any)));
+    match(program.module, KeyedTensors(readWeightsFile(path)));
   } catch (const Error&) {
     // The graph is of use without weights, and Run says what is wrong with their file.
   }

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "core/syntax/lexical.h"
-#include "project/tensors/tensor_file.h"
+#include "project/model_files.h"
 #include "project/weights.h"
 
 namespace baton::lsp {
@@ -17,7 +17,7 @@ KeySet storedKeys(const Document& document) {
   KeySet keys;
   for (const std::string& path : {weightsOf(document.path(), document.config()), document.config().inputs}) {
     if (!std::filesystem::exists(path)) continue;
-    for (const auto& [key, tensor] : readTensorFile(path, TensorAlignment::Any)) keys.insert(key);
+    for (const auto& [key, tensor] : readWeightsFile(path)) keys.insert(key);
   }
   return keys;
 }

@@ -245,7 +245,7 @@ void defineCompiling(nb::module_& core) {
   });
   core.def("import_onnx_bytes", [](const nb::bytes& bytes, const Shapes& shapes) {
     const auto copy = std::make_shared<std::string>(bytes.c_str(), bytes.size());
-    return textAndWeights(importOnnx(onnx::parseModel(*copy, copy, "."), {shapes}));
+    return textAndWeights(importOnnx(onnx::parseModel(*copy, copy, "model.onnx"), {shapes}));
   });
 }
 

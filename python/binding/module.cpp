@@ -1,6 +1,7 @@
 // The extension's two entry points, and how errors reach Python.
 #include "baton_version.h"
 #include "cli/command.h"
+#include "formats/formats.h"
 #include "project/report.h"
 #include "python/binding/binding.h"
 
@@ -77,6 +78,7 @@ NB_MODULE(_core, core) {
   nb::register_exception_translator(translate);
   core.doc() = "The C++ core. Use it through the package `baton`.";
   core.attr("version") = BATON_VERSION;
+  baton::installFormats();
   defineValues(core);
   defineDiagnostic(core);
   defineTypes(core);

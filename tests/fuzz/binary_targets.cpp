@@ -26,7 +26,7 @@ std::shared_ptr<const void> borrowed(std::string_view bytes) {
 void readTensors(std::string_view bytes) { readElements(parseTensorFile("fuzz", bytes, borrowed(bytes))); }
 
 void importModel(std::string_view bytes) {
-  const onnx::Model model = onnx::parseModel(bytes, borrowed(bytes), std::filesystem::current_path());
+  const onnx::Model model = onnx::parseModel(bytes, borrowed(bytes), "model.onnx");
   readElements(importOnnx(model).weights);
 }
 

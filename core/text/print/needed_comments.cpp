@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/ir/source_info.h"
+#include "core/ops/dialect_operators.h"
 #include "core/types/relation.h"
 
 namespace baton {
@@ -24,7 +25,8 @@ bool isForeignGlobal(const Expr& expr, const Module& module) {
   return !function || function->is<OpaqueFunc>();
 }
 
-bool hasForeignForm(const Call& call) {
+bool hasForeignForm(const Call& call, const Module& module) {
+  if (isExpanded(*call.op)) return module.source && module.source->commentedType(call);
   return call.op->unknown || !call.op->relate ||
          std::any_of(call.attrs.begin(), call.attrs.end(), [&](const Attr& attr) {
            return !call.op->findAttr(attr.name.str()) || holdsOpaque(attr.value);
@@ -33,7 +35,8 @@ bool hasForeignForm(const Call& call) {
 
 /// What the relation makes of a call that has a comment; nothing for any other, which it must have typed.
 std::optional<RelationOutcome> relateCommented(const Call& call, const Module& module) {
-  if (!module.source || !call.type() || call.args().size() != call.op->args.size()) return std::nullopt;
+  if (!module.source || !call.type() || !call.op->relate || call.args().size() != call.op->args.size())
+    return std::nullopt;
   std::vector<Type> types;
   for (const Expr& arg : call.args()) types.push_back(arg->type());
   const RelationQuery query{*call.op, call.attrs, types, call.args()};
@@ -54,7 +57,7 @@ PointerSet nodesNeedingTypes(std::span<const ExprNode* const> nodes, const Modul
     const Call* call = node->tryAs<Call>();
     if (!call && !node->is<Apply>()) continue;
     if (std::any_of(node->children().begin(), node->children().end(), isForeign) ||
-        (call && hasForeignForm(*call))) {
+        (call && hasForeignForm(*call, module))) {
       needed.insert(node);
     } else if (const auto outcome = call ? relateCommented(*call, module) : std::nullopt;
                outcome && !outcome->result) {

@@ -6,8 +6,6 @@
 namespace baton::onnx {
 namespace {
 
-Value truthOf(Value condition) { return reshape(converted(condition, kBool), {}); }
-
 /// A null condition always holds.
 bool alwaysHolds(Value condition) {
   const Tensor* known = condition ? truthOf(condition).constant() : nullptr;
@@ -26,8 +24,8 @@ Expr withType(const Expr& expr, Type type) {
 
 void requireAlike(Value a, Value b, std::string_view what) {
   if (a.dtype() == b.dtype() && a.rank() == b.rank()) return;
-  throw Refusal("{} {} and {}, which have no common type; fixing the inputs' shapes may help", what,
-                a.data().info, b.data().info);
+  throw Unsupported("{} {} and {}, which have no common type; fixing the inputs' shapes may help", what,
+                    a.data().info, b.data().info);
 }
 
 /// The shape with `?` wherever the other has another extent.

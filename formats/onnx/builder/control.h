@@ -5,6 +5,8 @@
 
 namespace baton::onnx {
 
+inline Value truthOf(Value condition) { return reshape(converted(condition, kBool), {}); }
+
 /// Builds only the chosen side if the condition is known.
 Values branch(Value condition, FunctionRef<Values()> onTrue, FunctionRef<Values()> onFalse);
 

@@ -41,7 +41,13 @@ void ProgramBuilder::name(Value value, const std::string& name) {
 
 void ProgramBuilder::setLayer(const std::string& layer) { layer_ = plainName(layer); }
 
-Symbol ProgramBuilder::newGlobalName() { return uniqueName(layer_ + "_loop"); }
+Symbol ProgramBuilder::newGlobalName() {
+  Symbol name;
+  do {
+    name = uniqueName(layer_ + "_loop");
+  } while (host_ && host_->find(name));
+  return name;
+}
 
 Exprs ProgramBuilder::captures(const Expr& body, const Exprs& params, size_t time) const {
   const auto isOutside = [&](const ExprNode& node) {
@@ -103,7 +109,7 @@ Expr ProgramBuilder::withLets(const Expr& body) {
       children.push_back(opensScope(*node, position) ? closed(scopes.inner(*node, position))
                                                      : current(child.get()));
     }
-    const Expr rebuilt = node->untypedCopy(std::move(children), {});
+    const Expr rebuilt = node->untypedCopy(std::move(children), node->range());
     const Label* label = labels_.find(node);
     replacements[node] = rebuilt;
     if (!label) continue;
@@ -115,7 +121,19 @@ Expr ProgramBuilder::withLets(const Expr& body) {
   return closed(scopes.outermost());
 }
 
-std::pair<Module, NamedTensors> ProgramBuilder::finish(Value result) {
+Expr ProgramBuilder::finishWithin(Module& module, Value result) {
+  const Expr body = withLets(expr(result));
+  // A loop whose body was built more than once has left functions that nothing calls.
+  Module own = module_;
+  const Symbol root = own.freshName("main");
+  own.define(root, makeFunction({}, body));
+  for (const Symbol name : CallGraph(own).reachableFrom(std::vector{root})) {
+    if (name != root && own.find(name)) module.define(name, own.find(name));
+  }
+  return body;
+}
+
+std::pair<Module, NamedTensors> ProgramBuilder::finish(Value result, const Attrs& attrs) {
   const Expr body = expr(result);
   PointerSet used;
   for (const ExprNode* node : postOrder(body)) used.insert(node);
@@ -131,7 +149,7 @@ std::pair<Module, NamedTensors> ProgramBuilder::finish(Value result) {
   for (auto input = inputs_.rbegin(); input != inputs_.rend(); ++input) {
     if (!used.contains(input->get())) bound = makeLet(makeVar("_"), *input, bound);
   }
-  module_.define("main", makeFunction(std::move(params), bound, written(body->type())));
+  module_.define("main", makeFunction(std::move(params), bound, written(body->type()), {}, attrs));
   const std::vector<Symbol> reached = CallGraph(module_).reachableFrom(std::vector<Symbol>{"main"});
   module_.removeGlobalsIf(
       [&](const GlobalDef& global) { return std::ranges::count(reached, global.name) == 0; });

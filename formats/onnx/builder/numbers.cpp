@@ -73,7 +73,7 @@ Expr ProgramBuilder::expr(Value value) {
 
 Expr ProgramBuilder::constantExpr(Value value) {
   const Tensor& contents = *value.constant();
-  if (spellScalar(contents)) return typed(makeConstant(contents));
+  if (host_ || spellScalar(contents)) return typed(makeConstant(contents, range_));
   if (contents.rank() == 0 && contents.dtype() != kUInt64) {
     const Expr literal = makeConstant(contents.converted(contents.dtype().isFloat() ? kFloat32 : kInt64));
     return typedCall("cast", {literal}, {{"dtype", contents.dtype()}});

@@ -63,10 +63,16 @@ std::vector<Type> typesOf(const Exprs& exprs) {
   return types;
 }
 
-Type resultTypeOf(const OpDef& op, const Exprs& operands, const Attrs& attrs) {
+Type resultTypeOf(const OpDef& op, const Values& args, const Exprs& operands, const Attrs& attrs) {
   ValueFollower follower;
   const RelationOutcome outcome = runRelation({op, attrs, typesOf(operands), operands, &follower});
-  if (outcome.error) throw Refusal("as `{}`, {}", op.name, outcome.error->message);
+  if (outcome.error) {
+    Misfit misfit(outcome.error->fault, "{}", outcome.error->message);
+    misfit.op = &op;
+    misfit.args = args;
+    misfit.blame = outcome.error->blame;
+    throw std::move(misfit);
+  }
   BATON_CHECK(outcome.result, "the relation has all that it waits for");
   return withFreshNames(outcome.result);
 }
@@ -94,6 +100,18 @@ Value ProgramBuilder::add(Type type) {
 Value ProgramBuilder::input(const std::string& name, Type type) {
   if (!takenNames_.insert(name).second) throw Refusal("two inputs are named `{}`", name);
   return adopt(inputs_.emplace_back(variable(name, type)));
+}
+
+Value ProgramBuilder::standIn(const std::string& name, Type type, const FollowedValue* followed) {
+  if (!followed || !type.isTensor() || !std::ranges::all_of(followed->elements, isSimple)) {
+    const Value value = input(name, type);
+    if (!type.isTuple()) value.data().expr->setFollowed(followed);
+    Values fields;
+    for (size_t i = 0; followed && i < followed->fields.size(); ++i)
+      fields.push_back(standIn(uniqueName(name), type.parts()[i], followed->fields[i]));
+    return fields.empty() ? value : tuple(fields);
+  }
+  return known(type, followed->elements);
 }
 
 Value ProgramBuilder::constant(Tensor contents, std::string name) {
@@ -160,7 +178,7 @@ Value ProgramBuilder::call(std::string_view name, Values args, const Attrs& attr
     throw Refusal("as `{}`, {}", name, fault->message);
   if (ties_.hasAxes()) args = tiedArguments(definition, std::move(args), attrs);
   Exprs operands = exprs(args);
-  const Type type = resultTypeOf(definition, operands, attrs);
+  const Type type = resultTypeOf(definition, args, operands, attrs);
   std::vector<Index> elements = foldedElements(definition, args, attrs, type);
   const bool usesWeight = std::ranges::any_of(args, [](Value arg) { return arg.data().isWeight; });
   if (!elements.empty() && !usesWeight && std::ranges::all_of(elements, arePlain)) {
@@ -171,7 +189,7 @@ Value ProgramBuilder::call(std::string_view name, Values args, const Attrs& attr
     return tuple(fields);
   }
 
-  const Expr made = makeCall(definition, std::move(operands), attrs);
+  const Expr made = makeCall(definition, std::move(operands), attrs, range_);
   made->setType(type);
   const Value value = adopt(made);
   Value::Data& data = value.data();
@@ -208,11 +226,11 @@ Value ProgramBuilder::adopt(const Expr& expr) {
 
 Value ProgramBuilder::declared(Value value, const Index& shape) {
   const Type type = withFreshNames(typeOf({shape, value.dtype()}));
-  const Expr tensor = expr(value), standIn = makeCall("copy", {tensor});
-  standIn->setType(type);
+  const Expr tensor = expr(value), copy = makeCall("copy", {tensor});
+  copy->setType(type);
   const std::string name = tensor->is<Var>() ? tensor->as<Var>().name : labels_.get(tensor.get()).name;
-  labels_[standIn.get()] = {standIn, name.empty() ? layer_ : name, stamp(), written(type)};
-  const Value result = adopt(standIn);
+  labels_[copy.get()] = {copy, name.empty() ? layer_ : name, stamp(), written(type)};
+  const Value result = adopt(copy);
   result.data().readsInputs = value.data().readsInputs;
   return result;
 }
@@ -237,9 +255,9 @@ Value ProgramBuilder::withTies(Value value) {
 Index ProgramBuilder::numbers(Value value) {
   const std::optional<int64_t> count = value.size().known();
   if (value.data().elements) return *value.data().elements;
-  if (!count) throw Refusal("an input that lists axes or extents has no fixed length");
+  if (!count) throw Unsupported("an input that lists axes or extents has no fixed length");
   if (*count > kMaxRunTimeNumbers)
-    throw Refusal("an input that lists axes or extents has {} elements", *count);
+    throw Unsupported("an input that lists axes or extents has {} elements", *count);
   if (value.constant()) return elementsOf(*value.constant());
   if (const Index* earlier = runTimeNumbers_.find(&value.data())) return *earlier;
   // A shape may be only partly made of data.

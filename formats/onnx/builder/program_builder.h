@@ -16,10 +16,15 @@ namespace baton::onnx {
 class ProgramBuilder {
  public:
   explicit ProgramBuilder(Ties ties) : ties_(std::move(ties)) {}
+  /// For an expression that is to go into this module. Its tensors are constants, and not weights.
+  explicit ProgramBuilder(const Module* host) : host_(host) {}
+  const Module* host() const { return host_; }
   Ties& ties() { return ties_; }
 
   /// An input of `@main`. Each name in its type must be a whole extent of some input.
   Value input(const std::string& name, Type type);
+  /// The same for a value of which inference knows these elements, which may be null.
+  Value standIn(const std::string& name, Type type, const FollowedValue* followed);
   /// The value that an input has unless a run gives another. It goes with the weights.
   void setDefault(const std::string& input, const Tensor& contents) { defaults_.emplace(input, contents); }
   Value constant(Tensor contents, std::string name = "");
@@ -46,6 +51,8 @@ class ProgramBuilder {
   /// The layer that is being converted, after which new constants and functions are named.
   void setLayer(const std::string& layer);
   Symbol newGlobalName();
+  /// Where the calls from now on are written.
+  void setRange(SourceRange range) { range_ = range; }
 
   /// Everything that is made from now on has a greater stamp.
   size_t stamp() const { return values_.size(); }
@@ -57,7 +64,9 @@ class ProgramBuilder {
   void define(Symbol name, Exprs params, const Exprs& captured, const Expr& body, Type result);
 
   /// The module, whose `@main` gives `result`, and the weights that it takes after its inputs.
-  std::pair<Module, NamedTensors> finish(Value result);
+  std::pair<Module, NamedTensors> finish(Value result, const Attrs& attrs = {});
+  /// The expression for `result`. The functions that it calls are added to the module.
+  Expr finishWithin(Module& module, Value result);
 
  private:
   /// Where a number is read from: an axis of a value, or one of its elements.
@@ -95,6 +104,8 @@ class ProgramBuilder {
   Expr withLets(const Expr& body);
 
   Ties ties_;
+  const Module* host_ = nullptr;
+  SourceRange range_;
   std::deque<Value::Data> values_;
   std::unordered_map<Extent, Source> sourcesOfNames_;
   PointerMap<Source> sourcesOfVariables_;

@@ -72,7 +72,7 @@ Index broadcastShapes(ProgramBuilder& builder, const Index& a, const Index& b) {
   for (size_t i = 0; i < b.size(); ++i) {
     Scalar& extent = shape[a.size() - b.size() + i];
     if ((extent != b[i] && extent != 1 && b[i] != 1).is(1)) {
-      throw Refusal("shapes {} and {} do not broadcast", shapeText(a), shapeText(b));
+      throw Misfit(Fault::ShapeMismatch, "shapes {} and {} do not broadcast", shapeText(a), shapeText(b));
     }
     Ties& ties = builder.ties();
     ties.demand(extentOf(extent), extentOf(b[i]), Ties::Stretching::Allowed);
@@ -214,7 +214,7 @@ Values split(Value x, int axis, const Index& lengths) {
   for (const Scalar& length : lengths)
     ends.push_back(simplified(ends.empty() ? length : ends.back() + length));
   if (ends.empty() || (ends.back() != x.dim(axis)).is(1)) {
-    throw Refusal("the lengths {} do not add up to {}", shapeText(lengths), x.dim(axis));
+    throw Misfit(Fault::ShapeMismatch, "the lengths {} do not add up to {}", shapeText(lengths), x.dim(axis));
   }
   const bool isEven =
       std::ranges::all_of(lengths, [&](const Scalar& length) { return holds(length == lengths[0]); });
@@ -232,7 +232,8 @@ Values split(Value x, int axis, const Index& lengths) {
 
 Value pad(Value x, const Index& before, const Index& after, const Operand& value, const std::string& mode) {
   if (before.size() != x.rank() || after.size() != x.rank())
-    throw Refusal("an input of shape {} must have rank {}", shapeText(x.shape()), before.size());
+    throw Misfit(Fault::RankMismatch, "an input of shape {} must have rank {}", shapeText(x.shape()),
+                 before.size());
   Index widths;
   for (int axis = 0; axis < x.rank(); ++axis) widths.insert(widths.end(), {before[axis], after[axis]});
   const std::optional<Integers> fixed = constantsOf(simplified(widths));
@@ -271,13 +272,14 @@ Value overBatches(Value a, Value b, const Scalar& columns, FunctionRef<Value(Val
 
 Value matmulTransposed(Value a, Value b) {
   if (a.rank() < 1 || b.rank() < 2)
-    throw Refusal("shapes {} and {} have no matrix product", shapeText(a.shape()), shapeText(b.shape()));
+    throw Misfit(Fault::ShapeMismatch, "shapes {} and {} have no matrix product", shapeText(a.shape()),
+                 shapeText(b.shape()));
   if (b.rank() == 2) return contraction("nn.dense", a, b);
   return a.rank() == 1 ? squeeze(batchProduct(expandDims(a, 0), b, -2), {-2}) : batchProduct(a, b, -2);
 }
 
 Value matmul(Value a, Value b) {
-  if (a.rank() == 0 || b.rank() == 0) throw Refusal("a scalar has no matrix product");
+  if (a.rank() == 0 || b.rank() == 0) throw Misfit(Fault::RankMismatch, "a scalar has no matrix product");
   if (b.rank() == 1) return squeeze(matmulTransposed(a, expandDims(b, 0)), {-1});
   const bool isTransposed =
       b.isCallOf("transpose") && b.data().attrs.find("axes")->integers()[b.rank() - 2] == b.rank() - 1;

@@ -13,7 +13,7 @@ const TensorInfo& Value::info() const {
 
 int Value::axis(int64_t axis) const {
   if (axis < -rank() || axis >= rank())
-    throw Refusal("a tensor of shape {} has no axis {}", shapeText(shape()), axis);
+    throw Misfit(Fault::AxisOutOfRange, "a tensor of shape {} has no axis {}", shapeText(shape()), axis);
   return static_cast<int>(axis < 0 ? axis + rank() : axis);
 }
 

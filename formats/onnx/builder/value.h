@@ -77,6 +77,20 @@ struct Value::Data {
   Attrs attrs;
 };
 
+/// A refusal of values that do not fit each other.
+class Misfit : public Refusal {
+ public:
+  template <class... Args>
+  Misfit(Fault kind, std::string_view pattern, const Args&... arguments)
+      : Refusal(pattern, arguments...), fault(kind) {}
+
+  Fault fault;
+  /// If a Relay operator found it: that operator, its arguments, and those that it blames.
+  const OpDef* op = nullptr;
+  Values args;
+  Blame blame;
+};
+
 /// A value, or a number that takes the dtype of the value beside it.
 struct Operand {
   Operand(Value given) : value(given) {}

@@ -72,7 +72,8 @@ Value multiplyByBlocks(Layer& layer, Value x, int64_t units, int64_t depth) {
 
 Value convertMatMulNBits(Layer& layer) {
   constexpr size_t kBias = 5;
-  if (layer.flag("weight_prepacked")) throw Refusal("weights that are laid out for CUDA are not supported");
+  if (layer.flag("weight_prepacked"))
+    throw Unsupported("weights that are laid out for CUDA are not supported");
   const int64_t units = positiveAttribute(layer, "N"), depth = positiveAttribute(layer, "K");
   const Value x = converted(layer[0], kFloat32);
   // An empty weight stands for a projection that is left out.

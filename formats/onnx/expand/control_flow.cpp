@@ -5,9 +5,34 @@
 namespace baton::onnx {
 namespace {
 
+/// A model may have a branch for other sizes than these, such as another sampling rate. It is an error only
+/// in a run that takes it.
+Value guarded(Layer& layer, Values outputs, Value isTaken, const UnfitBranch& other) {
+  const Obstacle& first = other.obstacles.front();
+  const Attrs attrs{{"message", strFormat("this run takes a branch that does not fit its sizes: {} `{}`: {}",
+                                          first.node->op, layerName(*first.node), first.error.message)}};
+  for (Value& output : outputs) {
+    if (!output.isTuple()) output = layer.builder.call("guard", {output, isTaken}, attrs);
+  }
+  return tupleOf(outputs);
+}
+
 Value convertIf(Layer& layer) {
-  return tupleOf(branch(
-      layer[0], [&] { return layer.run("then_branch", {}); }, [&] { return layer.run("else_branch", {}); }));
+  const Value truth = truthOf(layer[0]);
+  if (truth.constant())
+    return tupleOf(layer.run(truth.constant()->integer(0) != 0 ? "then_branch" : "else_branch", {}));
+  Values ifTrue, ifFalse;
+  try {
+    ifTrue = layer.run("then_branch", {});
+  } catch (const UnfitBranch& unfit) {
+    return guarded(layer, layer.run("else_branch", {}), call("logical_not", {truth}), unfit);
+  }
+  try {
+    ifFalse = layer.run("else_branch", {});
+  } catch (const UnfitBranch& unfit) {
+    return guarded(layer, ifTrue, truth, unfit);
+  }
+  return tupleOf(branch(truth, [&] { return ifTrue; }, [&] { return ifFalse; }));
 }
 
 /// A body's outputs, of which the first `stateCount` are carried on.
@@ -69,7 +94,7 @@ Values scan(Layer& layer, Values inputs, const char* directionsName) {
 Value convertScan(Layer& layer) {
   if (layer.opset >= 9) return tupleOf(scan(layer, layer.inputs(), "scan_input_directions"));
   // Opset 8 scans each entry of a batch.
-  if (layer.has(0)) throw Refusal("`sequence_lens` is not supported");
+  if (layer.has(0)) throw Unsupported("`sequence_lens` is not supported");
   return tupleOf(repeatRounds(layer.builder, {.count = layer[1].dim(0), .unrollLimit = 1},
                               [&](Value entry, const Values& /*state*/) {
                                 Values inputs = layer.inputs(1);

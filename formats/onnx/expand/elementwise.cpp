@@ -207,7 +207,7 @@ Value activate(std::string_view name, Value x, FunctionRef<double(const char*, d
     return where(less(0, x), x, (exp(x) - 1) * parameter("alpha", 1.6732632)) * parameter("gamma", 1.050701);
   if (name == "Affine") return x * parameter("alpha", 1) + parameter("beta", 0);
   if (name == "ScaledTanh") return tanh(x * parameter("beta", 1)) * parameter("alpha", 1);
-  throw Refusal("the activation `{}` is not supported", name);
+  throw Unsupported("the activation `{}` is not supported", name);
 }
 
 Value activate(std::string_view name, Value x, const Layer& layer) {

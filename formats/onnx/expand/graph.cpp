@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "core/types/infer.h"
 #include "formats/onnx/expand/layer.h"
 #include "formats/onnx/expand/versions.h"
+#include "formats/onnx/read/node_order.h"
 
 namespace baton::onnx {
 namespace {
@@ -11,34 +13,6 @@ namespace {
 constexpr int kMaxNesting = 64;
 /// Functions that call each other twice, and loops within loops, multiply the nodes to convert.
 constexpr int64_t kMaxRepeatedNodes = 1'000'000;
-constexpr size_t kMostNodesListed = 8;
-
-std::string layerName(const Node& node) {
-  return node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
-}
-
-/// What cannot be imported: for each operator and reason, the nodes.
-class Obstacles {
- public:
-  void add(const Node& node, const std::string& reason) {
-    if (seen_.insert(&node)) nodes_[{node.op, reason}].push_back("`" + layerName(node) + "`");
-  }
-
-  std::string str() const {
-    std::string text = "these nodes cannot be converted:";
-    for (const auto& [key, names] : nodes_) {
-      const size_t listed = std::min(names.size(), kMostNodesListed);
-      text += strFormat("\n  {}: {} ({} {}{})", key.first, key.second, names.size() == 1 ? "node" : "nodes",
-                        join(std::span(names).first(listed)),
-                        listed < names.size() ? strFormat(" and {} more", names.size() - listed) : "");
-    }
-    return text;
-  }
-
- private:
-  PointerSet seen_;
-  std::map<std::pair<std::string, std::string>, std::vector<std::string>> nodes_;
-};
 
 /// Thrown where a value is needed that an obstacle kept from being made.
 struct Blocked {};
@@ -69,15 +43,16 @@ struct Frame {
 
 class GraphConverter {
  public:
-  GraphConverter(ProgramBuilder& builder, const Model& model) : builder_(builder), model_(model) {}
+  GraphConverter(ProgramBuilder& builder, Definitions definitions, InputTypes* inputTypes)
+      : builder_(builder), definitions_(definitions), inputTypes_(inputTypes) {}
 
-  Values convertMain(const std::map<std::string, Value>& inputs) {
-    Frame frame{.opsets = model_.opsets};
+  Values convertMain(const Graph& graph, const std::map<std::string, Value>& inputs) {
+    Frame frame{.opsets = definitions_.opsets};
     frame.values.insert(inputs.begin(), inputs.end());
     try {
-      return convert(model_.graph, frame);
+      return convert(graph, frame);
     } catch (const Blocked&) {
-      throw Refusal("{}", obstacles_);
+      throw Obstructed(std::move(obstacles_));
     }
   }
 
@@ -90,36 +65,48 @@ class GraphConverter {
       throw Error("its functions and loops expand to more than {} nodes", kMaxRepeatedNodes);
     }
     for (const StoredTensor& stored : graph.initializers) addInitializer(stored, frame);
-    for (const Node& node : graph.nodes) convertOrBlock(node, frame);
+    for (const Node* node : sortedNodes(graph)) convertOrBlock(*node, frame);
     Values outputs;
     for (const Port& port : graph.outputs) {
       outputs.push_back(frame.find(port.name));
       if (!outputs.back()) throw Refusal("the output `{}` has no value", port.name);
-      if (outputs.back().data().isPacked) throw Refusal("the output `{}` has fewer than 8 bits", port.name);
+      if (outputs.back().data().isPacked)
+        throw Unsupported("the output `{}` has fewer than 8 bits", port.name);
     }
     return outputs;
   }
 
   void addInitializer(const StoredTensor& stored, Frame& frame) {
-    if (!stored.value) {
+    if (stored.type.dtype.isVoid()) {
       frame.unreadable[stored.name] = &stored;
       return;
     }
     const Value value = storedValue(builder_, stored);
     value.data().name = stored.name;
-    value.data().isWeight = stored.value->rank() > 0 && value.dtype() != kInt64 && !value.dtype().isBool();
+    value.data().isWeight = !stored.shape.empty() && value.dtype() != kInt64 && !value.dtype().isBool();
     frame.values.try_emplace(stored.name, value);
   }
 
+  void addObstacle(Obstacle obstacle) {
+    if (!std::exchange(obstructed_[obstacle.node], true)) obstacles_.push_back(std::move(obstacle));
+  }
+
   void convertOrBlock(const Node& node, Frame& frame) {
+    Values inputs;
     try {
-      return bindOutputs(node, convert(node, frame), frame);
+      if (!isKnown(node)) throw Blocked();
+      inputs = inputsOf(node, frame);
+      // The nodes of a local function stand for the call that they are inside of.
+      if (node.source && !frame.callAttributes) builder_.setRange(node.source->range());
+      return bindOutputs(node, convert(node, inputs, frame), frame);
     } catch (const Blocked&) {
       // It has been reported, or is in the way only of what follows.
+    } catch (const UnfitBranch& branch) {
+      for (const Obstacle& obstacle : branch.obstacles) addObstacle(obstacle);
     } catch (const Refusal& refusal) {
-      obstacles_.add(node, refusal.what());
+      addObstacle(Obstacle::of(node, inputs, refusal));
     } catch (const ProgramError& error) {
-      obstacles_.add(node, error.what());
+      addObstacle(Obstacle::of(node, inputs, error));
     }
     listUnknownOperators(node, 0);
     for (const std::string& name : node.outputs) frame.values[name] = std::nullopt;
@@ -128,7 +115,7 @@ class GraphConverter {
   void bindOutputs(const Node& node, const Values& outputs, Frame& frame) {
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       if (node.outputs[i].empty()) continue;
-      if (i >= outputs.size()) throw Refusal("its output {} is not supported", i + 1);
+      if (i >= outputs.size()) throw Unsupported("its output {} is not supported", i + 1);
       builder_.name(outputs[i],
                     frame.prefix + (node.outputs.size() == 1 ? layerName(node) : node.outputs[i]));
       frame.values[node.outputs[i]] = outputs[i];
@@ -136,8 +123,13 @@ class GraphConverter {
   }
 
   const LocalFunction* functionFor(const Node& node) const {
-    const auto found = model_.functions.find({node.op, node.overload});
-    return found == model_.functions.end() ? nullptr : &found->second;
+    const auto found = definitions_.functions.find({node.op, node.overload});
+    return found == definitions_.functions.end() ? nullptr : &found->second;
+  }
+
+  static bool isRelay(const Node& node) { return node.op.empty() && node.source; }
+  bool isKnown(const Node& node) const {
+    return isRelay(node) || functionFor(node) || converters().contains(node.op);
   }
 
   /// Looks inside a node that could not be converted, so that one message lists everything.
@@ -147,7 +139,7 @@ class GraphConverter {
       for (const Node& inner : graph.nodes) listUnknownOperators(inner, depth + 1);
     };
     if (const LocalFunction* function = functionFor(node)) return listAll(function->body);
-    if (!converters().contains(node.op)) obstacles_.add(node, "the operator is not supported");
+    if (!isKnown(node)) addObstacle(Obstacle::of(node, {}, Unsupported("the operator is not supported")));
     for (const auto& entry : node.attributes) {
       if (entry.second.graph) listAll(*entry.second.graph);
     }
@@ -175,6 +167,8 @@ class GraphConverter {
     for (size_t i = 0; i < graph.inputs.size(); ++i) {
       if (i < inputs.size() || !frame.outer)
         frame.values[graph.inputs[i].name] = i < inputs.size() ? inputs[i] : Value();
+      if (inputTypes_ && frame.outer && i < inputs.size())
+        (*inputTypes_)[&graph.inputs[i]] = inputs[i].type();
     }
     const struct Nested {
       int& depth;
@@ -183,17 +177,34 @@ class GraphConverter {
     return convert(graph, frame);
   }
 
-  Values convert(const Node& node, const Frame& frame) {
+  Value convertRelay(const ExprNode& source, const Values& inputs) {
+    if (source.is<Tuple>()) return sequenceOf(builder_, inputs);
+    if (source.is<Projection>()) return inputs[0].field(source.as<Projection>().index);
+    if (source.is<Var>())
+      return builder_.declared(inputs[0], TensorInfo::of(source.as<Var>().annotation).shape);
+    Expr copy = source.untypedCopy(builder_.exprs(inputs), source.range());
+    const bool isUnknown = source.as<Call>().op->unknown;
+    if (isUnknown && (!source.type() || source.type().contains(TypeKind::Unknown)))
+      throw Unsupported("the unknown operator `{}` has no type", source.as<Call>().op->name);
+    if (!isUnknown) copy = typed(copy, builder_.host());
+    copy->setType(withFreshNames(isUnknown ? source.type() : copy->type()));
+    return builder_.adopt(copy);
+  }
+
+  Values convert(const Node& node, const Values& inputs, const Frame& frame) {
+    if (isRelay(node)) {
+      const Value value = convertRelay(*node.source, inputs);
+      return node.outputs.size() == 1 ? Values{value} : value.fields();
+    }
     const LocalFunction* function = functionFor(node);
-    if (!function && !converters().contains(node.op)) throw Blocked();
     Attributes attributes = resolved(node, frame);
-    if (!function) return convertOperator(node, attributes, inputsOf(node, frame), frame);
+    if (!function) return convertOperator(node, attributes, inputs, frame);
     attributes.insert(function->defaults.begin(), function->defaults.end());
     Frame inner{.opsets = function->opsets,
                 .callAttributes = &attributes,
                 .prefix = frame.prefix + layerName(node) + "_"};
     inner.opsets.insert(frame.opsets.begin(), frame.opsets.end());
-    return convertInner(function->body, std::move(inner), inputsOf(node, frame));
+    return convertInner(function->body, std::move(inner), inputs);
   }
 
   Values inputsOf(const Node& node, const Frame& frame) {
@@ -227,7 +238,16 @@ class GraphConverter {
       }
     } const branch{*this, graph, builder_.ties().count(), std::exchange(tiedValues_, {})};
     builder_.ties().enterBranch(graph);
-    return convertInner(graph, std::move(frame), {});
+    const size_t earlier = obstacles_.size();
+    try {
+      return convertInner(graph, std::move(frame), {});
+    } catch (const Blocked&) {
+      Obstacles own(obstacles_.begin() + earlier, obstacles_.end());
+      if (own.empty() || !std::ranges::all_of(own, &Obstacle::isAboutSizes)) throw;
+      obstacles_.resize(earlier);
+      for (const Obstacle& obstacle : own) obstructed_[obstacle.node] = false;
+      throw UnfitBranch{std::move(own)};
+    }
   }
 
   Values convertOperator(const Node& node, const Attributes& attributes, const Values& inputs,
@@ -236,20 +256,28 @@ class GraphConverter {
     const bool hasPacked =
         std::any_of(inputs.begin(), inputs.end(), [](Value input) { return input && input.data().isPacked; });
     if (hasPacked && !node.op.ends_with("DequantizeLinear") && !node.op.ends_with("BlockQuantized"))
-      throw Refusal("integers of fewer than 8 bits can only be dequantised");
+      throw Unsupported("integers of fewer than 8 bits can only be dequantised");
     const std::string name = frame.prefix + layerName(node);
+    const auto enter = [&] {
+      builder_.setLayer(name);
+      if (node.source && !frame.callAttributes) builder_.setRange(node.source->range());
+    };
     std::vector<const Graph*> branches;
     const auto runGraph = [&](const Graph& graph, const Values& arguments) {
       Frame inner{.outer = &frame,
                   .opsets = frame.opsets,
                   .callAttributes = frame.callAttributes,
                   .prefix = frame.prefix};
-      const Values outputs = node.op == "If" ? convertBranch(*branches.emplace_back(&graph), std::move(inner))
-                                             : convertInner(graph, std::move(inner), arguments);
-      builder_.setLayer(name);
+      const struct Returning {
+        FunctionRef<void()> resume;
+        ~Returning() { resume(); }
+      } returning{enter};
+      if (node.op != "If") return convertInner(graph, std::move(inner), arguments);
+      Values outputs = convertBranch(graph, std::move(inner));
+      branches.push_back(&graph);
       return outputs;
     };
-    builder_.setLayer(name);
+    enter();
     const int64_t opset = frame.opsets.contains("") ? frame.opsets.at("") : 0;
     Values outputs = Layer(builder_, node, attributes, inputs, opset, runGraph).convert();
     builder_.ties().joinBranches(branches);
@@ -257,8 +285,10 @@ class GraphConverter {
   }
 
   ProgramBuilder& builder_;
-  const Model& model_;
+  Definitions definitions_;
+  InputTypes* inputTypes_;
   Obstacles obstacles_;
+  PointerSet obstructed_;
   TiedValues tiedValues_;
   PointerSet visited_;
   PointerSet listed_;
@@ -268,8 +298,9 @@ class GraphConverter {
 
 }  // namespace
 
-Values convertGraph(ProgramBuilder& builder, const Model& model, const std::map<std::string, Value>& inputs) {
-  return GraphConverter(builder, model).convertMain(inputs);
+Values convertGraph(ProgramBuilder& builder, const Graph& graph, Definitions definitions,
+                    const std::map<std::string, Value>& inputs, InputTypes* inputTypes) {
+  return GraphConverter(builder, definitions, inputTypes).convertMain(graph, inputs);
 }
 
 }  // namespace baton::onnx

@@ -2,11 +2,22 @@
 #pragma once
 
 #include "formats/onnx/builder/program_builder.h"
+#include "formats/onnx/expand/obstacles.h"
 
 namespace baton::onnx {
 
-/// The graph's outputs, given its inputs by name. Throws `Refusal` with a list of every node that stands in
-/// the way.
-Values convertGraph(ProgramBuilder& builder, const Model& model, const std::map<std::string, Value>& inputs);
+/// What the nodes of a graph mean.
+struct Definitions {
+  const Opsets& opsets;
+  const Model::Functions& functions;
+};
+
+/// The types that the inputs of sub-graphs were last given.
+using InputTypes = std::map<const Port*, Type>;
+
+/// The graph's outputs, given its inputs by name. Throws `Obstructed` with every node that stands in the way,
+/// or another `Refusal` for its outputs.
+Values convertGraph(ProgramBuilder& builder, const Graph& graph, Definitions definitions,
+                    const std::map<std::string, Value>& inputs, InputTypes* inputTypes = nullptr);
 
 }  // namespace baton::onnx

@@ -122,7 +122,7 @@ Value sliceKeys(Value x) {
   constexpr int64_t kMaxSliceSize = 64;
   const Value rows = reshape(x, {x.dim(0), product(entriesFrom(x.shape(), 1))});
   if (!(rows.dim(1) <= kMaxSliceSize).is(1))
-    throw Refusal("only slices of up to {} elements can be compared", kMaxSliceSize);
+    throw Unsupported("only slices of up to {} elements can be compared", kMaxSliceSize);
   Value keys = zeros(x.builder(), {x.dim(0)}, kInt64);
   for (int64_t column = 0; column < rows.dim(1).integer(); ++column) {
     keys = ranksOf(keys * x.dim(0) + ranksOf(takeAt(rows, column, 1)));

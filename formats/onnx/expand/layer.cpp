@@ -106,9 +106,16 @@ Values Layer::run(std::string_view graph, const Values& inputs) {
   return runGraph_(*attribute(graph).graph, inputs);
 }
 
+Value sequenceOf(ProgramBuilder& builder, const Values& items) {
+  const Value sequence = builder.tuple(items);
+  sequence.data().isSequence = true;
+  return sequence;
+}
+
 Value storedValue(ProgramBuilder& builder, const StoredTensor& stored) {
-  if (!stored.value) stored.type.refuse();
-  const Value value = builder.constant(*stored.value);
+  std::optional<Tensor> contents = stored.value();
+  if (!contents) stored.type.refuse();
+  const Value value = builder.constant(std::move(*contents));
   value.data().isPacked = stored.type.packedBits != 0;
   return value;
 }

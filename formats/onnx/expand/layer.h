@@ -2,8 +2,14 @@
 #pragma once
 
 #include "formats/onnx/builder/shapes.h"
+#include "formats/onnx/expand/obstacles.h"
 
 namespace baton::onnx {
+
+/// Thrown out of a branch of an `If` whose nodes do not fit the sizes that they get.
+struct UnfitBranch {
+  Obstacles obstacles;
+};
 
 /// A node with its inputs. Anything that is missing or senseless throws `Refusal`.
 class Layer {
@@ -69,6 +75,9 @@ class Layer {
   GraphRunner runGraph_;
   std::map<size_t, DType> outputTypes_;
 };
+
+/// A tuple that is one value, and not the outputs of a node.
+Value sequenceOf(ProgramBuilder& builder, const Values& items);
 
 /// A stored tensor as a value.
 Value storedValue(ProgramBuilder& builder, const StoredTensor& stored);

@@ -16,9 +16,9 @@ Values alikeInputs(Layer& layer, size_t count) {
 Value convertBatchNorm(Layer& layer) {
   Values args = alikeInputs(layer, 5);
   const double momentum = layer.real("momentum", 0.9);
-  if (!layer.flag("spatial", true)) throw Refusal("`spatial=0` is not supported");
+  if (!layer.flag("spatial", true)) throw Unsupported("`spatial=0` is not supported");
   if (layer.opset < 7 && !layer.flag("is_test", true))
-    throw Refusal("`is_test=0` asks for training, which is not supported");
+    throw Unsupported("`is_test=0` asks for training, which is not supported");
   const auto normalized = [&] { return call("nn.batch_norm", args, epsilonOf(layer)).field(0); };
   if (args[0].rank() == 1) {
     args[0] = expandDims(args[0], 1);

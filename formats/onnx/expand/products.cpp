@@ -26,7 +26,7 @@ Value convertDet(Layer& layer) {
   constexpr int64_t kMaxRows = 64;
   const Value x = layer[0];
   if (!(x.dim(-1) == x.dim(-2) && x.dim(-1) <= kMaxRows).is(1))
-    throw Refusal("only squares of a fixed size up to {} are supported", kMaxRows);
+    throw Unsupported("only squares of a fixed size up to {} are supported", kMaxRows);
   const Index batch = entries(x.shape(), 0, x.rank() - 2);
   Value rest = reshape(x, {product(batch), x.dim(-1), x.dim(-1)});
   Value result = filled(Operand(1).like(rest), {product(batch), 1, 1});

@@ -17,7 +17,7 @@ Value widenedIfGiven(const Layer& layer, size_t input) {
 
 void refuseFlags(const Layer& layer, std::initializer_list<const char*> names) {
   for (const char* name : names) {
-    if (layer.flag(name)) throw Refusal("`{}` is not supported", name);
+    if (layer.flag(name)) throw Unsupported("`{}` is not supported", name);
   }
 }
 
@@ -109,7 +109,7 @@ Heads multiHeadInputs(const Layer& layer) {
 Value convertMultiHeadAttention(Layer& layer) {
   enum : uint8_t { kMask = 4, kScoreBias, kPastKey, kPastValue, kPastLength, kBeams };
   if (layer.has(kPastLength) || layer.has(kBeams))
-    throw Refusal("`past_sequence_length` and `cache_indirection` are not supported");
+    throw Unsupported("`past_sequence_length` and `cache_indirection` are not supported");
   Heads heads = multiHeadInputs(layer);
   if (layer.has(kPastKey)) {
     heads.key = concatenate({layer[kPastKey], heads.key}, 2);
@@ -274,7 +274,7 @@ class GroupQuery {
 Value convertGroupQueryAttention(Layer& layer) {
   refuseFlags(layer, {"sliding_window_cache"});
   if (layer.has(GroupQuery::kKeyScale) || layer.has(GroupQuery::kValueScale))
-    throw Refusal("a quantised cache is not supported");
+    throw Unsupported("a quantised cache is not supported");
   return GroupQuery(layer).convert();
 }
 

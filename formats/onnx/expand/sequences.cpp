@@ -10,16 +10,15 @@ Value sequenceOf(Layer& layer, const Values& items) {
   for (const Value item : items) {
     if (item.isTuple()) throw Refusal("a sequence can hold only tensors");
   }
-  const Value sequence = layer.builder.tuple(items);
-  sequence.data().isSequence = true;
-  return sequence;
+  return sequenceOf(layer.builder, items);
 }
 
 /// The position that an input gives in a sequence, which must be below `limit`.
 size_t positionIn(Layer& layer, size_t input, size_t limit) {
   const size_t length = layer[0].fields().size();
   const Scalar position = layer.has(input) ? fromEnd(layer.integerIn(input), length) : Scalar(limit) - 1;
-  if (!inRange(position, limit).is(1)) throw Refusal("the position must be a constant within the sequence");
+  if (!inRange(position, limit).is(1))
+    throw Unsupported("the position must be a constant within the sequence");
   return position.integer();
 }
 
@@ -41,7 +40,7 @@ Value convertSplitToSequence(Layer& layer) {
   if (layer.has(1) && layer[1].rank() > 0)
     return sequenceOf(layer, splitExactly(x, axis, layer.integersIn(1)));
   const Scalar length = layer.has(1) ? layer.integerIn(1) : 1, count = ceilDiv(x.dim(axis), length);
-  if (!(length > 0 && count <= kMaxLength).is(1)) throw Refusal("the number of parts must be fixed");
+  if (!(length > 0 && count <= kMaxLength).is(1)) throw Unsupported("the number of parts must be fixed");
   Values parts;
   for (int64_t i = 0; i < count.integer(); ++i) {
     const bool keepsAxis = layer.has(1) || layer.flag("keepdims", true);

@@ -20,7 +20,7 @@ Value convertConstant(Layer& layer) {
   if (const Attribute* given = layer.find("value_floats")) {
     return layer.builder.constant(Tensor::ofReals(kFloat32, {std::ssize(given->reals)}, given->reals));
   }
-  throw Refusal("it holds no numbers; text is not supported");
+  throw Unsupported("it holds no numbers; text is not supported");
 }
 
 Value convertConstantOfShape(Layer& layer) {
@@ -72,7 +72,7 @@ Value convertReshape(Layer& layer) {
     if (shape[i].is(-1) && !inferred) {
       inferred = i;
     } else if (shape[i].isConstant() && shape[i].integer() < 0) {
-      throw Refusal("the shape {} makes no sense", shapeText(shape));
+      throw Misfit(Fault::ShapeMismatch, "the shape {} makes no sense", shapeText(shape));
     } else if (!isExtentBeside(x, shape[i])) {
       // Only the run can tell whether the entry is an extent, a 0 or a -1.
       return asWritten();
@@ -259,7 +259,8 @@ Values splitExactly(Value x, int axis, const Index& lengths) {
     isSensible = simplified(isSensible && length >= 0);
   }
   if (isSensible.is(0) || (total != x.dim(axis)).is(1))
-    throw Refusal("the lengths {} do not divide an axis of extent {}", shapeText(lengths), x.dim(axis));
+    throw Misfit(Fault::ShapeMismatch, "the lengths {} do not divide an axis of extent {}",
+                 shapeText(lengths), x.dim(axis));
   const Scalar misfit = x.dim(axis) + 1;
   return split(withCheckedExtent(x, axis, select(isSensible, total, misfit)), axis, simplified(lengths));
 }

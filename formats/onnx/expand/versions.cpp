@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "formats/onnx/schema/signature.h"
+
 namespace baton::onnx {
 namespace {
 
@@ -70,10 +72,15 @@ void requireKnownVersion(const Node& node, const Opsets& opsets) {
     throw Refusal("the model does not say which opset it uses");
   }
   const int64_t opset = stated->second, newest = newestOpsets().at(node.domain);
-  if (opset > newest) throw Refusal("the model has opset {}, and Baton knows those up to {}", opset, newest);
+  if (opset > newest)
+    throw Unsupported("the model has opset {}, and Baton knows those up to {}", opset, newest);
   const int64_t oldest = isStandard ? oldestOpsetOf(node.op) : 1;
+  const Signature* signature = findSignature(node.op);
+  if (opset < oldest && signature && opset < signature->versions.front())
+    throw Refusal("the model has opset {}, and the operator exists from {} on", opset,
+                  signature->versions.front());
   if (opset < oldest)
-    throw Refusal("the model has opset {}, and Baton knows the operator from {} on", opset, oldest);
+    throw Unsupported("the model has opset {}, and Baton knows the operator from {} on", opset, oldest);
 }
 
 }  // namespace baton::onnx

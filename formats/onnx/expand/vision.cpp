@@ -99,7 +99,7 @@ Value convertDeformConv(Layer& layer) {
   const Integers strides = layer.integers("strides", {1, 1}), dilations = layer.integers("dilations", {1, 1}),
                  pads = layer.integers("pads", {0, 0, 0, 0});
   if (x.rank() != 4 || strides.size() != 2 || dilations.size() != 2 || pads.size() != 4)
-    throw Refusal("only 2-D images are supported");
+    throw Unsupported("only 2-D images are supported");
   const Scalar images = x.dim(0) * layer.integer("offset_group", 1), groups = layer.integer("group", 1);
   const Index outputs{offset.dim(2), offset.dim(3)},
       points{images, weight.dim(2) * weight.dim(3) * product(outputs), 1};

@@ -11,8 +11,8 @@ struct Window {
   Window(Layer& layer, Value x, const Index& taps)
       : rank(x.rank() - 2), input(entriesFrom(x.shape(), std::min(x.rank(), 2))) {
     if (rank < 1 || taps.size() != rank)
-      throw Refusal("a window of {} does not fit an input of shape {}", shapeText(taps),
-                    shapeText(x.shape()));
+      throw Misfit(Fault::ShapeMismatch, "a window of {} does not fit an input of shape {}", shapeText(taps),
+                   shapeText(x.shape()));
     strides = listed(layer, "strides", rank, 1);
     dilations = listed(layer, "dilations", rank, 1);
     const Index pads = loop::toIndex(listed(layer, "pads", 2 * rank, 0));
@@ -87,7 +87,7 @@ struct Window {
 
   /// `nn.conv` gives `nn.conv2d` for two axes.
   std::string op(std::string_view stem, std::string_view suffix = "") const {
-    if (rank > 3) throw Refusal("windows of more than 3 axes are not supported");
+    if (rank > 3) throw Unsupported("windows of more than 3 axes are not supported");
     return strFormat("{}{}d{}", stem, rank, suffix);
   }
 
@@ -300,7 +300,7 @@ Value averagePool(Layer& layer, Value x) {
   // differ. PyTorch, whose pools have no dilation, settles it for the models that it writes: it is not.
   for (int i = 0; i < window.rank && countsPadding && window.roundsUp; ++i) {
     if (window.dilations[i] == 1 || same(window.count(i), window.fittingCount(i))) continue;
-    throw Refusal("the divisor of a dilated window that overhangs the padding is not defined");
+    throw Unsupported("the divisor of a dilated window that overhangs the padding is not defined");
   }
   return windowMeans(layer, window, x, countsPadding ? Padding::Counted : Padding::Ignored);
 }
