@@ -25,7 +25,9 @@ def apply_edit(folder, diff):
 
 
 def require_shown(output, shown):
-    """Each line that is shown must have been printed, with numbers that are nearly the same."""
+    """Each line that is shown must have been printed. A number's last digits may depend on the processor."""
+    # The errors of a quantised model move with every sum that rounds the other way.
+    tolerance = 0.05 if "cosine" in shown else 1e-5
 
     def words(line):
         return re.sub(NUMBER, "#", line).split()
@@ -34,7 +36,7 @@ def require_shown(output, shown):
         return [float(number) for number in re.findall(NUMBER, line)]
 
     for line in shown.splitlines():
-        wanted = (words(line), pytest.approx(numbers(line), rel=0.05, abs=0.02))
+        wanted = (words(line), pytest.approx(numbers(line), rel=tolerance))
         assert line == "..." or any((words(got), numbers(got)) == wanted for got in output.splitlines()), (
             output
         )
