@@ -80,15 +80,18 @@ std::vector<Option> compilerOptions(std::vector<Option> more) {
        {"--target", "Where the code runs (default: cpu).", "TARGET", {"cpu", "cuda", "opencl"}},
        {"-O", "How much to optimise (default: 3).", "LEVEL", {"0", "1", "2", "3"}},
        {"--precision",
-        "What float32 convolutions and matrix products multiply in (default: exact).",
+        "The precision of multiplications in float32 convolutions and matrix products (default: exact).",
         "TYPE",
         {"exact", "bf16", "tf32", "int8"}},
-       {"--fast-math", "Allow regrouping and approximation that change the last digits."},
+       {"--fast-math", "Allow reordered and approximate arithmetic, which changes the last digits."},
        {"--cpu", "The processor, as LLVM names it, such as x86-64-v3 (default: this one).", "NAME"},
        {"--triple", "The system, such as aarch64-linux-gnu (default: this one).", "TRIPLE"},
        {"--gpu-arch", "The CUDA architecture, from sm_75 to sm_90 (default: this GPU's, else sm_80).",
         "ARCH"},
-       {.names = "--link", .help = "A library that holds ExternFuncs.", .value = "PATH", .repeated = true},
+       {.names = "--link",
+        .help = "A library that defines the program's extern C functions.",
+        .value = "PATH",
+        .repeated = true},
        {"--output-format",
         "How to write the report and errors (default: text).",
         "FORMAT",
@@ -99,7 +102,7 @@ std::vector<Option> compilerOptions(std::vector<Option> more) {
 std::vector<Option> runOptions(std::vector<Option> more) {
   more.insert(more.begin(),
               {{"--inputs", "The arguments, by name: .npz, .safetensors or .params.", "PATH"},
-               {"--random-inputs", "Make up seeded values for what is not given."},
+               {"--random-inputs", "Fill the parameters that have no value with repeatable random numbers."},
                {"--threads", "How many threads to use (default: one for each processor).", "N"}});
   std::vector<Option> options = compilerOptions(std::move(more));
   options.front().help = "A Relay file, - for standard input, or a compiled library.";

@@ -21,7 +21,7 @@ Outputs filesLoaded;
 std::vector<Option> withSourceOptions(Option positional, std::vector<Option> more) {
   more.insert(more.begin(), std::move(positional));
   more.push_back({"--stdin-filename",
-                  "The path that standard input stands for, to find its configuration and weights.", "PATH"});
+                  "Treat standard input as this file, when looking for configuration and weights.", "PATH"});
   more.push_back({"--config", "Use this file, not the nearest baton.toml.", "PATH"});
   return more;
 }
@@ -62,7 +62,8 @@ std::vector<Option> fileOptions(std::vector<Option> more) {
 }
 
 std::vector<Option> pathOptions(std::vector<Option> more) {
-  more.push_back({"--force-exclude", "Leave out what baton.toml excludes, even if it is named here."});
+  more.push_back(
+      {"--force-exclude", "Skip the files that baton.toml excludes, even if they are named here."});
   return withSourceOptions(
       {.names = "PATH",
        .help = "Files, folders to search, or - for standard input (default: this folder).",
@@ -83,7 +84,7 @@ Program loadFile(const Arguments& arguments, const std::string& positional) {
 std::shared_ptr<const SourceFile> loadedFile() { return latestFile; }
 
 Option forceOption() {
-  return {"--force", "Replace even a file that the command reads, or that may hold a person's work."};
+  return {"--force", "Overwrite a file even if the command reads it, or if it may hold your own work."};
 }
 
 Outputs outputsOf(const Arguments& arguments) {

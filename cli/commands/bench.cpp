@@ -24,10 +24,12 @@ int bench(const Arguments& arguments) {
 }  // namespace
 
 Command bench_command() {
-  return {"bench", "Time a program or a compiled library.",
-          runOptions({{"--runs", "How many calls to time (default: as many as take a second).", "N"},
-                      {"--profile", "List each kernel with its source lines, time and share of peak."}}),
-          [](const Arguments& arguments) { return withErrorsAsJson(arguments, bench); }};
+  return {
+      "bench", "Time a program or a compiled library.",
+      runOptions({{"--runs", "How many calls to time (default: as many as take a second).", "N"},
+                  {"--profile",
+                   "List each kernel with its source lines, its time, and how near it is to peak speed."}}),
+      [](const Arguments& arguments) { return withErrorsAsJson(arguments, bench); }};
 }
 
 }  // namespace baton::cli::commands

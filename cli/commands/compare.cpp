@@ -20,12 +20,13 @@ std::vector<Option> compareOptions() {
   std::vector<Option> options = compilerOptions({
       {"OTHER", "The program to compare with FILE (default: FILE again, under the --b- options)."},
       {.names = "--inputs",
-       .help = "A file of arguments, by name. Give it again for more.",
+       .help = "A file of arguments, by name. Repeat it to compare on several inputs.",
        .value = "PATH",
        .repeated = true},
-      {"--random-inputs", "Make up seeded values for what is not given."},
+      {"--random-inputs", "Fill the parameters that have no value with repeatable random numbers."},
       {"--threads", "How many threads to use (default: one for each processor).", "N"},
-      {"--tolerance", "The relative error above which values differ (default: by the types used).", "ERROR"},
+      {"--tolerance", "The relative error above which values differ (default: suited to the dtypes).",
+       "ERROR"},
       {"--html", "Also write a page with a plot of the error by depth.", "PATH"},
       forceOption(),
   });

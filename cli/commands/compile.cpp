@@ -115,10 +115,10 @@ Command compile_command() {
               {{"-o,--output",
                 "The library, which is static if it ends in .a (default: FILE's name with .so).", "PATH"},
                {"--emit",
-                "Write this stage as text instead.",
+                "Write this stage of compilation as text, instead of a library.",
                 "STAGE",
                 {"relay", "loops", "llvm", "asm", "ptx", "opencl"}},
-               {"--remarks", "Say what each line became, and why a faster schedule declined it."},
+               {"--remarks", "Report how each line was compiled, and why a faster schedule was not used."},
                forceOption()})),
           [](const Arguments& arguments) { return withErrorsAsJson(arguments, compile); }};
 }

@@ -74,7 +74,7 @@ Command fmt_command() {
       "fmt", "Format files in place; `-` formats standard input to standard output.",
       pathOptions(
           {{"--check", "Change nothing; name the files that would change, and exit with 1 if any would."},
-           {"--diff", "The same, but show the changes."},
+           {"--diff", "Like --check, but also show the changes as a diff."},
            {"--line-width", "The width that lines should fit (default: that of baton.toml, or 100).", "N"}}),
       format};
 }

@@ -39,13 +39,13 @@ int run(const Arguments& arguments) {
 Command import_command() {
   return {
       .name = "import",
-      .summary = "Convert an ONNX model to Relay text and weights",
-      .options = {{.names = "MODEL", .help = "The .onnx file", .required = true},
+      .summary = "Convert an ONNX model to Relay text and weights.",
+      .options = {{.names = "MODEL", .help = "The .onnx file.", .required = true},
                   {.names = "-o,--output",
-                   .help = "The .relay file, beside which the weights go (default: beside the model)",
+                   .help = "The .relay file to write, with the weights beside it (default: beside MODEL).",
                    .value = "FILE"},
                   {.names = "--shape",
-                   .help = "Fix an input's shape (input=1,3,?,224) or a named dimension (batch_size=8)",
+                   .help = "Fix an input's shape (input=1,3,?,224) or a named dimension (batch_size=8).",
                    .value = "NAME=EXTENTS",
                    .repeated = true},
                   {"--verbatim", "Write each node as one onnx. call, so that `export` gives the model back"},

@@ -100,15 +100,16 @@ int opt(const Arguments& arguments) {
 Command opt_command() {
   std::vector<Option> options = fileOptions({
       passListOption("--passes", "Passes to run, in order."),
-      {"-O", "Then run the standard passes of this level.", "LEVEL", {"0", "1", "2", "3"}},
-      {"--fast-math", "Let -O regroup float arithmetic and approximate functions."},
+      {"-O", "Run the standard passes of this level, after any --passes.", "LEVEL", {"0", "1", "2", "3"}},
+      {"--fast-math", "Let -O reorder float arithmetic and approximate functions."},
       {.names = "--set", .help = "Set an option of a pass.", .value = "KEY=VALUE", .repeated = true},
       {"--remarks", "Say why a pattern did not match, and why a call stays on the host."},
       {"--types", "Give every value a `ty=` comment."},
       {"-o,--output", "Write the module to this file.", "OUT"},
       forceOption(),
   });
-  return {"opt", "Run passes on a module and print it.", withPassOptions(std::move(options)), opt};
+  return {"opt", "Run optimisation passes on a program, and print the result.",
+          withPassOptions(std::move(options)), opt};
 }
 
 }  // namespace baton::cli::commands

@@ -76,7 +76,7 @@ Command run_command() {
   return {"run", "Run a program or a compiled library.",
           runOptions(
               {{"-o,--output", "Save the results as .npz or .safetensors, instead of printing them.", "PATH"},
-               {"--seed", "Where the program's random numbers start (default: 0).", "N"},
+               {"--seed", "The seed of the program's random numbers (default: 0).", "N"},
                {"--dump", "Save each binding's value under its name, as .npz or .safetensors.", "PATH"},
                {"--dump-only", "Dump only these bindings, separated by commas.", "NAMES"},
                {"--check-nan", "Stop at the first line that makes a NaN or an infinity."},

@@ -181,7 +181,7 @@ int stats(const Arguments& arguments) {
 }  // namespace
 
 Command stats_command() {
-  return {"stats", "Table a program's parameters, operations and activation memory by layer and by device.",
+  return {"stats", "List a program's parameters, operations and activation memory by layer and by device.",
           fileOptions(
               {{"--function", "The function to describe (default: main).", "NAME"},
                {.names = "--input",
@@ -190,7 +190,7 @@ Command stats_command() {
                 .value = "A,B",
                 .repeated = true},
                {.names = "--shape",
-                .help = "Count for an input's shape (input=1,3,?,224) or a named extent's size (batch=8).",
+                .help = "Assume this shape for an input (input=1,3,?,224), or size for a name (batch=8).",
                 .value = "NAME=EXTENTS",
                 .repeated = true},
                {"--output-format", "How to print the table.", "FORMAT", {"text", "json"}}}),
