@@ -1,6 +1,7 @@
 #include "cli/compiling.h"
 
 #include "cli/progress_line.h"
+#include "formats/onnx/verbatim/expand_calls.h"
 #include "project/tensors/tensor_file.h"
 
 namespace baton::cli {
@@ -62,7 +63,8 @@ Runnable prepareSource(const Arguments& arguments, const Instrumentation& instru
   request.protectInputs(runnable.outputs);
   KeyedTensors inputs = readTensors(arguments.text("--inputs", program.config->inputs), runnable.outputs);
   BoundModule bound = bindAndWarn(program.module, request, &inputs);
-  if (instrumentation.rewrite) bound.module = instrumentation.rewrite(std::move(bound.module));
+  if (instrumentation.rewrite)
+    bound.module = instrumentation.rewrite(onnx::expandOnnx(bound.module, onnx::Bindings::All));
   runnable.executable = compileAndLoad(std::move(bound), instrumentation.externs);
   runnable.function = runnable.executable.signature(request.functionName());
   gather(arguments, runnable, inputs);

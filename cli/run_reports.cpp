@@ -149,14 +149,18 @@ std::string describeLibrary(const BatonProgram& program, const std::string& path
                    {"device_workspace_bytes", program.device_workspace_bytes}});
 }
 
-std::string describeResults(std::span<const Tensor> results, const Inputs& inputs, bool asJson) {
+std::string describeResults(std::span<const Tensor> results, const Runnable& runnable, bool asJson) {
+  const Inputs& inputs = runnable.inputs;
+  const std::vector<std::string>& names = runnable.function.outputNames;
   std::string text = randomNote(inputs);
   Json outputs = Json::array();
   for (size_t i = 0; i < results.size(); ++i) {
-    const std::string name = resultKey(i), type = Type::of(results[i]).str();
+    const std::string key = resultKey(i), name = i < names.size() ? names[i] : key,
+                      type = Type::of(results[i]).str();
     if (asJson) {
       const ValueSummary summary = summarize(results[i]);
       outputs.push_back({{"name", name},
+                         {"key", key},
                          {"type", type},
                          {"min", summary.least},
                          {"max", summary.greatest},
@@ -164,7 +168,8 @@ std::string describeResults(std::span<const Tensor> results, const Inputs& input
                          {"nan_count", summary.nans},
                          {"infinity_count", summary.infinities}});
     } else {
-      text += strFormat("{}: {} = {}\n", name, type, valuesText(results[i]));
+      text += strFormat("{}: {} = {}\n", name == key ? key : strFormat("{} ({})", key, name), type,
+                        valuesText(results[i]));
     }
   }
   return asJson ? jsonLine({{"outputs", outputs}, {"random", inputs.random}}) : text;

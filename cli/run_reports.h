@@ -9,7 +9,7 @@ namespace baton::cli {
 std::string describeLibrary(const BatonProgram& program, const std::string& path, bool asJson);
 
 /// The type, extremes and mean of each result; as text, a small one is written out.
-std::string describeResults(std::span<const Tensor> results, const Inputs& inputs, bool asJson);
+std::string describeResults(std::span<const Tensor> results, const Runnable& runnable, bool asJson);
 
 struct Timings {
   /// In order of length.

@@ -11,6 +11,7 @@
 #include "core/support/system/platform.h"
 #include "project/discover.h"
 #include "project/files.h"
+#include "project/model_files.h"
 
 namespace baton::cli {
 namespace {
@@ -58,7 +59,8 @@ std::string summaryOf(std::span<const FileReport> reports) {
 
 std::vector<Option> fileOptions(std::vector<Option> more) {
   return withSourceOptions(
-      {.names = "FILE", .help = "A Relay file, or - for standard input.", .required = true}, std::move(more));
+      {.names = "FILE", .help = "A Relay file or a model, or - for standard input.", .required = true},
+      std::move(more));
 }
 
 std::vector<Option> pathOptions(std::vector<Option> more) {
@@ -71,11 +73,15 @@ std::vector<Option> pathOptions(std::vector<Option> more) {
       std::move(more));
 }
 
-Program loadFile(const Arguments& arguments, const std::string& positional) {
+Program loadFile(const Arguments& arguments, const std::string& positional, Faults allowed) {
   latestFile = readSource(arguments.text(positional), arguments.text("--stdin-filename"));
-  Program program = loadProgram(
+  Program program = checkProgram(
       latestFile, {.config = ConfigFinder(arguments.text("--config")).forFile(latestFile->name())});
+  const bool isShown = allowed == Faults::OfModels && hasErrors(program.diagnostics) && isModel(program) &&
+                       !program.syntax->hasErrors();
+  if (!isShown) program = requireSound(std::move(program));
   filesLoaded.protect(program.file->name());
+  if (isModelFile(arguments.text(positional))) filesLoaded.protectWeightsBeside(program.file->name());
   if (program.config->file) filesLoaded.protect(program.config->file->name());
   printDiagnostics(program.diagnostics, program.file);
   return program;
@@ -108,6 +114,13 @@ Sources::Sources(const Arguments& arguments)
   if (isForced && !stdinName_.empty() && isExcluded(stdinName_, configs_))
     excludesInput_ = std::erase(named, "-") > 0;
   paths_ = findSources(named, configs_, isForced ? Exclusion::Forced : Exclusion::InWalks);
+}
+
+void Sources::requireText(std::string_view command) const {
+  const auto model = std::ranges::find_if(paths_, isModelFile);
+  if (model != paths_.end())
+    throw Error("`{}` changes text, and `{}` is a model; write its text with `baton import` first", command,
+                *model);
 }
 
 bool Sources::echoExcludedInput() const {

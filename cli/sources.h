@@ -16,9 +16,13 @@ namespace baton::cli {
 /// `FILE`, `--stdin-filename` and `--config`, followed by `more`.
 std::vector<Option> fileOptions(std::vector<Option> more = {});
 
+/// Which errors a command can work with: none, or the type errors of a model, which it is meant to show.
+enum class Faults : uint8_t { None, OfModels };
+
 /// Reads and checks the file that the positional argument names. Prints its warnings on standard error, and
 /// throws `ProgramError` if it has errors. A later `ProgramError` without a file is shown in this one.
-Program loadFile(const Arguments& arguments, const std::string& positional = "FILE");
+Program loadFile(const Arguments& arguments, const std::string& positional = "FILE",
+                 Faults allowed = Faults::None);
 
 /// The file of the latest `loadFile`, or null.
 std::shared_ptr<const SourceFile> loadedFile();
@@ -45,6 +49,9 @@ class Sources {
  public:
   explicit Sources(const Arguments& arguments);
   size_t size() const { return paths_.size(); }
+
+  /// For a command that rewrites its files. Throws `Error` if one is a model in another format.
+  void requireText(std::string_view command) const;
 
   /// If `--force-exclude` left out standard input, copies it to standard output and gives true. An editor
   /// would otherwise empty its buffer.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/passes/manager/pass.h"
-#include "linter/context.h"
+#include "linter/expanded_program.h"
 
 namespace baton {
 namespace {
@@ -27,10 +27,13 @@ Diagnostic grouped(const Diagnostics& findings) {
   return group;
 }
 
-Pass passOf(const SelectedRule& selected, LintContext& context, Diagnostics& all, bool groupRepeats) {
-  const auto inspect = [&selected, &context, &all, groupRepeats](const Module&, PassContext&) {
+Pass passOf(const SelectedRule& selected, LintContext& context, ExpandedProgram* expanded, Diagnostics& all,
+            bool groupRepeats) {
+  const auto inspect = [&selected, &context, expanded, &all, groupRepeats](const Module&, PassContext&) {
     try {
       Diagnostics findings = context.run(selected);
+      if (expanded) expanded->addFindings(selected, findings);
+      nameNodes(context.program.module, findings);
       if (groupRepeats && findings.size() > kMostRepeats) return all.push_back(grouped(findings));
       std::move(findings.begin(), findings.end(), std::back_inserter(all));
     } catch (const ProgramError& damaged) {
@@ -49,12 +52,13 @@ Diagnostics findings(const Program& program, const Selection& selection, Suppres
   if (program.syntax->hasErrors() || program.diagnostics.size() > kMostFaults) return {};
   PassContext passContext;
   LintContext context(program, passContext.analyses, suppressions, selection);
+  const std::unique_ptr<ExpandedProgram> expanded = ExpandedProgram::of(program, suppressions, selection);
   Diagnostics all;
   std::vector<Pass> passes;
   for (const SelectedRule& selected : selection.rules) {
     // Each layer that does not fit a profile is work of its own to do.
     const bool mayGroup = groupRepeats && selected.rule->group != RuleGroup::Profile;
-    passes.push_back(passOf(selected, context, all, mayGroup));
+    passes.push_back(passOf(selected, context, expanded.get(), all, mayGroup));
   }
   // Which comments were needed is known only after the other rules have run.
   std::stable_partition(passes.begin(), passes.end(),

@@ -49,6 +49,11 @@ void sortByPlace(Diagnostics& diagnostics) {
                    [](const Diagnostic& a, const Diagnostic& b) { return a.range.begin < b.range.begin; });
 }
 
+bool isModel(const Program& program) {
+  const Function* main = program.module.findFunction("main");
+  return isModelFile(program.file->name()) || (main && main->attrs.find(kOpsets));
+}
+
 std::shared_ptr<const SourceFile> readSource(const std::string& path, const std::string& stdinName) {
   if (isModelFile(path)) return openModelFile(path)->text;
   const std::string name = path == "-" && !stdinName.empty() ? stdinName : path;
@@ -77,7 +82,10 @@ Program checkProgram(std::shared_ptr<const SourceFile> file, std::shared_ptr<con
 }
 
 Program loadProgram(std::shared_ptr<const SourceFile> file, const LoadOptions& options) {
-  Program program = checkProgram(std::move(file), options);
+  return requireSound(checkProgram(std::move(file), options));
+}
+
+Program requireSound(Program program) {
   if (hasErrors(program.diagnostics)) throw ProgramError(std::move(program.diagnostics), program.file);
   program.module = withWrittenOrder(std::move(program.module), *program.syntax);
   return program;

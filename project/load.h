@@ -30,6 +30,9 @@ struct LoadOptions {
 
 void sortByPlace(Diagnostics& diagnostics);
 
+/// Whether the program is the file of a model in another format, or the verbatim text of one.
+bool isModel(const Program& program);
+
 /// Reads a file, or for `-` standard input, which gets `stdinName` if that is given. A model in another
 /// format gives its text. Throws `Error`.
 std::shared_ptr<const SourceFile> readSource(const std::string& path, const std::string& stdinName = "");
@@ -43,6 +46,7 @@ Program checkProgram(std::shared_ptr<const SourceFile> file, std::shared_ptr<con
 
 /// A program without errors, or else `ProgramError`. Warnings stay in `Program::diagnostics`. Use this
 /// to run or transform a module: it also settles the order of effects, as `withWrittenOrder` describes.
+Program requireSound(Program program);
 Program loadProgram(std::shared_ptr<const SourceFile> file, const LoadOptions& options = {});
 
 }  // namespace baton

@@ -8,5 +8,5 @@ build/baton check "$cases/models" "$cases/public"
 .venv/bin/python "$cases/conformance/run.py" build/baton
 .venv/bin/python "$cases/conformance/run.py" build/baton --text
 if [ -d "$cases/faults" ]; then
-  .venv/bin/python "$cases/faults/run.py" build/baton answers/ contrib/ files/ extents/
+  .venv/bin/python "$cases/faults/run.py" build/baton answers/ contrib/ files/ extents/ refused/
 fi

@@ -3,7 +3,9 @@
 #include <cstdlib>
 
 #include "cli/compiling.h"
+#include "compiler/inspect/reference_comparison.h"
 #include "compiler/inspect/reports.h"
+#include "formats/onnx/verbatim/expand_calls.h"
 #include "project/files.h"
 
 namespace baton::cli::commands {
@@ -23,6 +25,8 @@ std::vector<Option> compareOptions() {
        .help = "A file of arguments, by name. Repeat it to compare on several inputs.",
        .value = "PATH",
        .repeated = true},
+      {"--reference", "Compare with another engine's tensors, by their names, and not with a program.",
+       "PATH"},
       {"--random-inputs", "Fill the parameters that have no value with repeatable random numbers."},
       {"--threads", "How many threads to use (default: one for each processor).", "N"},
       {"--tolerance", "The relative error above which values differ (default: suited to the dtypes).",
@@ -51,8 +55,7 @@ Arguments forSecondProgram(Arguments arguments) {
     arguments.values[shared] = arguments.all(name);
     differs = true;
   }
-  if (!differs)
-    throw Error("give a second program, or a setting for one such as `--b-opt 0` or `--b-precision bf16`");
+  if (!differs) throw Error("give a second program, a setting for one such as `--b-opt 0`, or `--reference`");
   return arguments;
 }
 
@@ -77,14 +80,34 @@ ComparedProgram prepare(const Arguments& arguments, const Program& program, Outp
   const CompileRequest request = requestOf(arguments, program);
   request.protectInputs(outputs);
   BoundModule bound = bindAndWarn(program.module, request);
-  return {title, program.file, std::move(bound.module), std::move(bound.settings)};
+  return {title, program.file, onnx::expandOnnx(bound.module, onnx::Bindings::All),
+          std::move(bound.settings)};
 }
 
-int compare(const Arguments& arguments) {
+/// The reference may hold the inputs too.
+ComparisonReport compareWithReference(const Arguments& arguments, Outputs& outputs) {
+  if (arguments.has("OTHER") || arguments.all("--inputs").size() > 1)
+    throw Error("`--reference` holds the values of one run, so it takes one program and one file of inputs");
+  const std::optional<double> limit = tolerance(arguments);
+  const Program program = loadSource(arguments);
+  outputs = outputsOf(arguments);
+  KeyedTensors reference = readTensors(arguments.text("--reference"), outputs);
+  KeyedTensors inputs = readTensors(arguments.text("--inputs", program.config->inputs), outputs);
+  ReferenceComparison comparison(prepare(arguments, program, outputs), arguments.text("--reference"),
+                                 reference, threadCount(arguments));
+  const Inputs given =
+      gatherInputs(comparison.signature(), std::array{&inputs, &reference}, missingInputs(arguments));
+  for (const Keys& keys : comparison.signature().inputKeys) reference.take(keys);
+  warnOfUnusedKeys(inputs.unusedKeys(), "input");
+  warnOfUnusedKeys(reference.unusedKeys(), "reference value");
+  return comparison.run(given.tensors, limit);
+}
+
+ComparisonReport comparePrograms(const Arguments& arguments, Outputs& outputs) {
   const Arguments second = forSecondProgram(arguments);
   const std::optional<double> limit = tolerance(arguments);
   const Program a = loadSource(arguments), b = arguments.has("OTHER") ? loadSource(arguments, "OTHER") : a;
-  Outputs outputs = outputsOf(arguments);
+  outputs = outputsOf(arguments);
   Comparison comparison(prepare(arguments, a, outputs), prepare(second, b, outputs), threadCount(arguments));
   for (const std::string& path :
        arguments.has("--inputs") ? arguments.all("--inputs") : std::vector{a.config->inputs}) {
@@ -96,20 +119,26 @@ int compare(const Arguments& arguments) {
     warnOfUnusedKeys(inputs.unusedKeys(), "input");
     comparison.run(inputsA, inputsB);
   }
-  const ComparisonReport report = comparison.report(limit);
+  return comparison.report(limit);
+}
+
+int compare(const Arguments& arguments) {
+  Outputs outputs;
+  const bool hasReference = arguments.has("--reference");
+  const ComparisonReport report = (hasReference ? compareWithReference : comparePrograms)(arguments, outputs);
   if (arguments.has("--html")) {
     outputs.claim(arguments.text("--html"), FileFormat::Page);
     writeFile(arguments.text("--html"), comparisonHtml(report));
   }
   writeStandardOutput(wantsJson(arguments) ? comparisonJson(report)
                                            : comparisonText(report, wantsColor(kStandardOutput)));
-  return report.outputsAgree() ? kSuccess : kFindings;
+  return report.outputsAgree() && !(hasReference && report.parting) ? kSuccess : kFindings;
 }
 
 }  // namespace
 
 Command compare_command() {
-  return {"compare", "Find the layer at which two programs, or two builds of one, give different numbers.",
+  return {"compare", "Find the first layer whose numbers differ from another program's, build's or engine's.",
           compareOptions(), [](const Arguments& arguments) { return withErrorsAsJson(arguments, compare); }};
 }
 

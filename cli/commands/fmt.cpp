@@ -45,6 +45,7 @@ Outcome formatSource(const Source& source, const Arguments& arguments) {
 
 int format(const Arguments& arguments) {
   Sources sources(arguments);
+  sources.requireText("fmt");
   const bool onlyChecks = arguments.has("--check") || arguments.has("--diff");
   if (!onlyChecks) sources.echoExcludedInput();
   std::vector<Outcome> outcomes(sources.size());

@@ -7,7 +7,7 @@ namespace baton::cli::commands {
 namespace {
 
 int writeGraph(const Arguments& arguments) {
-  const Program program = loadFile(arguments);
+  const Program program = loadFile(arguments, "FILE", Faults::OfModels);
   const std::optional<std::string> path = claimTextOutput(arguments, outputsOf(arguments), FileFormat::Page);
   const std::string page = lsp::graphPage(program);
   path ? writeFile(*path, page) : writeStandardOutput(page);

@@ -68,6 +68,7 @@ int lint(const Arguments& arguments) {
   const LintOptions options = lintOptions(arguments);
   if (arguments.has("--diff")) return showFixes(arguments, options);
   Sources sources(arguments);
+  if (arguments.has("--fix")) sources.requireText("lint --fix");
   std::vector<FileReport> reports(sources.size());
   std::atomic<size_t> applied = 0;
   std::atomic<bool> outputHoldsText = arguments.has("--fix") && sources.echoExcludedInput();

@@ -44,7 +44,9 @@ void configure(PassContext& context, const Arguments& arguments, const PassWatch
 Pass chosenPasses(const Arguments& arguments) {
   std::vector<Pass> passes;
   for (const std::string& name : arguments.list("--passes")) passes.push_back(findPass(name).atLevel(0));
-  if (arguments.has("-O")) passes.push_back(standardPipeline({.fastMath = arguments.has("--fast-math")}));
+  if (arguments.has("-O"))
+    passes.insert(passes.end(),
+                  {findPass("ExpandOnnx"), standardPipeline({.fastMath = arguments.has("--fast-math")})});
   return sequential(std::move(passes), {.name = "opt"});
 }
 

@@ -61,8 +61,7 @@ int run(const Arguments& arguments) {
     writeTensorFile(arguments.text("--output"), named);
   }
   const bool asJson = wantsJson(arguments);
-  std::string report =
-      !arguments.has("--output") || asJson ? describeResults(results, runnable.inputs, asJson) : "";
+  std::string report = !arguments.has("--output") || asJson ? describeResults(results, runnable, asJson) : "";
   if (inspection && options.summarize)
     report = asJson ? withSummaries(report, *inspection, *loadedFile())
                     : inspection->summaryTable(*loadedFile()) + report;

@@ -6,22 +6,30 @@
 #include "core/passes/given_sizes.h"
 #include "core/passes/model_statistics.h"
 #include "core/support/table.h"
+#include "formats/onnx/verbatim/expand_calls.h"
 #include "project/files.h"
 #include "project/json_text.h"
+#include "project/model_files.h"
+#include "project/weights.h"
 
 namespace baton::cli::commands {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-std::set<std::string> inputNames(const Arguments& arguments, const Function& function) {
+std::set<std::string> inputNames(const Arguments& arguments, const Program& program,
+                                 const Function& function) {
   std::set<std::string> known;
   for (const Expr& param : function.params()) known.insert(param->as<Var>().name);
   const std::vector<std::string> given = arguments.list("--input");
   for (const std::string& name : given) {
     if (!known.contains(name)) throw Error("--input: the function has no parameter `%{}`", name);
   }
-  return given.empty() ? likelyInputs(function) : std::set<std::string>(given.begin(), given.end());
+  if (!given.empty()) return {given.begin(), given.end()};
+  const std::string weights = isModel(program) ? weightsOf(program.file->name(), *program.config) : "";
+  if (weights.empty()) return likelyInputs(function);
+  for (const auto& entry : readWeightsFile(weights)) known.erase(entry.first);
+  return known;
 }
 
 std::string layerName(const Program& program, const ExprNode& node) {
@@ -168,11 +176,11 @@ int stats(const Arguments& arguments) {
   const std::string name = arguments.text("--function", "main");
   if (!program.module.findFunction(name))
     throw Error("`{}` has no Relay function `@{}`", program.file->name(), name);
-  const std::set<std::string> inputs = inputNames(arguments, *program.module.findFunction(name));
+  const std::set<std::string> inputs = inputNames(arguments, program, *program.module.findFunction(name));
   GivenSizes sizes;
   for (const std::string& written : arguments.all("--shape")) addGivenSize(sizes, written);
   const FunctionStatistics all =
-      passes::modelStatistics(withGivenSizes(program.module, name, sizes), name, inputs);
+      passes::modelStatistics(onnx::expandOnnx(withGivenSizes(program.module, name, sizes)), name, inputs);
   writeStandardOutput(arguments.text("--output-format") == "json" ? asJson(program, all)
                                                                   : asText(program, all, inputs));
   return kSuccess;

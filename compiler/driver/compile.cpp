@@ -3,6 +3,7 @@
 #include "compiler/driver/pipeline.h"
 #include "compiler/driver/prepare.h"
 #include "core/text/printer.h"
+#include "project/results.h"
 #include "project/weights.h"
 
 namespace baton {
@@ -16,6 +17,7 @@ std::vector<EntryPoint> describeEntryPoints(const Module& module, std::span<cons
     for (size_t i = 0; i < params.size(); ++i) {
       for (Keys& field : fieldKeys(params[i], types[i])) entry.inputKeys.push_back(std::move(field));
     }
+    entry.outputNames = outputNamesOf(*module.find(entry.name));
   }
   return entries;
 }

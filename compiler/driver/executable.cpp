@@ -154,8 +154,10 @@ Signature Executable::signature(const std::string& name) const {
   if (!entry) throw Error("there is no function `{}`; there is {}", name, listNames(functionNames()));
   for (const BatonTensorType& input : itemsOf<BatonTensorType>(program(), entry->inputs))
     found.inputs.push_back(typeOf(program(), input));
-  for (const BatonTensorType& output : itemsOf<BatonTensorType>(program(), entry->outputs))
+  for (const BatonTensorType& output : itemsOf<BatonTensorType>(program(), entry->outputs)) {
     found.outputs.push_back(typeOf(program(), output));
+    found.outputNames.emplace_back(BATON_TEXT(&program(), output.name));
+  }
   for (const BatonList texts : itemsOf<BatonList>(program(), entry->input_keys)) {
     Keys& keys = found.inputKeys.emplace_back();
     for (const BatonText text : itemsOf<BatonText>(program(), texts))

@@ -20,6 +20,8 @@ struct Signature {
   /// Empty, with `hasVariableOutputs`, if the result holds a data type.
   std::vector<Type> outputs;
   bool hasVariableOutputs = false;
+  /// The model's names, or else `output_0` and so on.
+  std::vector<std::string> outputNames;
 };
 
 using ExternFunctions = std::map<std::string, BatonExternFunction>;

@@ -58,7 +58,7 @@ BatonEntry describeEntry(const EntryPoint& entry, host::FunctionTable& functions
   std::vector<BatonTensorType> outputs;
   const std::vector<Type> results = varies ? std::vector<Type>() : flattenTuple(type.result());
   for (const Type output : results) {
-    const std::string name = strFormat("output_{}", outputs.size());
+    const std::string& name = entry.outputNames.at(outputs.size());
     outputs.push_back(describeSignature(writer, {&output, 1}, {&name, 1}).front());
   }
   return {.name = writer.text(entry.name.str()),

@@ -13,6 +13,8 @@ struct EntryPoint {
   Symbol name;
   /// For each input, with tuples flattened, the keys that may name it. The first is its name.
   std::vector<std::vector<std::string>> inputKeys;
+  /// One for each tensor of the result.
+  std::vector<std::string> outputNames;
 };
 
 struct HostProgram {

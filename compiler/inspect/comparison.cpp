@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <map>
 
+#include "core/ir/source_info.h"
+#include "core/ops/dialect_operators.h"
+
 namespace baton {
 namespace {
 
-/// Rounding alone stays well below these in deep networks.
-constexpr double kSameTypesTolerance = 1e-3, kNarrowFloatTolerance = 0.03, kQuantizedTolerance = 0.2;
-constexpr double kNotableSaturation = 0.01, kSuddenGrowth = 2;
+constexpr double kNotableSaturation = 0.01;
 
 void within(const std::shared_ptr<const SourceFile>& file, FunctionRef<void()> work) {
   try {
@@ -28,13 +29,6 @@ bool isComparable(const LayerGraph& a, const LayerGraph& b, const Pair& pair) {
   return isReal(a, pair.a) == isReal(b, pair.b);
 }
 
-std::string describe(const Difference& difference, double tolerance) {
-  if (difference.hasMismatch()) return "in size, or in how often it is computed";
-  if (difference.nonFinite() > 0)
-    return strFormat("by a NaN or an infinity in {}", counted(difference.nonFinite(), "element"));
-  return strFormat("by a relative error of {:.3g}, above {:.3g}", difference.relativeError(), tolerance);
-}
-
 }  // namespace
 
 bool ComparisonReport::outputsAgree() const {
@@ -42,7 +36,7 @@ bool ComparisonReport::outputsAgree() const {
                      [&](const Difference& output) { return output.relativeError() <= tolerance; });
 }
 
-void Comparison::Side::build(const std::vector<size_t>& watched, int threads) {
+void ProbedProgram::build(const std::vector<size_t>& watched, int threads) {
   within(program.file, [&] {
     BuildSettings settings = program.settings;
     settings.functions = {"main"};
@@ -57,7 +51,7 @@ void Comparison::Side::build(const std::vector<size_t>& watched, int threads) {
   });
 }
 
-std::vector<Tensor> Comparison::Side::run(std::span<const Tensor> inputs, Observer observer) {
+std::vector<Tensor> ProbedProgram::run(std::span<const Tensor> inputs, Observer observer) {
   std::vector<Tensor> results;
   within(program.file, [&] {
     BATON_CHECK(plain && probed, "a side is built before it runs");
@@ -67,18 +61,22 @@ std::vector<Tensor> Comparison::Side::run(std::span<const Tensor> inputs, Observ
   return results;
 }
 
-const Activation& Comparison::Side::result(size_t position) const {
+const Activation& ProbedProgram::result(size_t position) const {
   static const Activation kPlain;
   const std::optional<size_t> found =
       signature.hasVariableOutputs ? std::nullopt : graph.results.at(position);
   return found ? graph.activations[*found] : kPlain;
 }
 
-ComparisonReport::Place Comparison::Side::place(size_t activation) const {
+ComparisonReport::Place ProbedProgram::place(size_t activation) const {
   const ProbeSite& site = graph.siteOf(activation);
   const auto* call = site.node->tryAs<Call>();
-  return {site.label(), call ? std::string(call->op->name) : "", site.type().dtype(),
-          program.file->locate(site.node->range().begin)};
+  const std::string written(
+      call && program.module.source ? program.file->text(program.module.source->headRange(*call)) : "");
+  const std::string op = written.starts_with(kDialectPrefix) ? written
+                         : call                              ? std::string(call->op->name)
+                                                             : "";
+  return {site.label(), op, site.type().dtype(), program.file->locate(site.node->range().begin)};
 }
 
 Comparison::Comparison(ComparedProgram a, ComparedProgram b, int threads)
@@ -152,7 +150,7 @@ Diagnostic Comparison::explain(size_t pair, double tolerance) const {
   Diagnostic report{.code = "values-part",
                     .message = strFormat("the programs first part here: `{}` differs from `{}` ({}:{}) {}",
                                          site.label(), reference.label, a.program.file->name(),
-                                         reference.start.line, describe(difference, tolerance)),
+                                         reference.start.line, difference.describe(tolerance)),
                     .range = site.node->range()};
   if (const std::optional<Label>& conflict = b.graph.activations[pairs_[pair].b].conflict) {
     report.labels.push_back({conflict->range, "quantised here"});
@@ -183,6 +181,9 @@ ComparisonReport Comparison::report(std::optional<double> tolerance) const {
   ComparisonReport report{sides_[0]->program, sides_[1]->program, runs_,
                           tolerance.value_or(suitableTolerance())};
   report.outputs = outputs_;
+  report.outputNames = sides_[0]->signature.outputNames;
+  while (report.outputNames.size() < outputs_.size())
+    report.outputNames.push_back(resultKey(report.outputNames.size()));
   // Rounding alone can creep past the tolerance in a deep network, which must not hide a fault further on.
   const std::optional<size_t> sudden = firstPast(report.tolerance, kSuddenGrowth);
   const std::optional<size_t> parting = sudden ? sudden : firstPast(report.tolerance, 0);

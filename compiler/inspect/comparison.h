@@ -25,6 +25,7 @@ struct ComparisonReport {
     /// Empty for a value that is no operator's call.
     std::string op;
     DType dtype;
+    /// Its line is 0 for a value that comes from a file of tensors.
     LineColumn start;
   };
   struct Row {
@@ -43,11 +44,28 @@ struct ComparisonReport {
   std::vector<Row> rows;
   /// From builds without probes, so they also show what optimising across layers changes.
   std::vector<Difference> outputs;
+  std::vector<std::string> outputNames;
   /// The row at which the programs part, and why that may be.
   std::optional<size_t> parting;
   Diagnostic explanation;
 
   bool outputsAgree() const;
+};
+
+/// A program that is compiled twice: with probes, and without. Errors are thrown with its file filled in.
+struct ProbedProgram {
+  explicit ProbedProgram(ComparedProgram compared) : program(std::move(compared)), graph(program.module) {}
+  void build(const std::vector<size_t>& watched, int threads);
+  /// Gives the results of the build without probes.
+  std::vector<Tensor> run(std::span<const Tensor> inputs, Observer observer);
+  const Activation& result(size_t position) const;
+  ComparisonReport::Place place(size_t activation) const;
+
+  ComparedProgram program;
+  LayerGraph graph;
+  Signature signature;
+  std::optional<Caller> plain;
+  std::optional<Caller> probed;
 };
 
 /// The first program is the reference. Errors in either are thrown with their file filled in.
@@ -64,19 +82,7 @@ class Comparison {
   ComparisonReport report(std::optional<double> tolerance = {}) const;
 
  private:
-  struct Side {
-    explicit Side(ComparedProgram compared) : program(std::move(compared)), graph(program.module) {}
-    void build(const std::vector<size_t>& watched, int threads);
-    std::vector<Tensor> run(std::span<const Tensor> inputs, Observer observer);
-    const Activation& result(size_t position) const;
-    ComparisonReport::Place place(size_t activation) const;
-
-    ComparedProgram program;
-    LayerGraph graph;
-    Signature signature;
-    std::optional<Caller> plain;
-    std::optional<Caller> probed;
-  };
+  using Side = ProbedProgram;
 
   void compareOutputs(const std::vector<Tensor>& a, const std::vector<Tensor>& b);
   double suitableTolerance() const;

@@ -144,4 +144,10 @@ double Difference::saturatedShare() const {
                      : static_cast<double>(std::max(saturatedA_, saturatedB_)) / static_cast<double>(count_);
 }
 
+std::string Difference::describe(double tolerance) const {
+  if (hasMismatch()) return "in size, or in how often it is computed";
+  if (nonFinite() > 0) return strFormat("by a NaN or an infinity in {}", counted(nonFinite(), "element"));
+  return strFormat("by a relative error of {:.3g}, above {:.3g}", relativeError(), tolerance);
+}
+
 }  // namespace baton

@@ -7,6 +7,11 @@
 
 namespace baton {
 
+/// The relative errors at which values differ. Rounding alone stays well below these in deep networks.
+inline constexpr double kSameTypesTolerance = 1e-3, kNarrowFloatTolerance = 0.03, kQuantizedTolerance = 0.2;
+/// Rounding can also creep past a tolerance. A fault multiplies the error so far by at least this.
+inline constexpr double kSuddenGrowth = 2;
+
 /// Sums over every pair of tensors that was added.
 class Difference {
  public:
@@ -25,6 +30,8 @@ class Difference {
   double cosine() const;
   /// The share of elements at a limit of a narrow type, other than the zero point, on the side that has more.
   double saturatedShare() const;
+  /// Ends a sentence that says that two values differ.
+  std::string describe(double tolerance) const;
 
  private:
   void addReals(std::span<const double> a, std::span<const double> b);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <set>
 #include <unordered_map>
 
 #include "core/ir/make.h"
@@ -130,9 +131,21 @@ std::vector<ProbeSite> probeSites(const Module& module) {
     if (!function || !isEntered(*function)) continue;
     for (size_t i = 0; i < function->params().size() && global.name == Symbol("main"); ++i)
       addSites(sites, function->params()[i], function->param(i).name, global.name);
-    for (const ExprNode* node : postOrder(function->body(), isEntered)) {
+    const std::vector<const ExprNode*> nodes = postOrder(function->body(), isEntered);
+    // The calls that an ONNX node becomes all have its range, but only one is its value.
+    PointerMap<const Var*> variables;
+    std::set<SourceRange> boundRanges;
+    for (const ExprNode* node : nodes) {
+      if (!node->is<Let>()) continue;
+      variables[node->as<Let>().value().get()] = &node->as<Let>().var();
+      boundRanges.insert(node->as<Let>().value()->range());
+    }
+    for (const ExprNode* node : nodes) {
       if (!isAlwaysSite(*node) && !isSiteIfBound(*node)) continue;
-      const std::string name = module.source ? module.source->bindingName(*node) : "";
+      const bool isNumbered = module.source && !boundRanges.contains(node->range());
+      const std::string name = variables.contains(node) ? variables.get(node)->name
+                               : isNumbered             ? module.source->bindingName(*node)
+                                                        : "";
       if (isAlwaysSite(*node) || !name.empty()) addSites(sites, node, name, global.name);
     }
   }

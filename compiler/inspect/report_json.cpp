@@ -36,7 +36,7 @@ std::string comparisonJson(const ComparisonReport& report) {
     layers.push_back(withMeasures(
         {{"a", placeJson(row.a)}, {"b", placeJson(row.b)}, {"paired_by", row.pairedBy}}, row.difference));
   for (const Difference& output : report.outputs)
-    outputs.push_back(withMeasures({{"name", strFormat("output_{}", outputs.size())}}, output));
+    outputs.push_back(withMeasures({{"name", report.outputNames[outputs.size()]}}, output));
   if (report.parting) {
     const LineColumn start = report.rows[*report.parting].b.start;
     parting = {{"layer", *report.parting},

@@ -28,12 +28,13 @@ TableRows comparisonTable(const ComparisonReport& report) {
   TableRows table{{"A", "B", "operator in B", "paired by", "line A", "line B", "error", "greatest", "cosine",
                    "saturated"}};
   for (const ComparisonReport::Row& row : report.rows) {
-    table.push_back(withMeasures({row.a.label, row.b.label, row.b.op, std::string(row.pairedBy),
-                                  std::to_string(row.a.start.line), std::to_string(row.b.start.line)},
-                                 row.difference));
+    table.push_back(withMeasures(
+        {row.a.label, row.b.label, row.b.op, std::string(row.pairedBy),
+         row.a.start.line == 0 ? "" : std::to_string(row.a.start.line), std::to_string(row.b.start.line)},
+        row.difference));
   }
   for (size_t i = 0; i < report.outputs.size(); ++i) {
-    const std::string name = strFormat("output_{}", i);
+    const std::string& name = report.outputNames[i];
     table.push_back(withMeasures({name, name, "", "position", "", ""}, report.outputs[i]));
   }
   return table;
@@ -42,6 +43,9 @@ TableRows comparisonTable(const ComparisonReport& report) {
 std::string comparisonVerdict(const ComparisonReport& report) {
   const std::string scope =
       strFormat("a relative error of {:.3g}, over {}", report.tolerance, counted(report.runs, "input"));
+  if (report.outputs.empty() && !report.a.file)
+    return strFormat(report.parting ? "The values differ by more than {}." : "The values agree within {}.",
+                     scope);
   if (report.outputsAgree()) return strFormat("The outputs agree within {}.", scope);
   return strFormat("The outputs differ by more than {}.{}", scope,
                    report.parting

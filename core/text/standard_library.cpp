@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/ops/dialect_operators.h"
 #include "core/text/reader.h"
 #include "core/types/infer.h"
 
@@ -266,8 +267,9 @@ const Module* standardLibraryFor(const SyntaxTree& syntax) {
        i += records[i].kind == SyntaxKind::Attribute ? records[i].size : 1) {
     if (records[i].kind != SyntaxKind::Identifier && records[i].kind != SyntaxKind::Global) continue;
     const std::string_view name = syntax.text(records[i].range);
+    // The type of an `onnx.` call may be a list.
     if (kNames.contains(name) || name.starts_with("std.") || name.starts_with("@std.") ||
-        name.starts_with("@\""))
+        name.starts_with("@\"") || name.starts_with(kDialectPrefix))
       return &standardLibrary();
   }
   return nullptr;

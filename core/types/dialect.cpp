@@ -11,17 +11,7 @@ namespace {
 
 std::atomic<DialectTyper::Factory> installed = nullptr;
 
-/// By where they start, so a call comes before those in its `fn` arguments.
-std::vector<const ExprNode*> nodesInTextOrder(const Module& module) {
-  std::vector<const ExprNode*> calls;
-  for (const GlobalDef& global : module.globals()) {
-    for (const ExprNode* node : postOrder(global.function)) {
-      if (isDialectCall(*node) || localFunctionOf(*node, module)) calls.push_back(node);
-    }
-  }
-  std::ranges::sort(calls, {}, [](const ExprNode* call) { return call->range().begin; });
-  return calls;
-}
+uint32_t startOf(const ExprNode* call) { return call->range().begin; }
 
 }  // namespace
 
@@ -38,15 +28,28 @@ const Function* localFunctionOf(const ExprNode& node, const Module& module) {
   return function && function->attrs.find(kFunctionDomain) ? function : nullptr;
 }
 
+DialectCalls::DialectCalls(const Module& module) {
+  for (const GlobalDef& global : module.globals()) {
+    for (const ExprNode* node : postOrder(global.function)) {
+      if (isDialectCall(*node) || localFunctionOf(*node, module)) calls_.push_back(node);
+    }
+  }
+  std::ranges::sort(calls_, {}, startOf);
+}
+
+const ExprNode* DialectCalls::around(uint32_t offset) const {
+  const auto next = std::ranges::upper_bound(calls_, offset, {}, startOf);
+  return next != calls_.begin() && next[-1]->range().contains(offset) ? next[-1] : nullptr;
+}
+
 void nameNodes(const Module& module, Diagnostics& diagnostics) {
   const Function* main = module.findFunction("main");
   if (diagnostics.empty() || !module.source || !main || !main->attrs.find(kOpsets)) return;
-  const std::vector<const ExprNode*> calls = nodesInTextOrder(module);
+  const DialectCalls calls(module);
   for (Diagnostic& diagnostic : diagnostics) {
-    const auto next = std::ranges::upper_bound(calls, diagnostic.range.begin, {},
-                                               [](const ExprNode* call) { return call->range().begin; });
-    if (next == calls.begin() || !next[-1]->range().contains(diagnostic.range.begin)) continue;
-    const std::string name = module.source->origin(*next[-1]), tensor = module.source->bindingName(*next[-1]);
+    const ExprNode* call = calls.around(diagnostic.range.begin);
+    if (!call) continue;
+    const std::string name = module.source->origin(*call), tensor = module.source->bindingName(*call);
     if (!name.empty()) diagnostic.message += strFormat(" (node `{}`)", name);
     if (name.empty() && !tensor.empty()) diagnostic.message += strFormat(" (the node of `%{}`)", tensor);
   }

@@ -53,6 +53,17 @@ const Function* localFunctionOf(const ExprNode& node, const Module& module);
 /// The value of a type whose tensors, depth first, have these elements. A tensor with none is not known.
 const FollowedValue* followedValueOf(Type type, std::vector<loop::Index> tensors);
 
+/// The calls of a module that are nodes of a model, by their places in its text.
+class DialectCalls {
+ public:
+  explicit DialectCalls(const Module& module);
+  /// The last one that begins by the offset, if it holds the offset; or null.
+  const ExprNode* around(uint32_t offset) const;
+
+ private:
+  std::vector<const ExprNode*> calls_;
+};
+
 /// Makes each diagnostic within a call of the dialect say which node that is.
 void nameNodes(const Module& module, Diagnostics& diagnostics);
 

@@ -117,7 +117,8 @@ bool isSmallTensor(Type type) {
 
 const FollowedValue* followedValueOf(Type type, std::vector<Index> tensors) {
   std::span<Index> rest = tensors;
-  return tensors.size() == flattenTuple(type).size() ? assemble(type, rest) : nullptr;
+  return !type.contains(TypeKind::Data) && tensors.size() == flattenTuple(type).size() ? assemble(type, rest)
+                                                                                       : nullptr;
 }
 
 const FollowedValue* ValueFollower::follow(const ExprNode& root) {

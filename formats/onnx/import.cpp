@@ -7,9 +7,9 @@
 #include "formats/onnx/expand/graph.h"
 #include "formats/onnx/inputs.h"
 #include "formats/onnx/verbatim/forms.h"
-#include "formats/onnx/verbatim/graph_reader.h"
 #include "formats/onnx/verbatim/text.h"
 #include "formatter/formatter.h"
+#include "project/results.h"
 #include "project/save_program.h"
 
 namespace baton {
@@ -29,7 +29,7 @@ ImportedModel convertModel(const onnx::Model& model, const Defaults& defaults, c
     std::vector<AttrValue> names;
     for (const onnx::Port& port : model.graph.outputs) names.emplace_back(port.name);
     auto [module, weights] = builder.finish(outputs.size() == 1 ? outputs[0] : builder.tuple(outputs),
-                                            {{onnx::kResultNames, AttrValue::list(std::move(names))}});
+                                            {{kResultNames, AttrValue::list(std::move(names))}});
     return {formatText(printModule(module)), std::move(weights), model.files};
   } catch (const Refusal& refusal) {
     throw UnsupportedModel("{}", refusal.what());

@@ -206,7 +206,8 @@ std::map<std::string, Value> Inputs::declare(ProgramBuilder& builder) const {
   std::map<std::string, Value> inputs;
   for (size_t i = 0; i < ports_.size(); ++i) {
     const Port& port = ports_[i];
-    if (!port.isTensor()) throw Refusal("the input `{}` is not a tensor, which is not supported", port.name);
+    if (std::ranges::count(port.containers, Port::Container::Sequence) > 0)
+      throw Refusal("the input `{}` is not a tensor, which is not supported", port.name);
     if (!port.type.isComputable())
       throw Refusal("the input `{}` has the element type `{}`, which is not supported", port.name,
                     port.type.name);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/ops/dialect_operators.h"
 #include "linter/context.h"
 
 namespace baton::rules {
@@ -19,7 +20,7 @@ void check(LintContext& ctx) {
   // The shape of a scalar is an empty vector, and rightly so. So is a tensor whose shape is spelled out.
   const auto mayLoseElements = [](const OpDef& op) {
     return op.fusion != Fusion::Elementwise && op.fusion != Fusion::Broadcast &&
-           !op.name.ends_with("shape_of") && !op.findAttr("shape");
+           !op.name.ends_with("shape_of") && !op.findAttr("shape") && !isExpanded(op);
   };
   for (const Call* call : ctx.callsWhere(mayLoseElements, becomesEmpty))
     ctx.report(ctx.head(*call), "`{}` gives `{}`, which has no elements", call->op->name, call->type());

@@ -1,15 +1,22 @@
+#include "core/ops/dialect_operators.h"
 #include "linter/context.h"
 #include "linter/dead_code.h"
 
 namespace baton::rules {
 namespace {
 
+/// An ONNX node may have to name outputs that nothing reads.
+bool isOutputOfNode(const ExprNode& value) {
+  return value.is<Projection>() && isDialectCall(*value.as<Projection>().tuple());
+}
+
 void check(LintContext& ctx) {
   std::vector<uint32_t> unused;
   for (const uint32_t position : ctx.definitions(NameKind::Let)) {
     const NameIndex::Definition& binding = ctx.definition(position);
     if (binding.useCount > 0 || isMarkedUnused(ctx.text(binding.range))) continue;
-    if (canDrop(ctx, binding)) unused.push_back(position);
+    if (!isOutputOfNode(ctx.graph.valueOf(*binding.node)) && canDrop(ctx, binding))
+      unused.push_back(position);
   }
   reportUnusedBindings(ctx, unused);
 }

@@ -7,6 +7,7 @@
 #include "core/support/function_ref.h"
 #include "core/syntax/lexical.h"
 #include "core/text/printer.h"
+#include "formats/onnx/verbatim/operators.h"
 #include "lsp/documents/syntax_queries.h"
 #include "lsp/features/cursor_context.h"
 #include "lsp/features/describe.h"
@@ -24,8 +25,10 @@ constexpr std::string_view kDTypes[] = {"float32", "float16", "float64", "bfloat
 
 std::string operatorSnippet(const OpDef& op) {
   std::vector<std::string> parts;
-  for (const ArgSpec& argument : op.args)
-    parts.push_back(strFormat("${{{}:{}}}", parts.size() + 1, argument.name));
+  for (const ArgSpec& argument : op.args) {
+    if (!onnx::isOptional(argument) || parts.empty())
+      parts.push_back(strFormat("${{{}:{}}}", parts.size() + 1, argument.name));
+  }
   for (const AttrSpec& attribute : op.attrs) {
     if (!attribute.fallback) parts.push_back(strFormat("{}=${}", attribute.name, parts.size() + 1));
   }
@@ -195,12 +198,15 @@ class Completer {
     for (const SyntaxRecord& record : recordsIn(document_.syntax(), around)) {
       if (record.kind == SyntaxKind::Identifier) nearby.insert(document_.text(record.range));
     }
+    const bool inModel = isModel(document_.checked()), offersOnnx = inModel || word_.starts_with("onnx");
     std::vector<const OpDef*> matches;
-    for (const OpDef* op : document_.operators().all()) {
+    for (const OpDef* op :
+         offersOnnx ? withDialectOperators(document_.operators()) : document_.operators().all()) {
       if (fuzzyMatches(word_, op->name)) matches.push_back(op);
     }
     const auto rank = [&](const OpDef* op) {
-      return std::tuple(closenessOf(word_, op->name), !nearby.contains(op->name), op->name.size(), op->name);
+      return std::tuple(inModel && !op->name.starts_with(kDialectPrefix), closenessOf(word_, op->name),
+                        !nearby.contains(op->name), op->name.size(), op->name);
     };
     std::sort(matches.begin(), matches.end(),
               [&](const OpDef* a, const OpDef* b) { return rank(a) < rank(b); });

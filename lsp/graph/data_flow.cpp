@@ -2,6 +2,8 @@
 
 #include "core/ir/source_info.h"
 #include "core/ir/traverse.h"
+#include "core/ops/dialect_operators.h"
+#include "core/support/split.h"
 #include "core/text/printer.h"
 
 namespace baton::lsp {
@@ -75,7 +77,30 @@ std::string_view kindOf(const ExprNode& node) {
 constexpr std::string_view kFamilies[] = {"product",    "pooling",    "reduction", "quantisation",
                                           "activation", "arithmetic", "shape",     "other"};
 
+/// An ONNX operator has no traits until it is expanded, but its name tells enough for a colour.
+std::string_view familyOfNode(std::string_view name) {
+  static constexpr std::pair<std::string_view, std::string_view> kWords[] = {
+      {"pooling", "Pool"},
+      {"product", "Conv MatMul Gemm Einsum Attention LSTM GRU RNN"},
+      {"quantisation", "Quantize Dequantize"},
+      {"activation", "Relu Elu Gelu Selu Celu Sigmoid Tanh Clip Erf Swish Mish Softmax Softplus"},
+      {"reduction", "Reduce Norm ArgM TopK CumSum"},
+      {"shape",
+       "Shape Reshape Transpose Squeeze Unsqueeze Flatten Concat Split Slice Gather Scatter Expand Tile Pad "
+       "Resize Identity"},
+      {"arithmetic",
+       "Add Sub Mul Div Pow Sqrt Exp Log Neg Abs Min Max Sum Mean Cast Where Equal Less Greater Not And Sin "
+       "Cos Reciprocal"}};
+  for (const auto& [family, words] : kWords) {
+    for (const std::string& word : splitText(words, ' ')) {
+      if (name.find(word) != std::string_view::npos) return family;
+    }
+  }
+  return "other";
+}
+
 std::string_view familyOf(const OpDef& op) {
+  if (isExpanded(op)) return familyOfNode(op.name);
   constexpr std::string_view kActivations[] = {"relu", "sigmoid", "tanh",  "clip",
                                                "erf",  "gelu",    "swish", "softmax"};
   const auto mentions = [&](std::string_view word) { return op.name.find(word) != std::string_view::npos; };

@@ -23,18 +23,22 @@ def _extents(shape: int | Sequence[int | None]) -> list[int]:
 
 
 def from_onnx(
-    model: _Path | bytes | _ModelProto, shape: Mapping[str, int | Sequence[int | None]] | None = None
+    model: _Path | bytes | _ModelProto,
+    shape: Mapping[str, int | Sequence[int | None]] | None = None,
+    *,
+    verbatim: bool = False,
 ) -> tuple[IRModule, dict[str, Any]]:
     """Converts an ONNX file, its bytes or an `onnx.ModelProto` to a module and its weights by name.
 
     `shape` fixes what the model leaves open: an input's shape, or a named dimension such as `batch_size`.
+    With `verbatim`, each node stays one `onnx.` call, so that `export` gives the model back.
     """
     shapes = {name: _extents(given) for name, given in (shape or {}).items()}
     if isinstance(model, str | os.PathLike):
-        text, weights = _core.import_onnx_file(model, shapes)
+        text, weights = _core.import_onnx_file(model, shapes, verbatim)
     else:
         text, weights = _core.import_onnx_bytes(
-            model if isinstance(model, bytes) else model.SerializeToString(), shapes
+            model if isinstance(model, bytes) else model.SerializeToString(), shapes, verbatim
         )
     return _core.parse(text, "<onnx>"), weights
 

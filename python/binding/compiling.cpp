@@ -234,18 +234,21 @@ void defineCompiling(nb::module_& core) {
            "Writes a shared library, or for `.a` a static one, and its C header.")
       .def_prop_ro("name", [](Self self) { return self.signature().name; })
       .def_prop_ro("inputs", inputsOf, "Each input's type, by name and in order.")
+      .def_prop_ro(
+          "output_names", [](Self self) { return self.signature().outputNames; },
+          "The names that the model gives its outputs, in order; otherwise `output_0` and so on.")
       .def_prop_ro("outputs", [](Self self) { return self.signature().outputs; });
   defineRequest(core);
   core.def("compile", compile, "mod"_a, "request"_a, "name"_a, "threads"_a);
   core.def("load_library", [](nb::handle path, const std::string& function, int threads) {
     return CompiledFunction(Executable::open(toPath(path)), function, threads);
   });
-  core.def("import_onnx_file", [](nb::handle path, const Shapes& shapes) {
-    return textAndWeights(importOnnx(toPath(path), {shapes}));
+  core.def("import_onnx_file", [](nb::handle path, const Shapes& shapes, bool verbatim) {
+    return textAndWeights(importOnnx(toPath(path), {shapes, verbatim}));
   });
-  core.def("import_onnx_bytes", [](const nb::bytes& bytes, const Shapes& shapes) {
+  core.def("import_onnx_bytes", [](const nb::bytes& bytes, const Shapes& shapes, bool verbatim) {
     const auto copy = std::make_shared<std::string>(bytes.c_str(), bytes.size());
-    return textAndWeights(importOnnx(onnx::parseModel(*copy, copy, "model.onnx"), {shapes}));
+    return textAndWeights(importOnnx(onnx::parseModel(*copy, copy, "model.onnx"), {shapes, verbatim}));
   });
 }
 

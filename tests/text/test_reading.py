@@ -69,6 +69,12 @@ def constants(*tensors, **options):
         ("fn (%x: int8) { my.op(%x, k=[?]) /* ty=bool */ }", "my.op(%x, k=[?]) /* ty=bool */"),
         ("free_var %x: int8;\nfree_var %y: int8;\n%x + %y", "def @main(%x: int8, %y: int8)"),
         ("v0.0.4\nfn (%x: (Tensor[4, int8])) { -%x }", "-> Tensor[(4), int8] {\n  negative(%x)"),
+        ('v0.0.4\nfn (%x: int8) { cast(%x, "int16") }', 'cast(%x, dtype="int16")'),
+        ("fn (%x: Tensor[(2), float32]) { add(%x, 1f, Tensor[(2), float32], float32) }", "add(%x, 1f)"),
+        (
+            "fn (%x: Tensor[(2), int8]) { concatenate((%x, %x), (Tensor[(2), int8], Tensor[(2), int8]), axis=-1) }",
+            "concatenate(%0, axis=-1)",
+        ),
         ("type A { N }\ntype B { N }\ndef @f() -> B { N }", "B.N"),
         ("type List { Cons }\ndef @f() { @hd(std.List.Cons(1, Nil)) }", "std.List.Cons(1, %0)"),
         ("primfn(a: handle) -> () {\n  a[0] = 1\n}", "@primfn = primfn(a: handle) -> () {\n  a[0] = 1\n}"),

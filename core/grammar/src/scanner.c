@@ -198,6 +198,11 @@ static bool scanWord(const Context* context) {
   if (strcmp(word, "METADATA") == 0 && eat(lexer, ':')) return scanMetadata(context);
   if ((valid[kElse] && strcmp(word, "else") == 0) || (valid[kIn] && strcmp(word, "in") == 0)) return false;
   if (valid[kIf] && strcmp(word, "if") == 0) return false;
+  // Debugging builds of TVM 0.9 printed the arguments' types after the arguments. Each is one word here.
+  if (valid[kGraph] && strcmp(word, "Tensor") == 0 && lexer->lookahead == '[') {
+    while (!atEnd(lexer) && !isOneOf(lexer->lookahead, "];\n")) advance(lexer);
+    return finish(lexer, eat(lexer, ']') ? kIdentifier : kUnexpected);
+  }
   if (valid[kIdentifier] && startsUnfitToken(context, word)) return finish(lexer, kIdentifier);
   const bool numbered = !endsBeforeMinus(context, word) && skipNumberedTail(lexer);
   if (valid[kAttributeName]) {
@@ -229,6 +234,9 @@ static bool scanQuoted(const Context* context) {
     if (supplied != kNoToken) return supply(context, supplied);
   }
   scanString(context->lexer);
+  // TVM 0.6 took an attribute's string by position. Among a call's arguments it is one word here.
+  if (context->valid[kGraph] && context->valid[kAttributeName] && isOneOf(context->lexer->lookahead, ",)"))
+    return supply(context, kIdentifier);
   return supply(context, context->valid[kString] ? kString : kUnexpected);
 }
 

@@ -19,6 +19,34 @@ bool isStoredAttrs(SyntaxNode node) {
   return node.is(SyntaxKind::Meta) && MetaName::parse(node.text())->key.ends_with("Attrs");
 }
 
+bool takesString(const AttrSpec& spec) {
+  return spec.kind == AttrKind::String || spec.kind == AttrKind::DType;
+}
+
+bool isPositionalString(SyntaxNode node) {
+  return node.is(SyntaxKind::Identifier) && node.text().find_first_of("\"'") == 0;
+}
+
+bool isTypeArgument(SyntaxNode node) {
+  if (node.is(SyntaxKind::Identifier)) return node.text().starts_with("Tensor[") || DType::parse(node.text());
+  bool holdsTypes = node.is(SyntaxKind::Tuple) && node.childCount() > 0;
+  for (SyntaxNode::Iterator at = node.begin(); holdsTypes && at != node.end(); ++at)
+    holdsTypes = isTypeArgument(*at);
+  return holdsTypes;
+}
+
+/// Gives TVM 0.6's strings without names, as in `cast(%x, "int16")`, to the operator's attributes that take
+/// one.
+Attrs withPositionalStrings(Attrs attrs, SyntaxNode call, const OpDef& op) {
+  auto spec = op.attrs.begin();
+  for (const SyntaxNode item : call) {
+    if (!isPositionalString(item)) continue;
+    spec = std::find_if(spec, op.attrs.end(), takesString);
+    attrs = attrs.with(spec++->name, unquote(item.text()));
+  }
+  return attrs;
+}
+
 bool isReferenceForm(std::string_view name) {
   return name == "ref" || name == "ref_read" || name == "ref_write";
 }
@@ -155,6 +183,13 @@ Expr ExprReader::readIdentifier(SyntaxNode node) {
   const std::string_view name = node.text();
   const SourceRange range = context_.place(node);
   if (name == "True" || name == "False") return constants_.readBool(node);
+  if (isPositionalString(node) || name.starts_with("Tensor[")) {
+    context_.error("syntax-error",
+                   strFormat("expected an expression, found a {}", name.front() == 'T' ? "type" : "string"),
+                   node.range(),
+                   name.front() == 'T' ? "" : "an attribute is given by name, as in `dtype=\"int8\"`");
+    return makeInvalid({}, range);
+  }
   if (const ConstructorTable::Entry* entry = findConstructor(node, std::nullopt)) {
     const Expr constructor = makeConstructor(entry->type->name, entry->constructor->name, range);
     return entry->constructor->fields.empty() ? makeApply(constructor, {}, range) : constructor;
@@ -178,7 +213,18 @@ Expr ExprReader::readCall(SyntaxNode node) {
     ++count;
   Exprs args;
   args.reserve(count);
-  for (SyntaxNode::Iterator at = ++node.begin(); at != attributes; ++at) args.push_back(read(*at));
+  size_t strings = 0;
+  for (SyntaxNode::Iterator at = ++node.begin(); at != attributes; ++at) {
+    if ((*at).is(SyntaxKind::Identifier) || (*at).is(SyntaxKind::Tuple)) {
+      // Inference finds the types that a debugging build printed after the arguments.
+      if (count % 2 == 0 && args.size() == count / 2 && isTypeArgument(*at)) continue;
+      const OpDef* op = isNamed && isPositionalString(*at) ? operators_.find(callee.text()) : nullptr;
+      if (op && args.size() == op->args.size() && std::ranges::count_if(op->attrs, takesString) >= ++strings)
+        continue;
+    }
+    args.push_back(read(*at));
+  }
+  count = args.size();
 
   bool sound = !node.broken();
   // An unknown name with a blank in it may be two arguments.
@@ -194,6 +240,12 @@ Expr ExprReader::readCall(SyntaxNode node) {
   if (!sound) {
     if (function) args.push_back(function);
     return makeInvalid(std::move(args), context_.place(node));
+  }
+  if (strings > 0) {
+    const OpDef& op = *operators_.find(callee.text());
+    return makeCall(op, std::move(args),
+                    withPositionalStrings(readCallAttrs(node, attributes, &op), node, op),
+                    context_.place(node));
   }
   if (isNamed) return readNamedCall(node, std::move(args), attributes);
   // `%0 = nn.relu; %0(%x)` calls the operator, since `%0` is no variable.

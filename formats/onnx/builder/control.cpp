@@ -22,30 +22,10 @@ Expr withType(const Expr& expr, Type type) {
   return expr;
 }
 
-void requireAlike(Value a, Value b, std::string_view what) {
-  if (a.dtype() == b.dtype() && a.rank() == b.rank()) return;
-  throw Unsupported("{} {} and {}, which have no common type; fixing the inputs' shapes may help", what,
-                    a.data().info, b.data().info);
-}
-
-/// The shape with `?` wherever the other has another extent.
-Index commonShape(Index shape, const Index& other) {
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (!same(shape[axis], other[axis])) shape[axis] = Scalar::unknown();
-  }
-  return shape;
-}
-
 /// Relay's branches may differ in an extent unless both give a number.
 bool differInFixedExtent(Value a, Value b) {
   const auto mayJoin = [](const Scalar& x, const Scalar& y) { return !(x != y).is(1); };
   return !std::ranges::equal(a.shape(), b.shape(), mayJoin);
-}
-
-Type tupleTypeOf(const std::vector<TensorInfo>& fields) {
-  std::vector<Type> types;
-  for (const TensorInfo& field : fields) types.push_back(typeOf(field));
-  return Type::tuple(std::move(types));
 }
 
 /// The tuple that the values are the fields of, if there is one, so that a call stays a tail call.
@@ -68,7 +48,7 @@ class LoopFunction {
  public:
   LoopFunction(ProgramBuilder& builder, const Loop& loop, FunctionRef<Round(Value, const Values&)> body)
       : builder_(builder), loop_(loop), start_(builder.stamp()), name_(builder.newGlobalName()) {
-    for (const Value value : loop.state) results_.push_back({value.shape(), value.dtype()});
+    for (const Value value : loop.state) results_.push_back(value.type());
     do {
       declareParams();
       round_ = body(first_, state_);
@@ -76,63 +56,62 @@ class LoopFunction {
         throw Refusal("the body gives another number of values than it takes");
     } while (opensStateExtents());
     mayStop_ = !alwaysHolds(loop.proceeds) || !alwaysHolds(round_.proceeds);
+    for (size_t i = 0; i < state_.size(); ++i) round_.state[i] = inFormOf(results_[i], round_.state[i]);
     describeResults();
   }
 
   Values run() {
     // Each call passes the captured values on, so they must be known before the body is put together.
     if (mayStop_) round_.proceeds = truthOf(round_.proceeds);
-    for (Value& value : round_.collected) value = expandDims(value, 0);
     captured_ = builder_.captures(builder_.expr(builder_.tuple(roundResults())), params_, start_);
     const Exprs results = builder_.exprs(round_.collected.empty() ? stepThenRecur() : halve());
-    builder_.define(name_, params_, captured_, packed(results), tupleTypeOf(results_));
+    builder_.define(name_, params_, captured_, packed(results), Type::tuple(results_));
 
     const Value count = builder_.scalar(loop_.count), any = less(0, count);
+    Values start = loop_.state;
+    for (size_t i = 0; i < start.size(); ++i) start[i] = inFormOf(results_[i], start[i]);
     Values outputs = branch(
         alwaysHolds(loop_.proceeds) ? any : both(any, truthOf(loop_.proceeds)),
-        [&] { return invoke(builder_.scalar(0), count, loop_.state); }, [&] { return noRounds(); });
+        [&] { return invoke(builder_.scalar(0), count, start); }, [&] { return noRounds(start); });
     if (mayStop_) outputs.erase(outputs.begin() + state_.size());
     // Inference cannot count the rounds.
     const Extent length = extentOf(max(loop_.count, 0));
-    for (size_t i = state_.size(); i < outputs.size() && !mayStop_ && !length.isUnknown(); ++i)
+    for (size_t i = state_.size();
+         i < outputs.size() && !mayStop_ && !loop_.concatenates && !length.isUnknown(); ++i)
       outputs[i] = builder_.declared(outputs[i], withEntry(outputs[i].shape(), 0, loop::scalarOf(length)));
     return outputs;
   }
 
  private:
-  Value param(const char* name, const TensorInfo& info) {
-    return builder_.adopt(params_.emplace_back(variable(name, withFreshNames(typeOf(info)))));
+  Value param(const char* name, Type type) {
+    const Value value = builder_.adopt(params_.emplace_back(variable(name, withFreshNames(type))));
+    value.data().isSequence = value.isTuple();
+    return value;
   }
 
   void declareParams() {
     params_.clear();
     state_.clear();
-    first_ = param("round", {{}, kInt64});
-    count_ = param("count", {{}, kInt64});
-    for (const TensorInfo& info : results_) state_.push_back(param("state", info));
+    first_ = param("round", Type::scalar(kInt64));
+    count_ = param("count", Type::scalar(kInt64));
+    for (const Type type : results_) state_.push_back(param("state", type));
   }
 
   bool opensStateExtents() {
-    bool opened = false;
-    for (size_t i = 0; i < state_.size(); ++i) {
-      requireAlike(state_[i], round_.state[i], "a value changes between");
-      for (int axis = 0; axis < state_[i].rank(); ++axis) {
-        Scalar& extent = results_[i].shape[axis];
-        if (extent.isUnknown() || same(extent, round_.state[i].dim(axis))) continue;
-        extent = Scalar::unknown();
-        opened = true;
-      }
-    }
-    return opened;
+    const std::vector<Type> before = results_;
+    for (size_t i = 0; i < state_.size(); ++i)
+      results_[i] = commonType(results_[i], round_.state[i].type(), "a value changes between");
+    return results_ != before;
   }
 
   void describeResults() {
-    if (mayStop_) results_.push_back({{}, kBool});
-    for (const Value value : round_.collected) {
+    if (mayStop_) results_.push_back(Type::scalar(kBool));
+    for (Value& value : round_.collected) {
+      if (!loop_.concatenates) value = expandDims(value, 0);
       Index shape{Scalar::unknown()};
-      for (const Scalar& extent : value.shape())
+      for (const Scalar& extent : entriesFrom(value.shape(), 1))
         shape.push_back(builder_.predates(extentOf(extent), start_) ? extent : Scalar::unknown());
-      results_.push_back({shape, value.dtype()});
+      results_.push_back(typeOf({shape, value.dtype()}));
     }
   }
 
@@ -145,7 +124,7 @@ class LoopFunction {
   Values invoke(Value first, Value count, const Values& state) {
     Exprs args = builder_.exprs(joined({first, count}, state));
     args.insert(args.end(), captured_.begin(), captured_.end());
-    const Type type = withFreshNames(tupleTypeOf(results_));
+    const Type type = withFreshNames(Type::tuple(results_));
     return builder_.adopt(withType(makeApply(makeGlobal(name_), args), type)).fields();
   }
 
@@ -171,10 +150,10 @@ class LoopFunction {
     return branch(equal(count_, 1), [&] { return roundResults(); }, halves);
   }
 
-  Values noRounds() {
-    Values results = joined(loop_.state, proceedsOf(builder_.scalar(false)));
+  Values noRounds(const Values& state) {
+    Values results = joined(state, proceedsOf(builder_.scalar(false)));
     for (size_t i = results.size(); i < results_.size(); ++i) {
-      TensorInfo info = results_[i];
+      TensorInfo info = TensorInfo::of(results_[i]);
       for (Scalar& extent : info.shape) extent = extent.isUnknown() ? 0 : extent;
       results.push_back(zeros(builder_, info.shape, info.dtype));
     }
@@ -186,7 +165,7 @@ class LoopFunction {
   size_t start_;
   Symbol name_;
   /// The function's result: the state, whether to go on if the loop may stop, and what is collected.
-  std::vector<TensorInfo> results_;
+  std::vector<Type> results_;
   Exprs params_;
   Exprs captured_;
   Value first_;
@@ -205,17 +184,17 @@ Values branch(Value condition, FunctionRef<Values()> onTrue, FunctionRef<Values(
   ProgramBuilder& builder = condition.builder();
   const Values a = onTrue(), b = onFalse();
   if (a.size() != b.size()) throw Refusal("the branches give {} and {} values", a.size(), b.size());
-  std::vector<TensorInfo> results;
+  std::vector<Type> results;
   Exprs ifTrue, ifFalse;
   for (size_t i = 0; i < a.size(); ++i) {
-    requireAlike(a[i], b[i], "the branches give");
-    const Index shape = commonShape(a[i].shape(), b[i].shape());
-    results.push_back({shape, a[i].dtype()});
-    ifTrue.push_back(builder.expr(a[i]));
-    ifFalse.push_back(builder.expr(differInFixedExtent(a[i], b[i]) ? builder.declared(b[i], shape) : b[i]));
+    const Type type = results.emplace_back(commonType(a[i].type(), b[i].type(), "the branches give"));
+    ifTrue.push_back(builder.expr(inFormOf(type, a[i])));
+    ifFalse.push_back(builder.expr(type.isTensor() && differInFixedExtent(a[i], b[i])
+                                       ? builder.declared(b[i], type)
+                                       : inFormOf(type, b[i])));
   }
   const Expr choice = makeIf(builder.expr(truth), packed(ifTrue), packed(ifFalse));
-  return builder.adopt(withType(choice, withFreshNames(tupleTypeOf(results)))).fields();
+  return builder.adopt(withType(choice, withFreshNames(Type::tuple(results)))).fields();
 }
 
 Value sliceFor(Value round, Value x, int64_t axis) {

@@ -1,7 +1,7 @@
 // Branches and loops in the program that is being built.
 #pragma once
 
-#include "formats/onnx/builder/shapes.h"
+#include "formats/onnx/builder/sequences.h"
 
 namespace baton::onnx {
 
@@ -26,6 +26,8 @@ struct Loop {
   Value proceeds;
   /// A loop of at most this many rounds is written out. Such a loop must have no conditions.
   int64_t unrollLimit = 0;
+  /// What the rounds collect is joined along its own first axis, and not along a new one.
+  bool concatenates = false;
 };
 
 /// The slice that a round works on. A loop over an empty axis has no rounds, but its body is still built.

@@ -5,7 +5,9 @@
 #include "core/analysis/scopes.h"
 #include "core/ir/make.h"
 #include "core/ir/traverse.h"
+#include "core/ops/registry.h"
 #include "core/syntax/lexical.h"
+#include "core/text/standard_library.h"
 #include "formats/onnx/builder/program_builder.h"
 
 namespace baton::onnx {
@@ -29,14 +31,25 @@ std::string ProgramBuilder::uniqueName(const std::string& wanted) {
   return name;
 }
 
-void ProgramBuilder::name(Value value, const std::string& name) {
+bool ProgramBuilder::name(Value value, const std::string& wanted) {
+  // Within a module, tools find values by the names that the text gave them.
+  const std::string name = host_ ? wanted : plainName(wanted);
   Value::Data& data = value.data();
-  if (!data.expr && data.name.empty()) data.name = plainName(name);
-  if (!data.expr || !stamps_.contains(data.expr.get()) || isAtom(*data.expr)) return;
+  if (!data.expr && data.name.empty()) data.name = name;
+  if (!data.expr || !stamps_.contains(data.expr.get()) || isAtom(*data.expr)) return false;
   Label& label = labels_[data.expr.get()];
   // A declaration has only borrowed its name so far.
-  if (label.node && !label.annotation) return;
-  label = {data.expr, plainName(name), stamps_.get(data.expr.get()), label.annotation};
+  if (label.node && !label.annotation) return false;
+  label = {data.expr, name, stamps_.get(data.expr.get()), label.annotation};
+  return !label.annotation;
+}
+
+Value ProgramBuilder::alias(Value value, const std::string& name) {
+  const Expr copy = makeCall("copy", {expr(value)}, {}, range_);
+  copy->setType(value.type());
+  const Value result = adopt(copy);
+  this->name(result, name);
+  return result;
 }
 
 void ProgramBuilder::setLayer(const std::string& layer) { layer_ = plainName(layer); }
@@ -123,6 +136,7 @@ Expr ProgramBuilder::withLets(const Expr& body) {
 
 Expr ProgramBuilder::finishWithin(Module& module, Value result) {
   const Expr body = withLets(expr(result));
+  if (!module.library) module.library = &standardLibrary();
   // A loop whose body was built more than once has left functions that nothing calls.
   Module own = module_;
   const Symbol root = own.freshName("main");
@@ -150,6 +164,7 @@ std::pair<Module, NamedTensors> ProgramBuilder::finish(Value result, const Attrs
     if (!used.contains(input->get())) bound = makeLet(makeVar("_"), *input, bound);
   }
   module_.define("main", makeFunction(std::move(params), bound, written(body->type()), {}, attrs));
+  module_.library = &standardLibrary();
   const std::vector<Symbol> reached = CallGraph(module_).reachableFrom(std::vector<Symbol>{"main"});
   module_.removeGlobalsIf(
       [&](const GlobalDef& global) { return std::ranges::count(reached, global.name) == 0; });

@@ -89,6 +89,8 @@ Expr ProgramBuilder::constantExpr(Value value) {
 }
 
 Expr ProgramBuilder::labelled(const Expr& size, const std::string& formula, const char* otherwise) {
+  // Within a module, only the tensors of the model have names.
+  if (host_) return size;
   const bool fits = !formula.empty() && formula.size() <= kMaxFormulaInName;
   labels_[size.get()] = {size, fits ? formula : otherwise, stamp()};
   return size;

@@ -210,11 +210,12 @@ Value ProgramBuilder::adopt(const Expr& expr) {
   const Type type = expr->type();
   Values fields;
   for (size_t i = 0; type.isTuple() && i < type.parts().size(); ++i) {
-    const Expr field = makeProjection(expr, i);
+    const Expr field = makeProjection(expr, i, expr->range());
     field->setType(type.parts()[i]);
     fields.push_back(adopt(field));
   }
   const Value value = type.isTuple() ? tuple(fields) : add(type);
+  for (const Value field : fields) field.data().isSequence = field.isTuple();
   value.data().expr = expr;
   value.data().readsInputs = true;
   for (int axis = 0; type.isTensor() && axis < type.rank(); ++axis) {
@@ -224,8 +225,8 @@ Value ProgramBuilder::adopt(const Expr& expr) {
   return value;
 }
 
-Value ProgramBuilder::declared(Value value, const Index& shape) {
-  const Type type = withFreshNames(typeOf({shape, value.dtype()}));
+Value ProgramBuilder::declared(Value value, Type stated) {
+  const Type type = withFreshNames(stated);
   const Expr tensor = expr(value), copy = makeCall("copy", {tensor});
   copy->setType(type);
   const std::string name = tensor->is<Var>() ? tensor->as<Var>().name : labels_.get(tensor.get()).name;
@@ -233,6 +234,13 @@ Value ProgramBuilder::declared(Value value, const Index& shape) {
   const Value result = adopt(copy);
   result.data().readsInputs = value.data().readsInputs;
   return result;
+}
+
+Value ProgramBuilder::widening(Value wide, Value narrow) {
+  expr(wide);
+  Value::Data& data = values_.emplace_back(wide.data());
+  data.beforeWidening = narrow;
+  return Value(&data);
 }
 
 Value ProgramBuilder::withTies(Value value) {
@@ -245,7 +253,7 @@ Value ProgramBuilder::withTies(Value value) {
     result.data().isSequence = value.data().isSequence;
     return result;
   }
-  if (type != value.type()) return declared(value, TensorInfo::of(type).shape);
+  if (type != value.type()) return declared(value, type);
   if (!value.data().elements || value.constant()) return value;
   Index elements = *value.data().elements;
   for (Scalar& element : elements) element = ties_.settled(element);

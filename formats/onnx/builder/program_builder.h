@@ -37,7 +37,10 @@ class ProgramBuilder {
   /// A value for an expression that has its type, with no `?` in it.
   Value adopt(const Expr& expr);
   /// The same tensor under a `let` with this shape in its type, which a run checks. `?` hides an extent.
-  Value declared(Value value, const Index& shape);
+  Value declared(Value value, const Index& shape) { return declared(value, typeOf({shape, value.dtype()})); }
+  Value declared(Value value, Type stated);
+  /// The same value as `wide`, which counts as having been widened from `narrow`.
+  Value widening(Value wide, Value narrow);
   /// The value in the names that the ties so far have left.
   Value withTies(Value value);
 
@@ -46,8 +49,11 @@ class ProgramBuilder {
 
   Expr expr(Value value);
   Exprs exprs(const Values& values);
-  /// Gives the value a `let` of this name, unless it has a name already.
-  void name(Value value, const std::string& name);
+  /// Gives the value a `let` of this name, unless it has a name already or needs no computing. Says whether
+  /// it did.
+  bool name(Value value, const std::string& name);
+  /// A copy of the tensor under a `let` of this name.
+  Value alias(Value value, const std::string& name);
   /// The layer that is being converted, after which new constants and functions are named.
   void setLayer(const std::string& layer);
   Symbol newGlobalName();

@@ -7,7 +7,7 @@ namespace baton::onnx {
 ProgramBuilder& Value::builder() const { return *data_->builder; }
 
 const TensorInfo& Value::info() const {
-  if (isTuple()) throw Refusal("a sequence is given where a tensor is needed");
+  if (!type().isTensor()) throw Refusal("a sequence is given where a tensor is needed");
   return data_->info;
 }
 
@@ -27,6 +27,8 @@ const Values& Value::fields() const {
 }
 
 const Tensor* Value::constant() const { return data_->constant ? &*data_->constant : nullptr; }
+
+bool Value::isInput() const { return data_->expr && data_->expr->is<Var>() && !data_->constant; }
 
 bool Value::isCallOf(std::string_view name) const { return data_->op && data_->op->name == name; }
 

@@ -27,7 +27,7 @@ class Value {
 
   /// An extent that depends on data has a fresh name, so none is `?`.
   Type type() const;
-  /// These refuse a tuple.
+  /// These refuse a sequence.
   const Index& shape() const { return info().shape; }
   DType dtype() const { return info().dtype; }
   int rank() const { return info().rank(); }
@@ -41,6 +41,8 @@ class Value {
   Value field(size_t index) const { return fields().at(index); }
   /// The contents, if they are known.
   const Tensor* constant() const;
+  /// Whether it is a parameter that a run gives.
+  bool isInput() const;
   bool isCallOf(std::string_view name) const;
   /// The 16-bit floats that `widened` made this from, if it did.
   Value beforeWidening() const;
@@ -71,6 +73,9 @@ struct Value::Data {
   /// A tuple that is one value in the file, not the several outputs of a node.
   bool isSequence = false;
   Value beforeWidening;
+  /// What a node of 16-bit floats would give if neither it nor the chain of nodes before it rounded. It is
+  /// used only where such a chain ends in a `Cast` to float32.
+  Value beforeRounding;
   /// The call that made it, if any.
   const OpDef* op = nullptr;
   Values args;

@@ -102,6 +102,18 @@ Value convertGatherBlockQuantized(Layer& layer) {
                    scale.dtype());
 }
 
+Value convertUnpack(Layer& layer) {
+  const ElementType type = ElementType::numbered(layer.integer("to"));
+  if (type.packedBits == 0) type.refuse();
+  const Index shape = loop::toIndex(layer.integers("shape"));
+  Value codes =
+      converted(reshape(withLength(unpacked(layer[0], type.packedBits), product(shape)), shape), type.dtype);
+  if (type.dtype.isSigned())
+    codes = where(less(codes, 1 << (type.packedBits - 1)), codes, codes - (1 << type.packedBits));
+  codes.data().isPacked = true;
+  return codes;
+}
+
 }  // namespace
 
 Codes keptPacked(Value integers, Value zero) {
@@ -131,6 +143,7 @@ Value dequantizedInBlocks(const Codes& codes, Value scale, int64_t axis, int64_t
 }
 
 void addBlocks(Converters& all) {
+  all[kUnpackOperator] = convertUnpack;
   all["com.microsoft.GatherBlockQuantized"] = convertGatherBlockQuantized;
   all["com.microsoft.MatMulNBits"] = convertMatMulNBits;
 }

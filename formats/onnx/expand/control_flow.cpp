@@ -12,7 +12,7 @@ Value guarded(Layer& layer, Values outputs, Value isTaken, const UnfitBranch& ot
   const Attrs attrs{{"message", strFormat("this run takes a branch that does not fit its sizes: {} `{}`: {}",
                                           first.node->op, layerName(*first.node), first.error.message)}};
   for (Value& output : outputs) {
-    if (!output.isTuple()) output = layer.builder.call("guard", {output, isTaken}, attrs);
+    if (!isSequence(output)) output = layer.builder.call("guard", {output, isTaken}, attrs);
   }
   return tupleOf(outputs);
 }

@@ -177,6 +177,18 @@ Value convertIsInf(Layer& layer) {
   return positive ? call("isinf", {layer[0]}) : zeros(layer.builder, layer[0].shape(), kBool);
 }
 
+/// As in ONNX Runtime, nodes of 16-bit floats between a float32 input and a cast back to float32 do not
+/// round. Two casts in a row still do.
+Value convertCast(Layer& layer) {
+  const Value x = layer[0], unrounded = x.data().beforeRounding;
+  const DType dtype = layer.dtype("to", kVoid);
+  if (unrounded && unrounded.dtype() == dtype && !unrounded.isInput()) return unrounded;
+  const Value result = converted(x, dtype);
+  if (x.isInput() && x.dtype() == kFloat32 && dtype.isFloat() && dtype.bits == 16)
+    result.data().beforeRounding = x;
+  return result;
+}
+
 }  // namespace
 
 Value log1p(Value x) {
@@ -225,7 +237,7 @@ void addElementwise(Converters& all) {
     return call("reinterpret", {layer[0]}, {{"dtype", layer.dtype("to", kVoid)}});
   };
   all["BitShift"] = convertBitShift;
-  all["Cast"] = [](Layer& layer) { return converted(layer[0], layer.dtype("to", kVoid)); };
+  all["Cast"] = convertCast;
   all["CastLike"] = [](Layer& layer) { return converted(layer[0], layer[1].dtype()); };
   all["Celu"] = convertCelu;
   all["Clip"] = convertClip;

@@ -27,6 +27,18 @@ struct Frame {
   std::unordered_map<std::string, std::optional<Value>> values;
   std::unordered_map<std::string, const StoredTensor*> unreadable;
 
+  const Graph* graph = nullptr;
+  std::unordered_map<std::string_view, int> useCounts;
+
+  bool hasOneUse(const std::string& name) {
+    if (useCounts.empty()) {
+      for (const Node& node : graph->nodes)
+        forEachUse(node, [&](const std::string& used) { ++useCounts[used]; });
+      for (const Port& output : graph->outputs) ++useCounts[output.name];
+    }
+    return useCounts[name] == 1;
+  }
+
   Value find(const std::string& name) const {
     if (name.empty()) return {};
     for (const Frame* frame = this; frame; frame = frame->outer) {
@@ -41,16 +53,21 @@ struct Frame {
   }
 };
 
+/// Outside of a graph, a list has its first item first.
+Value turnedAround(Value value) { return isList(value.type()) ? reversed(value) : value; }
+
 class GraphConverter {
  public:
-  GraphConverter(ProgramBuilder& builder, Definitions definitions, InputTypes* inputTypes)
-      : builder_(builder), definitions_(definitions), inputTypes_(inputTypes) {}
+  GraphConverter(ProgramBuilder& builder, Definitions definitions, Watched watched)
+      : builder_(builder), definitions_(definitions), watched_(watched) {}
 
   Values convertMain(const Graph& graph, const std::map<std::string, Value>& inputs) {
     Frame frame{.opsets = definitions_.opsets};
-    frame.values.insert(inputs.begin(), inputs.end());
+    for (const auto& [name, value] : inputs) frame.values[name] = turnedAround(value);
     try {
-      return convert(graph, frame);
+      Values outputs = convert(graph, frame);
+      for (Value& output : outputs) output = turnedAround(output);
+      return outputs;
     } catch (const Blocked&) {
       throw Obstructed(std::move(obstacles_));
     }
@@ -65,6 +82,7 @@ class GraphConverter {
       throw Error("its functions and loops expand to more than {} nodes", kMaxRepeatedNodes);
     }
     for (const StoredTensor& stored : graph.initializers) addInitializer(stored, frame);
+    frame.graph = &graph;
     for (const Node* node : sortedNodes(graph)) convertOrBlock(*node, frame);
     Values outputs;
     for (const Port& port : graph.outputs) {
@@ -116,8 +134,15 @@ class GraphConverter {
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       if (node.outputs[i].empty()) continue;
       if (i >= outputs.size()) throw Unsupported("its output {} is not supported", i + 1);
-      builder_.name(outputs[i],
-                    frame.prefix + (node.outputs.size() == 1 ? layerName(node) : node.outputs[i]));
+      // Keeping both forms of a result would compute it twice.
+      if (outputs[i].data().beforeRounding && !frame.hasOneUse(node.outputs[i]))
+        outputs[i].data().beforeRounding = {};
+      const bool isLayer = node.outputs.size() == 1 && !builder_.host();
+      const std::string name = frame.prefix + (isLayer ? layerName(node) : node.outputs[i]);
+      const bool isBound = builder_.name(outputs[i], name);
+      if (watched_.bindings && depth_ == 0 && outputs[i].type().isTensor() && node.op != "Constant" &&
+          !outputs[i].data().isPacked)
+        watched_.bindings->push_back(isBound ? outputs[i] : builder_.alias(outputs[i], name));
       frame.values[node.outputs[i]] = outputs[i];
     }
   }
@@ -167,8 +192,8 @@ class GraphConverter {
     for (size_t i = 0; i < graph.inputs.size(); ++i) {
       if (i < inputs.size() || !frame.outer)
         frame.values[graph.inputs[i].name] = i < inputs.size() ? inputs[i] : Value();
-      if (inputTypes_ && frame.outer && i < inputs.size())
-        (*inputTypes_)[&graph.inputs[i]] = inputs[i].type();
+      if (watched_.inputTypes && frame.outer && i < inputs.size())
+        (*watched_.inputTypes)[&graph.inputs[i]] = inputs[i].type();
     }
     const struct Nested {
       int& depth;
@@ -180,8 +205,7 @@ class GraphConverter {
   Value convertRelay(const ExprNode& source, const Values& inputs) {
     if (source.is<Tuple>()) return sequenceOf(builder_, inputs);
     if (source.is<Projection>()) return inputs[0].field(source.as<Projection>().index);
-    if (source.is<Var>())
-      return builder_.declared(inputs[0], TensorInfo::of(source.as<Var>().annotation).shape);
+    if (source.is<Var>()) return builder_.declared(inputs[0], source.as<Var>().annotation);
     Expr copy = source.untypedCopy(builder_.exprs(inputs), source.range());
     const bool isUnknown = source.as<Call>().op->unknown;
     if (isUnknown && (!source.type() || source.type().contains(TypeKind::Unknown)))
@@ -286,7 +310,7 @@ class GraphConverter {
 
   ProgramBuilder& builder_;
   Definitions definitions_;
-  InputTypes* inputTypes_;
+  Watched watched_;
   Obstacles obstacles_;
   PointerSet obstructed_;
   TiedValues tiedValues_;
@@ -299,8 +323,8 @@ class GraphConverter {
 }  // namespace
 
 Values convertGraph(ProgramBuilder& builder, const Graph& graph, Definitions definitions,
-                    const std::map<std::string, Value>& inputs, InputTypes* inputTypes) {
-  return GraphConverter(builder, definitions, inputTypes).convertMain(graph, inputs);
+                    const std::map<std::string, Value>& inputs, Watched watched) {
+  return GraphConverter(builder, definitions, watched).convertMain(graph, inputs);
 }
 
 }  // namespace baton::onnx

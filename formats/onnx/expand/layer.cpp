@@ -10,16 +10,32 @@ namespace baton::onnx {
 
 Values Layer::convert() {
   const Converter& converter = converters().at(op());
+  const auto run = [&] {
+    const Value result = converter.function(*this);
+    return result.isTuple() && !result.data().isSequence ? result.fields() : Values{result};
+  };
+  if (converter.takesHalves) return run();
   for (Value& input : inputs_) {
-    if (input && !input.isTuple() && !converter.takesHalves) input = widened(input);
+    if (input && !isSequence(input)) input = widened(input);
   }
-  const Value result = converter.function(*this);
-  Values outputs = result.isTuple() && !result.data().isSequence ? result.fields() : Values{result};
-  if (converter.takesHalves) return outputs;
+  Values outputs = run();
+  const Values rounded = inputs_;
+  bool readsUnrounded = false;
+  for (Value& input : inputs_) {
+    const Value unrounded =
+        input && input.beforeWidening() ? input.beforeWidening().data().beforeRounding : Value();
+    if (unrounded)
+      input = unrounded.isInput() ? unrounded : builder.widening(unrounded, input.beforeWidening());
+    readsUnrounded |= static_cast<bool>(unrounded);
+  }
+  const Values unrounded = readsUnrounded ? run() : outputs;
+  inputs_ = rounded;
   for (size_t i = 0; i < outputs.size(); ++i) {
     const bool followsInput = has(0) && inputs_[0].beforeWidening() && outputs[i].dtype() == kFloat32;
     if (followsInput) outputTypes_.try_emplace(i, declaredType(0));
-    if (outputTypes_.contains(i)) outputs[i] = narrowed(outputs[i], outputTypes_[i]);
+    if (!outputTypes_.contains(i) || outputs[i].dtype() == outputTypes_[i]) continue;
+    outputs[i] = narrowed(outputs[i], outputTypes_[i]);
+    if (!unrounded[i].beforeWidening()) outputs[i].data().beforeRounding = unrounded[i];
   }
   return outputs;
 }
@@ -104,12 +120,6 @@ DType Layer::dtype(std::string_view name, DType otherwise) const {
 Values Layer::run(std::string_view graph, const Values& inputs) {
   if (!attribute(graph).graph) throw Refusal("`{}` must be a graph", graph);
   return runGraph_(*attribute(graph).graph, inputs);
-}
-
-Value sequenceOf(ProgramBuilder& builder, const Values& items) {
-  const Value sequence = builder.tuple(items);
-  sequence.data().isSequence = true;
-  return sequence;
 }
 
 Value storedValue(ProgramBuilder& builder, const StoredTensor& stored) {

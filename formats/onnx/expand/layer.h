@@ -1,7 +1,7 @@
 // What the converter of one ONNX operator sees.
 #pragma once
 
-#include "formats/onnx/builder/shapes.h"
+#include "formats/onnx/builder/sequences.h"
 #include "formats/onnx/expand/obstacles.h"
 
 namespace baton::onnx {
@@ -76,9 +76,6 @@ class Layer {
   std::map<size_t, DType> outputTypes_;
 };
 
-/// A tuple that is one value, and not the outputs of a node.
-Value sequenceOf(ProgramBuilder& builder, const Values& items);
-
 /// A stored tensor as a value.
 Value storedValue(ProgramBuilder& builder, const StoredTensor& stored);
 
@@ -95,6 +92,9 @@ struct Converter {
   bool takesHalves = false;
 };
 using Converters = std::map<std::string, Converter, std::less<>>;
+
+/// No operator of ONNX: it reads a vector of bytes as the packed integers of the type `to` and the `shape`.
+inline constexpr const char* kUnpackOperator = "#Unpack";
 
 /// By operator, as nodes name them.
 const Converters& converters();

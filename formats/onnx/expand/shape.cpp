@@ -91,7 +91,12 @@ Value convertFlatten(Layer& layer) {
 
 Value convertSqueeze(Layer& layer) {
   const std::optional<Index> axes = layer.list("axes", 1);
-  return axes && !axes->empty() ? squeeze(layer[0], *axes) : call("squeeze", {layer[0]});
+  if (axes && !axes->empty()) return squeeze(layer[0], *axes);
+  try {
+    return call("squeeze", {layer[0]});
+  } catch (const Misfit& open) {
+    throw Unsupported("{}", open.what());
+  }
 }
 
 Value convertUnsqueeze(Layer& layer) {
@@ -150,7 +155,24 @@ Value convertSplit(Layer& layer) {
 
 Value convertSlice(Layer& layer) {
   const Value x = layer[0];
-  Index begins = layer.list("starts", 1).value_or(Index()), ends = layer.list("ends", 2).value_or(Index());
+  // Bounds of an open length cover some of the first axes, and the others are taken whole.
+  const auto bounds = [&](std::string_view attribute, size_t input, int64_t whole) {
+    if (!layer.has(input) || layer[input].size().isConstant())
+      return layer.list(attribute, input).value_or(Index());
+    if (layer.has(3) || layer.has(4)) {
+      const Scalar count = layer[layer.has(3) ? 3 : 4].size();
+      return layer.builder.numbers(converted(withCheckedExtent(layer[input], 0, count), kInt64));
+    }
+    const Value padded =
+        concatenate({converted(layer[input], kInt64), layer.builder.vector(Index(x.rank(), whole))}, 0);
+    return layer.builder.numbers(take(padded, positions(layer.builder, x.rank()), 0));
+  };
+  Index begins = bounds("starts", 1, 0), ends = bounds("ends", 2, INT64_MAX);
+  if (!layer.has(3) && !layer.has(4) && layer.has(2) &&
+      layer[1].size().isConstant() != layer[2].size().isConstant()) {
+    begins.resize(std::min(begins.size(), ends.size()));
+    ends.resize(begins.size());
+  }
   const Index axes = layer.list("axes", 3).value_or(loop::toIndex(axisRange(0, std::ssize(begins))));
   const Index steps = layer.list("steps", 4).value_or(Index(begins.size(), Scalar(1)));
   for (size_t i = 0; i < std::min({begins.size(), ends.size(), axes.size(), steps.size()}); ++i) {

@@ -127,25 +127,38 @@ Value convertDeformConv(Layer& layer) {
 /// ONNX's `max` mode takes the greatest weighted pixel, and not the greatest interpolated sample as Relay
 /// does.
 Value greatestWeightedPixels(Layer& layer, const Index& bins, int64_t ratio, bool isCentred) {
-  if (ratio <= 0) throw Refusal("`mode=max` needs a `sampling_ratio`");
   const Value image = take(layer[0], layer[2], 0);
   const Value boxes = layer[1] * layer.real("spatial_scale", 1) - (isCentred ? 0.5 : 0.0);
-  const Index samples{image.dim(0), bins[0], bins[1], ratio, ratio},
-      points{image.dim(0), product(entriesFrom(samples, 1)), 1};
+  Values starts, lengths, counts;
+  Index samples{image.dim(0), bins[0], bins[1]};
+  for (int i = 0; i < 2; ++i) {
+    starts.push_back(expandDims(takeAt(boxes, 1 - i, 1), 1, 4));
+    const Value length = expandDims(takeAt(boxes, 3 - i, 1), 1, 4) - starts[i];
+    lengths.push_back(isCentred ? length : maximum(length, 1));
+    // Without a ratio, a bin has a sample for each pixel that it spans.
+    counts.push_back(ratio > 0 ? Operand(ratio).like(boxes) : call("ceil", {lengths[i] / bins[i]}));
+    const auto most = [&] {
+      return layer.builder.numbers(converted(maximum(call("max", {counts[i]}), 1), kInt64))[0];
+    };
+    samples.push_back(ratio > 0 ? ratio : most());
+  }
+  const Index points{image.dim(0), product(entriesFrom(samples, 1)), 1};
   Taps taps;
   for (int i = 0; i < 2; ++i) {
     const Scalar& extent = image.dim(i + 2);
-    const Value start = expandDims(takeAt(boxes, 1 - i, 1), 1, 4),
-                length = expandDims(takeAt(boxes, 3 - i, 1), 1, 4) - start;
-    const Value steps = positions(layer.builder, bins[i], boxes.dtype(), 3 - i) +
-                        (positions(layer.builder, ratio, boxes.dtype(), 1 - i) + 0.5) / ratio;
-    const Value at = reshape(
-        broadcastTo(start + steps * (isCentred ? length : maximum(length, 1)) / bins[i], samples), points);
+    // A region with fewer samples than another repeats its last, which changes no maximum.
+    const Value numbers = positions(layer.builder, samples[3 + i], boxes.dtype(), 1 - i);
+    const Value within =
+        ((ratio > 0 ? numbers : minimum(numbers, counts[i] - 1)) + 0.5) / maximum(counts[i], 1);
+    const Value steps = positions(layer.builder, bins[i], boxes.dtype(), 3 - i) + within;
+    const auto perPoint = [&](Value value) { return reshape(broadcastTo(value, samples), points); };
+    const Value at = perPoint(starts[i] + steps * lengths[i] / bins[i]);
     Taps own = tapsAt(minimum(maximum(at, 0), extent - 1), extent, "linear", &unchanged);
-    own.weights = where(both(lessEqual(-1, at), lessEqual(at, extent)), own.weights, 0);
+    const Value isInside = both(lessEqual(-1, at), lessEqual(at, extent));
+    own.weights = where(ratio > 0 ? isInside : both(isInside, perPoint(less(0, counts[i]))), own.weights, 0);
     taps = taps.crossed(own, extent);
   }
-  const Index shape{image.dim(0), image.dim(1), bins[0], bins[1], Scalar(ratio) * ratio * 4};
+  const Index shape{image.dim(0), image.dim(1), bins[0], bins[1], samples[3] * samples[4] * 4};
   return converted(reducedAway("max", reshape(taps.weighted(image), shape), {4}), image.dtype());
 }
 

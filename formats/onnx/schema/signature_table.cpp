@@ -197,7 +197,7 @@ SoftmaxCrossEntropyLoss | 12 13 | scores labels weights?=0 | output log_prob? | 
 Softplus | 1 22 | X | Y | | `log(1 + exp(x))`.
 Softsign | 1 22 | input | output | | `x / (1 + abs(x))`.
 SpaceToDepth | 1 13 28 | input | output | blocksize:i! mode:s=DCR@28- | Moves blocks of pixels into channels.
-Split | 1 2 11 13 18 | input split? | outputs* | axis:i=0 num_outputs:i@18- split:is@1-12 | Cuts a tensor along an axis into as many parts as it has outputs.
+Split | 1 2 11 13 18 | input split?@13- | outputs* | axis:i=0 num_outputs:i@18- split:is@1-12 | Cuts a tensor along an axis into as many parts as it has outputs.
 SplitToSequence | 11 24 | input split? | output_sequence | axis:i=0 keepdims:i=1 | Cuts a tensor along an axis into a sequence.
 Sqrt | 1 6 13 | X | Y | consumed_inputs:is@1-5 | The square root of each element.
 Squeeze | 1 11 13 21 23 24 25 | data axes?@13- | squeezed | axes:is@1-12 | Removes axes of extent 1.
@@ -243,10 +243,12 @@ com.microsoft.Gelu | 1 | X | Y | | ONNX Runtime's form of `Gelu`.
 com.microsoft.GemmFastGelu | 1 | X W=0 bias?=0 | Y | | A matrix product followed by `FastGelu`.
 com.microsoft.GroupNorm | 1 | X gamma beta=1 | Y | activation:i! channels_last:i=1 epsilon:f=0.00001 groups:i! | Group normalisation with an optional Swish, by default with the channels last.
 com.microsoft.GroupQueryAttention | 1 | query key?=0 value?=0 past_key? past_value?=3 seqlens_k total_sequence_length=5 cos_cache?=0 sin_cache?=0 position_ids? attention_bias?=0 head_sink?=0 k_scale? v_scale?=12 q_norm_weight?=0 k_norm_weight?=0 query_seqlens?=5 | output present_key? present_value? output_qk? | causal:i=1 do_rotary:i k_norm_epsilon:f k_quant_type:s=NONE kv_cache_bit_width:i kv_num_heads:i! local_window_size:i=-1 num_heads:i! q_norm_epsilon:f qk_norm_epsilon:f=0.000001 qk_output:i=0 rotary_interleaved:i scale:f sliding_window_cache:i=0 smooth_softmax:i=-1 softcap:f v_quant_type:s=NONE | Causal attention over a cache, in which groups of heads share keys and values.
+com.microsoft.MatMulBnb4 | 1 | A B absmax=0 | Y | K:i! N:i! block_size:i! quant_type:i! training_mode:i=0 transB:i=1 | Multiplies by weights in the 4-bit floats of bitsandbytes.
 com.microsoft.MatMulIntegerToFloat | 1 | A B a_scale b_scale=2 a_zero_point?=0 b_zero_point?=1 bias?=2 | Y | | `MatMulInteger`, scaled to floats.
 com.microsoft.MatMulNBits | 1 | A B scales=0 zero_points? g_idx? bias?=0 | Y | K:i! N:i! accuracy_level:i=0 bits:i=4 block_size:i! weight_prepacked:i=0 | Multiplies by weights that are quantised in blocks to a few bits.
 com.microsoft.MultiHeadAttention | 1 | query key?=0 value?=0 bias?=0 key_padding_mask? attention_bias?=0 past_key?=0 past_value?=0 past_sequence_length?=4 cache_indirection?=4 | output present_key? present_value? qk? | mask_filter_value:f num_heads:i! scale:f unidirectional:i=0 | Multi-head attention on given queries, keys and values.
 com.microsoft.NhwcConv | 1 | X W=0 B?=0 | Y | auto_pad:s=NOTSET dilations:is group:i=1 kernel_shape:is pads:is strides:is | `Conv` with the channels last.
+com.microsoft.NhwcMaxPool | 1 | x | y | auto_pad:s=NOTSET ceil_mode:i=0 dilations:is kernel_shape:is! pads:is strides:is | `MaxPool` of 8-bit integers with the channels last.
 com.microsoft.QAttention | 1 | input weight bias input_scale=2 weight_scale=2 mask_index? input_zero_point?=0 weight_zero_point?=1 past?=2 | output present? | do_rotary:i mask_filter_value:f num_heads:i! past_present_share_buffer:i scale:f unidirectional:i=0 | `Attention` with a quantised projection.
 com.microsoft.QEmbedLayerNormalization | 1 | input_ids segment_ids?=0 word_embedding_quant position_embedding_quant=2 segment_embedding?=2 gamma_quant=2 beta_quant=2 mask?=0 word_embedding_scale position_embedding_scale=8 segment_embedding_scale?=8 gamma_scale=8 beta_scale=8 word_embedding_zero_point=2 position_embedding_zero_point=2 segment_embedding_zero_point?=2 gamma_zero_point=2 beta_zero_point=2 | layernorm_out mask_index_out | epsilon:f=0.000000000001 | `EmbedLayerNormalization` with quantised tables.
 com.microsoft.QGemm | 1 | A a_scale a_zero_point=0 B b_scale=1 b_zero_point=3 C? y_scale?=1 y_zero_point? | Y | alpha:f=1 transA:i=0 transB:i=0 | `Gemm` on quantised values.

@@ -11,6 +11,7 @@
 #include "formats/onnx/verbatim/graph_reader.h"
 #include "formats/onnx/verbatim/operators.h"
 #include "formats/onnx/verbatim/stand_ins.h"
+#include "project/results.h"
 
 namespace baton::onnx {
 namespace {
@@ -40,8 +41,9 @@ bool isGraph(std::span<const ExprNode* const> nodes, const Module& module) {
 
 class Expander {
  public:
-  explicit Expander(Module& module)
+  explicit Expander(Module& module, Bindings bindings = Bindings::Computed)
       : module_(module),
+        bindings_(bindings),
         opsets_(opsetsOf(module)),
         functions_(localFunctionsOf(module, Purpose::Expanding)) {}
 
@@ -72,10 +74,14 @@ class Expander {
     ProgramBuilder builder(&module_);
     PointerMap<Expr> sources;
     try {
+      Values bound;
       const Values outputs = convertGraph(builder, graph, {opsets_, functions_},
-                                          declareInputs(builder, graph, replaced, sources));
-      const Expr body =
-          builder.finishWithin(module_, outputs.size() == 1 ? outputs[0] : builder.tuple(outputs));
+                                          declareInputs(builder, graph, replaced, sources),
+                                          {.bindings = bindings_ == Bindings::All ? &bound : nullptr});
+      Value result = outputs.size() == 1 ? outputs[0] : builder.tuple(outputs);
+      if (!bound.empty())
+        result = builder.adopt(builder.expr(builder.tuple({result, builder.tuple(bound)}))).field(0);
+      const Expr body = builder.finishWithin(module_, result);
       return substitute(body, sources);
     } catch (const Obstructed& obstructed) {
       Diagnostics diagnostics;
@@ -132,6 +138,7 @@ class Expander {
   }
 
   Module& module_;
+  Bindings bindings_;
   Opsets opsets_;
   Model::Functions functions_;
 };
@@ -154,10 +161,10 @@ bool hasOnnxCalls(const Module& module) {
   });
 }
 
-Module expandOnnx(const Module& module) {
+Module expandOnnx(const Module& module, Bindings bindings) {
   if (!hasOnnxCalls(module)) return module;
   Module expanded = module;
-  Expander expander(expanded);
+  Expander expander(expanded, bindings);
   std::vector<GlobalDef> changed;
   for (const GlobalDef& global : module.globals()) {
     const Function* function = global.function->tryAs<Function>();

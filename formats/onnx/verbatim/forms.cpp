@@ -7,6 +7,7 @@
 #include "core/ir/type_extents.h"
 #include "core/syntax/lexical.h"
 #include "core/types/limits.h"
+#include "formats/onnx/builder/sequences.h"
 #include "formats/onnx/write/encode.h"
 
 namespace baton::onnx {
@@ -15,7 +16,6 @@ namespace {
 using Kind = Attribute::Kind;
 using ValueKind = AttrValue::Kind;
 
-constexpr const char* kListType = "std.List";
 /// Past this, a tensor in an attribute goes into the metadata section.
 constexpr int64_t kMostSpelledElements = 1024;
 /// What the text calls each kind, where the value does not show it.
@@ -125,13 +125,18 @@ Type typeOfPort(const Port& port, FunctionRef<Extent(size_t axis)> extentOf) {
     shape.push_back(extent.size >= 0 ? extent.size : extentOf(shape.size()).dim());
   if (shapePastLimit(shape)) return {};
   Type type = Type::tensor(std::move(shape), port.type.spelling());
-  for (auto count = std::ranges::count(port.containers, Port::Container::Sequence); count > 0; --count)
-    type = Type::data(kListType, {type});
+  for (auto container = port.containers.rbegin(); container != port.containers.rend(); ++container) {
+    if (*container == Port::Container::Sequence) {
+      type = Type::data(kListType, {type});
+    } else if (!type.isTensor()) {
+      type = Type::tuple({type});
+    }
+  }
   return type;
 }
 
 Port portOf(std::string name, Type type) {
-  if ((type.isTuple() && !type.parts().empty()) || (type.is(TypeKind::Data) && type.name() == kListType)) {
+  if ((type.isTuple() && !type.parts().empty()) || isList(type)) {
     Port port = portOf(std::move(name), type.parts().front());
     port.containers.insert(port.containers.begin(), Port::Container::Sequence);
     if (std::ranges::count(type.parts(), type.parts().front()) != std::ssize(type.parts()))

@@ -27,8 +27,9 @@ inline constexpr const char* kMetadata = "metadata_props";
 inline constexpr const char* kDetails = "details";
 inline constexpr const char* kStandardDomain = "ai.onnx";
 
-/// Relay's type for the port: a `List` for a sequence, and the content of an optional value. None unless it
-/// has tensors of a known rank. `extentOf` gives each open extent by its name in the file.
+/// Relay's type for the port: a `List` for a sequence. An optional tensor is that tensor, and an optional
+/// sequence a tuple of one. None unless it has tensors of a known rank. `extentOf` gives each open extent by
+/// its name in the file.
 Type typeOfPort(const Port& port, FunctionRef<Extent(size_t axis)> extentOf);
 /// The port has no type if Relay's says too little, or has none in ONNX.
 Port portOf(std::string name, Type type);

@@ -8,8 +8,10 @@
 #include "core/ir/source_info.h"
 #include "core/ir/traverse.h"
 #include "core/types/dialect.h"
+#include "formats/onnx/expand/layer.h"
 #include "formats/onnx/read/tensor_decoder.h"
 #include "formats/onnx/verbatim/operators.h"
+#include "project/results.h"
 
 namespace baton::onnx {
 namespace {
@@ -29,20 +31,6 @@ struct Meaning {
     return {.kind = Kind::Tensor, .name = std::move(name), .type = type};
   }
 };
-
-const ExprNode& resultOf(const ExprNode& body) {
-  const ExprNode* node = &body;
-  while (node->is<Let>()) node = node->as<Let>().body().get();
-  return *node;
-}
-
-std::vector<const ExprNode*> resultsOf(const ExprNode& body) {
-  const ExprNode& result = resultOf(body);
-  if (!result.is<Tuple>()) return {&result};
-  std::vector<const ExprNode*> fields;
-  for (const Expr& field : result.children()) fields.push_back(field.get());
-  return fields;
-}
 
 std::string textOf(const Attrs& attrs, std::string_view name, std::string otherwise = "") {
   return attrs.find(name) ? attrs.find(name)->text() : std::move(otherwise);
@@ -149,7 +137,7 @@ class GraphReader {
   }
 
   Meaning readParameter(const Var& param, const std::string& name, Type type, Graph& graph) {
-    if (type.isTuple() && &graph == root_) {
+    if (type.isTuple() && &graph == root_ && !type.contains(TypeKind::Data)) {
       Meaning tuple{.kind = Meaning::Kind::Tuple, .type = type};
       for (const Type field : type.parts())
         tuple.fields.push_back(
@@ -321,7 +309,10 @@ class GraphReader {
     }
     if (holdsData(call) && !isSaving_ && !node.attributes.contains("dtype"))
       return meaningOf(*call.children().front());
-    if (holdsData(call) || node.op == kInitializer)
+    if (holdsData(call) && !isSaving_ && call.type().isTensor()) {
+      node.op = kUnpackOperator;
+      node.attributes["to"] = {.integers = {ElementType::spelled(call.type().dtype()).number}};
+    } else if (holdsData(call) || node.op == kInitializer)
       refuse(call, "this needs the value of its weight; give the weights with `--params`");
     for (const Expr& argument : argumentsOf(call)) {
       if (const Function* function = argument->tryAs<Function>()) {
@@ -441,17 +432,6 @@ Model::Functions localFunctionsOf(const Module& module, Purpose purpose) {
     functions[keyOfFunction(global.name, *source)] = std::move(function);
   }
   return functions;
-}
-
-std::vector<std::string> resultNamesOf(const Function& function) {
-  std::vector<std::string> names;
-  if (const AttrValue* written = function.attrs.find(kResultNames)) {
-    for (const AttrValue& name : written->items()) names.push_back(name.text());
-    return names;
-  }
-  for (const ExprNode* result : resultsOf(*function.body()))
-    names.push_back(result->is<Var>() ? result->as<Var>().name : "");
-  return names;
 }
 
 }  // namespace baton::onnx

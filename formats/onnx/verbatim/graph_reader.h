@@ -22,9 +22,4 @@ Graph graphOfCall(const ExprNode& call, const Module& module);
 enum class Purpose : uint8_t { Saving, Expanding };
 Model::Functions localFunctionsOf(const Module& module, Purpose purpose);
 
-/// The names of a function's results: those of its `output_tensor_names`, or else of the variables that it
-/// gives. An entry is empty where there is none.
-std::vector<std::string> resultNamesOf(const Function& function);
-inline constexpr const char* kResultNames = "output_tensor_names";
-
 }  // namespace baton::onnx

@@ -12,6 +12,7 @@ namespace {
 using Kind = Attribute::Kind;
 using ops::lasting;
 
+constexpr const char* kOptionalInput = "An optional input; `()` leaves it out.";
 /// No sound node has more, and a slip of the keyboard must not ask for billions.
 constexpr int64_t kMostOutputs = 1 << 16;
 
@@ -57,9 +58,7 @@ OpDef recordOf(const Signature& signature) {
       bareRecord(signature.op, lasting("{} It gives `{}`, and exists from opset {} on.{}", signature.summary,
                                        join(outputs, "`, `"), signature.versions.front(), limit));
   for (const Signature::Slot& slot : signature.inputs) {
-    const char* use = slot.repeats      ? "Any number of inputs."
-                      : slot.isOptional ? "An optional input; `()` leaves it out."
-                                        : "An input.";
+    const char* use = slot.repeats ? "Any number of inputs." : slot.isOptional ? kOptionalInput : "An input.";
     op.args.push_back({slot.name, describe(use, slot.opsets)});
   }
   for (const Signature::Setting& setting : signature.attributes) {
@@ -117,12 +116,13 @@ const DialectOperators& operatorRecords() {
     DialectOperators all;
     const auto add = [&](OpDef op) { all.try_emplace(op.name, std::move(op)); };
     for (const std::string_view name : operatorsWithSignatures()) add(recordOf(*findSignature(name)));
-    for (const auto& entry : converters()) add(bareRecord(entry.first, "An operator of ONNX Runtime."));
     add(initializerRecord());
     return all;
   }();
   return kAll;
 }
+
+bool isOptional(const ArgSpec& argument) { return argument.doc.starts_with(kOptionalInput); }
 
 Model::FunctionKey keyOfFunction(Symbol name, const Function& function) {
   const std::string domain = textOf(function.attrs, kFunctionDomain),

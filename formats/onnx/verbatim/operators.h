@@ -8,6 +8,8 @@
 namespace baton::onnx {
 
 const DialectOperators& operatorRecords();
+/// Whether such a record describes an input that may be left out.
+bool isOptional(const ArgSpec& argument);
 
 /// The node for a call of an `onnx.` operator or of a local function, with its operator and attributes. It
 /// has no name and no inputs yet, and its outputs have no names. Throws `ProgramError`.

@@ -1,5 +1,7 @@
 #include "formats/onnx/verbatim/stand_ins.h"
 
+#include "formats/onnx/builder/sequences.h"
+
 namespace baton::onnx {
 namespace {
 
@@ -11,7 +13,7 @@ Type asConvertersHaveIt(Type type) {
                         element.number == 0 ? type.dtype().str() : std::string(element.name));
     return Type::tensor(type.shape(), element.dtype);
   }
-  if (!type.isTuple()) throw Unsupported("a value of type `{}` is not supported", type);
+  if (!type.isTuple() && !isList(type)) throw Unsupported("a value of type `{}` is not supported", type);
   std::vector<Type> fields = type.parts();
   for (Type& field : fields) field = asConvertersHaveIt(field);
   return type.withParts(std::move(fields));

@@ -8,6 +8,7 @@
 #include "core/analysis/calls.h"
 #include "core/syntax/lexical.h"
 #include "core/text/metadata/metadata_writer.h"
+#include "core/text/printer.h"
 #include "core/types/followed_values.h"
 #include "formats/onnx/expand/layer.h"
 #include "formats/onnx/read/node_order.h"
@@ -108,7 +109,7 @@ class TextWriter {
   }
 
   static std::string binder(std::string_view name, Type type) {
-    return type ? strFormat("{}: {}", local(name), type) : local(name);
+    return type ? strFormat("{}: {}", local(name), printType(type)) : local(name);
   }
   void addParameter(const std::string& name, Type type) { parameters_.push_back(binder(name, type)); }
 
@@ -214,7 +215,7 @@ class TextWriter {
     }
     std::string text;
     if (!types.empty() && std::ranges::count(types, Type()) == 0)
-      text = strFormat(" ty={}", types.size() == 1 ? types[0] : Type::tuple(types));
+      text = strFormat(" ty={}", printType(types.size() == 1 ? types[0] : Type::tuple(types)));
     // The reader takes numbers after two colons for a line and a column.
     if (const std::string label = labelOf(node); !label.empty())
       text += " span=" + label + (std::ranges::count(label, ':') > 1 ? ":0:0" : "");

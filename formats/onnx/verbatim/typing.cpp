@@ -38,7 +38,8 @@ class LoneConversion {
     DialectOutcome outcome;
     InputTypes inputTypes;
     try {
-      const Values outputs = convertGraph(builder_, graph_, definitions, declareInputs(query), &inputTypes);
+      const Values outputs =
+          convertGraph(builder_, graph_, definitions, declareInputs(query), {.inputTypes = &inputTypes});
       const Value result = outputs.size() == 1 ? outputs[0] : builder_.tuple(outputs);
       outcome.result = inOuterNames(result.type());
       std::vector<Index> tensors;
