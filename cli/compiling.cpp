@@ -157,13 +157,6 @@ KeyedTensors readTensors(const std::string& path, Outputs& outputs) {
   return KeyedTensors(path.empty() ? NamedTensors() : readTensorFile(path));
 }
 
-void warnOfUnusedKeys(const std::vector<std::string>& keys, std::string_view kind) {
-  if (keys.empty()) return;
-  const std::string message = strFormat("nothing in the program takes the {}{} {}", kind,
-                                        keys.size() == 1 ? "" : "s", listNames(keys));
-  printDiagnostics({{.severity = Severity::Warning, .message = message}}, nullptr);
-}
-
 Runnable prepareToRun(const Arguments& arguments, const Instrumentation& instrumentation) {
   const std::string path = arguments.text("FILE");
   if (path == "-" || !isLibrary(path)) return prepareSource(arguments, instrumentation);

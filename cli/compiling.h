@@ -26,7 +26,6 @@ Program loadSource(const Arguments& arguments, const std::string& name = "FILE")
 
 /// Reads a file of tensors that no output may replace. An empty path gives none.
 KeyedTensors readTensors(const std::string& path, Outputs& outputs);
-void warnOfUnusedKeys(const std::vector<std::string>& keys, std::string_view kind);
 
 /// A function that is ready to be called.
 struct Runnable {

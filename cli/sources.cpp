@@ -12,6 +12,7 @@
 #include "project/discover.h"
 #include "project/files.h"
 #include "project/model_files.h"
+#include "project/weights.h"
 
 namespace baton::cli {
 namespace {
@@ -104,6 +105,13 @@ std::optional<std::string> claimTextOutput(const Arguments& arguments, Outputs o
   if (path == "-") return std::nullopt;
   outputs.claim(path, format);
   return path;
+}
+
+void warnOfUnusedKeys(const std::vector<std::string>& keys, std::string_view kind) {
+  if (keys.empty()) return;
+  const std::string message = strFormat("nothing in the program takes the {}{} {}", kind,
+                                        keys.size() == 1 ? "" : "s", listNames(keys));
+  printDiagnostics({{.severity = Severity::Warning, .message = message}}, nullptr);
 }
 
 Sources::Sources(const Arguments& arguments)

@@ -78,4 +78,7 @@ void printReports(std::span<const FileReport> reports, ReportFormat format, std:
 /// Reports the exception that is being handled on standard error, and gives the exit code for it.
 int reportCurrentException(const std::shared_ptr<const SourceFile>& file);
 
+/// Warns of the tensors in a file that no parameter took. `kind` is "input" or "weight".
+void warnOfUnusedKeys(const std::vector<std::string>& keys, std::string_view kind);
+
 }  // namespace baton::cli

@@ -1,7 +1,6 @@
 // `baton export`: saves a program, or a part of it, as an ONNX model or as Relay text.
 #include "formats/export/export.h"
 
-#include "cli/compiling.h"
 #include "cli/sources.h"
 
 namespace baton::cli::commands {

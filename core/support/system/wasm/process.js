@@ -3,19 +3,19 @@
 
 const threads = require("worker_threads");
 
-/** Blocks one of the program's threads until the main thread has put some input into `bytes`. */
-function readStandardInput(bytes) {
-  const count = new Int32Array(new SharedArrayBuffer(4)).fill(-1);
-  threads.parentPort.postMessage({ inputWanted: { address: bytes.byteOffset, length: bytes.length, count } });
-  Atomics.wait(count, 0, -1);
-  return count[0];
+/** Blocks one of the program's threads until the main thread stores a count in `answer`. */
+function askMainThread(request) {
+  const answer = new Int32Array(new SharedArrayBuffer(4)).fill(-1);
+  threads.parentPort.postMessage({ ...request, answer });
+  Atomics.wait(answer, 0, -1);
+  return answer[0];
 }
 
 let unreadInput = Buffer.alloc(0);
 let inputChunks;
 
 /** The main thread reads, because Node cannot exit while another thread waits in a system call. */
-async function supplyInput({ address, length, count }) {
+async function supplyInput({ address, length }, answer) {
   inputChunks ??= process.stdin[Symbol.asyncIterator]();
   if (unreadInput.length === 0) {
     // An input that fails has ended.
@@ -24,14 +24,14 @@ async function supplyInput({ address, length, count }) {
   }
   const copied = unreadInput.copy(Host.bytes(address, length));
   unreadInput = unreadInput.subarray(copied);
-  Atomics.store(count, 0, copied);
-  Atomics.notify(count, 0);
+  Atomics.store(answer, 0, copied);
+  Atomics.notify(answer, 0);
 }
 
-function endCrashed(error) {
+function endAtOnce(status, message) {
   if (runtimeInitialized) _baton_prepare_to_end(false);
-  require("fs").writeSync(2, `error[internal-error]: Baton crashed: ${error?.message ?? error}\n`);
-  process.exit(2);
+  if (message) require("fs").writeSync(2, message);
+  process.exit(status);
 }
 
 /** Dying of the signal, rather than exiting, is what tells a shell to stop its script too. */
@@ -47,8 +47,12 @@ class ProgramThread extends threads.Worker {
     // which writes to them directly.
     const resourceLimits = { stackSizeMb: 64 };
     super(script, { ...options, resourceLimits, trackUnmanagedFds: false, stdout: true, stderr: true });
-    this.on("message", ({ inputWanted }) => inputWanted && supplyInput(inputWanted));
-    this.on("error", endCrashed);
+    this.on("message", ({ inputWanted, pipeIsClosed, answer }) => {
+      if (inputWanted) supplyInput(inputWanted, answer);
+      // Node ignores SIGPIPE, so this is the status that a shell would report for it.
+      if (pipeIsClosed) endAtOnce(141);
+    });
+    this.on("error", (error) => endAtOnce(2, `error[internal-error]: Baton crashed: ${error?.message ?? error}\n`));
   }
 }
 

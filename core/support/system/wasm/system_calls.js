@@ -1,5 +1,5 @@
 // The system calls of the WebAssembly build, made with Node's `fs`. This is an Emscripten library: each member is
-// copied into baton.js as text, so it can refer only to the others and to Emscripten's runtime.
+// copied into baton.js as text, so it can refer only to the others, to process.js and to Emscripten's runtime.
 //
 // Emscripten's own file system hands every call to the main thread, and shows Windows's paths to a C++ library that
 // knows only POSIX's. These calls run on the thread that makes them, and translate paths at the boundary.
@@ -88,13 +88,17 @@ const host = {
     return 0;
   },
 
-  read: (descriptor, bytes) => (descriptor === 0 ? readStandardInput(bytes) : fs.readSync(descriptor, bytes)),
+  read(descriptor, bytes) {
+    if (descriptor !== 0) return fs.readSync(descriptor, bytes);
+    return askMainThread({ inputWanted: { address: bytes.byteOffset, length: bytes.length } });
+  },
 
   write(descriptor, bytes) {
     for (;;) {
       try {
         return fs.writeSync(descriptor, bytes);
       } catch (error) {
+        if (error.code === "EPIPE") askMainThread({ pipeIsClosed: true });
         // A full pipe that another process has made non-blocking. Node offers no way to wait for it but to sleep.
         if (error.code !== "EAGAIN") throw error;
         Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
@@ -103,6 +107,7 @@ const host = {
   },
 };
 
+// Emscripten requires each call to declare all its parameters.
 const calls = {
   baton_is_on_windows: () => Host.isWindows(),
   baton_inflate(packed, packedBytes, unpacked, unpackedBytes) {
@@ -130,11 +135,11 @@ const calls = {
   fd_read: (descriptor, buffers, count, total) => Host.transfer(Host.read, descriptor, buffers, count, total),
   fd_write: (descriptor, buffers, count, total) => Host.transfer(Host.write, descriptor, buffers, count, total),
   // Baton reads and writes every file from its start to its end. Where mapping fails, it reads.
-  fd_seek: () => Host.abi.ESPIPE,
-  _mmap_js: () => -Host.abi.ENODEV,
-  _munmap_js: () => 0,
-  __syscall_fcntl64: () => 0,
-  __syscall_ioctl: () => -Host.abi.ENOTTY,
+  fd_seek: (_descriptor, _offset, _whence, _result) => Host.abi.ESPIPE,
+  _mmap_js: (_length, _protection, _flags, _descriptor, _offset, _allocated, _address) => -Host.abi.ENODEV,
+  _munmap_js: (_address, _length, _protection, _flags, _descriptor, _offset) => 0,
+  __syscall_fcntl64: (_descriptor, _command, _rest) => 0,
+  __syscall_ioctl: (_descriptor, _request, _rest) => -Host.abi.ENOTTY,
   /** `isatty` looks only at the first byte, for WASI's number of a character device. */
   fd_fdstat_get(descriptor, address) {
     Host.view(address).setUint8(0, require("tty").isatty(descriptor) ? 2 : 0);
@@ -142,7 +147,7 @@ const calls = {
   },
 
   /** Lists one entry at a time, without its type, which the C++ library then asks for. */
-  __syscall_getdents64(descriptor, address) {
+  __syscall_getdents64(descriptor, address, _size) {
     const name = Host.folders[descriptor].entries.pop();
     if (name === undefined) return 0;
     const at = Host.entryFields;
@@ -158,7 +163,8 @@ const calls = {
     Host.status(flags & Host.abi.AT_SYMLINK_NOFOLLOW ? fs.lstatSync : fs.statSync, address, path, folder),
   __syscall_fstat64: (descriptor, address) =>
     Host.attempt(() => Host.storeStatus(address, fs.fstatSync(descriptor, { bigint: true }))),
-  __syscall_faccessat: (folder, path, mode) => Host.attempt(() => fs.accessSync(Host.path(path, folder), mode)),
+  __syscall_faccessat: (folder, path, mode, _flags) =>
+    Host.attempt(() => fs.accessSync(Host.path(path, folder), mode)),
 
   __syscall_getcwd: (address, size) =>
     Host.attempt(() => {
@@ -191,6 +197,12 @@ const calls = {
   __syscall_fchown32: (descriptor, owner, group) => Host.attempt(() => fs.fchownSync(descriptor, owner, group)),
 };
 
-addToLibrary({ $Host: host, $Host__deps: ["$UTF8ToString"] });
+addToLibrary({
+  $Host: host,
+  $Host__deps: ["$UTF8ToString", "$ENV", "$flush_NO_FILESYSTEM"],
+  // Emscripten calls this at exit.
+  $flush_NO_FILESYSTEM: () => _fflush(0),
+  $flush_NO_FILESYSTEM__deps: ["fflush"],
+});
 for (const [name, call] of Object.entries(calls))
   addToLibrary({ [name]: call, [`${name}__deps`]: ["$Host"], [`${name}__proxy`]: "none" });
