@@ -7,6 +7,7 @@ include(CMakePackageConfigHelpers)
 install(TARGETS baton COMPONENT program)
 install(DIRECTORY docs/ TYPE DOC COMPONENT program)
 install(FILES LICENSE TYPE DOC RENAME copyright COMPONENT program)
+install(FILES ${PROJECT_BINARY_DIR}/THIRD-PARTY-NOTICES.txt TYPE DOC COMPONENT program)
 
 # Installs what `baton completions KIND` prints.
 function(baton_install_description kind folder name)
@@ -48,6 +49,19 @@ write_basic_package_version_file(BatonConfigVersion.cmake COMPATIBILITY SameMino
 install(FILES cmake/BatonConfig.cmake ${PROJECT_BINARY_DIR}/BatonConfigVersion.cmake
         DESTINATION ${package_folder} COMPONENT development)
 
+# With BATON_PREBUILT, each wheel is made from this build's libraries, and compiles only the binding.
+if(BATON_COMPILER)
+  list(TRANSFORM folders PREPEND baton_ OUTPUT_VARIABLE libraries)
+  export(TARGETS ${libraries} tree_sitter baton_llvm NAMESPACE Baton:: FILE BatonPrebuiltTargets.cmake)
+  file(CONFIGURE OUTPUT BatonPrebuilt.cmake @ONLY CONTENT [=[
+find_package(ZLIB REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/BatonPrebuiltTargets.cmake)
+include_directories(${CMAKE_CURRENT_LIST_DIR}/generated)
+file(READ ${CMAKE_CURRENT_LIST_DIR}/notices.cmake notices)
+set_property(GLOBAL PROPERTY baton_notices "${notices}")
+]=])
+endif()
+
 # `cpack` in the build folder makes one .deb of both components.
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME baton)
@@ -58,5 +72,5 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "gcc | c-compiler, libc6-dev")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "nlohmann-json3-dev, zlib1g-dev, ocl-icd-libopencl1")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libdlpack-dev, zlib1g-dev, ocl-icd-libopencl1")
 include(CPack)

@@ -14,12 +14,14 @@ if(NOT EMSCRIPTEN)
   add_link_options(-Wl,--gc-sections -Wl,--as-needed)
 endif()
 find_package(Threads REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/Notices.cmake)
 
 # Finds a library of which Baton uses only the headers, and lets TARGET include them. CMAKE_PREFIX_PATH or
 # NAME_INCLUDE_DIR chooses a copy. Headers suit every target, so a cross build takes this machine's.
 function(baton_use_headers target name header)
   find_path(${name}_INCLUDE_DIR ${header} PATHS /usr/local/include /usr/include NO_CMAKE_FIND_ROOT_PATH REQUIRED
             DOC "The folder that holds ${header}")
+  baton_add_notice(${name} ${${name}_INCLUDE_DIR}/${header} SYSTEM)
   if(CMAKE_CROSSCOMPILING)
     # The same folder may hold this machine's C library, which must not hide the target's.
     target_compile_options(${target} PUBLIC -idirafter${${name}_INCLUDE_DIR})

@@ -13,17 +13,17 @@ if(NOT nanobind_ROOT AND NOT SKBUILD)
   message(STATUS "The Python package is left out: set Python_EXECUTABLE to an interpreter that has nanobind")
   return()
 endif()
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind 3.1 CONFIG REQUIRED)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/baton)
 file(GLOB sources CONFIGURE_DEPENDS binding/*.cpp)
-nanobind_add_module(baton_python NB_DOMAIN baton NB_SUPPRESS_WARNINGS NOMINSIZE PROTECT_STACK ${sources})
-target_link_libraries(baton_python PRIVATE baton_cli)
+# STABLE_ABI takes effect in a wheel for Python 3.12 or later.
+nanobind_add_module(baton_python STABLE_ABI NB_DOMAIN baton NB_SUPPRESS_WARNINGS NOMINSIZE PROTECT_STACK ${sources})
+target_link_libraries(baton_python PRIVATE Baton::cli)
 target_include_directories(baton_python PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_options(baton_python PRIVATE -static-libstdc++ -static-libgcc
-                    LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/binding/exports.map
-                    LINKER:-soname,$<TARGET_FILE_NAME:baton_python>)
+                    LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/binding/exports.map)
 set_target_properties(baton_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 
 file(MAKE_DIRECTORY ${package})
@@ -48,16 +48,18 @@ add_custom_command(OUTPUT ${placeholders}
                            -DOUTPUT=${placeholders} -P ${CMAKE_CURRENT_SOURCE_DIR}/command/Placeholders.cmake
                    DEPENDS baton_python command/Placeholders.cmake VERBATIM)
 add_executable(baton_python_command command/main.c ${placeholders})
-target_link_libraries(baton_python_command PRIVATE -L${package} -l:$<TARGET_FILE_NAME:baton_python>)
-# From a folder of scripts to the package, in each of the layouts that installers use.
-set(versioned python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR})
-set(ways lib/${versioned}/site-packages lib64/${versioned}/site-packages lib/${versioned}/dist-packages
-         lib/python3/dist-packages lib/python .)
-list(TRANSFORM ways REPLACE "^(.+)$" "$ORIGIN/../\\1/baton")
+target_link_libraries(baton_python_command PRIVATE ${CMAKE_DL_LIBS})
+target_compile_definitions(baton_python_command PRIVATE BATON_EXTENSION="$<TARGET_FILE_NAME:baton_python>")
 set_target_properties(baton_python_command PROPERTIES OUTPUT_NAME baton RUNTIME_OUTPUT_DIRECTORY bin
-                      BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${ways}")
+                      ENABLE_EXPORTS ON)
 
 if(SKBUILD)
+  file(GLOB nanobind_licence ${nanobind_DIR}/../../nanobind-*.dist-info/licenses/LICENSE)
+  baton_add_notice(nanobind "${nanobind_licence}")
+  baton_add_notice(robin-map ${nanobind_DIR}/../ext/robin_map/include/tsl/robin_map.h)
+  baton_write_notices(baton_python)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/THIRD-PARTY-NOTICES.txt DESTINATION ${SKBUILD_METADATA_DIR}/licenses
+          COMPONENT python)
   install(TARGETS baton_python LIBRARY DESTINATION baton COMPONENT python)
   install(TARGETS baton_python_command RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
 endif()

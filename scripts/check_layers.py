@@ -35,6 +35,7 @@ SYSTEM_FILES = (
     "compiler/runtime/pool.c",
     "compiler/runtime/processor.c",
     "compiler/runtime/gpu/",
+    "python/command/",
 )
 # Any other header with `.h` in angle brackets counts as the system's. `elf.h` only describes a file format.
 PORTABLE_HEADERS = re.compile(
@@ -42,7 +43,7 @@ PORTABLE_HEADERS = re.compile(
     r"|(dlpack|fmt|nanobind|toml\+\+|tree_sitter)/.*"
 )
 # These use Baton from outside.
-UNCHECKED = ("tests", "bench", "examples", "editors", "core/grammar/src")
+UNCHECKED = ("tests", "bench", "examples", "editors", "scripts", "core/grammar/src")
 
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])([^>"]+)[>"]')
 

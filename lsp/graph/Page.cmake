@@ -2,6 +2,7 @@
 # dagre layout library inside.
 include(${PROJECT_SOURCE_DIR}/cmake/Npm.cmake)
 baton_fetch_npm(dagre_folder @dagrejs/dagre 3.1.5 dc352ee4e09d57d057d1770426dde7a3e5a736cbf6b82dda228e8abf5929df89)
+baton_add_notice("dagre and graphlib" ${dagre_folder}/LICENSE)
 
 set(page_folder ${PROJECT_SOURCE_DIR}/editors/graph)
 file(READ ${dagre_folder}/LICENSE dagre_license)

@@ -24,6 +24,14 @@ baton_ask_llvm(llvm_system_libraries --system-libs)
 # These serve parts of LLVM that Baton does not link, and may not be installed.
 list(FILTER llvm_system_libraries EXCLUDE REGEX "z3|xml2|edit")
 
+list(GET llvm_libraries 0 llvm_library)
+baton_add_notice(LLVM ${llvm_library} SYSTEM)
+# LLVM links this, and a wheel takes a copy along.
+if("-lzstd" IN_LIST llvm_system_libraries)
+  find_library(ZSTD_LIBRARY zstd REQUIRED)
+  baton_add_notice(Zstandard ${ZSTD_LIBRARY} SYSTEM)
+endif()
+
 add_library(baton_llvm INTERFACE)
 target_include_directories(baton_llvm SYSTEM INTERFACE ${llvm_headers})
 target_link_libraries(baton_llvm INTERFACE ${llvm_libraries} ${llvm_system_libraries})
