@@ -1,12 +1,17 @@
 #!/usr/bin/env bash
-# Installs the Debian packages that are missing, and with --python the tests' Python packages into .venv.
+# install-dependencies.sh [--python] [PACKAGE...]
+# Installs the Debian packages that are missing, of scripts/packages.txt and of those that are named. With --python,
+# it also installs the tests' Python packages into .venv.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+wants_python=false
+[[ ${1:-} != --python ]] || { wants_python=true && shift; }
+
 missing=()
-while read -r package; do
+for package in $(grep -v '^#' scripts/packages.txt) "$@"; do
   [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
-done < <(grep -v '^#' scripts/packages.txt)
+done
 # npm often comes from outside Debian, and Debian's would conflict with that.
 command -v npm >/dev/null || missing+=(npm)
 
@@ -29,7 +34,7 @@ if ((${#missing[@]})); then
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 fi
 
-if [[ ${1:-} == --python ]] && ! cmp -s requirements-dev.txt .venv/requirements-dev.txt; then
+if $wants_python && ! cmp -s requirements-dev.txt .venv/requirements-dev.txt; then
   python3 -m venv .venv
   .venv/bin/pip install --quiet --disable-pip-version-check -r requirements-dev.txt
   cp requirements-dev.txt .venv/

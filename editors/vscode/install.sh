@@ -4,8 +4,8 @@ set -eu
 editors=$(cd "$(dirname "$0")/.." && pwd)
 [ $# -gt 0 ] || set -- code
 
-# package.json holds vsce's cheerio at a release that runs on Debian 12's Node 18.
-(cd "$editors" && npm ci --ignore-scripts --loglevel=error --no-audit --no-fund && npm run --silent package)
+"$editors/../scripts/install-npm-packages.sh"
+npm --prefix "$editors" run --silent package
 if ! command -v "$1" >/dev/null; then
   echo "There is no \`$1\` on the PATH. In the editor, choose \"Install from VSIX\" and $editors/vscode/baton.vsix." >&2
   exit 2

@@ -248,14 +248,49 @@ def path_without_baton():
     )
 
 
-def test_an_absent_program_is_explained_and_then_found_in_the_environment(baton, launch):
+def install_program(baton, environment):
+    """Gives a file that appears when this copy is started."""
+    script = f'#!/bin/sh\ntouch "$0.started"\nexec "{baton.path}" "$@"'
+    program = baton.write(f"{environment}/bin/baton", script)
+    program.chmod(0o755)
+    return program.with_suffix(".started")
+
+
+def test_the_extension_alone_does_all_but_compile_and_then_prefers_a_native_program(baton, launch, model):
+    model.write_text(
+        model.read_text().replace("  nn.softmax(%5)", "  let %unused = exp(%5);\nnn.softmax(%5)")
+    )
     page = launch(path=path_without_baton())
-    page.get_by_text("pip install").first.wait_for()
-    program = baton.folder / "project" / ".venv" / "bin" / "baton"
-    program.parent.mkdir(parents=True)
-    program.symlink_to(baton.path)
-    page.get_by_role("button", name="Look Again").click()
-    lens(page, "Run").wait_for()
+    line(page, "%1: Tensor[(1, 16, 31, 31), float32]").wait_for()
+    page.locator(".squiggly-warning, .squiggly-unnecessary").first.wait_for()
+    go_to(page, "15:15")
+    page.keyboard.type(".0")
+    page.locator(".squiggly-error").wait_for()
+    for _ in ".0":
+        page.keyboard.press("Backspace")
+    page.locator(".squiggly-error").wait_for(state="detached")
+    palette(page, "Format Document")
+    await_condition(page, lambda: "\n  nn.softmax(%5)" in model.read_text())
+
+    lens(page, "Run").click()
+    page.get_by_text("Run needs the compiler").first.wait_for()
+    lens(page, "Graph").click()
+    graph_in(page).locator(".node", has_text="nn.relu").wait_for()
+    page.screenshot(path=baton.folder / "alone.png")
+
+    baton.write("project/closed.relay", "def @main() { %absent }")
+    palette(page, "Tasks: Run Build Task")
+    page.locator(".quick-input-list .monaco-list-row", has_text="baton: check").click()
+    page.locator(".terminal-wrapper").wait_for()
+    palette(page, "Problems: Focus on Problems View")
+    result(page, "closed.relay").wait_for()
+
+    started = install_program(baton, "project/.venv")
+    palette(page, "Restart Language Server")
+    await_condition(page, started.exists)
+    go_to(page, 1)
+    lens(page, "Run").click()
+    result(page, "output_0").wait_for()
 
 
 # The part of the Python extension's published interface that names the environment, and a command to change it.
@@ -287,17 +322,11 @@ def python_extension(folder, paths):
 
 
 def test_the_program_follows_the_environment_that_the_python_extension_names(baton, launch):
-    for name in ("by interpreter", "by folder"):
-        baton.write(f"{name}/bin/baton", f'#!/bin/sh\ntouch "$0.started"\nexec "{baton.path}" "$@"').chmod(
-            0o755
-        )
+    first, last = (install_program(baton, name) for name in ("by interpreter", "by folder"))
     paths = [str(baton.folder / name) for name in ("by interpreter/bin/python", "empty", "by folder")]
     page = launch(path=path_without_baton(), extensions=[python_extension(baton.folder, paths)])
     lens(page, "Run").wait_for()
-    assert [path.parts[-3] for path in baton.folder.glob("*/bin/*.started")] == ["by interpreter"]
+    assert first.exists() and not last.exists()
     palette(page, "Next Environment")
-    page.get_by_text("pip install").first.wait_for()
-    lens(page, "Run").wait_for(state="detached")
     palette(page, "Next Environment")
-    lens(page, "Run").wait_for()
-    assert (baton.folder / "by folder" / "bin" / "baton.started").exists()
+    await_condition(page, last.exists)

@@ -2,6 +2,7 @@
 import * as vscode from "vscode";
 import { type ExecuteCommandSignature, LanguageClient, type Middleware } from "vscode-languageclient/node";
 import type { Graphs } from "./graphs";
+import type { Program } from "./locate";
 import { showBeside } from "./navigation";
 import type { Result, ResultsView } from "./results";
 
@@ -52,11 +53,11 @@ const provideCompletionItem: Middleware["provideCompletionItem"] = async (docume
   return found;
 };
 
-export function makeClient(program: string, views: Views): LanguageClient {
+export function makeClient(program: Program, views: Views): LanguageClient {
   return new LanguageClient(
     "baton",
     "Baton",
-    { command: program, args: ["lsp"] },
+    { command: program.command, args: [...program.args, "lsp"], options: { env: { ...process.env, ...program.env } } },
     {
       documentSelector: ["file", "untitled"].map((scheme) => ({ scheme, language: "relay" })),
       initializationOptions: {

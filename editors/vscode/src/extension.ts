@@ -28,7 +28,7 @@ async function replaceClient(views: Views): Promise<void> {
     await deactivate();
     const program = await locateProgram();
     if (!program) return;
-    output.appendLine(`Starting ${program}`);
+    output.appendLine(`Starting ${program.args[0] ?? program.command}`);
     client = makeClient(program, views);
     await client.start();
   } catch (error) {

@@ -1,8 +1,16 @@
-// Finds the `baton` program.
-import { constants, promises as fs } from "node:fs";
+// Finds the `baton` program: a native one if there is one, and otherwise the WebAssembly build in the extension.
+import { constants, existsSync, promises as fs } from "node:fs";
 import * as os from "node:os";
 import * as path from "node:path";
 import * as vscode from "vscode";
+
+/** How to start `baton`. Its own arguments follow `args`. */
+export interface Program {
+  command: string;
+  args: string[];
+  /** Added to the editor's environment. */
+  env: Record<string, string>;
+}
 
 /** The part of the Python extension's interface that is used here. */
 interface PythonApi {
@@ -44,8 +52,8 @@ async function environmentFolders(workspace: vscode.Uri | undefined): Promise<st
 async function candidates(setting: string): Promise<string[]> {
   const workspace = vscode.workspace.workspaceFolders?.[0]?.uri;
   const root = workspace?.fsPath ?? os.homedir();
-  const name = (setting || "baton").replace(/^~(?=\/)/, os.homedir()).replace("${workspaceFolder}", root);
-  if (name.includes(path.sep)) return [path.resolve(root, name)];
+  const name = (setting || "baton").replace(/^~(?=[\\/])/, os.homedir()).replace("${workspaceFolder}", root);
+  if (name !== path.basename(name)) return [path.resolve(root, name)];
   const folders = [...(await environmentFolders(workspace)), ...(process.env.PATH ?? "").split(path.delimiter)];
   // A relative entry of the PATH would be looked up in the workspace.
   return folders.filter((folder) => path.isAbsolute(folder)).map((folder) => path.join(folder, name));
@@ -61,12 +69,19 @@ async function explainAbsence(setting: string): Promise<void> {
   if (choice === "Look Again") await vscode.commands.executeCommand("baton.restart");
 }
 
-/** The program's path. Where there is none, the user is told how to install it. */
-export async function locateProgram(): Promise<string | undefined> {
+/** The editor's own program serves as Node, so the user needs none. An extension can be packaged without this build. */
+function bundledProgram(): Program | undefined {
+  const script = path.join(__dirname, "baton.js");
+  return existsSync(script) ? { command: process.execPath, args: [script], env: { ELECTRON_RUN_AS_NODE: "1" } } : undefined;
+}
+
+/** Where there is no program, or the setting names none, the user is told what to do. */
+export async function locateProgram(): Promise<Program | undefined> {
   const setting = vscode.workspace.getConfiguration("baton").get("path", "");
   for (const file of await candidates(setting)) {
-    if (await isProgram(file)) return file;
+    if (await isProgram(file)) return { command: file, args: [], env: {} };
   }
-  void explainAbsence(setting);
-  return undefined;
+  const bundled = bundledProgram();
+  if (setting || !bundled) void explainAbsence(setting);
+  return bundled;
 }

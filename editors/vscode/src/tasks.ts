@@ -1,6 +1,6 @@
 // Tasks of type `baton`, whose findings go to the Problems panel.
 import * as vscode from "vscode";
-import { locateProgram } from "./locate";
+import { locateProgram, type Program } from "./locate";
 
 interface Definition extends vscode.TaskDefinition {
   command: string;
@@ -14,8 +14,9 @@ const OFFERED: Definition[] = [
   { type: "baton", command: "compile", args: ["${file}", "-o", "${fileDirname}/${fileBasenameNoExtension}.so"] },
 ];
 
-function makeTask(program: string, definition: Definition, scope: vscode.Task["scope"], name: string): vscode.Task {
-  const execution = new vscode.ProcessExecution(program, [definition.command, ...(definition.args ?? [])]);
+function makeTask(program: Program, definition: Definition, scope: vscode.Task["scope"], name: string): vscode.Task {
+  const words = [...program.args, definition.command, ...(definition.args ?? [])];
+  const execution = new vscode.ProcessExecution(program.command, words, { env: program.env });
   const task = new vscode.Task(definition, scope ?? vscode.TaskScope.Workspace, name, "baton", execution, "$baton");
   if (definition.command !== "fmt") task.group = vscode.TaskGroup.Build;
   return task;
