@@ -1,13 +1,15 @@
-# `make demo` and `make test` are all that a fresh Debian 12 needs.
+# `make demo` and `make test` are all that a fresh Debian 12 needs. CONTRIBUTING.md describes the other targets.
 PYTHON := .venv/bin/python
 EXAMPLE := examples/network
+# The conformance cases are kept beside the checkout, not in it.
 SHARED := ../shared
+QUICK_TESTS := tests/text tests/types tests/formatter tests/linter tests/docs
 
-.PHONY: build demo test lint conformance python clean
+.PHONY: build python demo wasm test quick test-wasm test-editors lint check-grammar conformance packages clean
 
 build:
 	@scripts/install-dependencies.sh
-	@CC=clang-22 CXX=clang++-22 LDFLAGS=-fuse-ld=lld cmake -S . -B build -G Ninja --log-level=WARNING
+	@cmake --preset release --log-level=WARNING >/dev/null
 	cmake --build build --parallel $$(nproc) --target baton
 
 python:
@@ -21,17 +23,36 @@ demo: build
 	build/baton compile $(EXAMPLE)/stripes.relay --params build/demo/weights.safetensors -o build/demo/stripes.so
 	build/baton run build/demo/stripes.so --inputs build/demo/image.safetensors
 
+wasm:
+	@scripts/install-dependencies.sh
+	scripts/build-wasm.sh
+
 test: python build
 	cmake --build build --parallel $$(nproc)
-	ctest --test-dir build --output-on-failure --parallel $$(nproc)
-	$(PYTHON) -m pytest --numprocesses auto
+	ctest --preset release --parallel $$(nproc)
+	$(PYTHON) -m pytest --numprocesses auto --ignore tests/editors --ignore tests/wasm
+
+quick: python build
+	$(PYTHON) -m pytest --numprocesses auto $(QUICK_TESTS)
+
+test-wasm: python build wasm
+	$(PYTHON) -m pytest --numprocesses auto tests/wasm
+
+test-editors: build wasm
+	editors/test.sh --numprocesses auto
 
 lint: python build
+	@scripts/install-dependencies.sh libclang-22-dev
 	scripts/lint.sh
 
-# The conformance cases are kept beside the checkout, not in it.
+check-grammar:
+	scripts/grammar.sh --check
+
 conformance: python build
 	BATON_SHARED=$(SHARED) $(PYTHON) -m pytest --capture=no tests/shared
 
+packages: python build wasm
+	scripts/build-packages.sh
+
 clean:
-	rm -rf build .venv
+	rm -rf build dist .venv

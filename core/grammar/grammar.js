@@ -1,5 +1,5 @@
 // Relay text: all that TVM 0.6 to 0.19 prints or reads, and Baton's PrimFuncs and ExternFuncs.
-// After a change, run `tree-sitter generate --abi 14` in this folder and commit `src/`.
+// After a change, run scripts/grammar.sh and commit `src/`.
 //
 // The rules describe correct programs. Tolerance comes from src/scanner.c: where the next token
 // does not fit, it supplies the missing one with no width, or skips the stray one as `unexpected`.

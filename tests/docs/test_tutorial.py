@@ -36,7 +36,7 @@ def require_shown(output, shown):
         return [float(number) for number in re.findall(NUMBER, line)]
 
     for line in shown.splitlines():
-        wanted = (words(line), pytest.approx(numbers(line), rel=tolerance))
+        wanted = (words(line), pytest.approx(numbers(line), rel=tolerance, abs=0))
         assert line == "..." or any((words(got), numbers(got)) == wanted for got in output.splitlines()), (
             output
         )
