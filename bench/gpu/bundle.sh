@@ -1,11 +1,11 @@
 #!/bin/sh
 # Packs all that the GPU comparison needs on a machine with PyTorch but no network. There:
 #     tar xf baton-gpu.tar.xz && python3 baton-gpu/compare.py
-# Usage: bench/gpu/bundle.sh [PROGRAM [MODELS [ARCHIVE]]]
+# README.md says what the folder MODELS holds.
 set -eu
 here=$(dirname "$0")
-program=${1:-build/baton}
-models=${2:-../shared/models}
+models=${1:?usage: bench/gpu/bundle.sh MODELS [PROGRAM [ARCHIVE]]}
+program=${2:-build/baton}
 archive=${3:-build/baton-gpu.tar.xz}
 
 stage=$(mktemp -d)
