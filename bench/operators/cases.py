@@ -20,6 +20,12 @@ class Case:
     """The others, which are built in; None for one that is left out."""
     attributes: dict[str, Any] = field(default_factory=dict)
     outputs: int = 1
+    open_axes: list[int] = field(default_factory=list)
+    """The first input's extents that the model does not state."""
+
+    def declared_shape(self, position: int) -> list[int | str]:
+        is_open = self.open_axes if position == 0 else []
+        return [f"d{axis}" if axis in is_open else n for axis, n in enumerate(self.inputs[position].shape)]
 
 
 def floats(*shape: int, dtype: str = "float32") -> Array:
