@@ -11,6 +11,7 @@
 #include "compiler/lower/kernel_passes.h"
 #include "compiler/lower/lower_to_kernels.h"
 #include "compiler/lower/round_activations.h"
+#include "compiler/lower/scan_kernels.h"
 #include "compiler/lower/shape_formulas.h"
 #include "compiler/schedule/cpu/tuning.h"
 #include "core/analysis/fusion.h"
@@ -80,6 +81,9 @@ std::vector<Pass> kernelPasses(const CompileOptions& options, const PassContext&
       passes::nameExtents().atLevel(0),
       // Before fusion, since a value whose shape is read would have to be stored.
       stateShapeFormulas().atLevel(1),
+      keepWrittenKernels().atLevel(0),
+      // Before fusion, which would cut a step into several kernels.
+      fuseScans(options.device).atLevel(3),
       passes::fuseOpsForTarget(fusionRules(options, context)).atLevel(0),
       lowerToKernels(options.device).atLevel(0),
       inlineStagesPass().atLevel(1),

@@ -8,6 +8,8 @@
 #include "core/analysis/call_graph.h"
 #include "core/ir/make.h"
 #include "core/ir/traverse.h"
+#include "core/passes/rewrite/bindings.h"
+#include "core/passes/transforms.h"
 
 namespace baton {
 namespace {
@@ -66,6 +68,32 @@ PointerMap<Expr> findConstants(const Module& module, std::span<const Symbol> ent
   return constants;
 }
 
+/// A library offers its loops to callers too, who may pass them other weights. The program gets copies.
+Module withOwnLoops(Module module, std::span<const Symbol> entries) {
+  const auto calls = directCalls(module, {});
+  std::unordered_map<Symbol, Symbol> copies;
+  for (const Symbol name : entries) {
+    const Function* function = module.find(name)->tryAs<Function>();
+    if (!function || !calls.contains(name)) continue;
+    const auto ownCalls = std::ranges::count_if(postOrder(function), [&](const ExprNode* node) {
+      return calledGlobal(*node) && calledGlobal(*node)->name == name;
+    });
+    if (ownCalls == 0 || ownCalls == std::ssize(calls.at(name))) continue;
+    module.define(copies[name] = module.freshName(name.str()), freshCopy(function));
+  }
+  if (copies.empty()) return module;
+  const Module original = module;
+  for (const GlobalDef& global : original.globals()) {
+    if (copies.contains(global.name)) continue;
+    module.define(global.name, rewrite(global.function, [&](const Expr& /*before*/, const Expr& node) {
+                    const auto copy =
+                        node->is<Global>() ? copies.find(node->as<Global>().name) : copies.end();
+                    return copy == copies.end() ? node : makeGlobal(copy->second, node->range());
+                  }));
+  }
+  return module;
+}
+
 Module inlineConstants(Module module, std::span<const Symbol> entries) {
   const PointerMap<Expr> constants = findConstants(module, entries);
   if (constants.size() == 0) return module;
@@ -103,8 +131,8 @@ Module inlineConstants(Module module, std::span<const Symbol> entries) {
 Pass inlineConstantArguments(std::vector<Symbol> entries) {
   return modulePass(
       {"InlineConstantArguments", 0, {}, "Moves weights into the functions that they are passed to."},
-      [entries = std::move(entries)](const Module& module, PassContext&) {
-        return inlineConstants(module, entries);
+      [entries = std::move(entries)](const Module& module, PassContext& context) {
+        return inlineConstants(passes::inferType()(withOwnLoops(module, entries), context), entries);
       });
 }
 

@@ -103,8 +103,6 @@ Module lower(const Module& module, Device device) {
   PointerMap<size_t> jobOfCall;
   Module lowered = module;
   for (const GlobalDef& global : module.globals()) {
-    if (const auto* own = global.function->tryAs<PrimFunc>())
-      lowered.define(global.name, markedAsFinished(*own));
     const PointerSet pinned = device == Device::Cpu ? PointerSet() : callsPinnedToHost(global.function);
     for (const ExprNode* node : postOrder(global.function)) {
       if (!fusedBody(*node) || takesNoKernel(*fusedBody(*node))) continue;
@@ -135,6 +133,12 @@ Module lower(const Module& module, Device device) {
 }
 
 }  // namespace
+
+Pass keepWrittenKernels() {
+  return primFuncPass(
+      {"KeepWrittenKernels", 0, {}, "Sets a program's own PrimFuncs apart from the compiler's."},
+      [](const PrimFunc& function, const Module&, PassContext&) { return markedAsFinished(function); });
+}
 
 Pass lowerToKernels(Device device) {
   return modulePass({"LowerToKernels", 0, {}, "Writes each fused function as plain loops."},

@@ -14,4 +14,7 @@ namespace baton {
 /// Throws `ProgramError` for a call that cannot be computed.
 Pass lowerToKernels(Device device);
 
+/// Must come before any pass that makes kernels, so that those which follow leave the program's own alone.
+Pass keepWrittenKernels();
+
 }  // namespace baton

@@ -74,6 +74,7 @@ WITNESSES = {
     "SimplifyExpr": ("residual_network", "AVX2"),
     "BatchRecurrentSteps": ("recurrences", "AVX2"),
     "CombineParallelDense": ("transformer", "T4"),
+    "FuseScans": ("scan", "AVX2"),
     "StateShapeFormulas": ("open_shapes", "AVX2"),
     "InlineStages": ("transformer", "AVX2"),
     "InlineRowReductions": ("rows_and_copies", "AVX2"),

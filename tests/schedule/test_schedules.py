@@ -61,6 +61,8 @@ PROGRAMS = {
         conv("1,1,19,50", "7,1,3,3", "padding=[1, 1]", tail="nn.relu(nn.bias_add(%c, {w7}))"),
         conv("?2,1,?20,87", "12,1,4,4", "strides=[2, 2], dilation=[1, 2]"),
         conv("1,2,9,40", "40,2,2,2"),
+        conv("1,3,?21,?50", "3,1,5,5", "groups=3, padding=[2, 2]"),
+        "nn.max_pool2d({?2,5,?31,?52}, pool_size=[3, 3], strides=[3, 3], padding=[1, 1])",
     ],
     "windows": [
         conv("1,40,29,29", "40,1,3,3", "groups=40, padding=[1, 1]", tail="clip(%c, a_min=0f, a_max=6f)"),
@@ -74,6 +76,8 @@ PROGRAMS = {
         "nn.avg_pool2d({1,5,19,40}, pool_size=[3, 3], padding=[1, 1])",
         "nn.adaptive_avg_pool2d({1,18,13,17}, output_size=[5, 6])",
         "nn.global_avg_pool2d({2,100,7,7})",
+        conv("1,24,?11,?13", "24,1,5,5", "groups=24, padding=[4, 4], dilation=[2, 2]"),
+        conv("1,24,?7,?12", "24,1,3,3", "groups=24, strides=[2, 2]"),
     ],
     "chains": [
         conv("1,16,70,66", "96,16,1,1", tail="nn.conv2d(nn.relu(nn.conv2d(nn.relu(%c), {w96,1,3,3}, groups=96, "
@@ -136,6 +140,9 @@ PROGRAMS = {
         "nn.pad(repeat({3,19}, repeats=2, axis=1), 1f, pad_width=[[0, 0], [4, 3]])",
         "strided_slice({2,100:float64}, begin=[0, 99], end=[2, 0], strides=[1, -3])",
         "{?3,?1} * {?1,?20}",
+        'take({?5,?13}, arange(-2i64, 16i64, 1i64, dtype="int64"), axis=1, mode="wrap")',
+        'take({?5,?3}, arange(-7i64, 30i64, 1i64, dtype="int64"), axis=1, mode="wrap")',
+        'nn.pad({?2,?19,?37}, 0f, pad_width=[[0, 0], [2, 1], [3, 3]], pad_mode="reflect")',
     ],
 }  # fmt: skip
 
@@ -272,3 +279,33 @@ def test_vectors_of_integers_divide_exactly(baton, dtype):
     body = "(divide(%x, %y), mod(%x, %y), floor_divide(%x, %y), floor_mod(%x, %y))"
     program = f"def @main(%x: {tensor}, %y: {tensor}) {{ {body} }}"
     np.testing.assert_array_equal(*(baton.run(program, {"x": x, "y": y}, level) for level in ("-O3", "-O0")))
+
+
+@pytest.mark.parametrize("batch", ["2", "n"])
+def test_a_scan_runs_as_one_kernel_with_its_weights_packed(baton, batch):
+    state, steps = f"Tensor[({batch}, 24), float32]", f"Tensor[(?, {batch}, 24), float32]"
+    weight = "Tensor[(24, 24), float32]"
+    program = f"""
+        def @scan(%first: int64, %count: int64, %h: {state}, %x: {steps}, %w: {weight}) -> ({state}, {steps}) {{
+          if (%count == 1i64) {{
+            %0 = tanh(take(%x, %first, axis=0, mode="fast") + nn.dense(%h, %w));
+            (%0, expand_dims(%0 * 2f, axis=0))
+          }} else {{
+            %1 = %count / 2i64;
+            %2 = @scan(%first, %1, %h, %x, %w);
+            %3 = @scan(%first + %1, %count - %1, %2.0, %x, %w);
+            (%3.0, concatenate((%2.1, %3.1), axis=0))
+          }}
+        }}
+        def @main(%count: int64, %h: {state}, %x: {steps}, %w: {weight}) {{ @scan(1i64, %count, %h, %x, %w) }}
+    """
+    random = np.random.default_rng(0)
+    x, h, w = (random.standard_normal(shape, np.float32) / 3 for shape in [(8, 2, 24), (2, 24), (24, 24)])
+    last, collected = baton.run(program, {"count": np.int64(7), "h": h, "x": x}, params={"w": w})
+    for step, got in zip(x[1:], collected, strict=True):
+        h = np.tanh(step + h @ w.T)
+        np.testing.assert_allclose(got, 2 * h, atol=1e-5)
+    np.testing.assert_allclose(last, h, atol=1e-5)
+    # A library also offers @scan itself, with any weights.
+    done = baton("compile", "program.relay", "--params", "params.npz", "--emit", "loops")
+    assert "%packed: Tensor" in done.stdout and "prim def @concatenate" not in done.stdout

@@ -243,12 +243,19 @@ class CpuEmitter final : public LlvmEmitter {
     ir_.CreateRet(number);
   }
 
-  /// `fma_in_place(a, b, total)` leaves its result in the total's register. Where the factors are not needed
-  /// again, LLVM would put it in one of theirs, and then run out of registers moving a tile's sums back. An
-  /// empty piece of assembly needs them again.
+  /// `thread()` is the number of the thread that runs a round of a parallel loop.
   Value* emitIntrinsic(const Scalar& call) override {
-    if (call.node()->name != "fma_in_place" || call.operands().size() != 3)
-      return LlvmEmitter::emitIntrinsic(call);
+    const Symbol name = call.node()->name;
+    if (name == "thread" && call.dtype() == kInt64)
+      return isTask_ ? static_cast<Value*>(function_.getArg(4)) : ir_.getInt64(0);
+    if (name == "fma_in_place" && call.operands().size() == 3) return multiplyAddInPlace(call);
+    return LlvmEmitter::emitIntrinsic(call);
+  }
+
+  /// Leaves the result in the total's register. Where the factors are not needed again, LLVM would put it in
+  /// one of theirs, and then run out of registers moving a tile's sums back. An empty piece of assembly needs
+  /// them.
+  Value* multiplyAddInPlace(const Scalar& call) {
     Value* sum = emit(fma(call.operand(0), call.operand(1), call.operand(2)));
     const auto fillsRegister = [](const Scalar& operand) {
       return operand.dtype() == kFloat32.withLanes(16);

@@ -297,8 +297,10 @@ Value* LlvmEmitter::floatExtreme(bool isMax, Value* a, Value* b) {
   // The first selection is one x86 instruction, and gives `b` if either is NaN.
   if (pattern::match(b, pattern::m_NonNaN())) std::swap(a, b);
   Value* extreme = ir_.CreateSelect(isMax ? ir_.CreateFCmpOGT(a, b) : ir_.CreateFCmpOLT(a, b), a, b);
-  return pattern::match(a, pattern::m_NonNaN()) ? extreme
-                                                : ir_.CreateSelect(ir_.CreateFCmpUNO(a, a), a, extreme);
+  if (pattern::match(a, pattern::m_NonNaN())) return extreme;
+  // Without the fence, LLVM merges the two selections into two comparisons, a logical or and a blend.
+  if (lanesOf(a->getType()) >= 8) extreme = ir_.CreateArithmeticFence(extreme, extreme->getType());
+  return ir_.CreateSelect(ir_.CreateFCmpUNO(a, a), a, extreme);
 }
 
 Value* LlvmEmitter::mathPerLane(Opcode op, Value* a, Value* b) {

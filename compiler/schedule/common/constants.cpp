@@ -119,6 +119,25 @@ Scalar packConstantsAlong(const Scalar& value, const Axes& axes, loop::Simplifie
   return simplifier(pack(value));
 }
 
+Scalar progressionsAsFormulas(const Scalar& value) {
+  return loop::Rewriter([](const Scalar& /*before*/, const Scalar& load) {
+    const Tensor* table = load.op() == Opcode::Load ? load.node()->buffer.contents() : nullptr;
+    if (!table || table->dtype() != kInt64 || table->rank() != 1 || table->size() < 2 ||
+        !load.operands().back().is(1))
+      return load;
+    // The simplifier takes arithmetic on indices not to overflow.
+    const auto isSmall = [&](int64_t i) {
+      return table->integer(i) > INT32_MIN && table->integer(i) < INT32_MAX;
+    };
+    if (!isSmall(0) || !isSmall(1)) return load;
+    const int64_t first = table->integer(0), step = table->integer(1) - first;
+    for (int64_t i = 2; i < table->size(); ++i) {
+      if (!isSmall(i) || table->integer(i) != first + i * step) return load;
+    }
+    return load.operand(0) * step + first;
+  })(value);
+}
+
 void foldConstantStages(loop::Kernel& kernel) {
   PointerMap<int> stores;
   loop::forEachStmt(kernel.body, [&](const Stmt& stmt) {

@@ -16,6 +16,10 @@ Scalar readViewsInPlace(const Scalar& value, loop::Simplifier& simplifier);
 /// convolution's weight, so that it is read in whole vectors.
 Scalar packConstantsAlong(const Scalar& value, const Axes& axes, loop::Simplifier& simplifier);
 
+/// Computes the indices that the value would read from a constant in which they rise evenly, as `arange`
+/// makes them. Their accesses can then be seen to be linear.
+Scalar progressionsAsFormulas(const Scalar& value);
+
 /// Replaces each stage that reads only constants, and is no larger than they are, by its result.
 void foldConstantStages(loop::Kernel& kernel);
 

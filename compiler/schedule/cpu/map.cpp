@@ -69,8 +69,10 @@ class TiledNest {
     const int64_t forPlainWork = cyclesOf(nest_.value) < kLightCycles ? 2 : 1;
     const int64_t wanted = reductions.empty() ? forPlainWork : tuning::kAccumulators;
     const int64_t vectors = ceilingOf(estimate(columns_.axis.extent), lanes_);
-    columns_.size = lanes_ * std::min(wanted, vectors);
     columns_.peels = hasEdges(nest_.value, columns_.axis.var);
+    // A wide tile would more often reach an edge of an open row.
+    const bool staysNarrow = columns_.peels && !columns_.axis.extent.isConstant();
+    columns_.size = lanes_ * (staysNarrow ? 1 : std::min(wanted, vectors));
   }
 
   void emit() {
@@ -83,17 +85,29 @@ class TiledNest {
         !columns_.axis.extent.isConstant() && !columns_.peels && !columns_.masksAll && columns_.size > 1;
     const auto segmentTiles =
         runsInSegments ? static_cast<int64_t>(std::ceil(tuning::kLeastTaskCycles / work)) : 1;
+    // The masks at an edge of an open row are worked out once for several rows.
+    const bool sharesEdges = !columns_.axis.extent.isConstant() && columns_.peels && !outer_.empty();
+    const int64_t together = sharesEdges ? tuning::kRowsSharingEdges : 1;
     Index extents = extentsOf(outer_);
+    if (sharesEdges) extents.back() = ceilDiv(extents.back(), together);
     extents.push_back(ceilDiv(rows_.axis.extent, rows_.size));
-    extents.push_back(ceilDiv(columns_.axis.extent, columns_.size * segmentTiles));
-    const double segmentWork =
-        runsInSegments ? work * static_cast<double>(std::min(
-                                    segmentTiles, ceilingOf(estimate(columns_.axis.extent), columns_.size)))
-                       : work;
-    builder_.spread(simplifier_(extents), segmentWork, [&](const Index& at) {
+    // Most rows have just one segment, which is no loop to have innermost.
+    const Scalar columnRounds = ceilDiv(columns_.axis.extent, columns_.size * segmentTiles);
+    extents.insert(runsInSegments ? extents.begin() : extents.end(), columnRounds);
+    const int64_t tilesInRound =
+        std::min(segmentTiles, ceilingOf(estimate(columns_.axis.extent), columns_.size));
+    builder_.spread(simplifier_(extents), work * static_cast<double>(together * tilesInRound), [&](Index at) {
+      if (runsInSegments) std::ranges::rotate(at, at.begin() + 1);
+      const Index outer(at.begin(), at.end() - 2);
       forTile(rows_, at[outer_.size()], nest_.value, [&](const Span& rows, const Scalar& inRows) {
         const auto emitColumns = [&](const Span& columns, const Scalar& value) {
-          emitTile({at.begin(), at.end() - 2}, rows, columns, value);
+          if (!sharesEdges) return emitTile(outer, rows, columns, value);
+          const Scalar first = outer.back() * together, &extent = outer_.back().extent;
+          builder_.count(min(extent - first, together), [&](const Scalar& row) {
+            Index place = outer;
+            place.back() = builder_.bounded(first + row, extent);
+            emitTile(place, rows, columns, value);
+          });
         };
         if (!runsInSegments) return forTile(columns_, at.back(), inRows, emitColumns);
         forSegment(at.back(), segmentTiles, [&](const Span& columns) { emitColumns(columns, inRows); });
@@ -113,6 +127,8 @@ class TiledNest {
   struct Span {
     Scalar first;
     Scalar count;
+    /// The count may exceed this, but no more points are taken.
+    int64_t most = INT64_MAX;
   };
 
   void takeAsRows(size_t axis, int64_t size) {
@@ -172,8 +188,17 @@ class TiledNest {
     const Scalar first = segment * (tiles * size);
     const Scalar length = builder_.decide(min(columns_.axis.extent - first, tiles * size), tiles * size);
     builder_.count(length / size, [&](const Scalar& tile) { body({first + tile * size, size}); });
-    const Scalar rest = builder_.decide(length % size, size - 1);
-    builder_.ifThen(rest > 0, [&] { body({first + length - rest, rest}); });
+    forRest(columns_, first + length / size * size, length % size, body);
+  }
+
+  /// Runs `body` for the fewer than a tile's points that are left, or that lie at an edge. An open row may be
+  /// short, so its columns go a vector at a time.
+  void forRest(const Cut& cut, const Scalar& first, const Scalar& count,
+               FunctionRef<void(const Span&)> body) {
+    const int64_t most = &cut == &columns_ ? lanes_ : cut.size;
+    const Scalar rest = builder_.decide(min(count, cut.size), cut.size);
+    builder_.count(ceilDiv(rest, most),
+                   [&](const Scalar& part) { body({first + part * most, rest - part * most, most}); });
   }
 
   /// Runs `body` once for each kind of tile, with its points and with what `value` comes to there.
@@ -187,7 +212,7 @@ class TiledNest {
       const Interior interior = interiorOf(value, nest_.axes, cut.axis, first, cut.size, simplifier_);
       return builder_.vary(
           first + cut.size <= extent && interior.condition, [&] { body({first, cut.size}, interior.value); },
-          [&] { body({first, extent - first}, value); });
+          [&] { forRest(cut, first, extent - first, [&](const Span& part) { body(part, value); }); });
     }
     const int64_t length = extent.integer(), tiles = ceilingOf(length, cut.size);
     std::set<int64_t> ends{length / cut.size, tiles};
@@ -203,17 +228,37 @@ class TiledNest {
     }
   }
 
+  /// The reduction with each load masked beyond the last window of the row, so that any output may be
+  /// computed. Unlike masks for the outputs, these let neighbours share their loads. Null if some load has no
+  /// window.
+  Scalar withinWindows(const Scalar& reduction) {
+    const Scalar& term = reduction.operand(0);
+    if (containsOp(term, Opcode::Check) || containsOp(term, Opcode::Reduce)) return {};
+    loop::Rewriter mask;
+    for (const Scalar& load : loadsOf(term)) {
+      if (!mentions(load, rows_.axis.var)) continue;
+      const std::vector<SlidingWindow> windows =
+          findWindows(load, {rows_.axis}, axesOf(reduction), simplifier_);
+      if (windows.empty()) return {};
+      const auto& [row, tap, stride, dilation] = windows[0];
+      const Scalar isWithin = row.var * stride + tap.var * dilation < windows[0].length();
+      mask.replace(load, guarded(isWithin, load));
+    }
+    return mask(reduction);
+  }
+
   void emitTile(const Index& outer, const Span& rows, const Span& columns, const Scalar& value) {
     Index axes = varsOf(outer_), at = outer;
     axes.insert(axes.end(), {rows_.axis.var, columns_.axis.var});
-    const auto addPoint = [&](VectorTile& tile, const Scalar& row, const Scalar& column) {
+    const auto addPoint = [&](VectorTile& tile, const Scalar& row, const Scalar& column,
+                              bool checksRow = true) {
       at.resize(outer.size());
       at.insert(at.end(), {rows.first + row, columns.first + column});
-      tile.addPoint(axes, at, row < rows.count && column < columns.count);
+      tile.addPoint(axes, at, (!checksRow || row < rows.count) && column < columns.count);
     };
     VectorTile tile(builder_, lanes_);
     const auto most = [](const Span& span, const Cut& cut) {
-      return std::min(span.count.known().value_or(cut.size), cut.size);
+      return std::min({span.count.known().value_or(cut.size), cut.size, span.most});
     };
     for (int64_t row = 0; row < most(rows, rows_); ++row) {
       for (int64_t column = 0; column < most(columns, columns_); column += lanes_)
@@ -226,6 +271,14 @@ class TiledNest {
         Index vectors = across.evaluate(load);
         for (Scalar& vector : vectors) vector = builder_.let(vector);
         tile.provide(load, transposeVectors(vectors));
+      }
+    }
+    if (rows_.size > 1 && !rows.count.isConstant()) {
+      VectorTile whole(builder_, lanes_);
+      for (int64_t row = 0; row < rows_.size; ++row) addPoint(whole, row, whole.lane(), /*checksRow=*/false);
+      for (const Scalar& reduction : outerReductions(value)) {
+        if (const Scalar bounded = withinWindows(reduction); !bounded.isNull())
+          tile.provide(reduction, whole.evaluate(bounded));
       }
     }
     tile.reduce(value);

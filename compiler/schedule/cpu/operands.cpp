@@ -242,16 +242,48 @@ class OperandPlanner {
     product_.dot = Dot::paired();
     product_.tile = tile;
     product_.right = weights->scaled;
-    readByTaps(*pixels);
-    const bool isContiguous = pixels->hasContiguousChannels(builder_);
-    if (!isContiguous) pixels->copyInto(builder_, product_.left);
+    if (product_.batches.is(1) && pixels->isMatrix(contraction_) && pixels->hasContiguousChannels(builder_)) {
+      scaleByChunks(*pixels, *weights);
+    } else {
+      scaleAtOnce(*pixels, *weights);
+    }
     product_.taps->columnTerms = weights->columnTerms;
-    product_.taps->rowTerms =
-        scaleRows(builder_, *weights, product_.left, builder_.simplifier(pixels->rows()),
-                  !pixels->paddingRow().isNull(), [&](const Scalar& row, const Scalar& channel) {
-                    return isContiguous ? pixels->element(row, channel) : product_.left(row, channel);
-                  });
     return true;
+  }
+
+  void scaleAtOnce(const PixelOperand& pixels, const PairedWeights& weights) {
+    readByTaps(pixels);
+    const bool isContiguous = pixels.hasContiguousChannels(builder_);
+    if (!isContiguous) pixels.copyInto(builder_, product_.left);
+    const Buffer terms = product_.taps->rowTerms = rowTermsFor(product_.left);
+    builder_.append({.kind = loop::Stmt::Kind::Allocate, .buffer = terms});
+    if (!pixels.paddingRow().isNull()) setTermsOfZeros(builder_, terms, pixels.paddingRow());
+    scaleRows(builder_, weights, product_.left, terms, builder_.simplifier(pixels.rows()),
+              [&](const Scalar& row, const Scalar& channel) {
+                return isContiguous ? pixels.element(row, channel) : product_.left(row, channel);
+              });
+  }
+
+  void scaleByChunks(const PixelOperand& pixels, const PairedWeights& weights) {
+    const int64_t parts = pixels.parts(), height = product_.tile.rows;
+    const int64_t fitting =
+        2 * tuning::chunkBytes(builder_.cpu) / (height * parts * pixels.partLength() * kFloat32.bytes());
+    const int64_t tiles =
+        std::min(std::clamp(fitting, 2 * tuning::kLeastCopiedTiles, tuning::kMostChunkTiles),
+                 ceilDiv(product_.rows, height).known().value_or(INT64_MAX));
+    const Buffer rows = product_.left = pixels.bufferFor(builder_, tiles * height * parts),
+                 terms = rowTermsFor(rows);
+    const auto fill = [&builder = builder_, pixels, weights, rows, terms, parts](const Scalar& first,
+                                                                                 const Scalar& count) {
+      scaleRows(builder, weights, rows, terms, count * parts, [&](const Scalar& row, const Scalar& channel) {
+        return pixels.element(first * parts + row, channel);
+      });
+    };
+    product_.depth = {{parts, 1}, {pixels.partLength(), 1}};
+    product_.taps = {.rowOf = [parts](const Scalar& /*batch*/, const Scalar& row,
+                                      const Scalar& part) { return row * parts + part; },
+                     .rowTerms = terms,
+                     .copy = ChunkCopy{tiles, {rows, terms}, fill}};
   }
 
   ScheduleBuilder& builder_;

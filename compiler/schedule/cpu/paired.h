@@ -43,10 +43,17 @@ struct PairedWeights {
 /// which the runs cycle. Gives nothing, and a remark, if the weights must be applied directly.
 std::optional<PairedWeights> pairWeights(const Tensor& packed, int64_t parts, Remarks& remarks);
 
-/// Stores `element(row, channel)`, scaled, in the first `count` of `rows`, and gives the terms of all its
-/// rows. If `hasPadding`, the row after them is zeros. `element` may read `rows` itself.
-Buffer scaleRows(ScheduleBuilder& builder, const PairedWeights& weights, const Buffer& rows,
-                 const Scalar& count, bool hasPadding,
-                 FunctionRef<Scalar(const Scalar& row, const Scalar& channel)> element);
+/// For the terms of each row of `rows`. It is not yet declared.
+Buffer rowTermsFor(const Buffer& rows);
+
+using RowElement = FunctionRef<Scalar(const Scalar& row, const Scalar& channel)>;
+
+/// Stores `element`, scaled, in the first `count` of `rows`, and fills in their terms. It may read `rows`
+/// itself.
+void scaleRows(ScheduleBuilder& builder, const PairedWeights& weights, const Buffer& rows,
+               const Buffer& terms, const Scalar& count, RowElement element);
+
+/// For a row of zeros, which needs no scaling.
+void setTermsOfZeros(ScheduleBuilder& builder, const Buffer& terms, const Scalar& row);
 
 }  // namespace baton::schedule

@@ -12,23 +12,28 @@ constexpr int64_t kFarthestBits = int64_t{60} << 23;
 /// The terms of a row are padded to a power of two.
 constexpr int64_t kTermsOfRow = 4;
 
+void setTerms(ScheduleBuilder& builder, const Buffer& terms, const Scalar& row, const Scalar& excess,
+              const Scalar& scale, const Scalar& isPaired) {
+  builder.store(terms, {row, static_cast<int>(PairedTerm::Excess)}, excess);
+  builder.store(terms, {row, static_cast<int>(PairedTerm::Scale)}, scale);
+  builder.store(terms, {row, static_cast<int>(PairedTerm::IsPaired)}, isPaired);
+}
+
 class RowScaler {
  public:
-  RowScaler(ScheduleBuilder& builder, const PairedWeights& weights, const Buffer& rows)
+  RowScaler(ScheduleBuilder& builder, const PairedWeights& weights, const Buffer& rows, const Buffer& terms)
       : builder_(builder),
         weights_(weights),
         rows_(rows),
         lanes_(builder.lanesFor(kFloat32)),
         length_(weights.channelScales.dim(1).integer()),
-        terms_(builder.allocate({rows.dim(0), kTermsOfRow}, kFloat32, "terms")) {
+        terms_(terms) {
     std::vector<double> signs(ceilingOf(length_, lanes_) * lanes_);
     for (int64_t k = 0; k < length_; ++k) signs[k] = excessSign(k, length_);
     signs_ = Buffer(Tensor::ofReals(kFloat32, {std::ssize(signs)}, signs), "signs");
   }
 
-  const Buffer& terms() const { return terms_; }
-
-  void scale(const Scalar& row, FunctionRef<Scalar(const Scalar&, const Scalar&)> element) {
+  void scale(const Scalar& row, RowElement element) {
     const auto [largest, mass] = copy(row, element);
     // The geometric mean of the largest and the mean size is a bound on the root mean square, and it cannot
     // overflow. The bits of positive floats are near enough to their logarithms.
@@ -40,13 +45,8 @@ class RowScaler {
     const Scalar isSpread = mass >= bitcast(kFloat32, largest) * (weights_.negligible + kLeastRest);
     const Scalar isZero = largest == 0, isPaired = isZero || (isSpread && scale == size);
     const Scalar excess = multiply(row, bitcast(kFloat32, 2 * kOneBits - scale));
-    setTerms(row, select(isPaired, excess, 0.0), select(isZero, 0.0, bitcast(kFloat32, scale)), isPaired);
-  }
-
-  void setTerms(const Scalar& row, const Scalar& excess, const Scalar& scale, const Scalar& isPaired) {
-    builder_.store(terms_, {row, static_cast<int>(PairedTerm::Excess)}, excess);
-    builder_.store(terms_, {row, static_cast<int>(PairedTerm::Scale)}, scale);
-    builder_.store(terms_, {row, static_cast<int>(PairedTerm::IsPaired)}, isPaired);
+    setTerms(builder_, terms_, row, select(isPaired, excess, 0.0),
+             select(isZero, 0.0, bitcast(kFloat32, scale)), isPaired);
   }
 
  private:
@@ -71,8 +71,7 @@ class RowScaler {
   }
 
   /// Gives the bits of the row's largest size, which a NaN's exceed, and the sum of its sizes.
-  std::pair<Scalar, Scalar> copy(const Scalar& row,
-                                 FunctionRef<Scalar(const Scalar&, const Scalar&)> element) {
+  std::pair<Scalar, Scalar> copy(const Scalar& row, RowElement element) {
     const std::vector<Buffer> largest = newSums(kInt32), mass = newSums(kFloat32);
     const Scalar part = row % weights_.channelScales.dim(0);
     forEachVector([&](const Scalar& first, int set) {
@@ -116,14 +115,17 @@ class RowScaler {
 
 }  // namespace
 
-Buffer scaleRows(ScheduleBuilder& builder, const PairedWeights& weights, const Buffer& rows,
-                 const Scalar& count, bool hasPadding,
-                 FunctionRef<Scalar(const Scalar& row, const Scalar& channel)> element) {
-  RowScaler scaler(builder, weights, rows);
-  if (hasPadding) scaler.setTerms(count, 0.0, 0.0, true);
+Buffer rowTermsFor(const Buffer& rows) { return Buffer("terms", kFloat32, {rows.dim(0), kTermsOfRow}); }
+
+void scaleRows(ScheduleBuilder& builder, const PairedWeights& weights, const Buffer& rows,
+               const Buffer& terms, const Scalar& count, RowElement element) {
+  RowScaler scaler(builder, weights, rows, terms);
   builder.spread({count}, tuning::cyclesToScaleRow(weights.channelScales.dim(1).integer()),
                  [&](const Index& at) { scaler.scale(at[0], element); });
-  return scaler.terms();
+}
+
+void setTermsOfZeros(ScheduleBuilder& builder, const Buffer& terms, const Scalar& row) {
+  setTerms(builder, terms, row, 0.0, 0.0, true);
 }
 
 }  // namespace baton::schedule

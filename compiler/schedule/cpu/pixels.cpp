@@ -119,17 +119,20 @@ Scalar PixelOperand::rowAt(const Scalar& tap) const {
   return substitute(select(isInside_, row, rows()), varsOf(taps_), unflatten(tap / parts_, extentsOf(taps_)));
 }
 
-Buffer PixelOperand::allocate(ScheduleBuilder& builder) const {
-  const DType dtype = value_.dtype();
-  const int lanes = builder.lanesFor(dtype);
+Buffer PixelOperand::bufferFor(const ScheduleBuilder& builder, const Scalar& rows) const {
+  const int lanes = builder.lanesFor(value_.dtype());
   // An odd number of vectors keeps the rows of a tile from colliding in the cache.
-  const int64_t vectors = ceilingOf(partLength(), lanes) | 1;
+  return Buffer("pixels", value_.dtype(), {rows, (ceilingOf(partLength(), lanes) | 1) * lanes});
+}
+
+Buffer PixelOperand::allocate(ScheduleBuilder& builder) const {
   const Scalar padding = paddingRow();
-  Buffer buffer = builder.allocate({builder.simplifier(rows() + (padding.isNull() ? 0 : 1)), vectors * lanes},
-                                   dtype, "pixels");
+  Buffer buffer = bufferFor(builder, builder.simplifier(rows() + (padding.isNull() ? 0 : 1)));
+  builder.append({.kind = loop::Stmt::Kind::Allocate, .buffer = buffer});
   if (padding.isNull()) return buffer;
-  builder.count(vectors, [&](const Scalar& vector) {
-    builder.store(buffer, {padding, vector * lanes}, Scalar::ofInteger(dtype.withLanes(lanes), 0));
+  const int lanes = builder.lanesFor(buffer.dtype());
+  builder.count(buffer.dim(1) / lanes, [&](const Scalar& vector) {
+    builder.store(buffer, {padding, vector * lanes}, Scalar::ofInteger(buffer.dtype().withLanes(lanes), 0));
   });
   return buffer;
 }

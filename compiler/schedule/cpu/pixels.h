@@ -34,6 +34,12 @@ class PixelOperand {
   /// The row that a tap reads, in terms of the contraction's batch and row axes.
   Scalar rowAt(const Scalar& tap) const;
 
+  /// Whether the product's rows are the pixels, in the same order.
+  bool isMatrix(const Contraction& contraction) const {
+    return same(varsOf(pixels_), varsOf(contraction.rows));
+  }
+  /// A buffer for this many rows, which is not yet declared.
+  Buffer bufferFor(const ScheduleBuilder& builder, const Scalar& rows) const;
   /// Allocates the buffer, and clears the row for padding.
   Buffer allocate(ScheduleBuilder& builder) const;
   /// Fills the other rows.

@@ -44,14 +44,18 @@ class ProductSchedule {
     const Scalar chunks = builder_.decide(ceilDiv(tiles_, chunkTiles_));
     const double work = static_cast<double>(estimate(steps_)) *
                         stepCycles(product_.dot, tile_.rows, tile_.vectors, builder_.cpu.vectorBytes);
+    if (chunkCopy()) forgetCopies();
     if (blocks_.empty()) {
-      builder_.spread({product_.batches, chunks, panels_, chunkTiles_}, work,
-                      [&](const Index& at) { emitTile({at[0], at[1], at[2], at[3]}); });
+      builder_.spread({product_.batches, chunks, panels_, chunkTiles_}, work, [&](const Index& at) {
+        if (chunkCopy()) copyChunk(at[1]);
+        emitTile({at[0], at[1], at[2], at[3]});
+      });
       return;
     }
     const int64_t mostTiles = simplifier_.bounds(chunkTiles_).high;
     builder_.spread(
         {product_.batches, chunks, panels_}, work * static_cast<double>(mostTiles), [&](const Index& at) {
+          if (chunkCopy()) copyChunk(at[1]);
           const Buffer partial =
               builder_.allocate({mostTiles * tile_.rows * tile_.panelWidth()}, partialType(), "partial");
           builder_.count(
@@ -99,6 +103,36 @@ class ProductSchedule {
   }
 
   int64_t stepBytes() const { return stepElements_ * product_.dot.right.bytes(); }
+
+  const ChunkCopy* chunkCopy() const {
+    return product_.taps && product_.taps->copy ? &*product_.taps->copy : nullptr;
+  }
+
+  void forgetCopies() {
+    const int64_t threads = builder_.isSerial() ? 1 : tuning::kMostRememberingThreads;
+    const int lanes = builder_.isSerial() ? 1 : builder_.lanesFor(kInt32);
+    heldChunks_ = builder_.allocate({threads}, kInt32, "held");
+    builder_.count(threads / lanes, [&](const Scalar& i) {
+      builder_.store(heldChunks_, {i * lanes}, Scalar::ofInteger(kInt32.withLanes(lanes), -1));
+    });
+  }
+
+  /// A thread's buffers keep their contents from one of its rounds to the next, which mostly has the same
+  /// chunk.
+  void copyChunk(const Scalar& chunk) {
+    for (const Buffer& buffer : chunkCopy()->buffers)
+      builder_.append({.kind = loop::Stmt::Kind::Allocate, .buffer = buffer});
+    const Scalar thread =
+        heldChunks_.size().is(1) ? 0 : builder_.let(loop::intrinsic("thread", kInt64, {}), "thread");
+    const Scalar remembers = thread < heldChunks_.size(), number = cast(kInt32, chunk);
+    builder_.ifThen(!remembers || heldChunks_.load({thread}, 1, remembers) != number, [&] {
+      builder_.store(heldChunks_, {thread}, number, remembers);
+      const ScheduleBuilder::SerialScope serial(builder_);
+      const Scalar rows = chunkTiles_ * tile_.rows, first = chunk * rows;
+      chunkCopy()->fill(first,
+                        builder_.decide(min(product_.rows - first, rows), chunkCopy()->tiles * tile_.rows));
+    });
+  }
 
   /// Joins the loops of the depth that run on from each other.
   void joinLoops() {
@@ -199,6 +233,14 @@ class ProductSchedule {
     const Scalar panelsFeedThreads = panels_ * product_.batches >= tuning::kPlannedThreads;
     rightBytes_ = batchBytes * product_.batches;
 
+    if (chunkCopy()) {
+      Scalar chunks = max(ceilDiv(tiles_, chunkCopy()->tiles), 1);
+      const Scalar feedsThreads =
+          tiles_ >= tuning::kPlannedThreads * tuning::kLeastCopiedTiles || !panelsFeedThreads;
+      if (!builder_.isSerial()) chunks = select(feedsThreads, tuning::roundUpToThreads(chunks), chunks);
+      chunkTiles_ = builder_.decide(max(ceilDiv(tiles_, chunks), 1), chunkCopy()->tiles);
+      return;
+    }
     const int64_t most =
         blocks_.empty() ? tuning::kChunkTilesForLargeWeights : tuning::kChunkTilesForBlockedWeights;
     const Scalar fitting = clamp(tuning::chunkBytes(builder_.cpu) / tileBytes, tuning::kLeastChunkTiles,
@@ -339,7 +381,7 @@ class ProductSchedule {
   int64_t unrollingOf(int64_t steps) const {
     if (steps <= 3) return steps;
     // A lone tile is bound by reading its weights, and the hardware prefetches best for a short loop.
-    if (tiles_.is(1)) return 1;
+    if (tiles_.is(1) && estimate(rightBytes_) > builder_.cpu.l1Bytes) return 1;
     for (const int64_t factor : {4, 2, 3}) {
       if (steps % factor == 0) return factor;
     }
@@ -356,12 +398,11 @@ class ProductSchedule {
     return spare < tile_.rows && distance && std::abs(*distance) < steps * stride && *distance % stride == 0;
   }
 
-  /// A low variant has too few sums to hide their latency, so its steps take turns among several sets of
+  /// A small tile has too few sums to hide their latency, so its steps take turns among several sets of
   /// them.
   int64_t setsOfSums(int64_t rows, int64_t unrolled) const {
     constexpr auto kInFlight =
         static_cast<int64_t>(tuning::kMultiplyAddLatency * tuning::kMultiplyAddsPerCycle);
-    if (product_.rows.isConstant()) return 1;
     return std::clamp<int64_t>(kInFlight / (rows * tile_.vectors), 1, unrolled);
   }
 
@@ -408,8 +449,9 @@ class ProductSchedule {
         together,
         [&](const Scalar& tapInBlock) {
           const Scalar tap = builder_.bounded(task.block * together + tapInBlock, product_.depth[0].extent);
-          const Index pixels =
-              forEachRow(rows, [&](const Scalar& row) { return taps.rowOf(task.batch, row, tap); });
+          const Index pixels = forEachRow(rows, [&](const Scalar& row) {
+            return taps.rowOf(task.batch, taps.copy ? row - task.chunk * chunkTiles_ * tile_.rows : row, tap);
+          });
           Scalar isNeeded = taps.padding.isNull();
           for (const Scalar& pixel : taps.padding.isNull() ? Index() : pixels)
             isNeeded = isNeeded || pixel != taps.padding;
@@ -470,6 +512,8 @@ class ProductSchedule {
   Scalar cutExtent_;
   Scalar chunkTiles_;
   Scalar rightBytes_;
+  /// With a `ChunkCopy`, the chunk that each thread holds.
+  Buffer heldChunks_;
 };
 
 }  // namespace

@@ -114,6 +114,7 @@ class RowGroups {
         keepCostlyPart(reduction);
         computeTotals(reduction);
       }
+      if (!inner_.empty()) keepCostlyPartsOfRows(nest_.value);
       storeRows(
           nest_.target, [&](const Scalar& /*row*/) { return nest_.position; }, nest_.value, nest_.predicate);
     });
@@ -184,6 +185,22 @@ class RowGroups {
     storeRows(kept, [&](const Scalar& row) { return kept.position({row, column.var}); }, inResult, true);
     stored_.push_back({inTerm, kept, axes[0].var});
     stored_.push_back({inResult, kept, column.var});
+  }
+
+  /// Computes once for each row what its columns would each compute from its totals, such as a logarithm.
+  void keepCostlyPartsOfRows(const Scalar& value) {
+    PointerSet inReductions;
+    for (const Scalar& reduction : reductions_)
+      forEachNode(reduction, [&](const Scalar& part) { inReductions.insert(part.node()); });
+    forEachNode(value, [&](const Scalar& part) {
+      const auto varies = [&](const Axis& axis) { return mentions(part, axis.var); };
+      if (!isCostly(part.op()) || inReductions.contains(part.node()) || std::ranges::any_of(inner_, varies))
+        return;
+      const Buffer kept = builder_.allocate({capacity_, 1}, part.dtype(), "kept", loop::Scope::Local);
+      const Scalar row = builder_.simplifier.freshVar("row", count_);
+      builder_.fill(kept, {{row, count_}}, {row, 0}, inRow(row, {part}).front());
+      stored_.push_back({part, kept, 0});
+    });
   }
 
   void computeTotals(const Scalar& reduction) {

@@ -1,7 +1,9 @@
 #include "compiler/schedule/cpu/schedule.h"
 
+#include "compiler/schedule/common/constants.h"
 #include "compiler/schedule/common/contraction.h"
 #include "compiler/schedule/common/math/expand.h"
+#include "compiler/schedule/common/math/float32.h"
 #include "compiler/schedule/cpu/bands.h"
 #include "compiler/schedule/cpu/contract.h"
 #include "compiler/schedule/cpu/map.h"
@@ -25,27 +27,32 @@ bool isSlowInLibm(const Scalar& value) {
   return value.dtype().isFloat() && value.op() == (value.dtype().bits == 64 ? Opcode::Tanh : Opcode::Rem);
 }
 
-/// The condition of a choice between indices that depends on open extents alone, and that can save each
-/// element a division; or null.
-Scalar findCostlyChoice(const loop::Map& map) {
-  Scalar found;
-  forEachNode(map.store->value, [&](const Scalar& part) {
-    if (part.op() != Opcode::Select || part.dtype() != kInt64 || !containsOp(part, Opcode::FloorMod)) return;
-    const Scalar& condition = part.operand(0);
-    if (isInvariant(condition, map.store->value, map.axes)) found = condition;
+/// A part of a nest's value, and what it comes to if a condition on the open extents holds.
+struct Shortcut {
+  Scalar part, condition, simpler;
+};
+
+/// A choice between indices that depends on open extents alone, or an index that wraps round at most once.
+/// Either can save each element a division.
+std::optional<Shortcut> findShortcut(const loop::Map& map, loop::Simplifier& simplifier) {
+  const Scalar& value = map.store->value;
+  std::optional<Shortcut> choice, wrap;
+  forEachNode(value, [&](const Scalar& part) {
+    if (part.dtype() != kInt64) return;
+    if (part.op() == Opcode::Select && containsOp(part, Opcode::FloorMod) &&
+        isInvariant(part.operand(0), value, map.axes))
+      choice = {part.operand(0), part.operand(0), true};
+    if (part.op() != Opcode::FloorMod || map.axes.empty() || containsOp(part, Opcode::Load)) return;
+    const Scalar &index = part.operand(0), &period = part.operand(1), &last = map.axes.back();
+    const Scalar first = simplifier(substitute(index, Index{last}, Index{0}));
+    if (!simplifier(index - first - last).is(0) || !isInvariant(first + period, value, map.axes)) return;
+    wrap = {part, first >= -period && first + map.extents.back() <= 2 * period,
+            select(index < 0, index + period, select(index < period, index, index - period))};
   });
-  return found;
+  return choice ? choice : wrap;
 }
 
-void scheduleNest(ScheduleBuilder& builder, const loop::Map& map) {
-  if (const Scalar condition = findCostlyChoice(map); !condition.isNull()) {
-    const auto scheduleWhere = [&](bool holds) {
-      Stmt store = *map.store;
-      store.value = substitute(store.value, Index{condition}, Index{holds});
-      scheduleNest(builder, {map.axes, map.extents, &store});
-    };
-    return builder.vary(condition, [&] { scheduleWhere(true); }, [&] { scheduleWhere(false); });
-  }
+void scheduleAsItIs(ScheduleBuilder& builder, const loop::Map& map) {
   const Nest nest = makeNest(map, builder.simplifier);
   const auto untiled = [&] {
     // The narrow groups of a convolution share vectors.
@@ -55,6 +62,20 @@ void scheduleNest(ScheduleBuilder& builder, const loop::Map& map) {
         scheduleMap(builder, isNarrow ? makeNest(map, builder.simplifier, LastAxis::KeptLong) : nest));
   };
   if (!scheduleContraction(builder, nest, untiled)) untiled();
+}
+
+void scheduleNest(ScheduleBuilder& builder, const loop::Map& map) {
+  const std::optional<Shortcut> shortcut = findShortcut(map, builder.simplifier);
+  if (!shortcut) return scheduleAsItIs(builder, map);
+  const auto scheduleWith = [&](const Scalar& replacement) {
+    Stmt store = *map.store;
+    store.value = substitute(store.value, Index{shortcut->part}, Index{replacement});
+    scheduleNest(builder, {map.axes, map.extents, &store});
+  };
+  const bool isChoice = shortcut->part.dtype() == kBool;
+  builder.vary(
+      shortcut->condition, [&] { scheduleWith(shortcut->simpler); },
+      [&] { isChoice ? scheduleWith(false) : scheduleAsItIs(builder, map); });
 }
 
 void scheduleBlock(ScheduleBuilder& builder, const loop::Block& block);
@@ -85,13 +106,17 @@ void scheduleBlock(ScheduleBuilder& builder, const loop::Block& block) {
     const std::optional<loop::Map> map = asMap(stmt);
     if (map && (!map->axes.empty() || containsOp(map->store->value, Opcode::Reduce))) {
       if (product(map->extents).is(0)) continue;
-      scheduleNest(builder, *map);
+      Stmt store = *map->store;
+      store.value = progressionsAsFormulas(store.value);
+      scheduleNest(builder, {map->axes, map->extents, &store});
     } else if (stmt.kind == Stmt::Kind::For && stmt.loop == loop::LoopKind::Independent) {
       scheduleIndependent(builder, stmt);
     } else {
-      // Threads are not worth waking for each round of a serial loop.
+      // Threads are not worth waking for each round of a serial loop, unless it is a recurrent layer's.
+      bool contracts = false;
+      forEachNode(stmt.body, [&](const Scalar& part) { contracts |= isProductSum(part); });
       std::optional<ScheduleBuilder::SerialScope> serial;
-      if (stmt.kind != Stmt::Kind::If) serial.emplace(builder);
+      if (stmt.kind != Stmt::Kind::If && !contracts) serial.emplace(builder);
       const auto scheduled = [&](const loop::Block& inner) {
         return builder.capture([&] { scheduleBlock(builder, inner); });
       };
@@ -118,6 +143,8 @@ void finishForCpu(loop::Kernel& kernel, const CpuTarget& cpu) {
   simplifier.bindExtents(kernel);
   const bool fusesMultiplyAdd = cpu.has("fma") || cpu.has("neon");
   loop::Rewriter expand([&](const Scalar& /*before*/, const Scalar& part) {
+    if (part.op() == Opcode::Exp && part.dtype() == kFloat32.withLanes(16) && cpu.has("avx512f"))
+      return float32::exponentialWithAvx512(part.operand(0));
     return fusesMultiplyAdd && isSlowInLibm(part) ? expandInFloat64(part) : expandMath(part);
   });
   kernel.body = expand(simplifier(loop::expandReductions(kernel.body)));

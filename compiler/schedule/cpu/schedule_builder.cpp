@@ -71,7 +71,7 @@ void ScheduleBuilder::spread(const Index& extents, double work, NestBody body) {
 }
 
 /// Whether threads pay is decided at run time. A task takes several rounds if one would not repay finding its
-/// place.
+/// place, or if there are plenty.
 void ScheduleBuilder::spreadOpen(Index shared, Index inner, double work, NestBody body) {
   const auto roundsFor = [](double cycles, double each) {
     return static_cast<int64_t>(std::ceil(cycles / std::max(each, 1.0)));
@@ -84,21 +84,53 @@ void ScheduleBuilder::spreadOpen(Index shared, Index inner, double work, NestBod
     inner.insert(inner.begin(), shared.back());
     shared.pop_back();
   }
-  const int64_t roundsInTask = roundsFor(tuning::kLeastTaskCycles, roundWork);
-  const Scalar last = shared.back();
-  shared.back() = simplifier(ceilDiv(last, roundsInTask));
-
-  // One of these two loops has a single round, so the body stands only once.
-  const Scalar tasks = decide(product(shared)), inTurn = decide(select(usesThreads, 1, tasks));
-  parallel(decide(select(usesThreads, tasks, 1)), [&](const Scalar& thread) {
-    count(inTurn, [&](const Scalar& turn) {
-      Index place = placeOf(thread + turn, shared);
-      const Scalar first = place.back() * roundsInTask;
-      count(roundsInTask == 1 ? 1 : min(last - first, roundsInTask), [&](const Scalar& round) {
-        place.back() = bounded(first + round, last);
-        countWithin(place, inner, body);
-      });
+  std::vector<size_t> moving;
+  Index extents;
+  for (size_t i = 0; i < shared.size(); ++i) {
+    if (shared[i].is(1)) continue;
+    moving.push_back(i);
+    extents.push_back(shared[i]);
+  }
+  // These are variables, so that their product is not multiplied out.
+  Index sizes = extents;
+  for (Scalar& size : sizes) size = decide(size);
+  const Scalar all = decide(product(sizes));
+  const Scalar least = roundsFor(tuning::kLeastTaskCycles, roundWork);
+  const Scalar roundsInTask = decide(max(select(usesThreads, max(all / tuning::kOpenTasks, least), all), 1));
+  parallel(decide(ceilDiv(all, roundsInTask)), [&](const Scalar& task) {
+    const Scalar first = decide(task * roundsInTask);
+    countFrom(first, decide(min(all - first, roundsInTask)), sizes, [&](const Index& at) {
+      Index place(shared.size(), 0);
+      for (size_t i = 0; i < at.size(); ++i) place[moving[i]] = bounded(at[i], extents[i]);
+      countWithin(place, inner, body);
     });
+  });
+}
+
+void ScheduleBuilder::countFrom(const Scalar& first, const Scalar& rounds, const Index& extents,
+                                NestBody body) {
+  if (extents.size() <= 1)
+    return count(rounds, [&](const Scalar& round) { body(Index(extents.size(), first + round)); });
+  std::vector<Buffer> place;
+  for (const Scalar& position : unflatten(first, extents)) place.push_back(cell(position, "place"));
+  const Buffer left = cell(rounds, "left");
+  loopWhile(left() > 0, [&] {
+    Index at;
+    for (const Buffer& position : place) at.push_back(decide(position()));
+    const Scalar start = at.back(), length = decide(min(extents.back() - start, left()));
+    count(length, [&](const Scalar& round) {
+      Index point = at;
+      point.back() = start + round;
+      body(point);
+    });
+    set(left, left() - length);
+    set(place.back(), 0);
+    Scalar carries = true;
+    for (size_t i = place.size() - 1; i-- > 0;) {
+      const Scalar next = at[i] + cast(kInt64, carries);
+      carries = next == extents[i];
+      set(place[i], select(carries, 0, next));
+    }
   });
 }
 

@@ -65,6 +65,8 @@ class ScheduleBuilder : public loop::Builder {
 
  private:
   void spreadOpen(Index shared, Index inner, double work, NestBody body);
+  /// Runs some of the rounds of nested loops, and divides only to find the first.
+  void countFrom(const Scalar& first, const Scalar& rounds, const Index& extents, NestBody body);
   /// The place of a round among some loops.
   Index placeOf(const Scalar& round, const Index& extents);
   /// Runs the `inner` loops, and gives `body` the place `outer` followed by theirs.

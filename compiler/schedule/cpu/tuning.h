@@ -21,6 +21,8 @@ inline constexpr double kCyclesWorthThreads = 6000;
 /// Outer loops are joined until there are this many rounds, which 16 threads share with a sixth left over at
 /// most.
 inline constexpr int64_t kEnoughRounds = 96;
+/// A loop of open extents is cut into about this many tasks if it has more rounds.
+inline constexpr int64_t kOpenTasks = 256;
 /// Cycles of work that repay the divisions by which a task finds its place among open extents.
 inline constexpr double kLeastTaskCycles = 1500;
 /// Cycles that are assumed for a round of an irregular loop, with and without loops inside it. Guesses.
@@ -59,6 +61,8 @@ inline constexpr int64_t kLeastColumns = 4, kLeastRowsToPack = 4;
 /// Up to this depth, storing a contraction's results takes longer than computing them. If its rows are also
 /// this long, it runs along them whatever the layout. Fitted.
 inline constexpr int64_t kShallowDepth = 16, kLongRow = 32;
+/// Fewer channels than this leave part of a vector empty.
+inline constexpr int64_t kFewChannels = 16;
 /// Up to this depth, passing a tile's sums through memory would cost a product of open rows over a tenth.
 inline constexpr int64_t kShallowOpenDepth = 160;
 /// An epilogue of up to this many vector operations is repeated for each register, rather than looped over.
@@ -94,6 +98,11 @@ inline constexpr double kPairedTermsPerCycle = 3;
 inline constexpr double kStepsToCorrect = 10;
 /// For the copy of a run of one row. Fitted.
 inline double cyclesToScaleRow(int64_t length) { return 40 + 0.3 * static_cast<double>(length); }
+/// Register tiles whose rows a thread scales for itself, which then meet every panel. With fewer, passing
+/// over the weights once for each chunk would be the bottleneck. Fitted.
+inline constexpr int64_t kLeastCopiedTiles = 7;
+/// Threads with a higher number than this do not remember which chunk they have copied.
+inline constexpr int64_t kMostRememberingThreads = 128;
 /// The share of the plain product's time that the model must promise.
 inline constexpr double kPairedMargin = 0.93;
 
@@ -149,6 +158,8 @@ inline constexpr int kAccumulators = 4;
 inline constexpr int64_t kShortAxis = 4;
 /// A reduction's axis runs along the lanes only from this length, since the lanes must be folded afterwards.
 inline constexpr int64_t kShortestReducedAxis = 8;
+/// Rows that go through one tile of an open row's columns before the next. They stay in L1 meanwhile.
+inline constexpr int64_t kRowsSharingEdges = 16;
 /// The side of the largest block that is transposed in registers.
 inline constexpr int64_t kLargestTranspose = 16;
 /// A window is written out in full up to these sizes: a row of taps, all taps, and nodes of the loop IR.

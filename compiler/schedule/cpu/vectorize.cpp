@@ -6,6 +6,9 @@
 namespace baton::schedule {
 namespace {
 
+/// No lane is this far from the first, so a farther bound compares the same.
+constexpr int64_t kFar = 1 << 24;
+
 std::vector<int> lanesBy(int count, FunctionRef<int(int)> source) {
   std::vector<int> lanes(count);
   for (int i = 0; i < count; ++i) lanes[i] = source(i);
@@ -62,7 +65,8 @@ Scalar Vectorizer::vectorizeNode(const Scalar& value) {
   if (value.op() == Opcode::Var) return value;
   if (value.op() == Opcode::Load) return vectorizeLoad(value);
   if (isComparison(value.op()) && value.operand(0).dtype() == kInt64) {
-    if (Scalar mask = compareLine(value); !mask.isNull()) return mask;
+    if (const std::optional<Line> gap = gapOf(value))
+      return compareLanes(value.op(), *gap, laneNumbers(lanes_));
   }
   Index operands;
   for (const Scalar& operand : value.operands()) operands.push_back((*this)(operand));
@@ -80,28 +84,68 @@ Scalar Vectorizer::vectorizeNode(const Scalar& value) {
              : withOperands(value, operands);
 }
 
-/// Compares indices in 32-bit lanes, which take half the registers.
-Scalar Vectorizer::compareLine(const Scalar& comparison) {
-  constexpr int64_t kFar = 1 << 24, kLongestStride = kFar / 128;
-  const Scalar &a = comparison.operand(0), &b = comparison.operand(1);
-  if (lanes_ == 1 || !mentions(comparison, lane_) || containsOp(comparison, Opcode::Load)) return {};
-  const std::optional<Line> gap = asLine(simplifier_(b - a));
-  if (!gap || std::abs(gap->stride) > kLongestStride) return {};
-  const Scalar limit = cast(kInt32, simplifier_(clamp(gap->first, -kFar, kFar)));
-  return binary(comparison.op(), laneNumbers(lanes_) * -gap->stride, limit);
+/// How far a comparison's second index lies above its first.
+std::optional<Vectorizer::Line> Vectorizer::gapOf(const Scalar& comparison) {
+  constexpr int64_t kLongestStride = kFar / 128;
+  if (lanes_ == 1 || !mentions(comparison, lane_) || containsOp(comparison, Opcode::Load))
+    return std::nullopt;
+  const std::optional<Line> gap = asLine(simplifier_(comparison.operand(1) - comparison.operand(0)));
+  return gap && std::abs(gap->stride) <= kLongestStride ? gap : std::nullopt;
 }
 
-/// A clamped index, as edge padding and broadcasts of unknown extents have, reads a run and then one element.
+/// Compares indices in 32-bit lanes, which take half the registers.
+Scalar Vectorizer::compareLanes(Opcode comparison, const Line& gap, const Scalar& lanes) {
+  return binary(comparison, lanes * -gap.stride, cast(kInt32, simplifier_(clamp(gap.first, -kFar, kFar))));
+}
+
+/// A clamped, mirrored or wrapped index, as padding and broadcasts of unknown extents have, reads a few runs.
 Scalar Vectorizer::splitAtClamp(const Scalar& load) {
+  constexpr size_t kMostClamps = 2;
   Index clamps;
   forEachNode(positionOf(load), [&](const Scalar& part) {
-    if ((part.op() == Opcode::Min || part.op() == Opcode::Max) && mentions(part, lane_))
+    const bool chooses = part.op() == Opcode::Min || part.op() == Opcode::Max || part.op() == Opcode::Abs ||
+                         (part.op() == Opcode::Select && part.dtype() == kInt64);
+    if (chooses && mentions(part.op() == Opcode::Select ? part.operand(0) : part, lane_))
       clamps.push_back(part);
   });
-  if (clamps.empty() || clamps.size() > 2 || containsOp(positionOf(load), Opcode::Load)) return {};
-  const Scalar &clamp = clamps.front(), &a = clamp.operand(0), &b = clamp.operand(1);
-  const auto taking = [&](const Scalar& side) { return substitute(load, Index{clamp}, Index{side}); };
-  return simplifier_(when(clamp.op() == Opcode::Min ? a <= b : b <= a, taking(a), taking(b)));
+  if (clamps.empty() || clamps.size() > kMostClamps || containsOp(positionOf(load), Opcode::Load)) return {};
+  // Of nested choices the outer goes first, since one of its sides is then free of the inner.
+  const Scalar& clamp = clamps.back().op() == Opcode::Select ? clamps.back() : clamps.front();
+  const auto split = [&](const Scalar& condition, const Scalar& a, const Scalar& b) {
+    const auto taking = [&](const Scalar& side) { return substitute(load, Index{clamp}, Index{side}); };
+    return simplifier_(when(condition, taking(a), taking(b)));
+  };
+  const Scalar &a = clamp.operand(0), &b = clamp.operands().back();
+  if (clamp.op() == Opcode::Select) return split(a, clamp.operand(1), b);
+  if (clamp.op() == Opcode::Abs) return split(a >= 0, a, -a);
+  return split(clamp.op() == Opcode::Min ? a <= b : b <= a, a, b);
+}
+
+/// For lanes at `offsets`, which only rise or only fall, a mask of `width` elements that holds from the first
+/// wanted lane's to the last one's. Null unless the predicate consists of bounds, which leave no gaps.
+Scalar Vectorizer::maskOfRun(const Scalar& predicate, const std::vector<int>& offsets, int width) {
+  if (const Scalar uniform = (*this)(predicate); uniform.lanes() == 1) return uniform;
+  if (predicate.op() == Opcode::And) {
+    const Scalar a = maskOfRun(predicate.operand(0), offsets, width),
+                 b = maskOfRun(predicate.operand(1), offsets, width);
+    return a.isNull() || b.isNull() ? Scalar() : a && b;
+  }
+  const bool isNegated = predicate.op() == Opcode::Not;
+  const Scalar& bound = isNegated ? predicate.operand(0) : predicate;
+  if ((bound.op() != Opcode::Lt && bound.op() != Opcode::Le) || bound.operand(0).dtype() != kInt64) return {};
+  const std::optional<Line> gap = gapOf(bound);
+  if (!gap) return {};
+  // The wanted lanes start from one end. Each element is tested as the lane at which they would reach it.
+  const bool startsLow = (gap->stride < 0) != isNegated;
+  const int start = startsLow ? 0 : lanes_ - 1, end = lanes_ - 1 - start;
+  const std::vector<int> reaching = lanesBy(width, [&](int element) {
+    int lane = start;
+    while (lane != end && std::abs(offsets[lane] - offsets[start]) < std::abs(element - offsets[start]))
+      lane += startsLow ? 1 : -1;
+    return lane;
+  });
+  const Scalar holds = compareLanes(bound.op(), *gap, loop::shuffle({laneNumbers(lanes_)}, reaching));
+  return isNegated ? !holds : holds;
 }
 
 /// Lanes whose elements lie close together, in a fixed pattern, are shuffled out of one run. That is several
@@ -124,8 +168,14 @@ Scalar Vectorizer::pickFromRun(const Scalar& load, const Scalar& predicate) {
   if (first.lanes() > 1) return {};
   for (int& offset : offsets) offset -= lowest;
   const int width = static_cast<int>(std::bit_ceil<unsigned>(highest - lowest + 1));
-  const Scalar wanted = predicate.lanes() == 1 ? predicate && laneNumbers(width) <= highest - lowest
-                                               : scatterMask(predicate, offsets, width);
+  const bool isMonotonic = std::ranges::is_sorted(offsets) || std::ranges::is_sorted(offsets, std::greater());
+  Scalar wanted =
+      isMonotonic || predicate.lanes() == 1 ? maskOfRun(load.operands().back(), offsets, width) : Scalar();
+  // Two bounds may each leave one of the lanes that share an element, and together none.
+  if (!wanted.isNull() && std::ranges::adjacent_find(offsets) != offsets.end())
+    wanted = wanted && horizontal(Opcode::Or, predicate);
+  wanted = wanted.isNull() ? scatterMask(predicate, offsets, width)
+                           : wanted && laneNumbers(width) <= highest - lowest;
   const Scalar picked = loop::shuffle({load.node()->buffer.load({first}, width, wanted)}, offsets);
   return predicate.lanes() == 1 ? picked : select(predicate, picked, Scalar::ofInteger(load.dtype(), 0));
 }
@@ -134,7 +184,11 @@ Scalar Vectorizer::vectorizeLoad(const Scalar& load) {
   const Buffer& buffer = load.node()->buffer;
   const Scalar predicate = (*this)(load.operands().back());
   const std::optional<Line> line = asLine(positionOf(load));
-  if (line && line->stride == 1) return buffer.load({line->first}, lanes_, predicate);
+  if (line && line->stride == 1) {
+    // A masked load that wants nothing is slow if it points at a page that is not there.
+    const Scalar isWanted = predicate.lanes() == 1 ? true : uniformPartOf(load.operands().back());
+    return buffer.load({select(isWanted, line->first, 0)}, lanes_, predicate);
+  }
   if (line && line->stride == 0) {
     const Scalar one = buffer.load({line->first}, 1, horizontal(Opcode::Or, predicate));
     return predicate.lanes() == 1 ? one : select(predicate, one, Scalar::ofInteger(one.dtype(), 0));
@@ -150,7 +204,17 @@ void Vectorizer::store(loop::Builder& builder, const Buffer& buffer, const Scala
   const std::optional<Line> line = asLine(position);
   const Scalar index =
       line && (line->stride == 1 || lanes_ == 1) ? line->first : broadcast((*this)(position), lanes_);
-  builder.store(buffer, {index}, broadcast(vector, lanes_), (*this)(predicate));
+  const Scalar mask = (*this)(predicate);
+  // As for a load, a store that wants nothing must not point beyond the buffer.
+  const Scalar isWanted = mask.lanes() == 1 || index.lanes() > 1 ? true : uniformPartOf(predicate);
+  builder.store(buffer, {select(isWanted, index, 0)}, broadcast(vector, lanes_), mask);
+}
+
+Scalar Vectorizer::uniformPartOf(const Scalar& predicate) {
+  if (predicate.op() == Opcode::And)
+    return uniformPartOf(predicate.operand(0)) && uniformPartOf(predicate.operand(1));
+  const Scalar mask = (*this)(predicate);
+  return mask.lanes() == 1 ? mask : true;
 }
 
 Index transposeVectors(Index rows) {

@@ -33,7 +33,11 @@ class Vectorizer {
   Scalar vectorizeLoad(const Scalar& load);
   Scalar pickFromRun(const Scalar& load, const Scalar& predicate);
   Scalar splitAtClamp(const Scalar& load);
-  Scalar compareLine(const Scalar& comparison);
+  std::optional<Line> gapOf(const Scalar& comparison);
+  Scalar compareLanes(Opcode comparison, const Line& gap, const Scalar& lanes);
+  Scalar maskOfRun(const Scalar& predicate, const std::vector<int>& offsets, int width);
+  /// Those of a predicate's conditions that are the same in every lane.
+  Scalar uniformPartOf(const Scalar& predicate);
 
   loop::Simplifier& simplifier_;
   int lanes_;

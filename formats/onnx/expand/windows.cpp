@@ -189,16 +189,40 @@ Value windowMeans(Layer& layer, const Window& window, Value x, Padding padding) 
   return meansWithZeros(x) / meansWithZeros(ones);
 }
 
-/// Each window's elements along a new last axis.
-Value windowElements(const Window& window, Value x, const Operand& padding) {
-  const std::optional<Integers> spans = constantsOf(window.spans);
-  const Value all = call("sliding_window", {window.padded(x, padding)},
-                         {{"axis", 2}, {"window_shape", *spans}, {"strides", window.strides}});
-  const Index axes = loop::toIndex(axisRange(x.rank(), all.rank()));
-  const Value taps =
-      slice(all, axes, Index(axes.size(), Scalar(0)), window.spans, loop::toIndex(window.dilations));
-  return reshape(
-      taps, concatenated(entries(taps.shape(), 0, x.rank()), {product(entriesFrom(taps.shape(), x.rank()))}));
+/// The row-major position in `x` of the first element of each window that equals its maximum.
+Value placesOfMaxima(const Window& window, Value x, Value maxima) {
+  const int rank = window.rank;
+  const Value spanned =
+      call("sliding_window", {window.padded(x, 0)},
+           {{"axis", 2}, {"window_shape", *constantsOf(window.spans)}, {"strides", window.strides}});
+  const Integers tapAxes = axisRange(x.rank(), spanned.rank());
+  const Value taps = slice(spanned, loop::toIndex(tapAxes), Index(rank, Scalar(0)), window.spans,
+                           loop::toIndex(window.dilations));
+  const auto along = [&](int axis) {
+    return positions(x.builder(), taps.dim(axis), kInt64, taps.rank() - 1 - axis);
+  };
+  Value wins =
+      either(equal(taps, expandDims(maxima, x.rank(), rank)), call("isnan", {converted(taps, kFloat32)}));
+  Value place = along(0) * x.dim(1) + along(1);
+  for (int i = 0; i < rank; ++i) {
+    const Value position =
+        along(2 + i) * window.strides[i] + along(x.rank() + i) * window.dilations[i] - window.before[i];
+    if (!window.before[i].is(0) || !window.after[i].is(0))
+      wins = both(wins, both(lessEqual(0, position), less(position, window.input[i])));
+    place = place * window.input[i] + position;
+  }
+  return reducedAway("min", where(wins, place, x.size()), tapAxes);
+}
+
+/// The same positions, had each image been stored with its spatial axes in reverse order.
+Value inColumnMajorOrder(Value places, const Index& image) {
+  Value within = Operand(0).like(places);
+  for (size_t i = image.size(); i-- > 0;) {
+    const Value outer = places / image[i];
+    within = within * image[i] + (places - outer * image[i]);
+    places = outer;
+  }
+  return places * product(image) + within;
 }
 
 Value convertMaxPool(Layer& layer) {
@@ -206,16 +230,9 @@ Value convertMaxPool(Layer& layer) {
   Window window = poolingWindow(layer, x);
   const Value maxima = windowMaxima(layer, window, x);
   if (!layer.wants(1)) return maxima;
-  Integers order = axisRange(0, x.rank());
-  if (layer.flag("storage_order")) std::reverse(order.begin() + 2, order.end());
-  Index stored;
-  for (const int64_t axis : order) stored.push_back(x.dim(axis));
   window.coverOverhang();
-  const Value places =
-      windowElements(window, transpose(reshape(positions(layer.builder, x.size()), stored), order), -1);
-  const Value wins = both(lessEqual(0, places), equal(windowElements(window, x, 0), expandDims(maxima, -1)));
-  return tupleOf(
-      {maxima, squeeze(call("gather", {places, reduced("argmax", wins, {-1})}, {{"axis", -1}}), {-1})});
+  const Value places = placesOfMaxima(window, x, maxima);
+  return tupleOf({maxima, layer.flag("storage_order") ? inColumnMajorOrder(places, window.input) : places});
 }
 
 Value convertLpPool(Layer& layer) {

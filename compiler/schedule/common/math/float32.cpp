@@ -20,19 +20,27 @@ Scalar polynomial(const Scalar& x, std::initializer_list<double> coefficients) {
 /// ln 2 in two parts, the first of which has so few bits that its products with exponents are exact.
 constexpr double kLn2High = 0.693359375, kLn2Low = std::numbers::ln2 - kLn2High;
 
-/// `isModerate` promises that the result is a normal float.
-Scalar expOf(const Scalar& value, bool isModerate) {
-  constexpr double kShifter = 0x1.8p23;
-  const Scalar x = isModerate ? value : clamp(value, -104.0, 89.0);
-  // Adding the shifter rounds to a whole number, which its low bits then hold.
-  const Scalar shifted = fma(x, std::numbers::log2e, kShifter), n = shifted - kShifter;
-  const Scalar r = fma(n, -kLn2Low, fma(n, -kLn2High, x));
-  const Scalar near =
-      polynomial(r, {1, 1, 0.499999996, 0.166665772, 0.0416668536, 0.00836316241, 0.00139012943});
-  if (isModerate) return bitcast(kFloat32, bitcast(kInt32, near) + (bitcast(kInt32, shifted) << 23));
-  // Two factors reach the subnormal values and infinity, which one exponent field cannot.
-  const Scalar biased = bitcast(kInt32, shifted) - (0x4B400000 - 2 * 127), half = biased >> 1;
-  return near * bitcast(kFloat32, half << 23) * bitcast(kFloat32, (biased - half) << 23);
+/// Adding this rounds to a whole number, which its low bits then hold.
+constexpr double kShifter = 0x1.8p23;
+/// Beyond these, the exponential is 0 or infinite.
+constexpr double kLeastExponent = -104, kGreatestExponent = 89;
+
+/// e^x as `near` times 2 to a whole power, which `shifted` holds with the shifter added.
+struct Exponential {
+  Scalar near, shifted;
+
+  explicit Exponential(const Scalar& x) : shifted(fma(x, std::numbers::log2e, kShifter)) {
+    const Scalar r = fma(power(), -kLn2Low, fma(power(), -kLn2High, x));
+    near = polynomial(r, {1, 1, 0.499999996, 0.166665772, 0.0416668536, 0.00836316241, 0.00139012943});
+  }
+
+  Scalar power() const { return shifted - kShifter; }
+};
+
+/// For a result that is a normal float.
+Scalar moderateExponential(const Scalar& x) {
+  const Exponential parts(x);
+  return bitcast(kFloat32, bitcast(kInt32, parts.near) + (bitcast(kInt32, parts.shifted) << 23));
 }
 
 /// An odd function that levels off at 1, as `x P(x^2) / Q(x^2)` up to `limit`, where it rounds to 1.
@@ -63,7 +71,20 @@ Scalar partOfTwoOverPi(const Scalar& x, int skipped, int count) {
 
 }  // namespace
 
-Scalar exponential(const Scalar& x) { return expOf(x, /*isModerate=*/false); }
+Scalar exponential(const Scalar& x) {
+  const Exponential parts(clamp(x, kLeastExponent, kGreatestExponent));
+  // Two factors reach the subnormal values and infinity, which one exponent field cannot.
+  const Scalar biased = bitcast(kInt32, parts.shifted) - (0x4B400000 - 2 * 127), half = biased >> 1;
+  return parts.near * bitcast(kFloat32, half << 23) * bitcast(kFloat32, (biased - half) << 23);
+}
+
+Scalar exponentialWithAvx512(const Scalar& x) {
+  constexpr int kAllLanes = -1, kCurrentRounding = 4;
+  const Exponential parts(clamp(x, kLeastExponent, kGreatestExponent));
+  return loop::intrinsic("llvm.x86.avx512.mask.scalef.ps.512", x.dtype(),
+                         {parts.near, parts.power(), parts.near, Scalar::ofInteger(kInt16, kAllLanes),
+                          Scalar::ofInteger(kInt32, kCurrentRounding)});
+}
 
 Scalar logarithm(const Scalar& x) {
   constexpr int32_t kSqrtHalfBits = 0x3F3504F3;
@@ -82,13 +103,13 @@ Scalar logarithm(const Scalar& x) {
 }
 
 Scalar sine(const Scalar& x, int quarters) {
-  constexpr double kShifter = 0x1.8p52;
+  constexpr double kWideShifter = 0x1.8p52;
   // The first two products are exact in float64, so even the largest angle keeps all its digits.
   const auto product = [&](int skipped, int count) {
     return cast(kFloat64, x) * partOfTwoOverPi(x, skipped, count);
   };
-  const Scalar high = product(0, 29), nearHigh = high + kShifter;
-  const Scalar middle = high - (nearHigh - kShifter) + product(29, 28), nearest = middle + nearHigh;
+  const Scalar high = product(0, 29), nearHigh = high + kWideShifter;
+  const Scalar middle = high - (nearHigh - kWideShifter) + product(29, 28), nearest = middle + nearHigh;
   const Scalar rest = middle - (nearest - nearHigh) + product(57, 52);
   const Scalar angle = cast(kFloat32, rest * (std::numbers::pi / 2)), z = angle * angle;
   const Scalar quadrant = cast(kInt32, bitcast(kInt64, nearest)) + quarters;
@@ -124,9 +145,9 @@ Scalar errorFunction(const Scalar& x) {
                            polynomial(x * x, {0.12837915, -0.376124965, 0.112818461, -0.0267677229,
                                               0.0049948335, -0.000599941818}),
                            x);
-  const Scalar large = 1.0 - expOf(t * polynomial(t, {-1.12865216, -0.635135922, -0.10626313, 0.0237853337,
-                                                      -0.00365375771, 0.000325651132, -1.15221327e-05}),
-                                   /*isModerate=*/true);
+  const Scalar large =
+      1.0 - moderateExponential(t * polynomial(t, {-1.12865216, -0.635135922, -0.10626313, 0.0237853337,
+                                                   -0.00365375771, 0.000325651132, -1.15221327e-05}));
   return select(t > 0.92, select(x < 0.0, -large, large), small);
 }
 

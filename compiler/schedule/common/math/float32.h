@@ -8,6 +8,8 @@ namespace baton::schedule::float32 {
 using loop::Scalar;
 
 Scalar exponential(const Scalar& x);
+/// The same for 16 lanes, where one instruction multiplies by a power of two.
+Scalar exponentialWithAvx512(const Scalar& x);
 Scalar logarithm(const Scalar& x);
 /// The sine of x plus a number of quarter turns.
 Scalar sine(const Scalar& x, int quarters);
