@@ -80,11 +80,11 @@ Program loadFile(const Arguments& arguments, const std::string& positional, Faul
       latestFile, {.config = ConfigFinder(arguments.text("--config")).forFile(latestFile->name())});
   const bool isShown = allowed == Faults::OfModels && hasErrors(program.diagnostics) && isModel(program) &&
                        !program.syntax->hasErrors();
-  if (!isShown) program = requireSound(std::move(program));
+  if (!isShown && allowed != Faults::Any) program = requireSound(std::move(program));
   filesLoaded.protect(program.file->name());
   if (isModelFile(arguments.text(positional))) filesLoaded.protectWeightsBeside(program.file->name());
   if (program.config->file) filesLoaded.protect(program.config->file->name());
-  printDiagnostics(program.diagnostics, program.file);
+  if (allowed != Faults::Any) printDiagnostics(program.diagnostics, program.file);
   return program;
 }
 

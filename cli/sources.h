@@ -16,8 +16,9 @@ namespace baton::cli {
 /// `FILE`, `--stdin-filename` and `--config`, followed by `more`.
 std::vector<Option> fileOptions(std::vector<Option> more = {});
 
-/// Which errors a command can work with: none, or the type errors of a model, which it is meant to show.
-enum class Faults : uint8_t { None, OfModels };
+/// Which errors a command can work with: none; the type errors of a model, which it is meant to show; or any,
+/// if it calls `requireSound` and prints the diagnostics itself.
+enum class Faults : uint8_t { None, OfModels, Any };
 
 /// Reads and checks the file that the positional argument names. Prints its warnings on standard error, and
 /// throws `ProgramError` if it has errors. A later `ProgramError` without a file is shown in this one.

@@ -17,6 +17,11 @@ constexpr Explanation kExplanations[] = {
      "It calls an operator that has only a type or is unknown, uses a dtype that Baton cannot compute with, "
      "or lacks a value that compiling needs. The message says which. A vendor's operator runs once "
      "`baton.toml` binds it to a function."},
+    {"cannot-export", "A program checks, but cannot be saved in the form that was asked for.",
+     "ONNX has no data types, references or recursion beyond loops, an old opset lacks some element types, "
+     "and a vendor's operator has no meaning that could be written out. The message says which. Cut the "
+     "program "
+     "around the place with `--from` and `--to`, or ask for a later opset."},
     {"cannot-infer", "Nothing decides the type of a variable or expression.",
      "Inference fills in a missing type from the uses of the value. Where they do not settle it, write the "
      "type. Functions without type parameters are not generic.",
@@ -122,6 +127,9 @@ constexpr Explanation kExplanations[] = {
      "unless one is 1.",
      "def @main(%x: Tensor[(2, 3), float32], %w: Tensor[(8, 4), float32]) { nn.dense(%x, %w) }",
      "def @main(%x: Tensor[(2, 3), float32], %w: Tensor[(8, 3), float32]) { nn.dense(%x, %w) }"},
+    {"slow-export", "An operator is saved as ONNX loops over single elements.",
+     "The opset has no operator for it, and its steps depend on each other. The model gives the right "
+     "answers, but slowly. A later opset may have the operator; or cut the program before it with `--to`."},
     {"syntax-error", "The text does not follow the grammar.",
      "The message says what was expected. The rest of the file is still checked.",
      "def @main(%x: Tensor[(1, 8), float32]) { %0 = nn.relu(%x) tanh(%0) }",

@@ -17,7 +17,7 @@ ORDER = {
     "core/passes": "manager rewrite transforms",
     "project": "tensors .",
     "formats": "onnx tflite tvm export .",
-    "formats/onnx": "read write schema builder expand verbatim .",
+    "formats/onnx": "read write schema builder expand verbatim lower .",
     "linter": ". rules",
     "compiler": ". runtime schedule lower codegen host driver inspect",
     "compiler/runtime": ". gpu",

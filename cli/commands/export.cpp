@@ -11,11 +11,12 @@ int run(const Arguments& arguments) {
                         .from = arguments.list("--from"),
                         .to = arguments.list("--to"),
                         .output = arguments.text("--output")};
-  const Program program = loadFile(arguments);
-  request.sourcePath = program.file->name();
-  request.config = program.config;
+  if (arguments.has("--opset")) request.opset = arguments.integer("--opset", 0, 0, INT32_MAX);
+  for (const std::string& shape : arguments.all("--shape"))
+    addGivenSize(request.shapes, shape, SizeNames::Allowed);
+  const Program program = loadFile(arguments, "FILE", Faults::Any);
 
-  const ExportReport report = exportModule(program.module, request, outputsOf(arguments));
+  const ExportReport report = exportProgram(program, std::move(request), outputsOf(arguments));
   printDiagnostics(report.warnings, program.file);
   warnOfUnusedKeys(report.unusedWeights, "weight");
   return kSuccess;
@@ -41,6 +42,11 @@ Command export_command() {
            .help = "Cut the program so that these tensors, bindings or layers are its results.",
            .value = "NAMES",
            .repeated = true},
+          {.names = "--shape",
+           .help = "Change an input's shape (image=4,3,224,224), or open it (image=batch,3,?,?).",
+           .value = "NAME=EXTENTS",
+           .repeated = true},
+          {"--opset", "The version of ONNX's operators, from 11 (default: the model's own, or 21).", "N"},
           forceOption(),
       }),
       .run = run,

@@ -4,9 +4,11 @@
 #include <charconv>
 
 #include "core/ir/extent_proofs.h"
+#include "core/ir/extent_text.h"
 #include "core/ir/type_extents.h"
 #include "core/passes/rewrite/bindings.h"
 #include "core/passes/rewrite/specialize.h"
+#include "core/support/characters.h"
 #include "core/types/infer.h"
 
 namespace baton {
@@ -33,7 +35,7 @@ Type givenType(const Var& param, Shape shape) {
 
 }  // namespace
 
-void addGivenSize(GivenSizes& sizes, std::string_view written) {
+void addGivenSize(GivenSizes& sizes, std::string_view written, SizeNames names) {
   const size_t equals = written.rfind('=');
   const auto malformed = [&] {
     return Error("`{}` is no shape; write one as `input=1,3,?,224` or `batch=8`", written);
@@ -41,11 +43,17 @@ void addGivenSize(GivenSizes& sizes, std::string_view written) {
   if (equals == std::string_view::npos || equals == 0) throw malformed();
   Shape& shape = sizes[std::string(written.substr(0, equals))] = {};
   for (std::string_view rest = written.substr(equals + 1); !rest.empty();) {
-    const std::string_view word = rest.substr(0, rest.find_first_of(",x"));
+    const bool isName = names == SizeNames::Allowed && isAsciiLetter(rest.front());
+    const std::string_view word = rest.substr(0, rest.find_first_of(isName ? "," : ",x"));
     int64_t& extent = shape.emplace_back(kAnyDim);
     const char* end = word.data() + word.size();
-    if (word != "?" && (std::from_chars(word.data(), end, extent).ptr != end || extent < 0))
+    if (isName) {
+      const std::optional<Extent> name = parseExtent(word);
+      if (!name || !name->isName()) throw malformed();
+      extent = name->dim();
+    } else if (word != "?" && (std::from_chars(word.data(), end, extent).ptr != end || extent < 0)) {
       throw malformed();
+    }
     rest.remove_prefix(std::min(word.size() + 1, rest.size()));
   }
 }

@@ -12,7 +12,9 @@
 #include "core/ir/type_extents.h"
 #include "core/passes/rewrite/bindings.h"
 #include "core/passes/rewrite/specialize.h"
+#include "core/types/dialect.h"
 #include "core/types/infer.h"
+#include "project/results.h"
 
 namespace baton {
 namespace {
@@ -67,7 +69,7 @@ Module withCallsOpened(Module module, FunctionRef<bool(const ExprNode&)> wanted)
         main, open, [&](const ExprNode& node) { return &node == main.get() || kOutsideFunctions(node); });
     if (opened == main) return module;
     module.define("main", opened);
-    module = typed(module);
+    module = inferTypes(module).module;
     main = module.find("main");
   }
 }
@@ -87,8 +89,17 @@ Module withNamesInMain(Module module, const std::vector<std::string>& given) {
   const auto never = [](const ExprNode&, bool) { return false; };
   const auto always = [](const Let&, const Expr&) { return true; };
   module.define("main", rebind(Scopes(module.find("main")), {never, always}));
-  return typed(module);
+  return inferTypes(module).module;
 }
+
+/// A chain of lets, in order, and the expression that it ends in.
+struct LetChain {
+  explicit LetChain(Expr body) : result(std::move(body)) {
+    for (; result->is<Let>(); result = lets.back()->body()) lets.push_back(&result->as<Let>());
+  }
+  std::vector<const Let*> lets;
+  Expr result;
+};
 
 /// A value at the edge of the cut, and what it is called there.
 struct Port {
@@ -102,7 +113,7 @@ class Cutter {
       : module_(module),
         names_(module),
         main_(*module.findFunction("main")),
-        chain_(LetChain::of(main_.body())),
+        chain_(main_.body()),
         nodes_(postOrder(main_.children(), kOutsideFunctions)) {
     for (const Expr& param : main_.params()) outermost_.insert(param.get());
     for (const Let* let : chain_.lets) {
@@ -112,13 +123,13 @@ class Cutter {
     }
   }
 
-  Expr cut(const std::vector<std::string>& from, const std::vector<std::string>& to) {
+  Expr cut(const std::vector<std::string>& from, const std::vector<std::string>& to,
+           const GivenSizes& shapes) {
     const std::vector<Port> inputs = portsOf("--from", from);
     for (const Port& input : inputs) {
-      const Type type = hideNames(input.value->type(), [](Extent name) { return name.hasFreshName(); });
       const bool isParameter = input.value->is<Var>() && !values_.contains(input.value.get());
       replacements_[input.value.get()] =
-          isParameter ? input.value : makeVar(input.name, type, input.value->range());
+          isParameter ? input.value : makeVar(input.name, typeOfInput(input, shapes), input.value->range());
     }
     const Expr result = to.empty() ? chain_.result : resultOf(portsOf("--to", to));
     const PointerSet needed = neededBy(result);
@@ -138,11 +149,24 @@ class Cutter {
       if (needed.contains(var) && !replacements_.contains(var))
         body = makeLet(var, (*let)->value(), body, (*let)->range());
     }
-    return makeFunction(params, substitute(body, replacements_), {}, main_.typeParams, main_.attrs,
-                        main_.range());
+    return makeFunction(params, substitute(body, replacements_), {}, main_.typeParams,
+                        to.empty() ? main_.attrs : main_.attrs.without(kResultNames), main_.range());
   }
 
  private:
+  static Type typeOfInput(const Port& input, const GivenSizes& shapes) {
+    const Type type = input.value->type();
+    if (!type.contains(TypeKind::Unknown))
+      return hideNames(type, [](Extent name) { return name.hasFreshName(); });
+    if (const auto given = shapes.find(input.name); given != shapes.end())
+      return Type::tensor(given->second, kFloat32);
+    throw Error(
+        "--from: the type of `{}` is not known; give it with `--shape {}=...` if it holds float32, or else "
+        "on "
+        "its `let`",
+        input.name, input.name);
+  }
+
   std::vector<Port> portsOf(std::string_view option, const std::vector<std::string>& given) const {
     std::vector<Port> ports;
     PointerSet seen;
@@ -216,7 +240,7 @@ class Cutter {
   }
 
   void requireAtTopLevel(std::string_view option, const std::string& name, const Expr& value) const {
-    if (!value->type().isTensor() && !value->type().isTuple())
+    if (!value->type().isTensor() && !value->type().isTuple() && !value->type().contains(TypeKind::Unknown))
       throw Error("{}: `{}` has type `{}`, which is no tensor", option, name, value->type());
     for (const Ref<Var>& var : freeVars(value)) {
       if (!outermost_.contains(var.get()))
@@ -284,10 +308,30 @@ std::vector<std::string> withoutSigils(std::vector<std::string> names) {
   return names;
 }
 
-/// Drops the functions that only the rest of the program called.
-Module withoutOrphans(Module module, const Module& whole) {
+/// The errors that lie in what `@main` computes or calls.
+Diagnostics errorsWithin(const Module& part, Diagnostics errors) {
+  if (errors.empty()) return errors;
   const Symbol main[] = {"main"};
-  const std::vector<Symbol> before = CallGraph(whole).reachableFrom(main),
+  std::vector<SourceRange> kept;
+  for (const Symbol name : CallGraph(part).reachableFrom(main)) {
+    for (const ExprNode* node : part.find(name) ? postOrder(part.find(name)) : Nodes()) {
+      const bool spansOthers = node->is<Let>() || node == part.find("main");
+      if (!spansOthers && node->range().known()) kept.push_back(node->range());
+    }
+  }
+  std::erase_if(errors, [&](const Diagnostic& error) {
+    return std::ranges::none_of(kept, [&](SourceRange range) {
+      return range.begin <= error.range.begin && error.range.end <= range.end;
+    });
+  });
+  return errors;
+}
+
+}  // namespace
+
+Module withoutOrphanedGlobals(Module module, const Module& original) {
+  const Symbol main[] = {"main"};
+  const std::vector<Symbol> before = CallGraph(original).reachableFrom(main),
                             after = CallGraph(module).reachableFrom(main);
   std::unordered_set<Symbol> orphans(before.begin(), before.end());
   for (const Symbol name : after) orphans.erase(name);
@@ -295,24 +339,21 @@ Module withoutOrphans(Module module, const Module& whole) {
   return module;
 }
 
-}  // namespace
-
-LetChain LetChain::of(const Expr& body) {
-  LetChain chain{.result = body};
-  for (; chain.result->is<Let>(); chain.result = chain.lets.back()->body())
-    chain.lets.push_back(&chain.result->as<Let>());
-  return chain;
-}
-
-Module cutGraph(Module module, const std::vector<std::string>& from, const std::vector<std::string>& to) {
-  if (from.empty() && to.empty()) return module;
-  const std::vector<std::string> inputs = withoutSigils(from), outputs = withoutSigils(to);
+Module cutGraph(Module module, const Cut& cut, const Diagnostics& errors) {
+  if (cut.from.empty() && cut.to.empty()) return module;
+  const std::vector<std::string> inputs = withoutSigils(cut.from), outputs = withoutSigils(cut.to);
   std::vector<std::string> all = inputs;
   all.insert(all.end(), outputs.begin(), outputs.end());
   const Module opened = withNamesInMain(module, all);
   Module part = opened;
-  part.define("main", Cutter(opened).cut(inputs, outputs));
-  return typed(withoutOrphans(std::move(part), module));
+  part.define("main", Cutter(opened).cut(inputs, outputs, cut.shapes));
+  part = withoutOrphanedGlobals(std::move(part), module);
+  if (Diagnostics left = errorsWithin(part, errors); !left.empty()) throw ProgramError(std::move(left));
+  // An error that was cut away may have hidden others after it.
+  Inferred inferred = inferTypes(part);
+  if (!hasErrors(inferred.diagnostics)) return std::move(inferred.module);
+  nameNodes(inferred.module, inferred.diagnostics);
+  throw ProgramError(std::move(inferred.diagnostics));
 }
 
 }  // namespace baton

@@ -2,8 +2,15 @@
 
 #include <filesystem>
 
+#include "core/analysis/purity.h"
+#include "core/passes/rewrite/dead_lets.h"
+#include "core/syntax/syntax_tree.h"
 #include "core/text/printer.h"
 #include "formats/export/cut.h"
+#include "formats/export/resize.h"
+#include "formats/onnx/expand/versions.h"
+#include "formats/onnx/import.h"
+#include "formats/onnx/lower/lower.h"
 #include "formats/onnx/save.h"
 #include "formatter/formatter.h"
 #include "project/bind_weights.h"
@@ -49,31 +56,115 @@ NamedTensors weightsLeft(const Module& module, const NamedTensors& weights) {
   return left;
 }
 
-}  // namespace
+/// Drops the parameters for weights that the program used, and whose values have been built into other nodes.
+Module withoutOrphanedWeights(Module module, const Module& original, const NamedTensors& weights) {
+  const Function& main = *module.findFunction("main");
+  if (&main == original.find("main")) return module;
+  const std::unordered_set<std::string> unused = unusedNames(&main),
+                                        wereUnused = unusedNames(original.find("main"));
+  Exprs children;
+  for (const Expr& param : main.params()) {
+    const std::string& name = param->as<Var>().name;
+    if (!weights.contains(name) || !unused.contains(name) || wereUnused.contains(name))
+      children.push_back(param);
+  }
+  if (children.size() == main.params().size()) return module;
+  std::vector<Type> types;
+  for (const Expr& param : children) types.push_back(param->type());
+  children.push_back(main.body());
+  const Expr copy = main.untypedCopy(std::move(children), main.range());
+  copy->setType(Type::function(std::move(types), main.body()->type()));
+  module.define("main", copy);
+  return module;
+}
 
-ExportReport exportModule(const Module& original, const ExportRequest& request, Outputs outputs) {
+struct Edited {
+  Module module;
+  NamedTensors weights;
+  ExportReport report;
+};
+
+enum class Operators : uint8_t { AsWritten, OnlyOnnx };
+
+/// `errors` are those of the original.
+Edited edited(const Module& original, const ExportRequest& request, Operators operators, Outputs& outputs,
+              const Diagnostics& errors = {}) {
+  if (!original.findFunction("main")) throw Error("the program has no function `@main` to export");
+  const int64_t newest = onnx::newestOpsets().at("");
+  if (request.opset && (*request.opset < onnx::kOldestWrittenOpset || *request.opset > newest))
+    throw Error("the opset must be from {} to {}, not {}", onnx::kOldestWrittenOpset, newest, *request.opset);
+
+  KeyedTensors tensors = readWeights(request, outputs);
+  Module module = errors.empty() ? bindConstants(original, tensors) : original;
+  NamedTensors weights = takeWeights(module, tensors);
+  module = cutGraph(std::move(module), {request.from, request.to, request.shapes}, errors);
+  if (!errors.empty()) module = bindConstants(module, tensors);
+  ExportReport report{.unusedWeights = tensors.unusedKeys()};
+
+  // A weight that the cut starts at becomes an input.
+  for (const std::string& name : request.from) weights.erase(name.substr(name.starts_with('%')));
+  // Open sizes are worked out with Relay's operators, which must not get into a model's verbatim text.
+  const bool wasVerbatim = onnx::isVerbatim(module);
+  module = resizeInputs(std::move(module), request.shapes, weights);
+  if (operators == Operators::OnlyOnnx || request.opset || wasVerbatim)
+    module = onnx::lowerToOnnx(module, weights, request.opset, report.warnings);
+  module = withoutOrphanedWeights(std::move(module), original, weights);
+  weights = weightsLeft(module, weights);
+  return {std::move(module), std::move(weights), std::move(report)};
+}
+
+/// A model gets the text that `import --verbatim` would give for it.
+ExportedText asText(Edited program) {
+  if (onnx::isVerbatim(program.module) && onnx::hasAllWeights(program.module, program.weights)) {
+    ImportedModel model = importOnnx(onnx::modelOf(program.module, program.weights), {.verbatim = true});
+    return {std::move(model.text), std::move(model.weights), std::move(program.report)};
+  }
+  return {formatText(printModule(program.module)), std::move(program.weights), std::move(program.report)};
+}
+
+ExportReport write(const Module& module, const ExportRequest& request, Outputs outputs,
+                   const Diagnostics& errors) {
   const std::string extension = std::filesystem::path(request.output).extension().string();
   if (extension != ".relay" && extension != ".rly" && extension != ".onnx")
     throw Error("cannot export to `{}`: end the name in `.onnx` or `.relay`", request.output);
-  if (!original.findFunction("main")) throw Error("the program has no function `@main` to export");
   outputs.protect(request.sourcePath);
   outputs.protectWeightsBeside(request.sourcePath);
 
-  KeyedTensors tensors = readWeights(request, outputs);
-  Module module = bindConstants(original, tensors);
-  NamedTensors weights = takeWeights(module, tensors);
-  ExportReport report{.unusedWeights = tensors.unusedKeys()};
-
-  module = cutGraph(std::move(module), request.from, request.to);
-  // A weight that the cut starts at becomes an input.
-  for (const std::string& name : request.from) weights.erase(name.substr(name.starts_with('%')));
-  weights = weightsLeft(module, weights);
   if (extension == ".onnx") {
-    onnx::saveModel(module, weights, request.output, std::move(outputs));
-  } else {
-    saveProgram(request.output, formatText(printModule(module)), weights, std::move(outputs));
+    const Edited model = edited(module, request, Operators::OnlyOnnx, outputs, errors);
+    onnx::saveModel(model.module, model.weights, request.output, std::move(outputs));
+    return model.report;
   }
+  const ExportedText program = asText(edited(module, request, Operators::AsWritten, outputs, errors));
+  saveProgram(request.output, program.text, program.weights, std::move(outputs));
+  return program.report;
+}
+
+}  // namespace
+
+ExportReport exportModule(const Module& module, const ExportRequest& request, Outputs outputs) {
+  return write(module, request, std::move(outputs), {});
+}
+
+ExportReport exportProgram(Program program, ExportRequest request, Outputs outputs) {
+  request.sourcePath = program.file->name();
+  request.config = program.config;
+  // The order of effects can be settled only in a program without errors.
+  const bool mayCutErrorsAway = (!request.from.empty() || !request.to.empty()) &&
+                                hasErrors(program.diagnostics) && !program.syntax->hasErrors() &&
+                                (isModel(program) || Purity(program.module).moduleIsPure());
+  if (!mayCutErrorsAway) program = requireSound(std::move(program));
+  Diagnostics errors, warnings;
+  for (const Diagnostic& diagnostic : program.diagnostics)
+    (diagnostic.severity == Severity::Error ? errors : warnings).push_back(diagnostic);
+  ExportReport report = write(program.module, request, std::move(outputs), errors);
+  report.warnings.insert(report.warnings.begin(), warnings.begin(), warnings.end());
   return report;
+}
+
+ExportedText exportText(const Module& module, const ExportRequest& request) {
+  Outputs outputs;
+  return asText(edited(module, request, Operators::AsWritten, outputs));
 }
 
 }  // namespace baton

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <unordered_set>
 
+#include "core/ir/traverse.h"
 #include "formats/onnx/read/fields.h"
 #include "formats/onnx/verbatim/details.h"
 #include "formats/onnx/verbatim/graph_reader.h"
@@ -63,6 +65,20 @@ bool isDataOf(const std::string& modelPath, const std::string& dataPath) {
 }
 
 }  // namespace
+
+bool hasAllWeights(const Module& module, const NamedTensors& weights) {
+  const Function& main = *module.findFunction("main");
+  std::unordered_set<std::string> stored;
+  const Model outline = outlineIn(main);
+  for (const StoredTensor& tensor : outline.graph.initializers) stored.insert(tensor.name);
+  for (const ExprNode* node : postOrder(main.body())) {
+    if (holdsData(*node) && node->children()[0]->is<Var>())
+      stored.insert(node->children()[0]->as<Var>().name);
+  }
+  return std::ranges::none_of(main.params(), [&](const Expr& param) {
+    return stored.contains(param->as<Var>().name) && !weights.contains(param->as<Var>().name);
+  });
+}
 
 Model modelOf(const Module& module, const NamedTensors& weights) {
   const Function* main = module.findFunction("main");

@@ -13,6 +13,9 @@ namespace baton::onnx {
 /// `value_info`.
 Model modelOf(const Module& module, const NamedTensors& weights);
 
+/// False if a parameter of `@main` was an initialiser of the model that it came from, and has no weight now.
+bool hasAllWeights(const Module& module, const NamedTensors& weights);
+
 /// Tensors that were external, and the large ones of a model past 2 GB, go into `PATH.data`. A failure leaves
 /// both files as they were. Throws `Error`.
 void saveModel(const Model& model, const std::string& path, Outputs outputs);

@@ -44,6 +44,7 @@ from baton._core import (
 from baton.adt import Clause, PatternConstructor, PatternTuple, PatternVar, PatternWildcard
 from baton.compiling import compile, from_onnx, load_library
 from baton.errors import Error, ProgramError
+from baton.exporting import edit, export
 from baton.expr import bind, const, var
 from baton.expr_functor import ExprFunctor, ExprMutator, ExprVisitor
 from baton.text import format, lint, load, parse
@@ -57,9 +58,9 @@ __all__ = [
     "If", "Let", "Match", "Op", "PassContext", "PatternConstructor", "PatternTuple", "PatternVar",
     "PatternWildcard", "PrimFunc", "ProgramError", "RefCreate", "RefRead", "RefType", "RefWrite", "Sequential",
     "Span", "TensorType", "Tuple", "TupleGetItem", "TupleType", "Type", "TypeCall", "TypeVar", "Var",
-    "analysis", "bind", "compile", "const", "dataflow_pattern", "format", "from_onnx", "function_pass",
-    "instrument", "lint", "load", "load_library", "module_pass", "op", "parse", "structural_equal",
-    "structural_hash", "transform", "var",
+    "analysis", "bind", "compile", "const", "dataflow_pattern", "edit", "export", "format", "from_onnx",
+    "function_pass", "instrument", "lint", "load", "load_library", "module_pass", "op", "parse",
+    "structural_equal", "structural_hash", "transform", "var",
 ]  # fmt: skip
 
 

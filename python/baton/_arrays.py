@@ -1,5 +1,7 @@
 """Making arrays of values that are not arrays yet."""
 
+import warnings
+from collections.abc import Mapping
 from typing import Any
 
 
@@ -35,3 +37,21 @@ def as_array(value: object, dtype: str | None) -> Any:
     if converted.dtype.kind != "f" and not np.array_equal(converted, array):
         raise TypeError(f"{value!r} is not a value of dtype {wanted}")
     return converted
+
+
+def _weight(value: object) -> object:
+    """Another library's tensor goes through DLPack, which has dtypes that NumPy lacks."""
+    is_foreign = hasattr(value, "__dlpack__") and not hasattr(value, "__array_interface__")
+    return value if is_foreign else as_array(value, None)
+
+
+def as_weights(params: object) -> object:
+    """A mapping becomes a dict of arrays. A path or `None` stays as it is."""
+    return {key: _weight(value) for key, value in params.items()} if isinstance(params, Mapping) else params
+
+
+def warn_of_unused(keys: list[str], stacklevel: int) -> None:
+    if keys:
+        warnings.warn(
+            f"nothing in the program takes the weights {', '.join(keys)}", stacklevel=stacklevel + 1
+        )

@@ -647,6 +647,12 @@ class CompiledFunction:
         """Each input's type, by name and in order."""
 
     @property
+    def output_names(self) -> list[str]:
+        """
+        The names that the model gives its outputs, in order; otherwise `output_0` and so on.
+        """
+
+    @property
     def outputs(self) -> list[Type]: ...
 
 class CompileRequest:
@@ -672,3 +678,20 @@ def compile(
 def load_library(arg0: object, arg1: str, arg2: int, /) -> CompiledFunction: ...
 def import_onnx_file(arg0: object, arg1: Mapping[str, Sequence[int]], arg2: bool, /) -> tuple[str, dict]: ...
 def import_onnx_bytes(arg0: bytes, arg1: Mapping[str, Sequence[int]], arg2: bool, /) -> tuple[str, dict]: ...
+
+class ExportRequest:
+    """The options of `baton.export`."""
+
+    def __init__(
+        self,
+        params: object | None,
+        inputs: Sequence[str],
+        outputs: Sequence[str],
+        shapes: Sequence[str],
+        opset: int | None,
+    ) -> None: ...
+
+def export(
+    source: object, request: ExportRequest, path: object, force: bool
+) -> tuple[list[Diagnostic], list[str]]: ...
+def edit(mod: IRModule, request: ExportRequest) -> tuple[str, dict, tuple[list[Diagnostic], list[str]]]: ...

@@ -1,12 +1,11 @@
 """Importing models, and compiling modules to functions."""
 
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Protocol
 
 from baton import _core
-from baton._arrays import as_array
+from baton._arrays import as_weights, warn_of_unused
 from baton._core import CompiledFunction, IRModule
 from baton.errors import Error
 
@@ -43,12 +42,6 @@ def from_onnx(
     return _core.parse(text, "<onnx>"), weights
 
 
-def _weight(value: object) -> object:
-    """Another library's tensor goes through DLPack, which has dtypes that NumPy lacks."""
-    is_foreign = hasattr(value, "__dlpack__") and not hasattr(value, "__array_interface__")
-    return value if is_foreign else as_array(value, None)
-
-
 def _thread_count(threads: int | None) -> int:
     if threads is not None and not 0 <= threads <= _MAX_THREADS:
         raise Error(f"threads takes a whole number up to {_MAX_THREADS}, not {threads}")
@@ -78,9 +71,7 @@ def compile(
     """
     request = _core.CompileRequest(
         target=target,
-        params={key: _weight(value) for key, value in params.items()}
-        if isinstance(params, Mapping)
-        else params,
+        params=as_weights(params),
         function=function,
         opt_level=opt_level,
         precision=precision,
@@ -90,8 +81,7 @@ def compile(
         link=[link] if isinstance(link, str | os.PathLike) else list(link),
     )
     compiled, unused = _core.compile(mod, request, name, _thread_count(threads))
-    if unused:
-        warnings.warn(f"nothing in the program takes the weights {', '.join(unused)}", stacklevel=2)
+    warn_of_unused(unused, stacklevel=2)
     return compiled
 
 

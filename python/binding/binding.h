@@ -24,6 +24,7 @@ void defineAnalyses(nb::module_& core);
 void definePatterns(nb::module_& core);
 void definePasses(nb::module_& core);
 void defineCompiling(nb::module_& core);
+void defineExporting(nb::module_& core);
 
 /// Python's `Expr`. A node has at most one at a time, so `is` compares nodes.
 struct ExprObject {
@@ -78,6 +79,20 @@ using Array = nb::ndarray<nb::ro>;
 std::optional<Array> viewArray(nb::handle value);
 /// Copies the elements of a NumPy array or a DLPack tensor.
 Tensor toTensor(nb::handle array);
+
+/// Sets the `weights` or the `weightsPath` of a request, from a dict of arrays, a path or `None`.
+template <class Request>
+void setWeights(Request& request, nb::handle params) {
+  if (nb::isinstance<nb::dict>(params)) {
+    NamedTensors& weights = request.weights.emplace();
+    for (const auto [key, value] : nb::borrow<nb::dict>(params))
+      weights[nb::str(key).c_str()] = toTensor(value);
+  } else if (!params.is_none()) {
+    request.weightsPath = toPath(params);
+  }
+}
+/// Arrays that own copies of the weights, by name.
+nb::dict toArrays(const NamedTensors& weights);
 
 inline std::shared_ptr<const SourceFile> fileOf(const Module& module) {
   return module.source ? module.source->file() : nullptr;

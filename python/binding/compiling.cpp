@@ -169,13 +169,7 @@ void fillRequest(CompileRequest* self, const std::optional<std::string>& target,
                          .optLevel = optLevel,
                          .precision = precisionNamed(precision),
                          .fastMath = fastMath};
-  if (nb::isinstance<nb::dict>(params)) {
-    NamedTensors& weights = request.weights.emplace();
-    for (const auto [key, value] : nb::borrow<nb::dict>(params))
-      weights[nb::str(key).c_str()] = toTensor(value);
-  } else if (!params.is_none()) {
-    request.weightsPath = toPath(params);
-  }
+  setWeights(request, params);
   for (const nb::handle library : link) request.link.push_back(toPath(library));
   new (self) CompileRequest(std::move(request));
 }
@@ -211,13 +205,17 @@ std::pair<CompiledFunction, Words> compile(Module module, CompileRequest request
 using Shapes = std::map<std::string, Shape>;
 
 std::pair<std::string, nb::dict> textAndWeights(const ImportedModel& model) {
-  nb::dict weights;
-  for (const auto& [name, tensor] : model.weights)
-    weights[name.c_str()] = toNumpy(keptCopy(tensor), Access::Writable);
-  return {model.text, weights};
+  return {model.text, toArrays(model.weights)};
 }
 
 }  // namespace
+
+nb::dict toArrays(const NamedTensors& weights) {
+  nb::dict arrays;
+  for (const auto& [name, tensor] : weights)
+    arrays[name.c_str()] = toNumpy(keptCopy(tensor), Access::Writable);
+  return arrays;
+}
 
 void defineCompiling(nb::module_& core) {
   using Self = const CompiledFunction&;

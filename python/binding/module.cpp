@@ -88,6 +88,7 @@ NB_MODULE(_core, core) {
   definePatterns(core);
   definePasses(core);
   defineCompiling(core);
+  defineExporting(core);
 }
 
 // NOLINTNEXTLINE(readability-identifier-naming): command/main.c calls this.

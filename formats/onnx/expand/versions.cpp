@@ -7,13 +7,6 @@
 namespace baton::onnx {
 namespace {
 
-/// An operator can change in any new opset of its domain, with no new attribute to show it.
-const Opsets& newestOpsets() {
-  static const Opsets kNewest = {
-      {"", 29}, {"ai.onnx.ml", 5}, {"com.microsoft", 1}, {"com.microsoft.nchwc", 1}};
-  return kNewest;
-}
-
 /// The first standard opset in which the converter is right. Before it the operator did not exist, or had
 /// another form. ONNX Runtime has `LayerNormalization` and `ThresholdedRelu` in every opset, so they are not
 /// listed.
@@ -62,6 +55,12 @@ int64_t oldestOpsetOf(std::string_view op) {
 }
 
 }  // namespace
+
+const Opsets& newestOpsets() {
+  static const Opsets kNewest = {
+      {"", 29}, {"ai.onnx.ml", 5}, {"com.microsoft", 1}, {"com.microsoft.nchwc", 1}};
+  return kNewest;
+}
 
 void requireKnownVersion(const Node& node, const Opsets& opsets) {
   const bool isStandard = node.domain.empty();

@@ -169,12 +169,24 @@ class GraphReader {
     } else {
       addOutputs(result, *results[0]);
     }
+    if (isSaving_) nameRequiredOutputs(graph);
     std::unordered_set<std::string_view> outputs;
     for (const Port& port : graph.outputs) outputs.insert(port.name);
     std::erase_if(graph.values, [&](const Port& port) { return outputs.contains(port.name); });
     for (; scopeNodes_.size() > nodeCount; scopeNodes_.pop_back()) meanings_.erase(scopeNodes_.back());
     for (; scopeNames_.size() > nameCount; scopeNames_.pop_back()) visible_.erase(scopeNames_.back());
     graph_ = outer;
+  }
+
+  /// An output that nothing uses needs a name all the same, unless the operator lets it be left out.
+  void nameRequiredOutputs(Graph& graph) {
+    for (Node& node : graph.nodes) {
+      const Signature* signature = node.outputs.size() > 1 ? findSignature(node.op) : nullptr;
+      for (size_t i = 0; signature && i < node.outputs.size(); ++i) {
+        const Signature::Slot& slot = signature->outputs[std::min(i, signature->outputs.size() - 1)];
+        if (node.outputs[i].empty() && !slot.isOptional) node.outputs[i] = newName("", "unused");
+      }
+    }
   }
 
   PointerSet weightsThatAreOnlyData(const Function& function) const {
