@@ -1,4 +1,4 @@
-// `baton compare`: runs two programs, or one under two settings, and finds where their numbers part.
+// `baton compare`: runs two programs, or one under two settings, and finds the first value that differs.
 #include <cmath>
 #include <cstdlib>
 

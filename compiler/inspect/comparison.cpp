@@ -148,7 +148,7 @@ Diagnostic Comparison::explain(size_t pair, double tolerance) const {
   const ComparisonReport::Place reference = a.place(pairs_[pair].a);
   const ProbeSite& site = b.graph.siteOf(pairs_[pair].b);
   Diagnostic report{.code = "values-part",
-                    .message = strFormat("the programs first part here: `{}` differs from `{}` ({}:{}) {}",
+                    .message = strFormat("the first difference is here: `{}` differs from `{}` ({}:{}) {}",
                                          site.label(), reference.label, a.program.file->name(),
                                          reference.start.line, difference.describe(tolerance)),
                     .range = site.node->range()};

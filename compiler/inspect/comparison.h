@@ -1,4 +1,4 @@
-// Running two programs side by side to find where their numbers part.
+// Running two programs side by side to find the first value that differs.
 #pragma once
 
 #include <memory>
@@ -45,7 +45,7 @@ struct ComparisonReport {
   /// From builds without probes, so they also show what optimising across layers changes.
   std::vector<Difference> outputs;
   std::vector<std::string> outputNames;
-  /// The row at which the programs part, and why that may be.
+  /// The first row that differs, and why that may be.
   std::optional<size_t> parting;
   Diagnostic explanation;
 

@@ -1,10 +1,12 @@
 #include "core/ir/type.h"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <unordered_set>
 
 #include "core/ir/extent.h"
+#include "core/ir/type_table.h"
 #include "core/support/pointer_map.h"
 #include "core/support/strings.h"
 
@@ -24,7 +26,10 @@ struct NodeEqual {
 struct Tables {
   std::mutex mutex;
   std::unordered_set<TypeNode, NodeHash, NodeEqual> types;
+  std::unordered_set<const TypeNode*> kept;
 };
+
+std::atomic<uint64_t> generation = 0;
 
 Tables& tables() {
   static auto* const instance = new Tables;
@@ -32,6 +37,25 @@ Tables& tables() {
 }
 
 }  // namespace
+
+void keepTypesSoFar() {
+  Type::unknown();
+  const std::lock_guard lock(tables().mutex);
+  for (const TypeNode& node : tables().types) tables().kept.insert(&node);
+}
+
+size_t freeableTypeCount() {
+  const std::lock_guard lock(tables().mutex);
+  return tables().types.size() - tables().kept.size();
+}
+
+void freeTypes() {
+  const std::lock_guard lock(tables().mutex);
+  std::erase_if(tables().types, [](const TypeNode& node) { return !tables().kept.contains(&node); });
+  ++generation;
+}
+
+uint64_t typeGeneration() { return generation.load(std::memory_order_relaxed); }
 
 std::string shapeText(std::span<const int64_t> shape) {
   std::string text = "(";

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/ir/expr.h"
+#include "core/ir/type_table.h"
 #include "core/support/pointer_map.h"
 
 namespace baton {
@@ -63,6 +64,10 @@ class CallMemo {
   }
 
   std::unique_ptr<Entry>& slotFor(const Key& key) {
+    if (generation_ != typeGeneration()) {
+      generation_ = typeGeneration();
+      for (std::unique_ptr<Entry>& slot : slots_) slot.reset();
+    }
     size_t hash = std::hash<const void*>()(&key.op);
     for (const Type arg : key.args) hash = hashCombine(hash, arg.node()->hash);
     for (const FollowedValue* value : key.values) hash = hashCombine(hash, std::hash<const void*>()(value));
@@ -71,6 +76,7 @@ class CallMemo {
   }
 
   std::vector<std::unique_ptr<Entry>> slots_{kSlots};
+  uint64_t generation_ = 0;
 };
 
 }  // namespace baton

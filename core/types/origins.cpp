@@ -27,7 +27,8 @@ const ExprNode* Origins::sourceOf(const ExprNode& node) {
   const ExprNode& maker = projection ? *projection->tuple() : node;
   if (projection && maker.is<Tuple>() && projection->index < std::ssize(maker.children()))
     return maker.children()[projection->index].get();
-  return maker.is<Call>() && !maker.children().empty() ? maker.children().front().get() : nullptr;
+  const bool isKnownCall = maker.is<Call>() && !maker.as<Call>().op->unknown;
+  return isKnownCall && !maker.children().empty() ? maker.children().front().get() : nullptr;
 }
 
 const ExprNode* Origins::stepBack(const ExprNode& node, bool ofDtype) {

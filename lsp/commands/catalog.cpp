@@ -20,7 +20,9 @@ constexpr Command kCommands[] = {
     {"baton.showPtx", Show, "Show PTX", "", "cuda", "ptx", ".ptx"},
     {"baton.showOpencl", Show, "Show OpenCL source", "", "opencl", "opencl", ".cl"},
     {"baton.showGraph", Graph, "Show graph", "Graph", "", "", ".html"},
-    {"baton.more", Menu, "Compile, or show generated code", "More…"},
+    {"baton.resize", Resize, "Change the input sizes…"},
+    {"baton.export", Export, "Export as ONNX…", "", "onnx", "", ".onnx"},
+    {"baton.more", Menu, "Compile, export, or show generated code", "More…"},
     {"baton.cancel", Cancel, "Cancel running commands"},
 };
 

@@ -7,7 +7,7 @@
 
 namespace baton::lsp {
 
-enum class CommandKind : uint8_t { Run, Benchmark, Compile, Show, Graph, Menu, Cancel };
+enum class CommandKind : uint8_t { Run, Benchmark, Compile, Show, Graph, Resize, Export, Menu, Cancel };
 
 struct Command {
   std::string_view name;
@@ -23,8 +23,14 @@ struct Command {
   /// How the name of the file that it makes ends.
   std::string_view suffix;
 
+  /// The title without the ellipsis that announces a question.
+  std::string_view action() const { return title.substr(0, title.find("…")); }
   /// Whether it runs the compiler, which a workspace that is not trusted may not do.
   bool compiles() const { return kind <= CommandKind::Show; }
+  /// Whether the file that it makes is a product, and not only for looking at.
+  bool isKept() const { return kind == CommandKind::Compile || kind == CommandKind::Export; }
+  /// Whether it works on the program as a model, and so on `@main` alone.
+  bool needsMain() const { return kind == CommandKind::Resize || kind == CommandKind::Export; }
 };
 
 std::span<const Command> allCommands();

@@ -23,6 +23,7 @@ std::vector<std::string> argumentsOf(const Invocation& invocation) {
     if (!value.empty()) arguments.push_back(strFormat("--{}={}", option, value));
   };
   add("stdin-filename", invocation.source->name());
+  add("params", invocation.weights);
   add("target", command.target);
   add("emit", command.stage);
   add("output", invocation.output);

@@ -20,6 +20,8 @@ struct Invocation {
   /// The text before the metadata, under the path by which its configuration and weights are found.
   std::shared_ptr<const SourceFile> source;
   std::shared_ptr<const std::string> metadata;
+  /// Empty for those that the path leads to.
+  std::string weights;
   /// Without the `@`.
   std::string function;
   /// Where to show a failure that has no place of its own.

@@ -159,7 +159,10 @@ Outcome failure(const Invocation& invocation, const ChildOutcome& child, const J
         {invocation.source,
          {.code = "command-failed", .message = causeOf(child), .range = invocation.functionRange}});
   }
+  return failure(invocation, errors);
+}
 
+Outcome failure(const Invocation& invocation, const std::vector<ErrorElsewhere>& errors) {
   Outcome outcome;
   DetailList rows{"Errors"};
   for (const ErrorElsewhere& error : errors) {
@@ -168,8 +171,8 @@ Outcome failure(const Invocation& invocation, const ChildOutcome& child, const J
     const std::string place =
         strFormat("{}:{}", std::filesystem::path(error.file->name()).filename().string(), line);
     if (rows.items.empty()) {
-      outcome.message = strFormat("{} failed{}: {}", invocation.command->title, isHere ? "" : " at " + place,
-                                  error.diagnostic.message);
+      outcome.message = strFormat("{} failed{}: {}", invocation.command->action(),
+                                  isHere ? "" : " at " + place, error.diagnostic.message);
     }
     if (rows.items.size() < kMaxRows)
       rows.items.push_back({error.diagnostic.message, place, line - 1, isHere ? "" : error.file->name()});

@@ -7,6 +7,7 @@
 namespace baton::lsp {
 
 Outcome failure(const Invocation& invocation, const ChildOutcome& child, const Json& report);
+Outcome failure(const Invocation& invocation, const std::vector<ErrorElsewhere>& errors);
 Outcome runOutcome(const Invocation& invocation, const Json& report);
 Outcome benchmarkOutcome(const Invocation& invocation, const Json& report);
 Outcome compileOutcome(const Invocation& invocation, const Json& report);

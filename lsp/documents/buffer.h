@@ -32,6 +32,7 @@ class Buffer {
   uint32_t tailLines() const { return tailLines_; }
   /// Null if there is none.
   std::shared_ptr<const Metadata> metadata();
+  void releaseMetadata() { metadata_ = nullptr; }
 
  private:
   Buffer(const Buffer&) = default;

@@ -4,6 +4,7 @@
 
 #include "linter/lint.h"
 #include "lsp/protocol/uri.h"
+#include "project/weights.h"
 
 namespace baton::lsp {
 namespace {
@@ -58,6 +59,15 @@ void Document::configureAfter(const Error& failure) {
   } else {
     configFault_ = failure.what();
   }
+}
+
+std::string Document::weightsPath() const {
+  return saved.keptWeights.empty() ? weightsOf(path_, *config_) : saved.keptWeights;
+}
+
+void Document::releaseTypes() {
+  checked_.reset();
+  buffer_.releaseMetadata();
 }
 
 Document Document::withEdits(std::span<const TextEdit> edits) const {

@@ -12,6 +12,16 @@
 
 namespace baton::lsp {
 
+/// What the server remembers of a model's file since it last saved the document there.
+struct SavedModel {
+  FileStamp stamp;
+  /// With the metadata, and with the comments that the file cannot hold.
+  std::string text;
+  /// A copy of the weights as they were opened, made once a save dropped or renamed some. The text still
+  /// refers to these, and an undo may bring any of them back.
+  std::string keptWeights;
+};
+
 class Document {
  public:
   Document(std::string uri, Buffer buffer);
@@ -39,6 +49,9 @@ class Document {
   const Config& config() const { return *config_; }
   const OperatorSet& operators() const { return *config_->operators; }
 
+  /// The file that holds the weights which the text refers to; empty if there is none.
+  std::string weightsPath() const;
+
   const Buffer& buffer() const { return buffer_; }
   const SyntaxTree& syntax() const { return *buffer_.syntax(); }
   const LineIndex& lines() const { return buffer_.lines(); }
@@ -51,8 +64,12 @@ class Document {
   const Checked& checked();
   const Diagnostics& diagnostics(bool lint);
 
+  /// Lets go of everything that holds a type. It is worked out again when it is next asked for.
+  void releaseTypes();
+
   /// An edit clears them, since they no longer describe the text.
   Measurements measurements;
+  SavedModel saved;
 
  private:
   void invalidate();

@@ -3,6 +3,9 @@
 #include <filesystem>
 #include <utility>
 
+#include "core/ir/type_table.h"
+#include "core/text/standard_library.h"
+
 namespace baton::lsp {
 namespace {
 
@@ -16,6 +19,11 @@ std::vector<FileStamp> configurationStamps(std::filesystem::path place) {
 }
 
 }  // namespace
+
+Workspace::Workspace() {
+  standardLibrary();
+  keepTypesSoFar();
+}
 
 void Workspace::open(const std::string& uri, std::string_view text, int64_t version, Encoding encoding) {
   close(uri);
@@ -45,6 +53,17 @@ std::string Workspace::placeOf(const Document& document) const {
   if (!document.path().empty()) return document.path();
   return std::filesystem::absolute(std::filesystem::path(folders.empty() ? "" : *folders.begin()) /
                                    "untitled.relay");
+}
+
+void Workspace::limitTypes() {
+  // A type takes about 200 bytes. Checking every document again costs in proportion to its syntax, so the
+  // limit grows with that, and the cost for each new type stays constant.
+  constexpr size_t kSpareTypes = 10'000;
+  size_t limit = kSpareTypes;
+  for (const auto& [uri, document] : documents_) limit += document.syntax().records().size();
+  if (freeableTypeCount() <= limit) return;
+  for (auto& [uri, document] : documents_) document.releaseTypes();
+  freeTypes();
 }
 
 bool Workspace::reloadConfigurations() {

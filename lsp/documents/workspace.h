@@ -13,6 +13,8 @@ namespace baton::lsp {
 
 class Workspace {
  public:
+  Workspace();
+
   void open(const std::string& uri, std::string_view text, int64_t version, Encoding encoding);
   void close(const std::string& uri);
   /// Null if the document is not open.
@@ -25,6 +27,9 @@ class Workspace {
 
   /// Reads configurations that have changed, come or gone, and says whether there were any.
   bool reloadConfigurations();
+
+  /// Frees all types once there are far more than the documents can need. No job may be running.
+  void limitTypes();
 
   /// The paths of the client's workspace folders.
   std::set<std::string> folders;

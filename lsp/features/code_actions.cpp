@@ -39,7 +39,7 @@ CodeActions codeActionsIn(Document& document, SourceRange range, bool lint) {
   if (lint && hasSafeFix)
     actions.push_back({"Apply all safe fixes", kFixAll, [&document] { return fixAll(document); }});
   for (const auto offer :
-       {offerExtraction, offerInlining, offerAnnotations, offerRenumbering, offerTypeComments}) {
+       {offerExtraction, offerInlining, offerAnnotations, offerCuts, offerRenumbering, offerTypeComments}) {
     offer(document, range, actions);
   }
   return actions;

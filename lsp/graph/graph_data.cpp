@@ -61,7 +61,7 @@ class GraphEncoder {
       : program_(program),
         options_(options),
         measured_(options.measurements ? *options.measurements : unmeasured_),
-        weights_(program) {
+        weights_(program, options.weightsPath) {
     for (const Diagnostics* found : {&program.diagnostics, &measured_.errors}) {
       for (const Diagnostic& diagnostic : *found) {
         if (diagnostic.severity == Severity::Error) addError(diagnostic);

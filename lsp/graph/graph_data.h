@@ -14,6 +14,8 @@ struct GraphOptions {
   std::string function = "main";
   /// What commands found out about this version of the text, if anything.
   const Measurements* measurements = nullptr;
+  /// Empty for the file that the program takes by default.
+  std::string weightsPath;
   /// Whether to give the range of each weight, which means reading them all.
   bool readsWeights = true;
 };

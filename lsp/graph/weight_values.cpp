@@ -6,8 +6,8 @@
 
 namespace baton::lsp {
 
-WeightValues::WeightValues(const Program& program) {
-  const std::string path = weightsOf(program.file->name(), *program.config);
+WeightValues::WeightValues(const Program& program, std::string path) {
+  if (path.empty()) path = weightsOf(program.file->name(), *program.config);
   if (path.empty()) return;
   try {
     match(program.module, KeyedTensors(readWeightsFile(path)));

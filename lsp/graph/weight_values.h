@@ -11,8 +11,9 @@ namespace baton::lsp {
 
 class WeightValues {
  public:
-  /// Maps the program's file of weights, and reads no elements. One that is damaged counts as absent.
-  explicit WeightValues(const Program& program);
+  /// Maps the file of weights, by default the program's, and reads no elements. One that is damaged counts
+  /// as absent.
+  WeightValues(const Program& program, std::string path);
 
   /// Whether the node is a parameter or a constant that the file of weights has.
   bool isStored(const ExprNode& node) const { return stored_.find(&node) != nullptr; }

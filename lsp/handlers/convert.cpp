@@ -61,15 +61,20 @@ JsonText encodeEdits(const Document& document, std::span<const TextEdit> edits) 
 }
 
 JsonText encodeWorkspaceEdit(const Document& document, std::span<const TextEdit> edits,
-                             const ClientCapabilities& client) {
+                             const ClientCapabilities& client, const std::optional<std::string>& metadata) {
+  JsonText encoded = encodeEdits(document, edits);
+  if (metadata) {
+    const Position start = document.lines().position(document.whole().end);
+    const Range section{start, {start.line + document.buffer().tailLines() + 1, 0}};
+    encoded.push(JsonText::object({{"range", encode(section)}, {"newText", *metadata}}));
+  }
   if (client.versionedEdits) {
     const JsonText identifier = JsonText::object({{"uri", document.uri()}, {"version", document.version()}});
-    const JsonText change =
-        JsonText::object({{"textDocument", identifier}, {"edits", encodeEdits(document, edits)}});
+    const JsonText change = JsonText::object({{"textDocument", identifier}, {"edits", encoded}});
     return JsonText::object({{"documentChanges", JsonText::array({change})}});
   }
   JsonText changes = JsonText::object({});
-  changes.insert(document.uri(), encodeEdits(document, edits));
+  changes.insert(document.uri(), encoded);
   return JsonText::object({{"changes", changes}});
 }
 

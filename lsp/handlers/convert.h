@@ -22,8 +22,10 @@ JsonText encode(const std::string& uri, const LineIndex& lines, const Diagnostic
 JsonText encodeLocation(const std::string& uri, Range range);
 JsonText encodeLocation(const Document& document, SourceRange range);
 JsonText encodeEdits(const Document& document, std::span<const TextEdit> edits);
+/// `metadata` replaces that section, which edits cannot reach.
 JsonText encodeWorkspaceEdit(const Document& document, std::span<const TextEdit> edits,
-                             const ClientCapabilities& client);
+                             const ClientCapabilities& client,
+                             const std::optional<std::string>& metadata = {});
 JsonText encodeMarkup(std::string_view markdown, const ClientCapabilities& client);
 
 }  // namespace baton::lsp

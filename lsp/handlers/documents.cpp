@@ -28,6 +28,10 @@ void publish(Session& session, const std::string& uri, const JsonText& version, 
       JsonText::object({{"uri", uri}, {"version", version}, {"diagnostics", diagnostics}}));
 }
 
+void limitTypes(Session& session) {
+  if (session.jobs.isIdle()) session.workspace.limitTypes();
+}
+
 void didOpen(Request& request) {
   const Json item = request.params["textDocument"];
   request.session.workspace.open(item["uri"].string(), item["text"].string(), item["version"].integer(),
@@ -46,11 +50,13 @@ void didChange(Request& request) {
       document.edit(decodeRange(change["range"]), change["text"].string());
     }
   }
+  limitTypes(request.session);
 }
 
 void didClose(Request& request) {
   const std::string uri = request.document().uri();
   request.session.workspace.close(uri);
+  limitTypes(request.session);
   if (request.session.published.erase(uri) > 0) publish(request.session, uri, {}, JsonText::array({}));
 }
 

@@ -104,7 +104,8 @@ JsonText codeActions(Request& request) {
       // A refactoring that turns out to be unsound here is not offered.
     }
   }
-  if (isWanted("source", only)) addCommandActions(request.session, document, range, result);
+  addCommandActions(
+      request.session, document, range, [&](std::string_view kind) { return isWanted(kind, only); }, result);
   return result;
 }
 

@@ -12,6 +12,7 @@ GraphOptions liveOptions(const Request& request) {
   const Json function = request.params["function"];
   return {.function = function.isString() ? function.string() : "main",
           .measurements = &request.document().measurements,
+          .weightsPath = request.document().weightsPath(),
           .readsWeights = false};
 }
 
@@ -24,7 +25,7 @@ JsonText weights(Request& request) {
   const Symbol function(request.params["function"].string());
   JsonText values = JsonText::object({});
   if (!checked.module.findFunction(function)) return values;
-  const WeightValues stored(checked);
+  const WeightValues stored(checked, request.document().weightsPath());
   const Json wanted = request.params["labels"];
   for (const FlowNode& box : dataFlowOf(checked.module, function)) {
     if (box.inputs.empty() && wanted.lists(box.label)) values.insert(box.label, stored.describe(*box.node));

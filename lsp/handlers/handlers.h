@@ -40,6 +40,7 @@ void addNavigationHandlers(Handlers& handlers);
 void addEditingHandlers(Handlers& handlers);
 void addCommandHandlers(Handlers& handlers);
 void addGraphHandlers(Handlers& handlers);
+void addModelHandlers(Handlers& handlers);
 
 /// Follows changes of `baton.toml` and pushes the diagnostics that are due. It gives way as soon as a
 /// message waits, so text that a later edit replaces is never checked.

@@ -15,8 +15,8 @@ bool startsWithDrive(std::string_view path) { return path.size() > 2 && path[2] 
 }  // namespace
 
 std::string pathOfUri(std::string_view uri) {
-  if (!uri.starts_with("file:")) return "";
-  uri.remove_prefix(5);
+  if (!uri.starts_with("file:") && !uri.starts_with("baton-model:")) return "";
+  uri.remove_prefix(uri.find(':') + 1);
   if (uri.starts_with("//")) {
     // On Windows, a host is the server of a shared folder.
     const bool keepsHost = isOnWindows() && !uri.starts_with("///") && !uri.starts_with("//localhost/");

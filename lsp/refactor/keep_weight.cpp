@@ -15,7 +15,7 @@ using KeySet = std::set<std::string>;
 
 KeySet storedKeys(const Document& document) {
   KeySet keys;
-  for (const std::string& path : {weightsOf(document.path(), document.config()), document.config().inputs}) {
+  for (const std::string& path : {document.weightsPath(), document.config().inputs}) {
     if (!std::filesystem::exists(path)) continue;
     for (const auto& [key, tensor] : readWeightsFile(path)) keys.insert(key);
   }

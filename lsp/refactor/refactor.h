@@ -6,6 +6,7 @@
 namespace baton::lsp {
 
 void offerAnnotations(Document& document, SourceRange range, CodeActions& actions);
+void offerCuts(Document& document, SourceRange range, CodeActions& actions);
 void offerExtraction(Document& document, SourceRange range, CodeActions& actions);
 void offerInlining(Document& document, SourceRange range, CodeActions& actions);
 void offerRenumbering(Document& document, SourceRange range, CodeActions& actions);

@@ -80,7 +80,7 @@ class Listener {
 Handlers allHandlers() {
   Handlers handlers;
   for (const auto add : {addLifecycleHandlers, addDocumentHandlers, addReadingHandlers, addNavigationHandlers,
-                         addEditingHandlers, addCommandHandlers, addGraphHandlers}) {
+                         addEditingHandlers, addCommandHandlers, addGraphHandlers, addModelHandlers}) {
     add(handlers);
   }
   return handlers;

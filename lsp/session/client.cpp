@@ -27,7 +27,8 @@ ClientCapabilities ClientCapabilities::read(const Json& capabilities) {
 Settings Settings::read(const Json& options) {
   Settings settings{.trusted = options["trusted"].flag(/*otherwise=*/true),
                     .clientShowsResults = options["clientShowsResults"].flag(),
-                    .clientShowsDetails = options["clientShowsDetails"].flag()};
+                    .clientShowsDetails = options["clientShowsDetails"].flag(),
+                    .clientAsksQuestions = options["clientAsksQuestions"].flag()};
   settings.update(options);
   return settings;
 }

@@ -34,6 +34,8 @@ struct Settings {
   bool clientShowsResults = false;
   /// The client has a view for a result's `message` and `details`, and a menu for its `choices`.
   bool clientShowsDetails = false;
+  /// The client asks the user a result's `question`, and runs the command again with the answer.
+  bool clientAsksQuestions = false;
 
   /// Takes `initializationOptions`.
   static Settings read(const Json& options);

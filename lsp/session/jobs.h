@@ -30,6 +30,7 @@ class Jobs {
   void cancelRequest(const JsonText& id);
   void cancelProgress(const JsonText& token);
   void cancelAll();
+  bool isIdle() const { return running_.empty(); }
   /// Cancels all, and waits for their threads. No answers are sent.
   void stop();
 

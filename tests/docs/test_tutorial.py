@@ -1,11 +1,14 @@
-"""Follows docs/tutorial.md: runs its commands, makes its edits, and looks for the output that it shows."""
+"""Follows the tutorials: runs their commands, makes their edits, and looks for the output that they show."""
 
 import os
 import re
 import subprocess
 import sys
 
+import numpy as np
+import onnx
 import pytest
+from onnx_models import runtime_session
 
 NUMBER = r"-?\d+\.\d+(?:e-?\d+)?"
 
@@ -42,12 +45,13 @@ def require_shown(output, shown):
         )
 
 
-def test_tutorial(baton):
+def follow(baton, name):
+    """Gives the folder that the page works in, and the output of its last commands."""
     (baton.folder / "examples").symlink_to(baton.root / "examples")
     folder, output = baton.folder, ""
     path = f"{baton.path.parent}:{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
     environment = {**os.environ, "PATH": path, "NO_COLOR": "1"}
-    page = (baton.root / "docs" / "tutorial.md").read_text()
+    page = (baton.root / "docs" / name).read_text()
     for kind, text in re.findall(r"^```(\w+)\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
         if kind == "sh":
             done = subprocess.run(
@@ -62,4 +66,18 @@ def test_tutorial(baton):
             (folder / "main.c").write_text(text)
         else:
             require_shown(output, text)
-    assert "int8.relay:52" in output and (folder / "report.html").exists()
+    return folder, output
+
+
+def test_tutorial(baton):
+    folder, output = follow(baton, "tutorial.md")
+    assert "int8.relay:53" in output and (folder / "report.html").exists()
+
+
+def test_onnx_tutorial(baton):
+    folder, _ = follow(baton, "onnx-tutorial.md")
+    part = onnx.load(folder / "features.onnx")
+    onnx.checker.check_model(part, full_check=True)
+    assert part.opset_import[0].version == 13
+    (features,) = runtime_session(part).run(None, dict(np.load(folder / "four.npz")))
+    np.testing.assert_allclose(features, np.load(folder / "values.npz")["features"], atol=1e-5)

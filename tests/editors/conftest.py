@@ -58,16 +58,27 @@ def residual_network(blocks):
         for name, shape in (("image", (1, 3, 224, 224)), (value, (1, 16)))
     )
     graph = onnx.helper.make_graph(nodes, "network", [image], [result], weights)
-    return onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 17)])
+    return onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 17)], ir_version=9)
 
 
 @pytest.fixture
-def imported(baton):
+def onnx_file(baton):
+    """Writes a network of so many blocks, and gives its path."""
+
+    def onnx_file(blocks):
+        source = baton.write("project/network.onnx", "")
+        onnx.save(residual_network(blocks), source)
+        return source
+
+    return onnx_file
+
+
+@pytest.fixture
+def imported(baton, onnx_file):
     """Imports a network of so many blocks, and gives the path of its text."""
 
     def imported(blocks):
-        source = baton.write("project/network.onnx", "")
-        onnx.save(residual_network(blocks), source)
+        source = onnx_file(blocks)
         baton("import", source, "-o", source.with_suffix(".relay"))
         return source.with_suffix(".relay")
 

@@ -4,6 +4,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import onnx
 import pytest
 
 HERE = Path(__file__).parent
@@ -15,11 +16,25 @@ def check(command, environment):
     return done.stdout
 
 
-def test_neovim(baton, model, installed, environment):
+@pytest.fixture
+def neovim(baton, installed, environment):
     settings = baton.write("init.lua", f"vim.opt.runtimepath:append('{baton.root}/editors/neovim')")
-    check(
-        [installed("nvim"), "--headless", "-u", settings, "-l", HERE / "neovim_test.lua", model], environment
-    )
+    command = [installed("nvim"), "--headless", "-u", settings, "-l"]
+    return lambda script, file: check([*command, HERE / script, file], environment)
+
+
+def test_neovim(neovim, model):
+    neovim("neovim_test.lua", model)
+
+
+def test_neovim_edits_an_onnx_file(neovim, onnx_file):
+    path = onnx_file(2)
+    weights = onnx.load(path).graph.initializer
+    neovim("neovim_model_test.lua", path)
+    for name, batch in (("network.onnx", 1), ("copy.onnx", 2)):
+        graph = onnx.load(path.with_name(name)).graph
+        assert (graph.node[1].op_type, graph.initializer) == ("Sigmoid", weights)
+        assert graph.input[0].type.tensor_type.shape.dim[0].dim_value == batch
 
 
 def test_emacs(baton, model, installed, environment):

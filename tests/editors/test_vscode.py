@@ -7,7 +7,10 @@ import signal
 import subprocess
 import zipfile
 
+import numpy as np
+import onnx
 import pytest
+from onnx_models import floats, runtime_session
 
 # These only keep first-run prompts away. What the editor shows of a file is as it is by default.
 SETTINGS = {
@@ -138,6 +141,89 @@ def test_results_and_a_live_graph_of_an_imported_model(baton, launch, imported):
     page.wait_for_event("load")
     changed.wait_for()
     assert graph.locator("#search").input_value() == "blocks.7/Relu"
+
+
+def open_from_explorer(page, path):
+    page.locator(".explorer-folders-view .monaco-list-row", has_text=path.name).click()
+    line(page, "%image: Tensor[(1, 3, 224, 224)").wait_for()
+
+
+def refactor(page, place, title):
+    go_to(page, place)
+    page.keyboard.press("Control+Shift+r")
+    row = page.locator(".action-widget .monaco-list-row", has_text=title)
+    row.wait_for()
+    while "focused" not in row.get_attribute("class"):
+        page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+
+
+def saved_model(page, path, condition):
+    page.keyboard.press("Control+s")
+    await_condition(page, lambda: condition(onnx.load(path).graph))
+    return onnx.load(path)
+
+
+@pytest.mark.parametrize("has_program", [True, False], ids=["native", "extension_alone"])
+def test_an_onnx_file_opens_is_refactored_and_is_saved(baton, launch, onnx_file, environment, has_program):
+    path = onnx_file(3)
+    original, inode = onnx.load(path), path.stat().st_ino
+    baton("import", path, "--verbatim", "-o", "lines.relay")
+    relu = line_number(baton.folder / "lines.relay", "onnx.Relu")
+    page = launch(path=environment["PATH"] if has_program else path_without_baton())
+    open_from_explorer(page, path)
+    graph_in(page).locator(".node", has_text="Softmax").wait_for()
+    assert page.locator(".tab", has_text=re.compile(r"^\s*network.onnx")).count() == 1
+    go_to(page, relu)
+    line(page, "(1, 16, 112, 112)").wait_for()
+    page.screenshot(path=baton.folder / "opened.png")
+    page.keyboard.press("Control+s")
+
+    refactor(page, 2, "Export as ONNX")
+    page.locator(".quick-input-widget").wait_for()
+    page.keyboard.type("Opset 13")
+    page.keyboard.press("Enter")
+    result(page, "opset 13").wait_for()
+    assert onnx.load(path.parent / "build/onnx/network.opset13.onnx").opset_import[0].version == 13
+    assert path.stat().st_ino == inode
+
+    refactor(page, f"{relu}:3", "an output")
+    assert saved_model(page, path, lambda graph: len(graph.output) == 2).graph.node == original.graph.node
+    refactor(page, 2, "Change the input sizes")
+    page.locator(".quick-input-widget", has_text="The new sizes").wait_for()
+    page.keyboard.type("image=batch,3,64,64")
+    page.keyboard.press("Enter")
+    line(page, "%image: Tensor[(batch, 3, 64, 64)").wait_for()
+    refactor(page, f"{relu}:3", "Cut the model to end")
+    part = saved_model(page, path, lambda graph: len(graph.node) == 2)
+    assert runtime_session(part).run(None, {"image": floats(2, 3, 64, 64)})[0].shape == (2, 16, 32, 32)
+
+    page.keyboard.press("Control+z")
+    whole = saved_model(page, path, lambda graph: len(graph.node) == len(original.graph.node))
+    assert whole.graph.initializer == original.graph.initializer
+
+
+def test_an_onnx_file_shows_errors_follows_the_disk_and_is_copied(baton, launch, onnx_file):
+    path = onnx_file(1)
+    page = launch()
+    open_from_explorer(page, path)
+    broken = onnx.load(path)
+    broken.graph.initializer[0].CopyFrom(
+        onnx.numpy_helper.from_array(np.ones((16, 5, 3, 3), "float32"), "stem.weight")
+    )
+    onnx.save(broken, path)
+    line(page, "(16, 5, 3, 3)").wait_for()
+    graph_in(page).locator(".node.faulty", has_text="Conv").wait_for()
+    page.screenshot(path=baton.folder / "broken.png")
+
+    go_to(page, 1)
+    palette(page, "File: Save As...")
+    box = page.locator(".quick-input-widget input[type=text]")
+    await_condition(page, lambda: box.input_value().endswith("network.onnx"))
+    box.fill(str(path.with_name("copy.onnx")))
+    page.locator(".quick-input-widget").get_by_role("button", name="OK").click()
+    await_condition(page, path.with_name("copy.onnx").exists)
+    assert onnx.load(path.with_name("copy.onnx")).graph.initializer == broken.graph.initializer
 
 
 def await_condition(page, condition):

@@ -115,7 +115,7 @@ def test_four_lenses_and_a_menu(start_server):
     lenses = [lens["command"] for lens in server.open().ask("codeLens")]
     assert [lens["title"] for lens in lenses] == ["Run", "Benchmark", "Graph", "More…"]
     choices = server.request("workspace/executeCommand", lenses[-1])["choices"]
-    assert len(choices) == 9 and choices[0]["command"] == "baton.compileCpu"
+    assert len(choices) == 10 and choices[0]["command"] == "baton.compileCpu"
 
 
 @pytest.mark.parametrize("choice", [None, {"title": "Show loops"}])

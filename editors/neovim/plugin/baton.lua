@@ -63,12 +63,27 @@ local function list_details(problem, result)
   vim.fn.setqflist({}, " ", { title = result.message, items = items })
 end
 
-vim.api.nvim_create_user_command("Baton", function(given)
+--- Runs a command of the server, and once more with the answer if it asks a question.
+local function execute(name, arguments)
   local client = assert(attached_client(), "Baton is not attached to this buffer")
-  local command = { title = given.args, command = "baton." .. given.fargs[1], arguments = { vim.uri_from_bufnr(0), given.fargs[2] } }
-  client:exec_cmd(command, nil, list_details)
+  client:request("workspace/executeCommand", { command = name, arguments = arguments }, function(problem, result)
+    if not (result and result.question) then return list_details(problem, result) end
+    vim.ui.input({ prompt = result.question.prompt .. " ", default = result.question.value }, function(answer)
+      if answer and answer ~= "" then execute(name, { arguments[1], arguments[2], answer }) end
+    end)
+  end)
+end
+
+vim.lsp.commands["baton.resize"] = function(command) execute(command.command, command.arguments) end
+
+vim.api.nvim_create_user_command("Baton", function(given)
+  local name, rest = given.args:match("^(%S+)%s*(.*)$")
+  local takes_answer = name == "resize" or name == "export"
+  local arguments = { vim.uri_from_bufnr(0), takes_answer and "main" or nil }
+  if rest ~= "" then table.insert(arguments, rest) end
+  execute("baton." .. name, arguments)
 end, {
-  desc = "Run, benchmark or compile this buffer, or show its generated code",
+  desc = "Run, benchmark, compile, resize or export this buffer, or show its generated code",
   nargs = "+",
   complete = function(typed)
     local client = attached_client()

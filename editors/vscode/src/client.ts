@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 import { type ExecuteCommandSignature, LanguageClient, type Middleware } from "vscode-languageclient/node";
 import type { Graphs } from "./graphs";
 import type { Program } from "./locate";
+import { MODEL_SCHEME } from "./models";
 import { showBeside } from "./navigation";
 import type { Result, ResultsView } from "./results";
 
@@ -14,6 +15,10 @@ export interface Views {
 
 interface Menu {
   choices: { title: string; command: string; arguments: unknown[] }[];
+}
+
+interface Question {
+  question: { prompt: string; value: string };
 }
 
 async function showMenu({ choices }: Menu): Promise<void> {
@@ -28,14 +33,18 @@ async function showResult(views: Views, command: string, result: Result): Promis
 
 async function executeCommand(views: Views, command: string, given: unknown[], next: ExecuteCommandSignature): Promise<unknown> {
   // A lens passes a string and a function's name, a menu passes a Uri, and the palette passes nothing.
-  const [document = vscode.window.activeTextEditor?.document.uri, second] = given;
+  const [document = vscode.window.activeTextEditor?.document.uri, second, third] = given;
   const uri = document instanceof vscode.Uri ? document.toString() : (document as string | undefined);
   const name = typeof second === "string" ? second : undefined;
   if (command === "baton.showGraph" && uri) return views.graphs.show(uri, name);
   try {
-    const answer = (await next(command, [uri, name])) as Result | Menu | null;
-    if (answer) await ("choices" in answer ? showMenu(answer) : showResult(views, command, answer));
-    return answer;
+    const reply = (await next(command, [uri, name, typeof third === "string" ? third : undefined])) as Result | Menu | Question | null;
+    if (reply && "question" in reply) {
+      const answer = await vscode.window.showInputBox(reply.question);
+      return answer ? await executeCommand(views, command, [uri, name, answer], next) : null;
+    }
+    if (reply) await ("choices" in reply ? showMenu(reply) : showResult(views, command, reply));
+    return reply;
   } catch (error) {
     // The user asked for that, so it is no failure.
     if (error instanceof vscode.CancellationError) return null;
@@ -59,12 +68,13 @@ export function makeClient(program: Program, views: Views): LanguageClient {
     "Baton",
     { command: program.command, args: [...program.args, "lsp"], options: { env: { ...process.env, ...program.env } } },
     {
-      documentSelector: ["file", "untitled"].map((scheme) => ({ scheme, language: "relay" })),
+      documentSelector: ["file", "untitled", MODEL_SCHEME].map((scheme) => ({ scheme, language: "relay" })),
       initializationOptions: {
         ...vscode.workspace.getConfiguration("baton"),
         trusted: vscode.workspace.isTrusted,
         clientShowsResults: true,
         clientShowsDetails: true,
+        clientAsksQuestions: true,
       },
       middleware: { executeCommand: (...given) => executeCommand(views, ...given), provideCompletionItem },
       outputChannel: views.output,

@@ -4,6 +4,7 @@ import type { LanguageClient } from "vscode-languageclient/node";
 import { makeClient, type Views } from "./client";
 import { Graphs } from "./graphs";
 import { locateProgram, pythonEnvironments } from "./locate";
+import { registerModels } from "./models";
 import { ResultsView } from "./results";
 import { taskProvider } from "./tasks";
 
@@ -51,6 +52,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     output,
     graphs,
     results,
+    registerModels(ask, context.workspaceState, (source) => graphs.show(source)),
     vscode.commands.registerCommand("baton.restart", restart),
     vscode.tasks.registerTaskProvider("baton", taskProvider),
     vscode.workspace.onDidGrantWorkspaceTrust(() => followPython().then(restart)),

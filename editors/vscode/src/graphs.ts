@@ -93,7 +93,7 @@ class Graph {
 
   private async save(name: string, svg: string): Promise<void> {
     const source = vscode.Uri.parse(this.source);
-    const defaultUri = source.scheme === "file" ? vscode.Uri.joinPath(source, "..", path.basename(name)) : undefined;
+    const defaultUri = source.scheme === "untitled" ? undefined : vscode.Uri.joinPath(source.with({ scheme: "file" }), "..", path.basename(name));
     const target = await vscode.window.showSaveDialog({ defaultUri, filters: { SVG: ["svg"] } });
     if (!target) return;
     await vscode.workspace.fs
