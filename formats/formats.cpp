@@ -3,23 +3,37 @@
 #include <mutex>
 
 #include "core/passes/manager/registry.h"
-#include "formats/onnx/import.h"
 #include "formats/onnx/verbatim/expand_calls.h"
 #include "formats/onnx/verbatim/operators.h"
 #include "formats/onnx/verbatim/typing.h"
+#include "formats/tflite/import.h"
 #include "project/model_files.h"
 
 namespace baton {
 namespace {
 
-OpenedModel opened(const std::string& path, ImportedModel model) {
+struct Importer {
+  std::string_view extension;
+  ImportedModel (*convert)(const std::string& path, const ImportOptions& options);
+};
+
+constexpr Importer kImporters[] = {{".onnx", importOnnx}, {".tflite", importTflite}};
+
+/// Only ONNX has a verbatim form. The other importers pass over the option.
+OpenedModel open(const std::string& path) {
+  ImportedModel model = importModel(path, {.verbatim = true});
   return {std::make_shared<SourceFile>(path, std::move(model.text)), std::move(model.weights),
           std::move(model.sources)};
 }
 
-OpenedModel openOnnx(const std::string& path) { return opened(path, importOnnx(path, {.verbatim = true})); }
-
 }  // namespace
+
+ImportedModel importModel(const std::string& path, const ImportOptions& options) {
+  for (const Importer& importer : kImporters) {
+    if (hasExtension(path, importer.extension)) return importer.convert(path, options);
+  }
+  return importOnnx(path, options);
+}
 
 void installFormats() {
   static std::once_flag once;
@@ -27,7 +41,7 @@ void installFormats() {
     setDialectOperators(onnx::operatorRecords);
     DialectTyper::install(onnx::makeTyper);
     registerPass(onnx::expandOnnxPass());
-    addModelFormat({".onnx", openOnnx});
+    for (const Importer& importer : kImporters) addModelFormat({importer.extension, open});
   });
 }
 

@@ -13,10 +13,9 @@ std::vector<ModelFormat>& formats() {
   return all;
 }
 
-const ModelFormat* formatOf(std::string path) {
-  for (char& c : path) c = isAsciiLetter(c) ? static_cast<char>(c | 0x20) : c;
+const ModelFormat* formatOf(const std::string& path) {
   const auto found = std::ranges::find_if(
-      formats(), [&](const ModelFormat& format) { return path.ends_with(format.extension); });
+      formats(), [&](const ModelFormat& format) { return hasExtension(path, format.extension); });
   return found == formats().end() ? nullptr : &*found;
 }
 
@@ -29,6 +28,11 @@ std::vector<FileStamp> stampsOf(const OpenedModel& model) {
 }  // namespace
 
 void addModelFormat(const ModelFormat& format) { formats().push_back(format); }
+
+bool hasExtension(std::string path, std::string_view extension) {
+  for (char& c : path) c = isAsciiLetter(c) ? static_cast<char>(c | 0x20) : c;
+  return path.ends_with(extension);
+}
 
 bool isModelFile(const std::string& path) { return formatOf(path) != nullptr; }
 

@@ -29,6 +29,8 @@ struct ModelFormat {
 /// `installFormats` in formats/formats.h does this for all that Baton reads, before any thread starts.
 void addModelFormat(const ModelFormat& format);
 
+/// In any case of letters. `extension` is in lower case.
+bool hasExtension(std::string path, std::string_view extension);
 bool isModelFile(const std::string& path);
 /// A thread keeps the latest model until its files change, so the text and the weights cost one reading.
 std::shared_ptr<const OpenedModel> openModelFile(const std::string& path);

@@ -18,6 +18,7 @@ ORDER = {
     "project": "tensors .",
     "formats": "onnx tflite tvm export .",
     "formats/onnx": "read write schema builder expand verbatim lower .",
+    "formats/tflite": "read convert .",
     "linter": ". rules",
     "compiler": ". runtime schedule lower codegen host driver inspect",
     "compiler/runtime": ". gpu",
@@ -40,7 +41,7 @@ SYSTEM_FILES = (
 # Any other header with `.h` in angle brackets counts as the system's. `elf.h` only describes a file format.
 PORTABLE_HEADERS = re.compile(
     r"(assert|errno|float|inttypes|limits|math|std[a-z]+|string|elf|zlib)\.h"
-    r"|(dlpack|fmt|nanobind|toml\+\+|tree_sitter)/.*"
+    r"|(dlpack|flatbuffers|fmt|nanobind|toml\+\+|tree_sitter)/.*"
 )
 # These use Baton from outside.
 UNCHECKED = ("tests", "bench", "examples", "editors", "scripts", "core/grammar/src")

@@ -1,11 +1,10 @@
-// `baton import`: converts an ONNX model to Relay text and weights.
-#include "formats/onnx/import.h"
-
+// `baton import`: converts a model to Relay text and weights.
 #include <cstdio>
 #include <filesystem>
 
 #include "cli/progress_line.h"
 #include "cli/sources.h"
+#include "formats/formats.h"
 
 namespace baton::cli::commands {
 namespace {
@@ -20,7 +19,7 @@ int run(const Arguments& arguments) {
   try {
     ProgressLine progress;
     progress.show("converting");
-    const ImportedModel model = importOnnx(path, options);
+    const ImportedModel model = importModel(path, options);
     progress.show("writing the weights");
     saveImported(model, output, outputsOf(arguments));
     if (options.verbatim) written = std::make_shared<SourceFile>(output, model.text);
@@ -39,8 +38,8 @@ int run(const Arguments& arguments) {
 Command import_command() {
   return {
       .name = "import",
-      .summary = "Convert an ONNX model to Relay text and weights.",
-      .options = {{.names = "MODEL", .help = "The .onnx file.", .required = true},
+      .summary = "Convert an ONNX or TensorFlow Lite model to Relay text and weights.",
+      .options = {{.names = "MODEL", .help = "The .onnx or .tflite file.", .required = true},
                   {.names = "-o,--output",
                    .help = "The .relay file to write, with the weights beside it (default: beside MODEL).",
                    .value = "FILE"},

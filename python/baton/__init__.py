@@ -42,7 +42,7 @@ from baton._core import (
     structural_hash,
 )
 from baton.adt import Clause, PatternConstructor, PatternTuple, PatternVar, PatternWildcard
-from baton.compiling import compile, from_onnx, load_library
+from baton.compiling import compile, from_onnx, from_tflite, load_library
 from baton.errors import Error, ProgramError
 from baton.exporting import edit, export
 from baton.expr import bind, const, var
@@ -59,7 +59,7 @@ __all__ = [
     "PatternWildcard", "PrimFunc", "ProgramError", "RefCreate", "RefRead", "RefType", "RefWrite", "Sequential",
     "Span", "TensorType", "Tuple", "TupleGetItem", "TupleType", "Type", "TypeCall", "TypeVar", "Var",
     "analysis", "bind", "compile", "const", "dataflow_pattern", "edit", "export", "format", "from_onnx",
-    "function_pass", "instrument", "lint", "load", "load_library", "module_pass", "op", "parse",
+    "from_tflite", "function_pass", "instrument", "lint", "load", "load_library", "module_pass", "op", "parse",
     "structural_equal", "structural_hash", "transform", "var",
 ]  # fmt: skip
 

@@ -42,6 +42,19 @@ def from_onnx(
     return _core.parse(text, "<onnx>"), weights
 
 
+def from_tflite(
+    model: _Path | bytes, shape: Mapping[str, Sequence[int | None]] | None = None
+) -> tuple[IRModule, dict[str, Any]]:
+    """Converts a TensorFlow Lite file or its bytes to a module and its weights by name.
+
+    `shape` gives an input another shape than the file's, with `None` for an extent that stays open.
+    """
+    shapes = {name: _extents(given) for name, given in (shape or {}).items()}
+    convert = _core.import_tflite_bytes if isinstance(model, bytes) else _core.import_tflite_file
+    text, weights = convert(model, shapes)  # type: ignore[arg-type]
+    return _core.parse(text, "<tflite>"), weights
+
+
 def _thread_count(threads: int | None) -> int:
     if threads is not None and not 0 <= threads <= _MAX_THREADS:
         raise Error(f"threads takes a whole number up to {_MAX_THREADS}, not {threads}")

@@ -8,6 +8,8 @@
 #include "core/types/infer.h"
 #include "formats/onnx/import.h"
 #include "formats/onnx/read/model.h"
+#include "formats/tflite/import.h"
+#include "formats/tflite/read/model.h"
 #include "python/binding/binding.h"
 
 namespace baton::python {
@@ -247,6 +249,13 @@ void defineCompiling(nb::module_& core) {
   core.def("import_onnx_bytes", [](const nb::bytes& bytes, const Shapes& shapes, bool verbatim) {
     const auto copy = std::make_shared<std::string>(bytes.c_str(), bytes.size());
     return textAndWeights(importOnnx(onnx::parseModel(*copy, copy, "model.onnx"), {shapes, verbatim}));
+  });
+  core.def("import_tflite_file", [](nb::handle path, const Shapes& shapes) {
+    return textAndWeights(importTflite(toPath(path), {shapes}));
+  });
+  core.def("import_tflite_bytes", [](const nb::bytes& bytes, const Shapes& shapes) {
+    const auto copy = std::make_shared<std::string>(bytes.c_str(), bytes.size());
+    return textAndWeights(importTflite(tflite::parseModel(*copy, copy), {shapes}));
   });
 }
 

@@ -2,6 +2,8 @@
 
 #include "formats/onnx/import.h"
 #include "formats/onnx/read/model.h"
+#include "formats/tflite/import.h"
+#include "formats/tflite/read/model.h"
 #include "project/tensors/formats.h"
 #include "project/tensors/tensor_file.h"
 #include "tests/fuzz/targets.h"
@@ -25,7 +27,11 @@ std::shared_ptr<const void> borrowed(std::string_view bytes) {
 
 void readTensors(std::string_view bytes) { readElements(parseTensorFile("fuzz", bytes, borrowed(bytes))); }
 
-void importModel(std::string_view bytes) {
+void importTfliteModel(std::string_view bytes) {
+  readElements(importTflite(tflite::parseModel(bytes, borrowed(bytes))).weights);
+}
+
+void importOnnxModel(std::string_view bytes) {
   const onnx::Model model = onnx::parseModel(bytes, borrowed(bytes), "model.onnx");
   readElements(importOnnx(model).weights);
 }

@@ -16,8 +16,9 @@ using Target = void (*)(std::string_view);
 /// Targets that share a function differ in their seeds.
 Target chosenTarget() {
   const std::map<std::string_view, Target> targets = {
-      {"text", checkText},       {"metadata", checkText},      {"lint", lintText},    {"params", readTensors},
-      {"numpy", readTensors},    {"safetensors", readTensors}, {"onnx", importModel}, {"lsp", serveMessages},
+      {"text", checkText},       {"metadata", checkText},       {"lint", lintText},
+      {"params", readTensors},   {"numpy", readTensors},        {"safetensors", readTensors},
+      {"onnx", importOnnxModel}, {"tflite", importTfliteModel}, {"lsp", serveMessages},
       {"editor", serveDocument}, {"compile", compileText}};
   const char* name = std::getenv("BATON_FUZZ_TARGET");
   if (const auto found = targets.find(name ? name : ""); found != targets.end()) return found->second;

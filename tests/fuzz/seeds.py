@@ -18,6 +18,7 @@ SUFFIXES = {
     "numpy": (".npy", ".npz"),
     "safetensors": (".safetensors",),
     "onnx": (".onnx",),
+    "tflite": (".tflite",),
     "lsp": PROGRAMS,
     "editor": PROGRAMS,
 }

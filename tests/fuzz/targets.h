@@ -13,7 +13,8 @@ void lintText(std::string_view text);
 void compileText(std::string_view text);
 /// Reads a tensor file of any format, and every element in it.
 void readTensors(std::string_view bytes);
-void importModel(std::string_view bytes);
+void importOnnxModel(std::string_view bytes);
+void importTfliteModel(std::string_view bytes);
 /// Serves a session. Each line that starts with `{` gets a header, and the others are sent as they are.
 void serveMessages(std::string_view lines);
 /// Opens the text in the server, and asks every question about it at the place of its first `$`.

@@ -1,36 +1,34 @@
-// Ratios of scales are taken in float32 or in float64 just where the reference kernels take them so, since
-// that decides the last bits of a multiplier.
 #include "core/ops/qnn/tflite_rounding.h"
 
 namespace baton::ops {
 namespace {
 
-/// An element less its zero point, and its scale.
+/// An element less its zero point, and its scale in float64.
 struct Term {
   Scalar steps;
   Scalar scale;
 
   static Term of(const Index& args, size_t data, size_t scale) {
-    return {cast(kInt32, args[data]) - args[scale + 1], args[scale]};
+    return {cast(kInt32, args[data]) - args[scale + 1], cast(kFloat64, args[scale])};
   }
 };
-
-FixedPoint factorOf(const Scalar& real) { return FixedPoint::of(cast(kFloat64, real)); }
 
 Scalar sum(Opcode combiner, const Term& a, const Term& b, const Scalar& scale, DType dtype) {
   // The operands meet at a finer scale, with as many more bits as an int32 has room for.
   const int extraBits = dtype.bits == 8 ? 20 : 15;
-  const Scalar common = cast(kFloat64, max(a.scale, b.scale)) * 2.0;
+  const Scalar common = max(a.scale, b.scale) * 2.0;
   const auto refined = [&](const Term& term) {
-    return fixed::scaled(term.steps << extraBits, factorOf(cast(kFloat64, term.scale) / common));
+    return fixed::scaled(term.steps << extraBits, FixedPoint::of(term.scale / common));
   };
   return fixed::scaled(binary(combiner, refined(a), refined(b)),
-                       factorOf(common / (cast(kFloat64, scale) * static_cast<double>(1 << extraBits))));
+                       FixedPoint::of(common / (scale * static_cast<double>(1 << extraBits))));
 }
 
 Scalar leaky(const Term& x, double alpha, const Scalar& scale) {
-  const Scalar sloped = fixed::scaled(x.steps, factorOf(x.scale * std::abs(alpha) / scale));
-  return select(x.steps < 0, alpha < 0 ? -sloped : sloped, fixed::scaled(x.steps, factorOf(x.scale / scale)));
+  const Scalar sloped =
+      fixed::scaled(x.steps, FixedPoint::of(x.scale * std::abs(roundTo(kFloat32, alpha)) / scale));
+  return select(x.steps < 0, alpha < 0 ? -sloped : sloped,
+                fixed::scaled(x.steps, FixedPoint::of(x.scale / scale)));
 }
 
 /// In int16 throughout: `x` at the result's scale, times a gate that rises from 0 at -3 to 1 at 3.
@@ -40,7 +38,8 @@ Scalar hardSwish(const Term& x, const Scalar& scale) {
     return saturate(kInt16, (cast(kInt64, factor.multiplier) + (1 << 15)) >> 16);
   };
   const Scalar fine = cast(kInt16, x.steps << kExtraBits), fineScale = x.scale * (1.0 / (1 << kExtraBits));
-  const FixedPoint toResult = factorOf(fineScale / scale), toGate = factorOf(fineScale / (3.0 / 32768));
+  const FixedPoint toResult = FixedPoint::of(fineScale / scale),
+                   toGate = FixedPoint::of(fineScale / (3.0 / 32768));
   // The last doubling follows the product, so that only values that are truly out of range saturate.
   Scalar gate = fixed::product(fixed::shiftedLeft(fine, clamp(toGate.shift - 1, 0, 15)), narrow(toGate));
   gate = fixed::shiftedLeft(gate, clamp(toGate.shift, 0, 1));
@@ -55,7 +54,7 @@ Scalar stepsOf(const AttrReader& call, const Index& args, const Scalar& scale) {
   if (name == "qnn.leaky_relu") return leaky(Term::of(args, 0, 1), call.real("alpha"), scale);
   if (name == "qnn.hardswish") return hardSwish(Term::of(args, 0, 1), scale);
   const Term a = Term::of(args, 0, 2), b = Term::of(args, 1, 4);
-  if (name == "qnn.mul") return fixed::scaled(a.steps * b.steps, factorOf(a.scale * b.scale / scale));
+  if (name == "qnn.mul") return fixed::scaled(a.steps * b.steps, FixedPoint::of(a.scale * b.scale / scale));
   return sum(name == "qnn.add" ? Opcode::Add : Opcode::Sub, a, b, scale, args[0].dtype());
 }
 
@@ -74,7 +73,7 @@ bool roundsAsTflite(const AttrReader& call) {
 }
 
 Scalar tfliteElement(const AttrReader& call, const Index& args) {
-  return saturate(args[0].dtype(), stepsOf(call, args, args[args.size() - 2]) + args.back());
+  return saturate(args[0].dtype(), stepsOf(call, args, cast(kFloat64, args[args.size() - 2])) + args.back());
 }
 
 Scalar centredSum(const Scalar& q, const Scalar& zero) {
