@@ -34,6 +34,8 @@ SYSTEM_FILES = (
     "core/support/system/",
     "compiler/runtime/system.c",
     "compiler/runtime/pool.c",
+    "compiler/runtime/threads.h",
+    "compiler/runtime/weights.c",
     "compiler/runtime/processor.c",
     "compiler/runtime/gpu/",
     "python/command/",

@@ -4,6 +4,7 @@
 #include "compiler/runtime/inspect.h"
 #include "compiler/runtime/kernel_abi.h"
 #include "compiler/runtime/system.h"
+#include "compiler/runtime/weights.h"
 #include "core/loop/builder.h"
 
 namespace baton {
@@ -56,6 +57,7 @@ Benchmark::Benchmark(Caller& caller, const Signature& function, std::span<const 
     }
   }
   timeOneCall();
+  baton_await_weights(&caller.executable().module());
   for (double spent = 0; spent < kWarmUpMilliseconds; spent += std::max(warmMilliseconds_, 1e-3))
     warmMilliseconds_ = timeOneCall();
 }

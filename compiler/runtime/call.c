@@ -3,6 +3,7 @@
 
 #include "compiler/runtime/context.h"
 #include "compiler/runtime/system.h"
+#include "compiler/runtime/weights.h"
 
 static bool same_dtype(DLDataType a, DLDataType b) {
   return a.code == b.code && a.bits == b.bits && a.lanes == b.lanes;
@@ -187,7 +188,11 @@ BatonStatus baton_call(BatonContext* context, int32_t function, const DLTensor* 
   forget_last_call(context);
   context->outputs = outputs;
   context->output_count = output_count;
-  if (run_entry(context, function, inputs, input_count, outputs)) return kBatonOk;
+  if (run_entry(context, function, inputs, input_count, outputs)) {
+    // A context in its caller's memory takes none from the system, and is never closed.
+    if (context->reserved_bytes) baton_move_weights(context->module);
+    return kBatonOk;
+  }
   context->result_count = 0;
   if (error) *error = context->error;
   return context->error.status;

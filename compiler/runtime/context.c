@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "compiler/runtime/system.h"
+#include "compiler/runtime/weights.h"
 
 enum { kMostThreads = 1024 };
 /// How many layouts of each open plan a context remembers. Within the caller's memory, room is dear.
@@ -90,7 +91,7 @@ BatonContext* baton_open(const BatonModule* module, int32_t threads, BatonError*
   *context = draft;
   carve_arrays(context, (uintptr_t)context);
   baton_forget_layouts(context);
-  context->weights = baton_share_weights(module);
+  baton_share_weights(module);
   if ((!module->device || baton_open_device(context)) && start_threads(context, threads)) return context;
   refuse_to_open(context, error);
   baton_close(context);

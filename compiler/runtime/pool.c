@@ -21,15 +21,15 @@ int32_t baton_run_rounds(BatonPool* pool, BatonTask task, void* closure, int64_t
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "compiler/runtime/threads.h"
+
 enum {
-  kWorkerStackBytes = 8 << 20,
   kPausesPerLook = 64,
   kYieldAfterNanoseconds = 100000,
   kSleepAfterNanoseconds = 2000000,
@@ -170,21 +170,10 @@ int32_t baton_run_rounds(BatonPool* pool, BatonTask task, void* closure, int64_t
 
 static void start_workers(BatonPool* pool) {
   pool->process = baton_process_id();
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, kWorkerStackBytes);
-  // Signals are for the program's own threads. A crash is the exception: blocked, it would skip its handler.
-  sigset_t all, before;
-  sigfillset(&all);
-  static const int kCrashes[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP};
-  for (size_t i = 0; i < sizeof kCrashes / sizeof *kCrashes; ++i) sigdelset(&all, kCrashes[i]);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
   for (pool->started = 1; pool->started < pool->threads; ++pool->started) {
     Share* share = &pool->shares[pool->started];
-    if (pthread_create(&share->thread, &attributes, run_worker, share) != 0) break;
+    if (!baton_start_thread(&share->thread, run_worker, share)) break;
   }
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
-  pthread_attr_destroy(&attributes);
 }
 
 BatonPool* baton_start_pool(int32_t threads, char* scratch, size_t scratch_bytes) {

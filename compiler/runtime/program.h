@@ -6,7 +6,7 @@
 #include "compiler/runtime/device.h"
 
 /// Changes whenever anything in this file or in kernel_abi.h does.
-enum { kBatonFormatVersion = 3 };
+enum { kBatonFormatVersion = 4 };
 
 /// An array within the program: its distance in bytes from the `BatonProgram`, and its length.
 typedef struct BatonList {
@@ -207,11 +207,15 @@ typedef struct BatonProgram {
   int64_t code_bytes;
 } BatonProgram;
 
-/// The copy of the weights on huge pages, which a module's contexts share. It starts as zeros.
+/// How far the weights have moved to huge pages, which a module's contexts share. It starts as zeros.
 typedef struct BatonSharedWeights {
   int64_t lock;
   int64_t users;
-  char* copy;
+  int64_t is_started;
+  int64_t moved_pages;
+  /// The thread that moves them, and its process; that is 0 unless the thread is yet to be joined.
+  uintptr_t mover;
+  int64_t mover_process;
 } BatonSharedWeights;
 
 struct BatonModule {

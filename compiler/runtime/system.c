@@ -4,8 +4,6 @@
 
 void* baton_reserve(size_t bytes) { return (void)bytes, NULL; }
 void baton_unreserve(void* memory, size_t bytes) { (void)memory, (void)bytes; }
-const char* baton_share_weights(const BatonModule* module) { return module->weights; }
-void baton_leave_weights(const BatonModule* module) { (void)module; }
 int32_t baton_processor_count(void) { return 1; }
 int64_t baton_process_id(void) { return 0; }
 int64_t baton_nanoseconds(void) { return 0; }
@@ -16,26 +14,25 @@ void baton_unlock(int64_t* lock) { (void)lock; }
 
 #include <sched.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "core/support/system/processor_count.h"
 
-enum { kHugePageBytes = 2 << 20, kLeastHugeBytes = 1 << 20 };
+enum { kLeastHugeBytes = 1 << 20 };
 
 static size_t round_up_to(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
 void* baton_reserve(size_t bytes) {
   if (bytes < kLeastHugeBytes) return aligned_alloc(64, round_up_to(bytes ? bytes : 1, 64));
-  const size_t size = round_up_to(bytes, kHugePageBytes);
+  const size_t size = round_up_to(bytes, kBatonHugePageBytes);
   char* mapped =
-      mmap(NULL, size + kHugePageBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      mmap(NULL, size + kBatonHugePageBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED) return NULL;
-  const size_t before = round_up_to((uintptr_t)mapped, kHugePageBytes) - (uintptr_t)mapped;
+  const size_t before = round_up_to((uintptr_t)mapped, kBatonHugePageBytes) - (uintptr_t)mapped;
   if (before) munmap(mapped, before);
-  munmap(mapped + before + size, kHugePageBytes - before);
+  munmap(mapped + before + size, kBatonHugePageBytes - before);
   // Without transparent huge pages this fails, and ordinary pages serve.
   madvise(mapped + before, size, MADV_HUGEPAGE);
   return mapped + before;
@@ -45,44 +42,8 @@ void baton_unreserve(void* memory, size_t bytes) {
   if (bytes < kLeastHugeBytes) {
     free(memory);
   } else if (memory) {
-    munmap(memory, round_up_to(bytes, kHugePageBytes));
+    munmap(memory, round_up_to(bytes, kBatonHugePageBytes));
   }
-}
-
-/// Gives back the file's pages as it goes, so that the weights are never resident twice.
-static char* move_to_huge_pages(const char* weights, size_t bytes) {
-  const char* setting = getenv("BATON_HUGE_PAGES");
-  if (bytes < kLeastHugeBytes || (setting && strcmp(setting, "0") == 0)) return NULL;
-  char* copy = baton_reserve(bytes);
-  const size_t page = (size_t)sysconf(_SC_PAGESIZE);
-  uintptr_t kept = round_up_to((uintptr_t)weights, page);
-  for (size_t done = 0; copy && done < bytes;) {
-    const size_t piece = bytes - done < kHugePageBytes ? bytes - done : kHugePageBytes;
-    memcpy(copy + done, weights + done, piece);
-    done += piece;
-    const uintptr_t copied = ((uintptr_t)weights + done) / page * page;
-    if (copied > kept) madvise((void*)kept, copied - kept, MADV_DONTNEED);
-    kept = copied;
-  }
-  return copy;
-}
-
-const char* baton_share_weights(const BatonModule* module) {
-  BatonSharedWeights* shared = module->shared_weights;
-  if (!shared) return module->weights;
-  baton_lock(&shared->lock);
-  if (shared->users++ == 0) shared->copy = move_to_huge_pages(module->weights, module->program->weight_bytes);
-  const char* weights = shared->copy ? shared->copy : module->weights;
-  baton_unlock(&shared->lock);
-  return weights;
-}
-
-void baton_leave_weights(const BatonModule* module) {
-  BatonSharedWeights* shared = module->shared_weights;
-  if (!shared) return;
-  baton_lock(&shared->lock);
-  if (--shared->users == 0) baton_unreserve(shared->copy, module->program->weight_bytes);
-  baton_unlock(&shared->lock);
 }
 
 int32_t baton_processor_count(void) { return (int32_t)baton_usable_processors(); }

@@ -7,13 +7,11 @@
 extern "C" {
 #endif
 
+enum { kBatonHugePageBytes = 2 << 20 };
+
 /// Memory aligned to 64 bytes, and on huge pages if it is large enough. Null if there is none.
 void* baton_reserve(size_t bytes);
 void baton_unreserve(void* memory, size_t bytes);
-
-/// The weights where they are quickest to read. Each call is paired with `baton_leave_weights`.
-const char* baton_share_weights(const BatonModule* module);
-void baton_leave_weights(const BatonModule* module);
 
 int32_t baton_processor_count(void);
 /// It differs in the child of a fork.

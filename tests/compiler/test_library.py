@@ -315,3 +315,36 @@ def test_a_gpu_s_code_refuses_another_gpu_s_tensor_and_a_forked_process(baton, s
         "a GPU that was opened before a fork cannot be used after it",
         "ok",
     ]
+
+
+def test_calls_stay_right_while_the_weights_move_to_huge_pages(baton, shell):
+    weights = np.arange(8 << 20, dtype="int32")
+    np.savez(baton.folder / "weights.npz", w=weights)
+    baton.write("m.relay", f"def @main(%x: int32, %w: Tensor[({weights.size}), int32]) {{ sum(%w * %x) }}")
+    baton("compile", "m.relay", "--params", "weights.npz", "-o", "m.so")
+    source = """
+        #include <stdio.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        #include "m.h"
+        static int is_right(BatonContext* context) {
+          int32_t x = 3, y = 0;
+          DLTensor in = {&x, {kDLCPU, 0}, 0, {kDLInt, 32, 1}}, out = {&y, {kDLCPU, 0}, 0, {kDLInt, 32, 1}};
+          return baton_call(context, 0, &in, 1, &out, 1, NULL) == kBatonOk && y == EXPECTED;
+        }
+        int main(void) {
+          // The first contexts close in the middle of the move, and their children have no thread for it.
+          for (int calls = 1; calls <= 64; calls *= 4) {
+            BatonContext* context = baton_open(&m_module, 2, NULL);
+            int status = 1;
+            for (int i = 0; i < calls; ++i) if (!is_right(context)) return 1;
+            if (fork() == 0) status = !is_right(context), baton_close(context), _exit(status);
+            if (wait(&status) < 0 || status != 0) return 2;
+            baton_close(context);
+          }
+          puts("right");
+        }
+    """
+    baton.write("main.c", source.replace("EXPECTED", str((weights * 3).sum(dtype="int32"))))
+    shell("cc", "-o", "main", "main.c", "./m.so")
+    assert shell("./main") == "right\n"
