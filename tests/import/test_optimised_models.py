@@ -36,6 +36,16 @@ def test_quantised_layers(nodes, dtype):
     nodes.check(steps=1)
 
 
+def test_a_quantised_convolution_of_a_signal_keeps_its_weights_in_8_bits(baton):
+    nodes, arrays = Nodes(baton, domain=""), [integers("uint8", 2, 4, 13), integers("uint8", 6, 2, 3)]
+    nodes.add("ConvInteger", *arrays, np.uint8(9), np.uint8(130), group=2, pads=[2, 1], dilations=[2])
+    nodes.add(
+        "ConvInteger", *arrays, np.uint8(9), group=2, strides=[2], auto_pad="SAME_LOWER", open_axes=(2,)
+    )
+    nodes.check()
+    assert (baton.folder / "model.relay").read_text().count("qnn.conv2d") == 2
+
+
 def test_quantised_mean(nodes):
     """ONNX Runtime defines it, but has no kernel for it."""
     x = integers("uint8", 2, 3, 7)

@@ -110,7 +110,7 @@ Value convertDynamicQuantize(Layer& layer) {
 Factor factorIn(Layer& layer, size_t input) { return {layer[input], quantizationIn(layer, input + 1)}; }
 
 Value convolveIntegers(Layer& layer, const Factor& x, const Factor& weight) {
-  if (x.integers.rank() != 4 || !x.q.isPerTensor())
+  if (x.integers.rank() > 4 || !x.q.isPerTensor())
     return convolve(layer, x.centred(0), weight.centred(weight.integers.rank() - 1));
   return convolveQuantized(layer, x.integers, weight.integers,
                            {x.q.zero, weight.q.zero, x.q.scale, weight.q.scale});

@@ -38,6 +38,14 @@ struct Window {
     throw Refusal("`{}` must hold {} of at least {}", name, counted(count, "number"), least);
   }
 
+  /// Adds an axis of extent 1, along which the window does not move.
+  void addLeadingAxis() {
+    ++rank;
+    for (Index* lengths : {&input, &spans}) lengths->insert(lengths->begin(), 1);
+    for (Index* widths : {&before, &after}) widths->insert(widths->begin(), 0);
+    for (Integers* steps : {&strides, &dilations}) steps->insert(steps->begin(), 1);
+  }
+
   /// Splits the padding of an axis between its ends.
   void share(int axis, const Scalar& total) {
     before[axis] = simplified(mode == "SAME_UPPER" ? floorDiv(total, 2) : total - floorDiv(total, 2));
@@ -301,13 +309,21 @@ Value convolve(Layer& layer, Value x, Value weight) {
 }
 
 Value convolveQuantized(Layer& layer, Value x, Value weight, const Values& quantization) {
-  const Window window(layer, x, tapsOf(weight));
+  Window window(layer, x, tapsOf(weight));
   window.assumeItFits(layer.builder);
+  // Relay has no quantised convolution over one axis, so a signal becomes an image of one row.
+  const bool isSignal = window.rank == 1;
+  if (isSignal) {
+    window.addLeadingAxis();
+    x = expandDims(x, 2);
+    weight = expandDims(weight, 2);
+  }
   const Value zeroPoint = quantization[0];
   Values args{window.isFixed() ? x : window.padded(x, zeroPoint), weight};
   args.insert(args.end(), quantization.begin(), quantization.end());
-  return call("qnn.conv2d", args,
-              convolutionAttrs(layer, window, weight, weight.dim(0)).with("out_dtype", kInt32));
+  const Value sums = call("qnn.conv2d", args,
+                          convolutionAttrs(layer, window, weight, weight.dim(0)).with("out_dtype", kInt32));
+  return isSignal ? squeeze(sums, {2}) : sums;
 }
 
 Value averagePool(Layer& layer, Value x) {
