@@ -76,6 +76,7 @@ def matmul_nbits(x, units, bits=4, block=32, zeros=None, groups=None, bias=False
         (128, 80, {"groups": np.arange(128, dtype="int32") // 32}),
         (128, 80, {"groups": RANDOM.permutation(128).astype("int32") // 32}),
         (128, 80, {"groups": RANDOM.permutation(128).astype("int32") // 32, "zeros": "float"}),
+        (128, 80, {"groups": RANDOM.integers(0, 4, 128, "int32")}),
         (20, 3, {"block": 16}),
     ],
 )
@@ -114,7 +115,12 @@ def test_matmul_nbits_of_float16_and_of_a_batch(baton):
 
 @pytest.mark.parametrize(
     ("name", "value", "complaint"),
-    [("bits", 3, "2, 4 or 8"), ("block_size", 0, "cannot be 0"), ("N", 9, "reshape"), ("K", 60, "60")],
+    [
+        ("bits", 3, "2, 4 or 8"),
+        ("block_size", 0, "cannot be 0"),
+        ("N", 9, "cannot take shape"),
+        ("K", 60, "60"),
+    ],
 )
 def test_senseless_matmul_nbits_is_refused(baton, name, value, complaint):
     model = matmul_nbits(floats(1, 64), 8)

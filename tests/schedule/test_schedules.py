@@ -116,6 +116,8 @@ PROGRAMS = {
         "sum({300,70}, axis=[0])",
         "max({7,9,100}, axis=[0, 2])",
         "mean({50000})",
+        "min({?3,?70,501})",
+        "sum({300,333:int32})",
         "argmax({20,90}, axis=[1])",
         "nn.softmax({3,?19,?49})",
         "nn.softmax({5,17,9:float16} * {9:float16})",

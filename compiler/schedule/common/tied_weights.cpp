@@ -69,6 +69,13 @@ bool TiedWeights::isLookedUp(const Scalar& value) const {
 void TiedWeights::noteCopy(const Scalar& value, const Axes& axes, const Scalar& copy,
                            loop::Simplifier& simplifier) {
   if (!isLookedUp(value)) return;
+  // A product converts its operand only in ways that can be undone, unless it rounds floats.
+  if (value.op() == Opcode::Cast &&
+      (value.dtype().isInteger() ? value.operand(0).dtype().isInteger()
+                                 : value.dtype().bits >= value.operand(0).dtype().bits))
+    return noteCopy(value.operand(0), axes, cast(value.operand(0).dtype(), copy), simplifier);
+  if (value.op() == Opcode::Sub && value.dtype().isInteger() && value.operand(1).isConstant())
+    return noteCopy(value.operand(0), axes, copy + value.operand(1), simplifier);
   const std::optional<StoredFields> fields = StoredFields::of(value, axes, simplifier);
   if (!fields || !coversSource(*fields, axes)) return;
   const Copy noted{*fields, axes, cast(value.dtype(), copy)};

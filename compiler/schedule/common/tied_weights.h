@@ -22,7 +22,7 @@ class TiedWeights {
   /// Whether the value reads a table of those lookups, under any view.
   bool isLookedUp(const Scalar& value) const;
 
-  /// Notes that `copy` equals `value` at each point of the axes, in another type perhaps. That is of use if
+  /// Notes that `copy` equals `value` at each point of the axes. That is of use if
   /// the value reads each part of one such table once.
   void noteCopy(const Scalar& value, const Axes& axes, const Scalar& copy, loop::Simplifier& simplifier);
   /// Makes the kernel's lookups read those copies. Its parameters must then be refreshed.

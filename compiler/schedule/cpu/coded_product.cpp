@@ -24,40 +24,58 @@ Axis joinedAxis(const Axes& axes, Symbol name, loop::Simplifier& simplifier) {
   return {simplifier.freshVar(name, extent), extent};
 }
 
+/// Codes that share a byte have an axis of their own, which may be too short for a dot instruction's group.
+/// It joins the one before, if the left side runs on through both.
+Contraction withWholeGroups(Contraction contraction, int group, loop::Simplifier& simplifier) {
+  Axes& depth = contraction.depth;
+  while (depth.size() > 1 && !(depth.back().extent % group).is(0)) {
+    const Axes last(depth.end() - 2, depth.end());
+    if (!dependsOnSum(contraction.left, last[0].var, last[1].extent, last[1].var, simplifier)) break;
+    depth.pop_back();
+    depth.back() = joinedAxis(last, "k", simplifier);
+    const Scalar& k = depth.back().var;
+    contraction.left = simplifier(substitute(contraction.left, varsOf(last), Index{0, k}));
+    contraction.right = substitute(contraction.right, varsOf(last), unflatten(k, extentsOf(last)));
+  }
+  return contraction;
+}
+
 }  // namespace
 
 std::optional<CodedProduct> CodedProduct::plan(ScheduleBuilder& builder, const Contraction& contraction,
-                                               const Axes& batch) {
+                                               const Axes& batch, const Dot& dot) {
   Axes axes = batch;
   axes.push_back(contraction.columns.back());
   axes.insert(axes.end(), contraction.depth.begin(), contraction.depth.end());
   const Scalar size = product(extentsOf(axes));
-  if (contraction.reduction.dtype() != kFloat32 || !size.isConstant() ||
+  const bool sumsBytes = dot.sum == kInt32 && dot.group == 4;
+  if ((dot.sum != kFloat32 && !sumsBytes) || !size.isConstant() ||
       !isConstantOver(contraction.right, varsOf(axes)))
     return std::nullopt;
-  if (builder.options.precision == Precision::BFloat16 && !Decoding::of(contraction.right).hasIntegerCodes())
-    return std::nullopt;
+  const bool isCoded = expandsCodes(dot.convertRight(contraction.right), axes);
   // Plain floats may hold no more than bfloat16 does. Narrowing them pays if they alone bound the speed.
-  const bool isCoded = expandsCodes(contraction.right, axes);
   const bool mayNarrow =
-      contraction.right.op() == Opcode::Load && size.integer() >= tuning::kLeastNarrowedWeights &&
+      dot.right == kFloat32 && contraction.right.op() == Opcode::Load &&
+      size.integer() >= tuning::kLeastNarrowedWeights &&
       fewestRows(builder.simplifier(product(extentsOf(contraction.rows)))) <= tuning::kMostRowsDecodingAlone;
   if (!isCoded && !mayNarrow) return std::nullopt;
-  CodedProduct coded(builder, contraction, batch);
-  return coded.chooseWeights() || isCoded ? std::optional(std::move(coded)) : std::nullopt;
+  CodedProduct coded(builder, contraction, batch, sumsBytes ? dot : Dot::plain(kFloat32));
+  return coded.chooseWeights() || (isCoded && !sumsBytes) ? std::optional(std::move(coded)) : std::nullopt;
 }
 
-CodedProduct::CodedProduct(ScheduleBuilder& builder, const Contraction& contraction, const Axes& batch)
-    : builder_(builder), contraction_(contraction), batch_(batch) {
+CodedProduct::CodedProduct(ScheduleBuilder& builder, const Contraction& contraction, const Axes& batch,
+                           const Dot& dot)
+    : builder_(builder),
+      contraction_(withWholeGroups(contraction, dot.group, builder.simplifier)),
+      batch_(batch) {
   loop::Simplifier& simplifier = builder.simplifier;
-  const Dot dot = Dot::plain(kFloat32);
   LeftOperand left;
-  leftPreparation_ = builder.capture([&] { left = prepareLeft(builder, contraction, dot); });
+  leftPreparation_ = builder.capture([&] { left = prepareLeft(builder, contraction_, dot); });
   depth_ = left.depth;
   axes_ = {joinedAxis(batch, "batch", simplifier), contraction.columns.back(),
            joinedAxis(depth_, "k", simplifier)};
   rows_.row = joinedAxis(contraction.rows, "row", simplifier);
-  rows_.value = joined(contraction.left);
+  rows_.value = joined(contraction_.left);
   rows_.scale = Scalar::ofReal(kFloat32, 1);
   rowStart_ = joined(left.start);
   product_ = {.batches = axes_.batch.extent,
@@ -109,12 +127,15 @@ int64_t CodedProduct::segmentFor(int64_t blockSize) const {
 bool CodedProduct::chooseWeights() {
   const Decoding right = Decoding::of(joined(contraction_.right)), left = Decoding::of(rows_.value);
   const int64_t blockSize = blockSizeOf({right.scale, right.zero}), segment = segmentFor(blockSize);
-  if (segment >= kShortestBlock) weights_ = CodedWeights::find(builder_, right, axes_);
+  // The left side pads each run of its last axis to whole groups, and the codes pad only their end.
+  const bool hasWholeGroups = depth_.size() == 1 || (depth_.back().extent % product_.dot.group).is(0);
+  if (segment >= kShortestBlock && hasWholeGroups) weights_ = CodedWeights::find(builder_, right, axes_);
   if (weights_ && segment < weights_->codesInWord()) weights_.reset();
   if (!weights_) return false;
 
   rows_.segment = std::min(segment, kFloatSegment);
-  if (left.code.dtype() == kInt8 && left.zero.is(0) && multipliesBytes(builder_.cpu, weights_->bits()) &&
+  if (!sumsIntegers() && left.code.dtype() == kInt8 && left.zero.is(0) &&
+      multipliesBytes(builder_.cpu, weights_->bits()) &&
       axes_.depth.extent.integer() <= kDeepestInRegisters) {
     const int64_t shared = std::min(segment, segmentFor(blockSizeOf({left.scale})));
     if (shared >= weights_->codesInWord()) {
@@ -126,20 +147,22 @@ bool CodedProduct::chooseWeights() {
   return true;
 }
 
-/// Gives the panel as `Product::right`.
+Buffer CodedProduct::computePanel(const Scalar& batch, const Scalar& panel) {
+  const int64_t width = product_.tile.panelWidth();
+  const Axis within{builder_.simplifier.freshVar("column", width), width};
+  const Scalar column = min(panel * width + within.var, product_.columns - 1);
+  const Scalar value = substitute(readViewsInPlace(joined(contraction_.right), builder_.simplifier),
+                                  Index{axes_.batch.var, axes_.column.var}, Index{batch, column});
+  return builder_.stage({axes_.depth, within}, value, "decoded");
+}
+
 Buffer CodedProduct::decodePanel(const Scalar& batch, const Scalar& panel) {
   const RegisterTile& tile = product_.tile;
-  if (!weights_) {
-    const Axis within{builder_.simplifier.freshVar("column", tile.panelWidth()), tile.panelWidth()};
-    const Scalar column = min(panel * tile.panelWidth() + within.var, product_.columns - 1);
-    const Scalar value = substitute(readViewsInPlace(joined(contraction_.right), builder_.simplifier),
-                                    Index{axes_.batch.var, axes_.column.var}, Index{batch, column});
-    return builder_.stage({axes_.depth, within}, value, "decoded");
-  }
-  const int64_t codes = weights_->codesInWord(), words = rows_.segment / codes;
-  const int64_t segments = weights_->wordsInStrip() / words;
-  const Buffer decoded =
-      builder_.allocate({segments * rows_.segment, tile.panelWidth()}, kFloat32, "decoded");
+  const int group = product_.dot.group;
+  const int64_t words = rows_.segment / weights_->codesInWord(), segments = weights_->wordsInStrip() / words;
+  const int64_t stepsInWord = weights_->codesInWord() / group;
+  const Buffer decoded = builder_.allocate({segments, words, stepsInWord, tile.vectors, tile.lanes * group},
+                                           product_.dot.right, "decoded");
   builder_.count(Index{segments, tile.vectors}, [&](const Index& at) {
     const Scalar strip = weights_->stripOf(batch, panel * tile.vectors + at[1]),
                  first = at[0] * rows_.segment;
@@ -148,9 +171,10 @@ Buffer CodedProduct::decodePanel(const Scalar& batch, const Scalar& panel) {
     weights_->prefetch(builder_, strip + tile.vectors, at[0] * words, words);
     for (int64_t index = 0; index < words; ++index) {
       const Scalar word = builder_.let(weights_->word(strip, at[0] * words + index), "word");
-      for (int code = 0; code < codes; ++code) {
-        builder_.store(decoded, {first + index * codes + code, at[1] * tile.lanes},
-                       weights_->centred(word, code, zero) * scale);
+      for (int step = 0; step < stepsInWord; ++step) {
+        builder_.store(decoded, {at[0], index, step, at[1], 0},
+                       sumsIntegers() ? weights_->centredBytes(word, step, zero)
+                                      : weights_->centred(word, step, zero) * scale);
       }
     }
   });
@@ -161,8 +185,8 @@ void CodedProduct::emitPanels(const Product& product) {
   for (const loop::Stmt& stmt : leftPreparation_) builder_.append(stmt);
   const RegisterTile& tile = product.tile;
   const int64_t depth = axes_.depth.extent.integer();
-  const int64_t most =
-      std::max(tuning::chunkBytes(builder_.cpu) / (depth * kFloat32.bytes()), tuning::kRowsSharingPanel);
+  const int64_t most = std::max(tuning::chunkBytes(builder_.cpu) / (depth * product.dot.left.bytes()),
+                                tuning::kRowsSharingPanel);
   const Scalar panels = ceilDiv(product.columns, tile.panelWidth());
   const Scalar chunks = builder_.decide(ceilDiv(product.rows, most));
   const Scalar chunkRows = builder_.decide(ceilDiv(product.rows, max(chunks, 1) * tile.rows) * tile.rows);
@@ -175,7 +199,7 @@ void CodedProduct::emitPanels(const Product& product) {
     part.batches = 1;
     part.rows = builder_.decide(clamp(product.rows - firstRow, 0, chunkRows), most + tile.rows);
     part.columns = tile.panelWidth();
-    part.right = decodePanel(at[0], at[2]);
+    part.right = weights_ ? decodePanel(at[0], at[2]) : computePanel(at[0], at[2]);
     part.rowStart = [&](const Scalar& /*batch*/, const Scalar& row) {
       return substitute(rowStart_, Index{axes_.batch.var, rows_.row.var}, Index{at[0], firstRow + row});
     };
@@ -187,7 +211,7 @@ void CodedProduct::emitPanels(const Product& product) {
 }
 
 std::string CodedProduct::emit(const Product& product) {
-  if (!weights_ || axes_.depth.extent.integer() > kDeepestInRegisters) {
+  if (!weights_ || sumsIntegers() || axes_.depth.extent.integer() > kDeepestInRegisters) {
     emitPanels(product);
     return ", decoding its weights a panel at a time";
   }

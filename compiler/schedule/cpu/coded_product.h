@@ -1,4 +1,4 @@
-// Float products whose constant side stays in few bits.
+// Products whose constant side stays in few bits.
 //
 // A few rows, or rows of int8, decode the weights in registers as they multiply. More rows of floats share
 // one decoding of each panel, which the ordinary product then reads from the cache.
@@ -14,7 +14,7 @@ class CodedProduct {
   /// Nothing if the weights are as well packed decoded. Emits nothing. The product's batches run over
   /// `batch`.
   static std::optional<CodedProduct> plan(ScheduleBuilder& builder, const Contraction& contraction,
-                                          const Axes& batch);
+                                          const Axes& batch, const Dot& dot);
 
   /// The extents and the tile, for making the epilogue.
   const Product& outline() const { return product_; }
@@ -22,14 +22,17 @@ class CodedProduct {
   std::string emit(const Product& product);
 
  private:
-  CodedProduct(ScheduleBuilder& builder, const Contraction& contraction, const Axes& batch);
+  CodedProduct(ScheduleBuilder& builder, const Contraction& contraction, const Axes& batch, const Dot& dot);
   /// A value of the contraction, in terms of `axes_` and the row.
   Scalar joined(const Scalar& value) const;
   /// The length of the aligned runs of the depth over which the values stay the same; 1 if those are short.
   int64_t blockSizeOf(const Index& values) const;
   int64_t segmentFor(int64_t blockSize) const;
   bool chooseWeights();
+  bool sumsIntegers() const { return product_.dot.sum == kInt32; }
   void emitPanels(const Product& product);
+  /// These give a panel as `Product::right`.
+  Buffer computePanel(const Scalar& batch, const Scalar& panel);
   Buffer decodePanel(const Scalar& batch, const Scalar& panel);
 
   ScheduleBuilder& builder_;

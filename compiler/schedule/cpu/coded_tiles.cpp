@@ -173,7 +173,7 @@ class CodedTiles {
   void prefetch(const Place& place, const Scalar& turn) {
     if (tile_.rows == 1) {
       const Scalar ahead =
-          place.segment * wordsInSegment_ + tuning::kPrefetchBytes / builder_.cpu.vectorBytes;
+          place.segment * wordsInSegment_ + tuning::kCodedPrefetchBytes / builder_.cpu.vectorBytes;
       return weights_.prefetch(builder_, place.strip, ahead, wordsInSegment_);
     }
     const int64_t share = ceilingOf(wordsInSegment_ * tile_.vectors, tuning::kPrefetchingTiles);

@@ -46,6 +46,8 @@ class CodedWeights {
   Scalar centred(const Scalar& word, int code, const Scalar& zero) const;
   /// The word's four integer codes from `4 * group` on, one in each byte.
   Scalar bytes(const Scalar& word, int group) const;
+  /// The same less a whole zero point, as int8.
+  Scalar centredBytes(const Scalar& word, int group, const Scalar& zero) const;
 
   /// Fetches `count` words from `index` on, which may lie beyond the strip, and what else they need.
   void prefetch(ScheduleBuilder& builder, const Scalar& strip, const Scalar& index, int64_t count) const;

@@ -91,7 +91,7 @@ void scheduleTiledProduct(ScheduleBuilder& builder, Nest nest, Contraction contr
   batch.insert(batch.end(), contraction.columns.begin(), contraction.columns.end() - 1);
   const ZeroPoints zeroPoints = ZeroPoints::takeFrom(contraction);
   const Dot dot = Dot::choose(contraction, builder.options);
-  std::optional<CodedProduct> coded = CodedProduct::plan(builder, contraction, batch);
+  std::optional<CodedProduct> coded = CodedProduct::plan(builder, contraction, batch, dot);
   Product product = coded ? coded->outline() : prepareOperands(builder, contraction, batch, dot);
   const RegisterTile& tile = product.tile;
 

@@ -14,6 +14,7 @@ Interval rangeOf(const Scalar& value) {
   const Interval whole{loop::lowest(dtype).integer(), loop::highest(dtype).integer()};
   Interval range = whole;
   if (value.op() == Opcode::Cast) range = rangeOf(value.operand(0));
+  if (value.op() == Opcode::And && value.operand(1).known() >= 0) range = {0, value.operand(1).integer()};
   if (value.op() == Opcode::Sub || value.op() == Opcode::Select) {
     const auto sides = value.operands().last(2);
     const Interval a = rangeOf(sides[0]), b = rangeOf(sides[1]);

@@ -1,5 +1,7 @@
 #include "formats/onnx/expand/blocks.h"
 
+#include <algorithm>
+
 namespace baton::onnx {
 namespace {
 
@@ -36,13 +38,17 @@ Value zeroPointsOfBytes(Layer& layer, size_t input, int64_t bits, const Index& s
   return withLength(unpacked(reshape(layer[input], packed), bits), shape.back());
 }
 
-/// Whether each position along the depth belongs to the block that it lies in.
-bool areInOrder(Value groups, int64_t blockSize) {
-  const Tensor* known = groups.constant();
-  for (int64_t i = 0; known && i < known->size(); ++i) {
-    if (known->integer(i) != i / blockSize) return false;
+/// An order of the depth in which each position comes to lie in the block that `groups` gives it. Nothing if
+/// the groups are not known, or do not fill their blocks.
+std::optional<Integers> orderByGroup(Value groups, int64_t depth, int64_t blockSize) {
+  if (!groups.constant() || groups.constant()->size() < depth) return std::nullopt;
+  const Integers numbers = groups.constant()->integers();
+  Integers order = axisRange(0, depth);
+  std::ranges::stable_sort(order, {}, [&](int64_t position) { return numbers[position]; });
+  for (int64_t i = 0; i < depth; ++i) {
+    if (numbers[order[i]] != i / blockSize) return std::nullopt;
   }
-  return known != nullptr;
+  return order;
 }
 
 /// Rounded to int8 and back, so that a product with quantised weights can be done on integers.
@@ -59,10 +65,19 @@ Value multiplyByBlocks(Layer& layer, Value x, int64_t units, int64_t depth) {
   const Value bytes = reshape(layer[kWeight], {units, blocks[1] * blockSize * bits / 8});
   Codes codes{withLength(unpacked(bytes, bits), depth), zeroPointsOfBytes(layer, kZeroPoints, bits, blocks)};
   const Value scale = reshape(layer[kScales], blocks);
-  if (layer.has(kGroups) && !areInOrder(layer[kGroups], blockSize)) {
-    const Value groups = withLength(layer[kGroups], depth);
-    if (codes.zero.rank() > 0) codes.zero = take(codes.zero, groups, 1);
-    return matmulTransposed(x, dequantizedInBlocks(codes, take(scale, groups, 1), -1, 1));
+  if (layer.has(kGroups)) {
+    const std::optional<Integers> order = orderByGroup(layer[kGroups], depth, blockSize);
+    if (!order) {
+      const Value groups = withLength(layer[kGroups], depth);
+      if (codes.zero.rank() > 0) codes.zero = take(codes.zero, groups, 1);
+      return matmulTransposed(x, dequantizedInBlocks(codes, take(scale, groups, 1), -1, 1));
+    }
+    if (!std::ranges::is_sorted(*order)) {
+      const Value positions = layer.builder.constant(Tensor::ofIntegers(kInt32, {depth}, *order));
+      x = take(withCheckedExtent(x, x.axis(-1), depth), positions, -1, "clip");
+      codes.integers = take(codes.integers, positions, 1, "clip");
+    }
+    return matmulTransposed(x, dequantizedInBlocks(codes, scale, -1, blockSize));
   }
   // Zero points that are floats leave no integers to multiply.
   if (layer.integer("accuracy_level", 0) == kAccuracyOfInt8 && !codes.zero.dtype().isFloat())
