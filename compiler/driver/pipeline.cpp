@@ -8,6 +8,7 @@
 #include "compiler/lower/batch_steps.h"
 #include "compiler/lower/channels_last.h"
 #include "compiler/lower/constant_arguments.h"
+#include "compiler/lower/fuse_ranges.h"
 #include "compiler/lower/kernel_passes.h"
 #include "compiler/lower/lower_to_kernels.h"
 #include "compiler/lower/round_activations.h"
@@ -90,6 +91,8 @@ std::vector<Pass> kernelPasses(const CompileOptions& options, const PassContext&
       // Only the inlined kernel shows how many launches it would take.
       placeKernels().atLevel(0),
       inlineRowReductionsPass().atLevel(1),
+      // After the inlining, which must see a kernel's first result as its end.
+      fuseRanges().atLevel(2),
       // A GPU needs a grid even for plain loops. The host runs them as they are at -O0.
       scheduleDeviceKernels(options, techniques).atLevel(0),
       scheduleHostKernels(options, techniques).atLevel(1),

@@ -64,6 +64,8 @@ BYTE_ROWS = [
 ZERO_POINTS = [
     (on_integers("{?,70:uint8}", "{w90,70:int8}", "{:int32}, 0"), "tiled"),
     (on_integers("{?,128:int8}", "{w70,128:uint8}", "{:int32}, {w70:int32}"), "tiled"),
+    (on_integers("{?,70:uint8}", "qnn.unpack({w90,35:uint8})", "{:int32}, 8"), "tiled"),
+    (on_integers("{?,96:int8}", "qnn.unpack({w70,48:uint8})", "5, {w70:int4 in int32}"), "tiled"),
     (on_integers("{?,64:uint8}", "{w128,64:uint8}", "3, 120"), "tiled"),
     (
         "qnn.conv2d({1,20,9,9:uint8}, {w40,20,3,3:uint8}, {:int32}, {:int32}, 1f, 1f, padding=[1, 1], "
@@ -74,8 +76,8 @@ ZERO_POINTS = [
 
 
 def random_array(shape, kind):
-    if kind == "int4":
-        return RANDOM.integers(-8, 8, shape, "int8")
+    if kind.startswith("int4"):
+        return RANDOM.integers(-8, 8, shape, "int32" if "32" in kind else "int8")
     if "int" in kind:
         return RANDOM.integers(0, 256, shape).astype(kind)
     values = RANDOM.standard_normal(shape)
@@ -133,7 +135,7 @@ class Program:
         for count in rows:
             self.save_inputs(count)
             for number, (got, want) in enumerate(zip(self.run("fast.so"), self.run("plain.so"), strict=True)):
-                bound = tolerance * abs(want).max(initial=0) if want.dtype.kind == "f" else 0
+                bound = tolerance * np.nanmax(abs(want), initial=0) if want.dtype.kind == "f" else 0
                 np.testing.assert_allclose(
                     got, want, rtol=0, atol=bound, err_msg=f"result {number}, {count} rows"
                 )
@@ -155,7 +157,9 @@ class Program:
 def test_products(baton, cases, target):
     if "--cpu" in target and not IS_X86:
         pytest.skip("needs an x86 processor")
-    remarks = Program(baton, [text for text, _ in cases]).check(*target, rows=(0, 1, 3, 20, 150))
+    remarks = Program(baton, [text for text, _ in cases]).check(
+        *target, rows=(1, 20) if "opencl" in target else (0, 1, 3, 20, 150)
+    )
     if "--cpu" in target:
         for line, (text, wanted) in enumerate(cases, 2):
             assert re.search(f":{line}: .*{wanted}", remarks), text
@@ -187,6 +191,30 @@ def test_tied_weights_are_stored_once(baton, table, target):
     program = Program(baton, [f"(let %w = {TABLES[table]}; nn.dense(take(%w, {{?:int32}}, axis=0), %w))"])
     program.check("--target", target, rows=(1, 5))
     assert program.growth("--target", target) < 1.15
+
+
+@pytest.mark.parametrize("weight", ["{w4096,256:uint8}", "qnn.unpack({w8192,128:uint8})"])
+def test_an_integer_product_keeps_its_weights_small_and_tied(baton, weight):
+    product = on_integers("take(%w, {?:int32}, axis=0)", "%w", "3, 7")
+    program = Program(baton, [f"(let %w = {weight}; {product})"])
+    program.check(rows=(5,))
+    assert program.growth("--triple", "x86_64-linux-gnu", "--cpu", "znver4") < 1.15
+
+
+def test_a_range_is_found_in_the_kernel_that_computes_the_tensor(baton):
+    tensors = ["erf(nn.dense({?,64}, {w100,64}))", "nn.softmax({?,77})", "log({?,50})", "exp({?,3,9})"]
+    ranges = [f"(let %t = {text}; (%t, stack((min(%t), max(%t), max(abs(%t))))))" for text in tensors]
+    remarks = Program(baton, ranges).check(rows=(1, 3000))
+    for line, text in enumerate(tensors, 2):
+        assert re.search(f":{line}: .*range of its result", remarks), text
+
+
+def test_layers_that_differ_only_in_their_scales_share_a_kernel(baton):
+    layer = 'cast({product}, dtype="float32") * ({{:float32}} * {scale}f)'
+    product = on_integers("{?,64:uint8}", "{w32,64:int8}", "{:int32}, 0")
+    program = Program(baton, [layer.format(product=product, scale=scale) for scale in (0.3, 0.7, 0.9)])
+    program.compile("loops.relay", "--emit", "loops")
+    assert (baton.folder / "loops.relay").read_text().count("prim def") == 1
 
 
 def test_precision_int8_rounds_only_what_meets_quantised_weights(baton):

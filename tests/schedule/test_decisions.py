@@ -78,6 +78,7 @@ WITNESSES = {
     "StateShapeFormulas": ("open_shapes", "AVX2"),
     "InlineStages": ("transformer", "AVX2"),
     "InlineRowReductions": ("rows_and_copies", "AVX2"),
+    "FuseRanges": ("quantized", "AVX2"),
     "ScheduleForCpu": ("filter_bank", "AVX2"),
     "TiledProduct": ("products", "AVX2"),
     "RowReduction": ("rows_and_copies", "AVX2"),

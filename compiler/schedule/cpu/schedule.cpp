@@ -7,7 +7,9 @@
 #include "compiler/schedule/cpu/bands.h"
 #include "compiler/schedule/cpu/contract.h"
 #include "compiler/schedule/cpu/map.h"
+#include "compiler/schedule/cpu/running_extremes.h"
 #include "compiler/schedule/cpu/tuning.h"
+#include "compiler/schedule/cpu/whole_reductions.h"
 
 namespace baton::schedule {
 namespace {
@@ -53,7 +55,8 @@ std::optional<Shortcut> findShortcut(const loop::Map& map, loop::Simplifier& sim
 }
 
 void scheduleAsItIs(ScheduleBuilder& builder, const loop::Map& map) {
-  const Nest nest = makeNest(map, builder.simplifier);
+  Nest nest = makeNest(map, builder.simplifier);
+  if (nest.axes.empty() && nest.predicate.is(1)) nest.value = shareOutReductions(builder, nest.value);
   const auto untiled = [&] {
     // The narrow groups of a convolution share vectors.
     const bool isNarrow =
@@ -131,10 +134,13 @@ void scheduleForCpu(LoweredGraph& graph, const ScheduleContext& context) {
   loop::Block scheduled;
   ScheduleBuilder builder(scheduled, context);
   builder.simplifier.bindExtents(graph.kernel);
+  const RunningExtremes extremes(graph.kernel, builder.cpu);
   const auto scheduleAll = [&](const loop::Block& block) { scheduleBlock(builder, block); };
   if (!context.techniques.bands || !scheduleInBands(builder, graph.kernel, scheduleAll))
     scheduleAll(graph.kernel.body);
+  if (!extremes.isEmpty()) builder.remarks.chose("to find the range of its result while storing it");
   graph.kernel.body = std::move(scheduled);
+  extremes.weaveInto(graph.kernel);
   refreshParams(graph);
 }
 

@@ -113,6 +113,9 @@ inline constexpr double kPairedMargin = 0.93;
 inline constexpr int64_t kMostRowsDecodingAlone = 3;
 /// The rows that a chunk may always have, which keeps the decoding of its panels at a few hundredths.
 inline constexpr int64_t kRowsSharingPanel = 128;
+/// Bytes that a lone row prefetches ahead of its codes, which it gets through faster than plain weights.
+/// Fitted.
+inline constexpr int64_t kCodedPrefetchBytes = 8192;
 /// Fewer float32 weights stay in L2, where narrowing them would not speed a product up.
 inline constexpr int64_t kLeastNarrowedWeights = 1 << 16;
 /// Summing each row of bytes takes as long as multiplying it by 8 to 16 columns.
@@ -160,6 +163,9 @@ inline constexpr int64_t kShortAxis = 4;
 inline constexpr int64_t kShortestReducedAxis = 8;
 /// Rows that go through one tile of an open row's columns before the next. They stay in L1 meanwhile.
 inline constexpr int64_t kRowsSharingEdges = 16;
+/// A reduction to one number is shared among threads from this many terms, in parts of this many. A part is
+/// long enough to repay folding its lanes.
+inline constexpr int64_t kLeastSharedTerms = 1 << 15, kTermsInPart = 1 << 12;
 /// The side of the largest block that is transposed in registers.
 inline constexpr int64_t kLargestTranspose = 16;
 /// A window is written out in full up to these sizes: a row of taps, all taps, and nodes of the loop IR.

@@ -11,13 +11,31 @@ namespace {
 const PassInfo kInfo{"FuseOps", 0, {}, "Groups operator calls into `Primitive` functions."};
 
 /// Which constants go inside the functions, rather than being passed to them.
-enum class Linked : uint8_t { Scalars, All };
+enum class Linked : uint8_t { Scalars, All, AllButFactors };
+
+/// The float constants that only multiply a single number. Knowing their values would save a kernel nothing,
+/// and would keep layers that differ only in such a scale from sharing one.
+PointerSet findScalarFactors(const std::vector<const ExprNode*>& nodes) {
+  const PointerMap<uint32_t> uses = countUses(nodes);
+  PointerMap<uint32_t> products;
+  PointerSet factors;
+  for (const ExprNode* node : nodes) {
+    if (!asCallOf(node, "multiply") || node->type() != Type::scalar(kFloat32)) continue;
+    for (const Expr& arg : node->children()) {
+      if (arg->is<Constant>() && ++products[arg.get()] == uses.get(arg.get())) factors.insert(arg.get());
+    }
+  }
+  return factors;
+}
 
 Expr fuse(const Expr& function, const FusionRules& rules, Linked linked, Descend descend) {
   PointerMap<Outlined> parts;
+  const PointerSet passed =
+      linked == Linked::AllButFactors ? findScalarFactors(postOrder(function, descend)) : PointerSet();
   for (const FusedGroup& group : findFusedGroups(function, rules, descend)) {
     const auto isInside = [&](const ExprNode& node) {
-      return node.is<Constant>() ? linked == Linked::All || node.type().rank() == 0
+      if (passed.contains(&node)) return false;
+      return node.is<Constant>() ? linked != Linked::Scalars || node.type().rank() == 0
                                  : group.members.contains(&node);
     };
     parts[group.root] = outline(group.root, isInside, {{"Primitive", 1}});
@@ -45,7 +63,8 @@ Pass fuseOpsForTarget(const FusionRules& rules) {
       const Function* function = global.function->tryAs<Function>();
       if (!function) continue;
       const Expr ordered = withEffectsBound(*function, module, context.analyses);
-      fused.define(global.name, fuse(ordered, rules, Linked::All, [](const ExprNode&) { return true; }));
+      fused.define(global.name,
+                   fuse(ordered, rules, Linked::AllButFactors, [](const ExprNode&) { return true; }));
     }
     return fused;
   });

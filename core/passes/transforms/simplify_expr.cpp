@@ -99,6 +99,14 @@ Expr mergeClips(const Call& call) {
   return low <= high ? withData(call, inner->arg(0), {{"a_min", low}, {"a_max", high}}) : Expr();
 }
 
+/// The extreme of all elements does not depend on their order.
+Expr dropReorderingBeforeExtreme(const Call& call) {
+  const Call* inner = asPlainCall(call.arg(0));
+  const bool reorders = inner && (inner->op->name == "transpose" ||
+                                  (inner->op->view && haveEqualSizes(inner->type(), inner->arg(0)->type())));
+  return reorders && call.attrs.empty() ? withData(call, inner->arg(0)) : Expr();
+}
+
 /// Whether `operand` can stand for the call, although broadcasting with `other` is dropped.
 bool decidesType(const Call& call, const Expr& operand, const Expr& other) {
   return operand->type() == call.type() &&
@@ -212,6 +220,7 @@ Pass simplifyExpr() {
           onCalls({"nn.pad"}, dropEmptyPad),
           onCalls({"concatenate"}, dropSingleConcatenate),
           onCalls({"clip"}, mergeClips),
+          onCalls({"min", "max"}, dropReorderingBeforeExtreme),
           onCalls(arithmetic, [](const Call& call) { return dropNeutral(call, SignOfZero::Kept); }),
           onCalls({"add", "subtract", "multiply", "divide", "maximum", "minimum", "power"}, scalarOperand),
           gatherConstants("add", Numbers::Integers),
