@@ -34,6 +34,13 @@ Shape identityPermutation(int rank) {
   return axes;
 }
 
+Shape movingAxis(int axis, int position, int rank) {
+  Shape axes = identityPermutation(rank);
+  axes.erase(axes.begin() + axis);
+  axes.insert(axes.begin() + position, axis);
+  return axes;
+}
+
 bool movesNothing(const Call& call) {
   if (call.op->name == "layout_transform")
     return call.read().text("src_layout") == call.read().text("dst_layout");

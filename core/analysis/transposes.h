@@ -11,6 +11,8 @@ Shape transposeAxes(const Call& call);
 Shape permuted(const Shape& values, const Shape& axes);
 Shape inversePermutation(const Shape& axes);
 Shape identityPermutation(int rank);
+/// The permutation that brings an axis to this position, and keeps the others in order.
+Shape movingAxis(int axis, int position, int rank);
 
 /// Whether a typed `transpose` or `layout_transform` gives its argument as it is.
 bool movesNothing(const Call& call);

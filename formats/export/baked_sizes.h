@@ -26,10 +26,11 @@ class ShapeWriter {
   /// cannot be said.
   Expr withShape(const Call& call, Exprs args, const Shape& shape) const;
   Expr broadcast(const Expr& data, const Shape& shape) const;
+  /// A view that stands in the place of `call`, or beside it.
+  Expr reshape(const Call& call, const Expr& data, const Shape& shape) const;
 
  private:
   Expr vectorOf(const Shape& shape) const;
-  Expr reshape(const Call& call, const Expr& data, const Shape& shape) const;
   Expr fill(const Call& call, Exprs args, const Shape& shape) const;
   Expr resize(const Call& call, Exprs args, const Shape& shape) const;
 

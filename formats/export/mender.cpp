@@ -7,6 +7,7 @@
 #include "core/types/dialect.h"
 #include "core/types/infer.h"
 #include "formats/export/baked_sizes.h"
+#include "formats/export/sample_gathers.h"
 
 namespace baton {
 namespace {
@@ -69,10 +70,18 @@ Expr Mender::mend(const Site& site) {
     if (const Expr mended = mendSizes(site, *call, asWritten)) return checked(site, mended);
   }
   if (asWritten.get() == &site.old) return asWritten;
+  if (!call || !batch_) return checked(site, asWritten);
+  if (const Expr mended = withStateRepeated(site, *call)) return checked(site, mended);
   try {
     return checked(site, asWritten);
   } catch (const ProgramError&) {
-    if (Expr mended = call && batch_ ? withOperandsRepeated(site, *call) : Expr()) return mended;
+    if (Expr mended = withOperandsRepeated(site, *call)) return mended;
+    const SampleLayout* layout = site.children.empty() ? nullptr : layoutOf(*site.children[0]);
+    const bool hasOneSample = layout && layout->front().isAlong() && batch_->oldSize == 1;
+    if (const Expr mended = hasOneSample ? gatherInEachSample(*call, site.children, layout->front(),
+                                                              batch_->name, writerFor(site), module_)
+                                         : Expr())
+      return checked(site, mended);
     throw;
   }
 }
@@ -197,6 +206,20 @@ Expr Mender::repeated(const Site& site, const Expr& operand, int axis, const Exp
   }
   shape[axis] = extent.dim();
   return writerFor(site, holder).broadcast(one, shape);
+}
+
+/// A recurrent node does not stretch its lengths or its initial state. Null if none is for the old batch.
+Expr Mender::withStateRepeated(const Site& site, const Call& call) const {
+  const int batchAxis = batchAxisOfRecurrent(call);
+  if (batchAxis < 0) return {};
+  constexpr size_t kLengths = 4, kCell = 6;
+  Exprs args = site.children;
+  for (size_t i = kLengths; i <= kCell && i < args.size(); ++i) {
+    if (!args[i]->type().isTensor() || extentAt(args[0]->type(), batchAxis).isConstant()) continue;
+    if (const Expr longer = repeated(site, args[i], i == kLengths ? 0 : batchAxis, args[0], batchAxis))
+      args[i] = longer;
+  }
+  return args == site.children ? Expr() : remake(call, std::move(args));
 }
 
 /// A class token or an initial state was made for one sample, and is now needed for each. Null if that is not

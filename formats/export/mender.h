@@ -36,6 +36,7 @@ class Mender {
   Expr mendSizes(const Site& site, const Call& call, const Expr& asWritten);
   std::vector<Shape> shapesOfView(const Site& site, const Call& call, const Expr& asWritten,
                                   Factors& factors) const;
+  Expr withStateRepeated(const Site& site, const Call& call) const;
   Expr withOperandsRepeated(const Site& site, const Call& call);
   Expr repeated(const Site& site, const Expr& operand, int axis, const Expr& holder, int holderAxis) const;
   Expr tryTyped(const Expr& node) const;

@@ -129,10 +129,14 @@ void requireOpen(const Module& module, std::vector<Change> changes, const NamedT
   };
   try {
     tryAt([](int64_t old) { return 2 * old; });
-  } catch (const ProgramError&) {
+  } catch (const ProgramError& whenLarger) {
     // A table of positions may end at the old size. An extent of 1 would stretch to anything.
     if (std::ranges::any_of(changes, [](const Change& change) { return change.old < 4; })) throw;
-    tryAt([](int64_t old) { return old / 2; });
+    try {
+      tryAt([](int64_t old) { return old / 2; });
+    } catch (const ProgramError&) {
+      throw ProgramError(whenLarger);
+    }
   }
 }
 

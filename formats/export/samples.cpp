@@ -82,6 +82,7 @@ class Tracer {
     }
     if (node.type().contains(TypeKind::Unknown)) throw Mixing{"has a result whose type is not known"};
     if (isView(node)) return {traceView(node.children()[0]->type(), children[0].at(0), node)};
+    if (batchAxisOfRecurrent(node) >= 0 && children[0].at(0).isAlong()) return traceRecurrent(node, all);
     if (isDialectCall(node) || localFunctionOf(node, module_)) return traceExpanded(node, layoutOf);
     if (node.is<Call>()) return traceCall(node.as<Call>(), all);
     const Expr callee = node.is<Apply>() ? node.as<Apply>().callee() : Expr();
@@ -91,6 +92,17 @@ class Tracer {
     if (has(all, Kind::Along) || has(all, Kind::Counted))
       throw Mixing{"passes them where Baton cannot follow"};
     return nowhere(node.type());
+  }
+
+  /// Its expansion is a loop whose axes are not all known, but by definition it keeps its batch apart.
+  static SampleLayout traceRecurrent(const ExprNode& node, const SampleLayout& args) {
+    const int axis = batchAxisOfRecurrent(node);
+    if (args[0].axis != axis || args.at(1).isAlong() || args.at(2).isAlong())
+      throw Mixing{"steps along the axis that holds them"};
+    SampleLayout results(nowhere(node.type()).size(), args[0]);
+    // The first output has the directions before the batch.
+    results[0].axis = 2 * axis;
+    return results;
   }
 
   SampleLayout traceExpanded(const ExprNode& call, FunctionRef<SampleLayout(const ExprNode&)> layoutOf) {
@@ -206,6 +218,12 @@ class Tracer {
 };
 
 }  // namespace
+
+int batchAxisOfRecurrent(const ExprNode& node) {
+  const Call* call = node.tryAs<Call>();
+  if (!call || !isOneOf(call->op->name, {"onnx.RNN", "onnx.GRU", "onnx.LSTM"})) return -1;
+  return call->attrs.find("layout") && call->read().integer("layout") != 0 ? 0 : 1;
+}
 
 bool mentions(Extent extent, Extent name) {
   bool found = false;

@@ -31,6 +31,9 @@ struct Mixing {
   std::string reason;
 };
 
+/// The axis on which an `RNN`, `GRU` or `LSTM` node has its batch, in its input and its state; else -1.
+int batchAxisOfRecurrent(const ExprNode& node);
+
 bool mentions(Extent extent, Extent name);
 /// `a / b` if that is exact for all sizes; else unknown.
 Extent exactlyDivided(Extent a, Extent b);

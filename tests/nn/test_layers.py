@@ -46,6 +46,8 @@ def test_softmax_neither_overflows_nor_underflows(calls):
     calls.add("nn.log_softmax($0) * 100000000f", [np.float32([0, -18, -18])], tiny)
     half = calls.floats(2, 5000, dtype="float16")
     calls.add("nn.softmax($0)", [half], onnx("Softmax", half.astype("float32")).astype("float16"))
+    # ONNX Runtime rounds the tiny logarithm to 0.
+    calls.opsets = ()
     calls.check()
 
 

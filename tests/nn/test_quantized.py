@@ -40,6 +40,8 @@ def constant(request, calls):
     """The positions of the arrays that are built in."""
     if request.param == "legalized":
         calls.rewrite = lambda program: legalized(calls.baton, program)
+        # ONNX leaves open what `Cast` gives for a float that is out of range.
+        calls.opsets = ()
     return range(1, 8) if request.param == "constant" else ()
 
 

@@ -141,4 +141,5 @@ def test_seeded_numbers(calls):
     calls.add('random.uniform_like($0, $1, out_dtype="float64")', arrays, units[:111].reshape(3, 37))
     normal = np.sqrt(-2 * np.log(1 - units[::2])) * np.sin(2 * np.pi * units[1::2])
     calls.add('random.normal_like($0, $1, out_dtype="float64")', arrays, normal.reshape(3, 37), dynamic=[1])
+    calls.opsets = ()
     calls.check("--seed", 1234567)

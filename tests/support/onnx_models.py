@@ -51,12 +51,26 @@ def compiled_in_process(model):
     return call
 
 
-def runtime_session(model):
+def runtime_session(model, optimises=False):
     settings = onnxruntime.SessionOptions()
-    settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if not optimises:
+        settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     settings.intra_op_num_threads = 1
     settings.log_severity_level = 3
     return onnxruntime.InferenceSession(model.SerializeToString(), settings)
+
+
+def exported(baton, source, *options):
+    """The model that `export` writes, which must pass ONNX's checker."""
+    baton("export", source, "-o", "exported.onnx", *options)
+    model = onnx.load(baton.folder / "exported.onnx")
+    onnx.checker.check_model(model, full_check=True)
+    return model
+
+
+def run_exported(baton, source, inputs, *options):
+    """ONNX Runtime's results for the exported model, with its default settings."""
+    return runtime_session(exported(baton, source, *options), optimises=True).run(None, inputs)
 
 
 def check_against_runtime(baton, model, *input_sets, tolerance=1e-4):

@@ -4,6 +4,7 @@ import functools
 import re
 
 import numpy as np
+from onnx_models import run_exported
 
 # The operators that some imported test answers for, and those whose values the running test has compared.
 CLAIMED, COMPARED = set(), set()
@@ -50,6 +51,7 @@ class Calls:
     def __init__(self, baton):
         self.baton = baton
         self.rewrite = lambda program: program
+        self.opsets = (11, 21)
         self.random = np.random.default_rng(7)
         self.inputs, self.weights, self.params, self.texts, self.expected = {}, {}, [], [], []
 
@@ -72,7 +74,14 @@ class Calls:
             self.expected.append((text, value, tolerance))
 
     def check(self, *options):
+        """Runs the calls in Baton and, exported at each of `opsets`, in ONNX Runtime."""
         program = f"def @main({', '.join(self.params)}) {{\n  (" + ",\n   ".join(self.texts) + ",)\n}\n"
         results = self.baton.run(self.rewrite(program), self.inputs, *options, params=self.weights or None)
+        self.require(results)
+        for opset in self.opsets:
+            weights = ("--params", "params.npz") if self.weights else ()
+            self.require(run_exported(self.baton, "program.relay", self.inputs, "--opset", opset, *weights))
+
+    def require(self, results):
         for got, (text, want, tolerance) in zip(results, self.expected, strict=True):
             assert_values(text, got, want, tolerance)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include "core/analysis/transposes.h"
 #include "core/ops/tensor/reshape.h"
 
 namespace baton::onnx {
@@ -149,10 +150,7 @@ Value transpose(Value x, const Integers& axes) {
 }
 
 Value moveAxis(Value x, int64_t from, int64_t to) {
-  Integers axes = axisRange(0, x.rank());
-  axes.erase(axes.begin() + x.axis(from));
-  axes.insert(axes.begin() + x.axis(to), x.axis(from));
-  return transpose(x, axes);
+  return transpose(x, movingAxis(x.axis(from), x.axis(to), x.rank()));
 }
 
 Value expandDims(Value x, int64_t axis, int64_t count) {

@@ -169,6 +169,15 @@ Value convertRecurrent(Layer& layer) {
   const std::vector<Activation> activations = activationsOf(layer, defaults, directions);
 
   const Value x = batchFirst ? moveAxis(layer[kX], 0, 1) : layer[kX];
+  for (const size_t input : {kHidden, kCell}) {
+    const Scalar samples =
+        layer.has(input) && layer[input].rank() == 3 ? layer[input].dim(batchFirst ? 0 : 1) : x.dim(1);
+    if ((samples != x.dim(1)).is(1)) {
+      throw Misfit(Fault::ShapeMismatch,
+                   "the initial state is for a batch of {}, but `X` holds a batch of {}", extentOf(samples),
+                   extentOf(x.dim(1)));
+    }
+  }
   std::vector<Values> columns(hasCell ? 3 : 2);
   for (int64_t i = 0; i < directions; ++i) {
     const Cell cell(layer, i, std::span(activations).subspan(i * defaults.size()));

@@ -180,6 +180,7 @@ std::optional<Tensor> folded(Opcode op, const Tensor* a, const Tensor* b) {
   for (int64_t i = 0; i < result.size(); ++i) {
     const Scalar value =
         loop::binary(op, elementOf(*a, a->rank() > 0 ? i : 0), elementOf(*b, b->rank() > 0 ? i : 0));
+    if (!value.isConstant()) return std::nullopt;
     value.dtype().isFloat() ? result.setReal(i, value.real()) : result.setInteger(i, value.integer());
   }
   return result;

@@ -68,6 +68,9 @@ Expr writeQuantize(const Site& s) {
 }
 
 Expr writeDequantize(const Site& s) {
+  // From this opset on, ONNX Runtime's optimiser breaks a model that reshapes or pools such a node's result.
+  constexpr int64_t kHasOutputDtype = 21;
+  if (s.e.opset >= kHasOutputDtype && dtypeOf(s[0]) == kInt8 && !s.e.stored(s[0])) return {};
   return s.type().dtype() == kFloat32 ? writeLinear(s, "DequantizeLinear", dtypeOf(s[0])) : Expr();
 }
 

@@ -101,6 +101,9 @@ class Emitter {
   Expr transpose(const Expr& x, const Shape& axes);
   Expr expand(const Expr& x, const Exprs& sizes);
   Expr concatenate(const Exprs& parts, int axis);
+  Expr withSpareElement(const Expr& vector) {
+    return concatenate({vector, constant(Tensor::zeros(dtypeOf(vector), {1}))}, 0);
+  }
   Expr gather(const Expr& x, const Expr& indices, int axis);
   /// Zeros, with no elements on the axes that the type leaves open.
   Expr placeholder(Type type);

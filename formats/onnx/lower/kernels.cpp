@@ -128,8 +128,7 @@ class KernelWriter {
     const bool isMasked = !stmt.predicate.is(1);
     const Scalar position = select(stmt.predicate, buffer.position(stmt.index), buffer.size());
     const Expr whole = e_.flattened(values_.contentsOf(buffer));
-    const Expr target =
-        isMasked ? e_.concatenate({whole, e_.constant(Tensor::zeros(buffer.dtype(), {1}))}, 0) : whole;
+    const Expr target = isMasked ? e_.withSpareElement(whole) : whole;
     Expr updated = e_.node("ScatterElements", {target, e_.flattened(values_.filled(position)),
                                                e_.flattened(values_.filled(stmt.value))});
     if (isMasked)

@@ -67,6 +67,11 @@ class Respelling {
     if (is({"Add", "Sub", "Mul", "Div"})) return !loses(14) || dtype.isFloat() || dtype.bits >= 32;
     if (is({"Relu"})) return !loses(14) || dtype.isFloat();
     if (is({"BatchNormalization"})) return !loses(15) || !isMixed;
+    if (is({"BitShift"})) return !loses(28) || dtype.isUnsigned();
+    if (is({"Celu"})) return !loses(28) || dtype == kFloat32;
+    if (is({"Mod"})) return !loses(28) || !dtype.isFloat() || attr("fmod").integer() == 1;
+    if (is({"Gemm"})) return !loses(29) || (rankOf(inputs_[0]) == 2 && node_.type().rank() == 2);
+    if (is({"GatherND", "ScatterND"})) return !loses(29) || dtypeOf(inputs_[1]) == kInt64;
     if (is({"Erf", "ReduceLogSum", "ReduceLogSumExp"})) return dtype.isFloat();
     if (is({"CumSum", "IsInf", "Range", "QuantizeLinear", "DequantizeLinear", "QLinearMatMul"}))
       return !isOlder || !holds([](DType other) { return other.bits == 16; });
@@ -79,11 +84,19 @@ class Respelling {
     if ((is({"Resize"}) && crosses(11)) || (is({"Scan"}) && crosses(9)) || (is({"PRelu"}) && crosses(7)))
       return false;
     if (is({"GroupNormalization"})) return !crosses(21);
+    // Their constants changed.
+    if (is({"HammingWindow", "MeanVarianceNormalization"})) return !crosses(29);
+    if (is({"Attention"})) return !crosses(24) && !crosses(25);
+    // Only the newer form drops a last window that starts in the padding.
+    if (is({"AveragePool", "MaxPool"}) && loses(22) && attr("ceil_mode").integer() != 0)
+      return !dropsWindow();
     if (is({"BatchNormalization"})) return outputCount() == 1;
-    if (is({"Dropout"})) return outputCount() == 1 || !crosses(10);
+    if (is({"Dropout"})) return outputCount() == 1 || (!crosses(10) && !loses(12));
     if (is({"Pad"})) return !loses(19) || attr("mode").text() != "wrap";
-    if (is({"ScatterElements", "ScatterND"}))
-      return !loses(18) || !isOneOf(attr("reduction").text(), {"min", "max"});
+    if (is({"ScatterElements", "ScatterND"})) {
+      const std::string reduction = attr("reduction").text();
+      return reduction == "mean" ? !loses(29) : !loses(18) || !isOneOf(reduction, {"min", "max"});
+    }
     if (is({"Softmax", "LogSoftmax", "Hardmax"}) && crosses(13)) return keepLastAxis();
     if (is({"Resize"})) return keepResize();
     if (is({"Split"})) return keepSplit();
@@ -102,6 +115,18 @@ class Respelling {
     if (axes && axes->size() > 0) attrs_ = attrs_.without("noop_with_empty_axes");
     if (axes && axes->size() == 0) inputs_.pop_back();
     return true;
+  }
+
+  /// Whether a pool with `ceil_mode` may have fewer windows than rounding up alone gives.
+  bool dropsWindow() const {
+    const AttrReader attrs(*node_.op, attrs_);
+    const Shape kernel = attrs.integers("kernel_shape"), strides = attrs.integers("strides"),
+                pads = attrs.integers("pads");
+    for (size_t axis = 0; axis < std::min(kernel.size(), strides.size()); ++axis) {
+      const int64_t padding = kernel.size() + axis < pads.size() ? pads[kernel.size() + axis] : 0;
+      if (strides[axis] + padding > kernel[axis]) return true;
+    }
+    return false;
   }
 
   /// Up to opset 12 these cover every axis from `axis` on, which is 1 unless it is written.

@@ -79,13 +79,6 @@ Expr spreadAlong(Emitter& e, const Expr& vector, int axis, int rank) {
   return e.unsqueeze(vector, added);
 }
 
-Shape movingAxis(int axis, int position, int rank) {
-  Shape axes = identityPermutation(rank);
-  axes.erase(axes.begin() + axis);
-  axes.insert(axes.begin() + position, axis);
-  return axes;
-}
-
 Expr narrowZeroPoint(Emitter& e, const Expr& zeroPoint, DType dtype) {
   const Tensor* stored = e.stored(zeroPoint);
   if (!stored || stored->size() == 0 || (dtype != kInt8 && dtype != kUInt8)) return {};

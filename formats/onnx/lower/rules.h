@@ -48,8 +48,6 @@ inline bool isCommonFloat(DType dtype) { return dtype == kFloat32 || dtype == kF
 
 /// A vector shaped to broadcast along an axis of a tensor of this rank.
 Expr spreadAlong(Emitter& e, const Expr& vector, int axis, int rank);
-/// The permutation that brings an axis to this position, and keeps the others in order.
-Shape movingAxis(int axis, int position, int rank);
 /// The zero point of 8-bit data in the data's type, as ONNX's integer products take it. Null unless it is one
 /// stored number that fits.
 Expr narrowZeroPoint(Emitter& e, const Expr& zeroPoint, DType dtype);

@@ -22,9 +22,20 @@ Scalar expressible(const Scalar& /*before*/, const Scalar& value) {
   return value.op() == Opcode::Check ? value.operand(1) : value;
 }
 
+/// Kernels rely on a float that is too great for an integer becoming the highest one. Runtimes give the
+/// lowest.
+Expr saturatingCast(Emitter& e, const Expr& x, DType dtype) {
+  const Expr converted = e.cast(x, dtype);
+  if (dtypeOf(x) != kFloat32 || (dtype != kInt32 && dtype != kInt64)) return converted;
+  const Scalar highest = loop::highest(dtype);
+  const Expr isPast = e.apply(Opcode::Le, e.scalar(kFloat32, static_cast<double>(highest.integer())), x);
+  return e.select(isPast, e.scalar(highest), converted);
+}
+
 }  // namespace
 
 Vectorizer::Vectorizer(Emitter& emitter, const loop::Kernel& kernel) : e_(emitter), folder_(expressible) {
+  for (const Buffer& param : kernel.params) params_.insert(param.node());
   simplifier_.bindExtents(kernel);
 }
 
@@ -180,7 +191,7 @@ Expr Vectorizer::operation(const Scalar& value) {
   Exprs x;
   for (const Scalar& operand : value.operands()) x.push_back(spread(operand));
   if (op == Opcode::Select) return e_.select(x[0], x[1], x[2]);
-  if (op == Opcode::Cast) return e_.cast(x[0], value.dtype());
+  if (op == Opcode::Cast) return saturatingCast(e_, x[0], value.dtype());
   if (op == Opcode::Fma) return e_.apply(Opcode::Add, e_.apply(Opcode::Mul, x[0], x[1]), x[2]);
   if (loop::isUnary(op)) return e_.apply(op, x[0]);
   if (!loop::isBinary(op)) e_.refuse("ONNX has no vectors or intrinsics, which this function uses");
@@ -206,10 +217,12 @@ Expr Vectorizer::load(const Scalar& value) {
     isSeparable = isSeparable && (used & dependenceOf(entry).axes) == 0;
     used |= dependenceOf(entry).axes;
   }
-  if (!isSeparable) {
+  // A load that does not happen still reads some element, and a size that depends on data may well be 0.
+  const bool mayBeEmpty = !predicate.is(1) && !buffer.isStatic() && !params_.contains(buffer.node());
+  if (!isSeparable || mayBeEmpty) {
     index = {buffer.position(index)};
-    extents = {buffer.size()};
-    tensor = e_.flattened(tensor);
+    extents = {buffer.size() + (mayBeEmpty ? 1 : 0)};
+    tensor = mayBeEmpty ? e_.withSpareElement(e_.flattened(tensor)) : e_.flattened(tensor);
   }
   Labels labels;
   for (size_t axis = index.size(); axis-- > 0;) {

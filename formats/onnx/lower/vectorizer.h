@@ -83,6 +83,7 @@ class Vectorizer {
   /// Puts in what is known to be constant, and takes out what ONNX cannot say.
   loop::Rewriter folder_;
   PointerMap<std::pair<loop::Buffer, Expr>> buffers_;
+  PointerSet params_;
   PointerMap<Known> variables_;
   /// Holds only while the grid and the buffers stay as they are.
   PointerMap<Known> memo_;

@@ -39,6 +39,50 @@ bool isGraph(std::span<const ExprNode* const> nodes, const Module& module) {
   });
 }
 
+/// An expansion reads sizes from its own inputs, so it can use only the names that are a whole extent there.
+class ReadableExtents {
+ public:
+  explicit ReadableExtents(const Graph& graph) {
+    for (const Port& input : graph.inputs) {
+      forEachOpenExtent(input.source->type(), [&](Extent extent) {
+        if (extent.isName()) names_.insert(extent);
+      });
+    }
+  }
+
+  /// A formula in other names gets a name of its own, by which equal ones are still seen to be equal.
+  Type readable(Type type) {
+    return mapOpenExtents(type, [&](Extent extent) {
+      if (extent.isUnknown() || isReadable(extent)) return extent;
+      const auto [entry, isNew] = aliases_.try_emplace(extent.dim());
+      for (bool isTaken = isNew; isTaken; isTaken = names_.contains(entry->second))
+        entry->second = Extent::named(strFormat("size_{}", ++aliasCount_));
+      return entry->second;
+    });
+  }
+
+  /// The elements of a shape that is made of readable extents; else null.
+  const FollowedValue* readableValueOf(const Expr& value) const {
+    const bool isShape = isSmallTensor(value->type()) && value->type().dtype() == kInt64;
+    const std::optional<std::vector<Extent>> elements = isShape ? followedExtents(value) : std::nullopt;
+    const auto isKnown = [&](Extent element) {
+      return !element.isUnknown() && !element.hasFreshName() && isReadable(element);
+    };
+    return elements && std::ranges::all_of(*elements, isKnown) ? followedValue(value) : nullptr;
+  }
+
+ private:
+  bool isReadable(Extent extent) const {
+    bool knowsAll = true;
+    forEachName(extent, [&](Extent name) { knowsAll = knowsAll && names_.contains(name); });
+    return knowsAll;
+  }
+
+  ExtentSet names_;
+  std::map<int64_t, Extent> aliases_;
+  int aliasCount_ = 0;
+};
+
 class Expander {
  public:
   explicit Expander(Module& module, Bindings bindings = Bindings::Computed)
@@ -97,12 +141,7 @@ class Expander {
   static std::map<std::string, Value> declareInputs(ProgramBuilder& builder, const Graph& graph,
                                                     const PointerMap<Expr>& replaced,
                                                     PointerMap<Expr>& sources) {
-    ExtentSet wholeNames;
-    for (const Port& input : graph.inputs) {
-      forEachOpenExtent(input.source->type(), [&](Extent extent) {
-        if (extent.isName()) wholeNames.insert(extent);
-      });
-    }
+    ReadableExtents extents(graph);
     std::map<std::string, Value> inputs;
     for (const Port& input : graph.inputs) {
       const Expr& source = input.source;
@@ -115,8 +154,10 @@ class Expander {
       if (source->type().contains(TypeKind::Unknown))
         throw ProgramError("cannot-compile", strFormat("`{}` has no type, which running needs", input.name),
                            source->range());
-      const Type type = hideNames(source->type(), [&](Extent name) { return !wholeNames.contains(name); });
-      const Value value = inputs[input.name] = standInFor(builder, input.name, type, nullptr);
+      const FollowedValue* followed = extents.readableValueOf(source);
+      const Value value = inputs[input.name] =
+          standInFor(builder, input.name, extents.readable(source->type()), followed);
+      if (value.data().elements) continue;
       sources[builder.expr(value).get()] =
           replaced.contains(source.get()) ? replaced.get(source.get()) : source;
     }
