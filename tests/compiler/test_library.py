@@ -179,7 +179,7 @@ def test_refuses_files_that_are_no_library_of_its_own(baton, shell, net):
     library[18] = 243  # The header's machine becomes RISC-V.
     assert "another kind of processor" in baton("run", baton.write("far.so", library), expect=2).stderr
     assert "needs its source" in baton("compare", "net.relay", "net.so", expect=2).stderr
-    assert "`baton import`" in baton("run", baton.write("net.onnx", b"\x08\xfc"), expect=2).stderr
+    assert "cannot import" in baton("run", baton.write("net.onnx", b"\x08\xfc"), expect=2).stderr
     assert "end the name in" in baton("compile", "net.relay", "-o", "net.relay", expect=2).stderr
 
 
