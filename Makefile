@@ -3,7 +3,7 @@ PYTHON := .venv/bin/python
 EXAMPLE := examples/network
 # The conformance cases are kept beside the checkout, not in it.
 SHARED := ../shared
-QUICK_TESTS := tests/text tests/types tests/formatter tests/linter tests/docs
+QUICK_TESTS := $(addprefix tests/,text types formatter linter lsp project ops nn python inspect docs)
 
 .PHONY: build python demo wasm test quick test-wasm test-editors lint check-grammar conformance packages clean
 

@@ -47,7 +47,8 @@ Command import_command() {
                    .help = "Fix an input's shape (input=1,3,?,224) or a named dimension (batch_size=8).",
                    .value = "NAME=EXTENTS",
                    .repeated = true},
-                  {"--verbatim", "Write each node as one onnx. call, so that `export` gives the model back"},
+                  {"--verbatim",
+                   "Keep each node as one `onnx.` call, so that `export` gives the model back."},
                   forceOption()},
       .run = run,
   };

@@ -30,8 +30,9 @@ const PassInfo kRowReduction{
 const PassInfo kFusion{"Fusion", 2, {}, "Lets several calls share a kernel."};
 const PassInfo kAttention{"Attention", 3, {}, "Runs two products and their softmax as one kernel."};
 const PassInfo kBands{"Bands", 3, {}, "Runs a chain of layers a few rows at a time."};
-const PassInfo kSkipPadding{"SkipPadding", 3, {}, "Passes over the taps that meet only padding."};
-const PassInfo kPairedTerms{"PairedTerms", 3, {}, "Lets a processor's adders take on part of a product."};
+const PassInfo kSkipPadding{"SkipPadding", 3, {}, "Skips the parts of a window that lie in the padding."};
+const PassInfo kPairedTerms{
+    "PairedTerms", 3, {}, "Trades some of a product's multiplications for additions."};
 const PassInfo kWinograd{"Winograd", 3, {}, "Computes 3x3 convolutions with fewer multiplications."};
 
 /// Relay to simpler Relay, which `--emit relay` shows.

@@ -192,7 +192,7 @@ Pass combineParallelConv2D(int minBranches) {
   return combiningPass({"CombineParallelConv2D",
                         4,
                         {},
-                        "Merges like convolutions that share their input into one, and slices its result."},
+                        "Merges similar convolutions of one input into one, and slices its result."},
                        "nn.conv2d", minBranches, /*constantWeightsOnly=*/false);
 }
 
