@@ -86,8 +86,6 @@ def test_refuses_a_processor_that_lacks_instructions(baton, net):
 @pytest.mark.parametrize(("source", "library"), [("main.c", "classifier.so"), ("embedded.c", "classifier.a")])
 def test_aarch64_under_emulation(baton, shell, source, library):
     clang = shutil.which("clang") or shutil.which("clang-22")
-    if not (clang and shutil.which("qemu-aarch64") and Path("/usr/lib/gcc-cross/aarch64-linux-gnu").exists()):
-        pytest.skip("needs Clang, qemu-user and AArch64's C library")
     folder = baton.root / "examples" / "c"
     baton("compile", folder / "classifier.relay", "--triple", "aarch64-linux-gnu", "-o", library)
     shell(
