@@ -63,11 +63,13 @@ Runnable prepareSource(const Arguments& arguments, const Instrumentation& instru
   request.protectInputs(runnable.outputs);
   KeyedTensors inputs = readTensors(arguments.text("--inputs", program.config->inputs), runnable.outputs);
   BoundModule bound = bindAndWarn(program.module, request, &inputs);
+  const std::vector<std::string> madeUp = bound.madeUpConstants;
   if (instrumentation.rewrite)
     bound.module = instrumentation.rewrite(onnx::expandOnnx(bound.module, onnx::Bindings::All));
   runnable.executable = compileAndLoad(std::move(bound), instrumentation.externs);
   runnable.function = runnable.executable.signature(request.functionName());
   gather(arguments, runnable, inputs);
+  runnable.inputs.random.insert(runnable.inputs.random.end(), madeUp.begin(), madeUp.end());
   return runnable;
 }
 
@@ -104,7 +106,8 @@ std::vector<Option> compilerOptions(std::vector<Option> more) {
 std::vector<Option> runOptions(std::vector<Option> more) {
   more.insert(more.begin(),
               {{"--inputs", "The arguments, by name: .npz, .safetensors or .params.", "PATH"},
-               {"--random-inputs", "Fill the parameters that have no value with repeatable random numbers."},
+               {"--random-inputs",
+                "Fill the parameters and constants that have no value with repeatable random numbers."},
                {"--threads", "How many threads to use (default: one for each processor).", "N"}});
   std::vector<Option> options = compilerOptions(std::move(more));
   options.front().help = "A Relay file, - for standard input, or a compiled library.";
@@ -116,6 +119,7 @@ CompileRequest requestOf(const Arguments& arguments, const Program& program) {
           .config = program.config,
           .function = arguments.text("--function", "main"),
           .weightsPath = arguments.text("--params"),
+          .makesUpConstants = missingInputs(arguments) == MissingInputs::MakeUp,
           .link = arguments.all("--link"),
           .device = arguments.has("--target") ? std::optional(deviceNamed(arguments.text("--target")))
                                               : std::nullopt,

@@ -62,11 +62,22 @@ void separateFromCallers(Module& module, Symbol name) {
 }  // namespace
 
 Module bindConstants(Module module, KeyedTensors& tensors) {
+  // TVM writes a constant's `span=` name only where it is first mentioned.
+  PointerMap<Keys> keysByData;
+  for (const GlobalDef& global : module.globals()) {
+    for (const ExprNode* node : postOrder(global.function)) {
+      const auto* constant = node->tryAs<Constant>();
+      if (!constant || constant->data->hasValue()) continue;
+      Keys keys = constantKeys(module, *constant);
+      if (Keys& known = keysByData[constant->data.get()]; keys.size() > known.size()) known = std::move(keys);
+    }
+  }
+  if (keysByData.size() == 0) return module;
   bool changed = false;
   const auto giveValue = [&](const Expr& /*before*/, const Expr& node) {
     const auto* constant = node->tryAs<Constant>();
-    if (!constant || constant->value()) return node;
-    const Keys keys = constantKeys(module, *constant);
+    if (!constant) return node;
+    const Keys keys = keysByData.get(constant->data.get());
     const Tensor* tensor = tensors.take(keys);
     if (!tensor) return node;
     changed = true;

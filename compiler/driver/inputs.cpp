@@ -4,6 +4,8 @@
 #include <random>
 
 #include "core/ir/extent.h"
+#include "core/ir/traverse.h"
+#include "project/bind_weights.h"
 
 namespace baton {
 namespace {
@@ -68,6 +70,26 @@ Inputs gatherInputs(const Signature& function, std::span<KeyedTensors* const> so
   }
   if (firstMissing && !allowsRandom) refuseMissing(function, inputs.random, firstMissing, sources);
   return inputs;
+}
+
+std::vector<std::string> makeUpConstants(Module& module) {
+  NamedTensors values;
+  std::vector<std::string> names;
+  for (const GlobalDef& global : module.globals()) {
+    for (const ExprNode* node : postOrder(global.function)) {
+      const auto* constant = node->tryAs<Constant>();
+      if (!constant || constant->data->hasValue()) continue;
+      const std::string name = constant->data->metaName();
+      const Type type = node->type();
+      if (values.contains(name) || !type.isTensor() || !type.dtype().isComputable()) continue;
+      std::seed_seq seed(name.begin(), name.end());
+      std::mt19937 random(seed);
+      values.emplace(names.emplace_back(name), randomTensor(type, random));
+    }
+  }
+  KeyedTensors keyed(std::move(values));
+  if (!names.empty()) module = bindConstants(std::move(module), keyed);
+  return names;
 }
 
 }  // namespace baton

@@ -19,4 +19,8 @@ enum class MissingInputs : uint8_t { Refuse, MakeUp };
 Inputs gatherInputs(const Signature& function, std::span<KeyedTensors* const> sources,
                     MissingInputs missing = MissingInputs::Refuse);
 
+/// Gives seeded values to the constants of a typed module that have none, and returns their names. A value
+/// depends only on the constant's name and type, so two programs that are compared get the same.
+std::vector<std::string> makeUpConstants(Module& module);
+
 }  // namespace baton

@@ -92,7 +92,8 @@ void requireValues(const Module& module) {
                                  .message = strFormat("the file has no value for {}", listNames(missing)),
                                  .range = firstMissing,
                                  .help = "print the module with its metadata, or give each value with "
-                                         "`--params` under that key or its `span=` name"}});
+                                         "`--params` under that key or its `span=` name; `--random-inputs` "
+                                         "makes up those whose types are known"}});
 }
 
 Module prepare(Module module, std::span<const Symbol> entryPoints, const Config* config) {

@@ -26,6 +26,8 @@ struct CompileRequest {
   /// The weights to build in, or else the file that holds them.
   std::optional<NamedTensors> weights;
   std::string weightsPath;
+  /// Whether a constant that has no value, and that no weight names, gets a random one.
+  bool makesUpConstants = false;
   std::vector<std::string> link;
 
   std::optional<Device> device;
@@ -48,6 +50,7 @@ struct BoundModule {
   BuildSettings settings;
   /// The keys of the weights that nothing took.
   std::vector<std::string> unusedWeights;
+  std::vector<std::string> madeUpConstants;
 };
 
 /// The module is typed. What `inputs` names stays an input, whatever the weights hold, and a constant without
