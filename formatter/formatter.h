@@ -1,6 +1,7 @@
 // Laying out Relay text in the one canonical style. This needs only the syntax, so ill-typed programs work.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +10,9 @@
 #include "core/syntax/syntax_tree.h"
 
 namespace baton {
+
+class SourceFile;
+struct Config;
 
 struct FormatOptions {
   int lineWidth = 100;
@@ -38,5 +42,11 @@ struct FormattedFile {
 /// Both format a whole file, and throw `ProgramError` for syntax errors.
 FormattedFile formatFile(std::string_view text, const FormatOptions& options = {});
 std::string formatText(std::string_view text, const FormatOptions& options = {});
+
+/// As `formatFile`, but also removes the `ty=` comments that `editsStrippingTypes` does, except after
+/// `// fmt: off`. This alone checks types, with the operators that the configuration declares.
+FormattedFile formatWithoutTypes(const std::shared_ptr<const SourceFile>& file,
+                                 const std::shared_ptr<const Config>& config,
+                                 const FormatOptions& options = {});
 
 }  // namespace baton

@@ -23,7 +23,9 @@ Outcome formatSource(const Source& source, const Arguments& arguments) {
       static_cast<int>(arguments.integer("--line-width", source.config->lineWidth, 1, 1'000'000));
   FormattedFile formatted;
   try {
-    formatted = formatFile(text, {.lineWidth = width});
+    formatted = arguments.has("--strip-types")
+                    ? formatWithoutTypes(source.file, source.config, {.lineWidth = width})
+                    : formatFile(text, {.lineWidth = width});
   } catch (const ProgramError& error) {
     return {.errors = {source.file, error.diagnostics}};
   }
@@ -76,6 +78,7 @@ Command fmt_command() {
       pathOptions(
           {{"--check", "Change nothing; name the files that would change, and exit with 1 if any would."},
            {"--diff", "Like --check, but also show the changes as a diff."},
+           {"--strip-types", "Also remove the ty= comments, except where one is the only source of a type."},
            {"--line-width", "The width that lines should fit (default: that of baton.toml, or 100).", "N"}}),
       format};
 }

@@ -4,13 +4,13 @@
 
 #include "core/syntax/lexical.h"
 #include "lsp/refactor/refactor.h"
+#include "project/type_comments.h"
 
 namespace baton::lsp {
 namespace {
 
 struct TypeComment {
   Annotation parts;
-  SyntaxNode written;
   const ExprNode* node = nullptr;
 };
 
@@ -24,27 +24,9 @@ std::map<uint32_t, TypeComment> typeComments(Document& document) {
     const ExprNode* node = parts.type.known() ? document.checked().nodeAt(written) : nullptr;
     const auto outer = comments.find(parts.comment.begin);
     const bool isBody = written.is(SyntaxKind::Block) && outer != comments.end();
-    if (node && !isBody) comments[parts.comment.begin] = {parts, written, node};
+    if (node && !isBody) comments[parts.comment.begin] = {parts, node};
   }
   return comments;
-}
-
-/// Whether the checker has nothing but the comment to tell it the type.
-bool isOnlySource(const Document& document, const TypeComment& comment) {
-  const ExprNode& node = *comment.node;
-  if (comment.written.is(SyntaxKind::Meta)) return document.buffer().tail()->empty();
-  // Before 0.9, TVM printed 64-bit scalars like 32-bit ones.
-  if (comment.written.is(SyntaxKind::Number)) {
-    return comment.written.text().find_first_of("if") == std::string_view::npos &&
-           node.type() != Type::scalar(kInt32);
-  }
-  if (const Call* call = node.tryAs<Call>()) {
-    const auto isForeign = [&](const Attr& attr) {
-      return !call->op->findAttr(attr.name.str()) || attr.value.kind() == AttrValue::Kind::Opaque;
-    };
-    return call->op->unknown || std::any_of(call->attrs.begin(), call->attrs.end(), isForeign);
-  }
-  return false;
 }
 
 std::vector<TextEdit> refresh(Document& document) {
@@ -59,19 +41,11 @@ std::vector<TextEdit> refresh(Document& document) {
 }
 
 std::vector<TextEdit> strip(Document& document) {
-  const std::string_view text = document.text();
-  std::vector<TextEdit> edits;
-  for (const auto& [place, comment] : typeComments(document)) {
-    if (isOnlySource(document, comment)) continue;
-    const Annotation& parts = comment.parts;
-    if (parts.comment.contains(parts.origin.begin)) {
-      edits.push_back({{static_cast<uint32_t>(text.rfind("ty=", parts.type.begin)), parts.type.end + 1}, ""});
-    } else {
-      edits.push_back(
-          {{static_cast<uint32_t>(text.find_last_not_of(" \t", place - 1) + 1), parts.comment.end}, ""});
-    }
-  }
-  return verified(document, std::move(edits));
+  // The program that is checked reads the text of this document.
+  std::optional<Document> edited;
+  return editsStrippingTypes(document.checked(), [&](const std::vector<TextEdit>& edits) -> Program {
+    return edited.emplace(document.withEdits(edits)).checked();
+  });
 }
 
 }  // namespace

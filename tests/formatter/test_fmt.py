@@ -102,3 +102,69 @@ def test_a_comment_to_the_linter_still_holds(baton, text):
 def test_a_token_that_ends_by_what_follows_it_keeps_its_end(baton, text):
     formatted = baton("fmt", "-", input=text).stdout
     assert baton("fmt", "-", input=formatted).stdout == formatted
+
+
+def stripped(baton, text):
+    """Also requires that a second run changes nothing, and that the program checks as well as it did."""
+    result = baton("fmt", "--strip-types", "--line-width", 200, "-", input=text).stdout
+    assert baton("fmt", "--strip-types", "--line-width", 200, "-", input=result).stdout == result
+    assert baton("check", "-", input=result, expect=None).returncode == (
+        baton("check", "-", input=text, expect=None).returncode
+    )
+    return result
+
+
+VECTOR = "Tensor[(2), float32]"
+TYPED = f"/* ty={VECTOR} */"
+
+
+def test_stripping_types_keeps_layer_names_and_other_comments(baton):
+    text = f"""def @main(%x: {VECTOR} {TYPED}) {{
+      %0 = add(%x, 1f /* ty=float32 */) /* ty={VECTOR} span=fc/add:0:0 */;
+      // fmt: off
+      %1 = exp(%0) {TYPED};
+      // fmt: on
+      let /* ty=stray */%y = %1;
+      exp(%y) /* ty=int8 */ /* mine */
+    }}"""
+    assert stripped(baton, text).splitlines() == [
+        f"def @main(%x: {VECTOR}) {{",
+        "  %0 = add(%x, 1f) /* span=fc/add:0:0 */;",
+        "  // fmt: off",
+        f"      %1 = exp(%0) {TYPED};",
+        "  // fmt: on",
+        "  let %y = %1;",
+        "  exp(%y) /* mine */",
+        "}",
+    ]
+    assert baton("fmt", "-", input=text).stdout.count("ty=") == text.count("ty=")
+
+
+@pytest.mark.parametrize(
+    "needed",
+    [
+        f"meta[relay.Constant][0] {TYPED}",
+        f"vendor.op(%x) {TYPED}",
+        f"@elsewhere(%x) {TYPED}",
+        f"nn.softmax(%x, vendor=1) {TYPED}",
+        "3 /* ty=int64 */",
+    ],
+)
+def test_stripping_types_keeps_the_only_source_of_a_type(baton, needed):
+    result = stripped(baton, f"def @main(%x: {VECTOR}) {{ %0 = {needed}; copy(%0) {TYPED} }}")
+    assert result.count("ty=") == 1 and needed in result
+
+
+def test_stripping_types_keeps_what_excuses_a_call_that_tvm_lets_through(baton):
+    numbers = ", ".join(["1f /* ty=float32 */, 0 /* ty=int32 */"] * 3)
+    text = f"def @main(%x: {VECTOR} {TYPED}) {{ qnn.add(%x, %x, {numbers}) {TYPED} }}"
+    baton("check", "-", input=stripped(baton, text))
+
+
+def test_stripping_types_leaves_the_metadata_and_needs_no_comment_on_its_constants(baton):
+    dump = baton("opt", "--types", "-", input="def @main() { exp([1f, 2f]) }").stdout
+    path = baton.write("dump.relay", dump)
+    baton("fmt", "--strip-types", "--check", path, expect=1)
+    baton("fmt", "--strip-types", path)
+    text = path.read_text()
+    assert "ty=" not in text and text.partition("#[metadata]")[2] == dump.partition("#[metadata]")[2] != ""
