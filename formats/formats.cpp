@@ -7,6 +7,7 @@
 #include "formats/onnx/verbatim/operators.h"
 #include "formats/onnx/verbatim/typing.h"
 #include "formats/tflite/import.h"
+#include "formats/tvm/read/import.h"
 #include "project/model_files.h"
 
 namespace baton {
@@ -17,7 +18,9 @@ struct Importer {
   ImportedModel (*convert)(const std::string& path, const ImportOptions& options);
 };
 
-constexpr Importer kImporters[] = {{".onnx", importOnnx}, {".tflite", importTflite}};
+constexpr Importer kImporters[] = {{".onnx", importOnnx},         {".tflite", importTflite},
+                                   {".json", importTvmJson},      {".tar", importTvmArchive},
+                                   {".tar.gz", importTvmArchive}, {".tgz", importTvmArchive}};
 
 /// Only ONNX has a verbatim form. The other importers pass over the option.
 OpenedModel open(const std::string& path) {

@@ -23,6 +23,9 @@ int run(const Arguments& arguments) {
     progress.show("writing the weights");
     saveImported(model, output, outputsOf(arguments));
     if (options.verbatim) written = std::make_shared<SourceFile>(output, model.text);
+    progress.show("");
+    if (!model.warning.empty())
+      printDiagnostics({{.severity = Severity::Warning, .message = model.warning}}, nullptr);
   } catch (const UnsupportedModel& error) {
     std::fprintf(stderr, "error: %s\n", error.what());
     return kFindings;
@@ -38,8 +41,10 @@ int run(const Arguments& arguments) {
 Command import_command() {
   return {
       .name = "import",
-      .summary = "Convert an ONNX or TensorFlow Lite model to Relay text and weights.",
-      .options = {{.names = "MODEL", .help = "The .onnx or .tflite file.", .required = true},
+      .summary = "Convert a model to Relay text and weights.",
+      .options = {{.names = "MODEL",
+                   .help = "The .onnx or .tflite file, or TVM's .json or .tar.",
+                   .required = true},
                   {.names = "-o,--output",
                    .help = "The .relay file to write, with the weights beside it (default: beside MODEL).",
                    .value = "FILE"},

@@ -39,6 +39,8 @@ struct ImportedModel {
   NamedTensors weights;
   /// The files that it was read from.
   std::vector<std::string> sources;
+  /// What was left out, if anything.
+  std::string warning;
 };
 
 /// Throws `Error` for a file that is damaged or an option that does not fit it, or else `UnsupportedModel`.

@@ -1,15 +1,11 @@
 // What `meta[KEY][N]` stands for.
 #pragma once
 
-#include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 
-#include "core/ir/attrs.h"
-#include "core/ir/constant_data.h"
 #include "core/ir/literals.h"
-#include "core/text/metadata/metadata_graph.h"
+#include "core/text/metadata/saved_objects.h"
 
 namespace baton {
 
@@ -23,32 +19,19 @@ class Metadata {
   /// Why the section as a whole cannot be read, or empty. Every lookup in such a section gives nothing.
   const std::string& fault() const { return fault_; }
 
-  /// Gives the same object for the same name.
+  /// These are as in `SavedObjects`.
   std::shared_ptr<const ConstantData> constant(MetaName name) const;
-  /// An attributes object becomes a record. Also gives nothing for what no attribute can hold, such as a
-  /// call.
   std::optional<AttrValue> value(MetaName name) const;
-  /// A variable becomes a symbolic extent, and a formula `?`.
   std::optional<int64_t> dim(MetaName name) const;
 
  private:
-  class ValueReader;
-  using Node = MetadataGraph::Node;
+  using Node = SavedObjects::Node;
 
-  const Node& node(size_t index) const;
-  const Node& node(const std::string& index) const;
   /// Null for a null entry.
   const Node* find(MetaName name) const;
-  std::shared_ptr<const ConstantData> tensorOf(const Node& constant, const std::string& name) const;
-  std::string variableName(const Node& variable) const;
 
-  std::shared_ptr<const void> owner_;
-  std::shared_ptr<const MetadataGraph> graph_;
+  std::optional<SavedObjects> objects_;
   std::string fault_;
-  mutable std::mutex mutex_;
-  mutable std::map<const Node*, std::shared_ptr<const ConstantData>> constants_;
-  /// How many variables have each name.
-  std::map<std::string, int> variableNames_;
 };
 
 }  // namespace baton

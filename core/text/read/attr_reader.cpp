@@ -41,17 +41,7 @@ Attrs AttrTextReader::read(SyntaxNode::Iterator from, SyntaxNode::Iterator to) {
 Attrs AttrTextReader::readStored(SyntaxNode meta, const OpDef* op) {
   const std::optional<AttrValue> object = context_.lookUp(meta, &Metadata::value);
   if (!object) return {{kOpaqueAttrsName, AttrValue::opaque(std::string(meta.text()))}};
-  std::vector<Attr> entries;
-  for (Attr field : object->fields()) {
-    // The metadata has every field, and does not say which numbers are truth values.
-    const AttrSpec* spec = op ? op->findAttr(field.name.str()) : nullptr;
-    if (spec && spec->kind == AttrKind::Bool && field.value.isNumber()) field.value = field.value.real() != 0;
-    if (spec && spec->kind == AttrKind::Float && field.value.isNumber()) field.value = field.value.real();
-    const bool isUnset = field.value.isNone() || field.value == AttrValue("");
-    if (spec ? spec->fallback != field.value && !(isUnset && spec->fallback) : !isUnset)
-      entries.push_back(std::move(field));
-  }
-  return Attrs(std::move(entries));
+  return writtenAttrs(*object, op);
 }
 
 AttrValue AttrTextReader::readValue(SyntaxNode node) {
