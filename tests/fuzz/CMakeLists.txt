@@ -1,7 +1,11 @@
 # Every build has these files' compile commands, for clang-tidy. Only the fuzzer's build compiles them.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(NOT BATON_COMPILER)
+  list(FILTER sources EXCLUDE REGEX "/compiler_targets\\.cpp$")
+endif()
 add_library(baton_fuzz_targets OBJECT EXCLUDE_FROM_ALL ${sources})
-target_link_libraries(baton_fuzz_targets PUBLIC baton_compiler baton_lsp)
+target_link_libraries(baton_fuzz_targets PUBLIC baton_lsp $<$<BOOL:${BATON_COMPILER}>:baton_compiler>)
+target_include_directories(baton_fuzz_targets PRIVATE ${PROJECT_BINARY_DIR}/generated)
 baton_use_pch(baton_fuzz_targets)
 
 if(BATON_FUZZ)

@@ -18,13 +18,26 @@ SUFFIXES = {
     "numpy": (".npy", ".npz"),
     "safetensors": (".safetensors",),
     "onnx": (".onnx",),
+    "verbatim": (".onnx",),
+    "export": PROGRAMS,
     "tflite": (".tflite",),
+    "json": (".json",),
+    "archive": (".tar", ".tar.gz", ".tgz"),
     "lsp": PROGRAMS,
     "editor": PROGRAMS,
 }
 # What a file must hold, whatever its name, to be of use to the target.
-MARKS = {"metadata": b"#[metadata]", "params": (0xF7E58D4F05049CB7).to_bytes(8, "little")}
+MARKS = {
+    "metadata": b"#[metadata]",
+    "json": b"type_key",
+    "params": (0xF7E58D4F05049CB7).to_bytes(8, "little"),
+}
 QUESTIONS = ("hover", "completion", "signatureHelp", "rename", "references", "codeAction", "rangeFormatting")
+
+
+def max_bytes(target: str) -> int:
+    """Of a seed. Some formats take more room to say anything."""
+    return 4 * MAX_BYTES if target in ("tflite", "json", "archive") else MAX_BYTES
 
 
 def session(program: bytes, choose: random.Random) -> bytes:
@@ -57,13 +70,13 @@ def operator_models() -> Iterator[bytes]:
 
 
 def seeds(target: str, folders: list[Path]) -> Iterator[bytes]:
-    if target == "onnx":
+    if target in ("onnx", "verbatim"):
         yield from operator_models()
     choose = random.Random(0)
     for path in sorted(
         path for folder in folders for suffix in SUFFIXES[target] for path in folder.rglob(f"*{suffix}")
     ):
-        if not path.is_file() or path.stat().st_size > MAX_BYTES:
+        if not path.is_file() or path.stat().st_size > max_bytes(target):
             continue
         contents = path.read_bytes()
         if target == "lsp":

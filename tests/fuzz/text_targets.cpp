@@ -1,4 +1,3 @@
-#include "compiler/driver/compile.h"
 #include "core/text/printer.h"
 #include "formatter/formatter.h"
 #include "linter/lint.h"
@@ -6,15 +5,12 @@
 #include "tests/fuzz/targets.h"
 
 namespace baton::fuzz {
-namespace {
 
 Program programOf(std::string_view text) {
   static const auto defaults = std::make_shared<const Config>();
   return checkProgram(std::make_shared<const SourceFile>("fuzz.relay", std::string(text)),
                       {.config = defaults, .indexNames = true});
 }
-
-}  // namespace
 
 void checkText(std::string_view text) {
   const Program program = programOf(text);
@@ -24,15 +20,10 @@ void checkText(std::string_view text) {
 }
 
 void lintText(std::string_view text) {
-  fixProgram(programOf(text), {.extendSelect = {"all"}}, Safety::Unsafe);
-  formatText(text);
-}
-
-void compileText(std::string_view text) {
   const Program program = programOf(text);
-  if (hasErrors(program.diagnostics)) return;
-  for (const Device device : {Device::Cpu, Device::Cuda})
-    emitStage(program.module, {.options = {.device = device}}, Stage::Loops);
+  fixProgram(program, {.extendSelect = {"all"}}, Safety::Unsafe);
+  formatText(text);
+  formatWithoutTypes(program.file, program.config);
 }
 
 }  // namespace baton::fuzz
