@@ -62,7 +62,8 @@ std::vector<Pass> graphPasses(const BuildSettings& settings, const std::vector<S
 }
 
 FusionRules fusionRules(const CompileOptions& options, const PassContext& context) {
-  FusionRules rules{.fusesAttention = context.enables(kAttention)};
+  FusionRules rules{.fusesAttention = context.enables(kAttention),
+                    .attentionConvertsOperands = options.device == Device::Cpu};
   if (!context.enables(kFusion)) rules.mostMembers = 1;
   if (context.enables(kBands) && options.device == Device::Cpu)
     rules.leastChainedBytes = schedule::tuning::leastChainedBytes(options.cpu);

@@ -262,20 +262,12 @@ class Inliner {
         if (load.op() != Opcode::Load || load.node()->buffer != buffer) return load;
         const Scalar key = simplifier_(before);
         if (!key.node()) return key;
-        if (!expansions.contains(key.node())) expansions[key.node()] = valueAt(stage, load);
+        if (!expansions.contains(key.node())) expansions[key.node()] = schedule::valueOfStage(stage, load);
         return expansions.get(key.node());
       });
       body_[statement] = std::move(expand(loop::Block{body_[statement]}).front());
       if (!sites.empty()) noteReads(statement);
     }
-  }
-
-  static Scalar valueAt(const loop::Map& stage, const Scalar& load) {
-    Index index(load.operands().begin(), load.operands().end() - 1);
-    if (index.size() != stage.axes.size()) index = unflatten(index[0], stage.extents);
-    const Scalar& predicate = load.operands().back();
-    const Scalar value = guarded(predicate, substitute(stage.store->value, stage.axes, index));
-    return value.op() == Opcode::Load ? value : select(predicate, value, Scalar::ofInteger(value.dtype(), 0));
   }
 
   loop::Kernel& kernel_;

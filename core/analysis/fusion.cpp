@@ -87,7 +87,10 @@ class Fuser {
   std::vector<FusedGroup> run(const std::vector<const ExprNode*>& nodes) {
     useCounts_ = countUses(nodes);
     decodings_ = findDecodings(nodes);
-    for (const ExprNode* node : nodes) findProducer(*node);
+    for (const ExprNode* node : nodes) {
+      findProducer(*node);
+      if (rules_.fusesAttention && node->is<Call>()) findAttention(node->as<Call>());
+    }
     for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) place(**node);
     std::ranges::reverse(groups_);
     return std::move(groups_);
@@ -111,6 +114,21 @@ class Fuser {
       if (rival && narrowest) stored_.insert(rival);
       if (narrowest || !rival) producers_[call] = producer;
       if (narrowest) rival = narrowest;
+    }
+  }
+
+  /// Follows the softmax of a batched product through elementwise work, to the product that it weighs.
+  void findAttention(const Call& call) {
+    if (call.op->role == FusionRole::Softmax) {
+      const Call* scores = producers_.get(call.arg(0).get());
+      if (scores && scores->op->role == FusionRole::BatchedProduct) scoresOfWeights_[&call] = scores;
+    }
+    for (const Expr& arg : call.args()) {
+      const Call* scores = scoresOfWeights_.get(arg.get());
+      if (scores && isPointwise(call)) scoresOfWeights_[&call] = scores;
+      if (!scores || call.op->role != FusionRole::BatchedProduct) continue;
+      attentionProducts_.insert(scores);
+      attentionProducts_.insert(&call);
     }
   }
 
@@ -164,7 +182,7 @@ class Fuser {
     const Contents& contents = contents_[use.group];
     const OpDef& root = *groups_[use.group].root->op;
     if (call.op->stateful || call.op->fusion == Fusion::Opaque || root.fusion == Fusion::Opaque) return false;
-    if (use.contraction) return fitsAttention(call, use) || fitsChain(call, use);
+    if (use.contraction) return fitsAttention(call, use) || fitsOperand(call, use) || fitsChain(call, use);
     if (call.op->fusion == Fusion::Reduction) return contents.contractions == 0;
     if (call.op->fusion != Fusion::Contraction) return !use.feedsReduction || !producers_.contains(&call);
     // Each part of a concatenation can be written by a contraction of its own.
@@ -178,8 +196,23 @@ class Fuser {
     if (!rules_.fusesAttention || contents.contractions != 1 ||
         use.contraction->op->role != FusionRole::BatchedProduct)
       return false;
-    if (!contents.isAttention) return call.op->role == FusionRole::Softmax;
+    if (!contents.isAttention)
+      return call.op->role == FusionRole::Softmax || scoresOfWeights_.contains(&call);
     return use.feedsReduction && (call.op->role == FusionRole::BatchedProduct || isPointwise(call));
+  }
+
+  /// Attention reads its operands through what repeats, cuts or scales them, so that a cache is not copied.
+  bool fitsOperand(const Call& call, const Use& use) const {
+    if (!attentionProducts_.contains(use.contraction) || use.feedsReduction || call.args().empty())
+      return false;
+    const auto isSetting = [](const Expr& arg) {
+      return asCallOf(arg, "evaluate_extents") || (arg->is<Constant>() && arg->type().rank() <= 1);
+    };
+    if (std::ranges::count_if(call.args(), isSetting) + 1 != std::ssize(call.args())) return false;
+    if (call.op->fusion == Fusion::Injective) return call.arg(0)->type().isTensor();
+    return rules_.attentionConvertsOperands && isPointwise(call) && !producers_.contains(&call) &&
+           call.type().dtype() == kFloat32 &&
+           (call.args().size() > 1 || call.arg(0)->type().dtype() != kFloat32);
   }
 
   /// A light window and its neighbours share a kernel, which runs them a band of rows at a time.
@@ -223,6 +256,9 @@ class Fuser {
   PointerSet stored_;
   /// Each reader decodes a weight for itself, which is faster than reading it decoded.
   PointerSet decodings_;
+  /// For attention's softmax and what follows it element by element, the product that gave the scores.
+  PointerMap<const Call*> scoresOfWeights_;
+  PointerSet attentionProducts_;
   PointerMap<uint32_t> useCounts_;
   PointerMap<Readers> readers_;
   std::vector<FusedGroup> groups_;

@@ -13,6 +13,8 @@ struct FusionRules {
   size_t mostMembers = 256;
   /// Whether two batched matrix products and the softmax between them may share a kernel.
   bool fusesAttention = false;
+  /// Whether that kernel also scales and converts its queries, keys and values as it reads them.
+  bool attentionConvertsOperands = false;
   /// A depthwise convolution or a pooling may share a kernel with the contractions next to it, if an image
   /// that passes between them has this many bytes. The default is never.
   int64_t leastChainedBytes = INT64_MAX;

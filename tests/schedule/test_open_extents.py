@@ -38,7 +38,7 @@ CASES = {
         ["n,h,24", "n,w,24"],
         "nn.batch_matmul(nn.softmax(nn.batch_matmul(%x0, %x1, transpose_b=True) * 0.2f), %x1)",
         SEQUENCES,
-        "bands along axis 1",
+        "streamed attention",
     ),
     "rows": (["n,h,w"], "nn.softmax(%x0) + mean(%x0, axis=[1, 2], keepdims=True)", SEQUENCES, "as fit L1"),
     "winograd": (

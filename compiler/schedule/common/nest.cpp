@@ -167,6 +167,14 @@ bool isInvariant(const Scalar& part, const Scalar& value, const Index& axes) {
   return !varies;
 }
 
+Scalar valueOfStage(const loop::Map& stage, const Scalar& load) {
+  Index index(load.operands().begin(), load.operands().end() - 1);
+  if (index.size() != stage.axes.size()) index = unflatten(index[0], stage.extents);
+  const Scalar& predicate = load.operands().back();
+  const Scalar value = guarded(predicate, substitute(stage.store->value, stage.axes, index));
+  return value.op() == Opcode::Load ? value : select(predicate, value, Scalar::ofInteger(value.dtype(), 0));
+}
+
 bool dependsOnSum(const Scalar& value, const Scalar& outer, const Scalar& step, const Scalar& inner,
                   loop::Simplifier& simplifier) {
   return same(simplifier(loop::substitute(value, Index{outer, inner}, Index{0, outer * step + inner})),

@@ -41,6 +41,9 @@ bool isInvariant(const Scalar& part, const Scalar& value, const Index& axes);
 /// A simplified load's row-major position.
 inline const Scalar& positionOf(const Scalar& load) { return load.operand(0); }
 
+/// What a load of a stage's buffer gives, computed in place.
+Scalar valueOfStage(const loop::Map& stage, const Scalar& load);
+
 struct Nest {
   /// Outermost first. None has extent 1, and all are bound in the simplifier that made the nest.
   Axes axes;

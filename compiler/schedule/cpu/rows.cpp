@@ -61,27 +61,6 @@ Scalar partialTotals(ScheduleBuilder& builder, const Scalar& reduction) {
   return total;
 }
 
-/// Folds the lanes of each of a power of two vectors. The totals come in order, in as few vectors as hold
-/// them.
-Index foldLanes(Opcode combiner, Index vectors) {
-  for (int width = vectors.front().lanes(); width > 1; width /= 2) {
-    const size_t together = std::min<size_t>(vectors.size(), 2);
-    const int sourceLanes = static_cast<int>(together) * vectors.front().lanes();
-    std::vector<int> even, odd;
-    for (int lane = 0; lane < sourceLanes; lane += 2) {
-      even.push_back(lane);
-      odd.push_back(lane + 1);
-    }
-    Index folded;
-    for (auto first = vectors.begin(); first != vectors.end(); first += together) {
-      const Index sources(first, first + together);
-      folded.push_back(binary(combiner, loop::shuffle(sources, even), loop::shuffle(sources, odd)));
-    }
-    vectors = std::move(folded);
-  }
-  return vectors;
-}
-
 /// Rows go through each step in groups. Their lanes are then folded together, and no row waits for its own
 /// total, which would take longer than a short row's work.
 class RowGroups {

@@ -4,6 +4,7 @@
 #include "compiler/schedule/common/contraction.h"
 #include "compiler/schedule/common/math/expand.h"
 #include "compiler/schedule/common/math/float32.h"
+#include "compiler/schedule/cpu/attention.h"
 #include "compiler/schedule/cpu/bands.h"
 #include "compiler/schedule/cpu/contract.h"
 #include "compiler/schedule/cpu/map.h"
@@ -136,8 +137,9 @@ void scheduleForCpu(LoweredGraph& graph, const ScheduleContext& context) {
   builder.simplifier.bindExtents(graph.kernel);
   const RunningExtremes extremes(graph.kernel, builder.cpu);
   const auto scheduleAll = [&](const loop::Block& block) { scheduleBlock(builder, block); };
-  if (!context.techniques.bands || !scheduleInBands(builder, graph.kernel, scheduleAll))
-    scheduleAll(graph.kernel.body);
+  const bool isScheduled = (context.techniques.attention && scheduleAttention(builder, graph.kernel)) ||
+                           (context.techniques.bands && scheduleInBands(builder, graph.kernel, scheduleAll));
+  if (!isScheduled) scheduleAll(graph.kernel.body);
   if (!extremes.isEmpty()) builder.remarks.chose("to find the range of its result while storing it");
   graph.kernel.body = std::move(scheduled);
   extremes.weaveInto(graph.kernel);

@@ -217,6 +217,25 @@ Scalar Vectorizer::uniformPartOf(const Scalar& predicate) {
   return mask.lanes() == 1 ? mask : true;
 }
 
+Index foldLanes(Opcode combiner, Index vectors) {
+  for (int width = vectors.front().lanes(); width > 1; width /= 2) {
+    const size_t together = std::min<size_t>(vectors.size(), 2);
+    const int sourceLanes = static_cast<int>(together) * vectors.front().lanes();
+    std::vector<int> even, odd;
+    for (int lane = 0; lane < sourceLanes; lane += 2) {
+      even.push_back(lane);
+      odd.push_back(lane + 1);
+    }
+    Index folded;
+    for (auto first = vectors.begin(); first != vectors.end(); first += together) {
+      const Index sources(first, first + together);
+      folded.push_back(binary(combiner, loop::shuffle(sources, even), loop::shuffle(sources, odd)));
+    }
+    vectors = std::move(folded);
+  }
+  return vectors;
+}
+
 Index transposeVectors(Index rows) {
   const int size = static_cast<int>(rows.size());
   // Each round swaps one bit of the row's number with the same bit of the lane's.

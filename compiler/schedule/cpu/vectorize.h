@@ -47,5 +47,8 @@ class Vectorizer {
 
 /// The columns of a square matrix whose rows are vectors of a power of two lanes.
 Index transposeVectors(Index rows);
+/// Folds the lanes of each of a power of two vectors. The totals come in order, in as few vectors as hold
+/// them.
+Index foldLanes(Opcode combiner, Index vectors);
 
 }  // namespace baton::schedule
