@@ -39,8 +39,10 @@ class ParameterBinder {
   KeyedTensors& tensors_;
 };
 
-/// Moves a function that is also called within the module to another name, and leaves one that calls it.
+}  // namespace
+
 void separateFromCallers(Module& module, Symbol name) {
+  if (CallGraph(module).callers(name).empty()) return;
   const Symbol inner = module.freshName(name.str());
   for (const GlobalDef& global : std::vector(module.globals())) {
     module.define(global.name, rewrite(global.function, [&](const Expr& /*before*/, const Expr& node) {
@@ -58,8 +60,6 @@ void separateFromCallers(Module& module, Symbol name) {
                                    {}, function->range()));
   module = typed(module);
 }
-
-}  // namespace
 
 Module bindConstants(Module module, KeyedTensors& tensors) {
   // TVM writes a constant's `span=` name only where it is first mentioned.
@@ -95,7 +95,7 @@ Module bindWeights(Module module, Symbol name, KeyedTensors& tensors) {
   if (!module.findFunction(name)) return module;
   const std::vector<Keys> keys = parameterKeys(module, *module.find(name));
   Module bound = module;
-  if (!CallGraph(module).callers(name).empty()) separateFromCallers(bound, name);
+  separateFromCallers(bound, name);
   const Function& function = *bound.findFunction(name);
   ParameterBinder binder(tensors);
   PointerMap<Expr> replacements;

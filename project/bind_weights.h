@@ -6,6 +6,10 @@
 
 namespace baton {
 
+/// Moves a function that is also called within the module to another name, and leaves one that calls it.
+/// The parameters of that one can then be changed.
+void separateFromCallers(Module& module, Symbol name);
+
 /// Gives values to the constants that the module's metadata lacks.
 Module bindConstants(Module module, KeyedTensors& tensors);
 

@@ -19,6 +19,10 @@ std::vector<const ExprNode*> resultsOf(const ExprNode& body) {
   return fields;
 }
 
+bool namesItsResults(const BaseFunction& function) {
+  return function.is<Function>() && (function.attrs.find(kResultNames) || function.attrs.find(kOpsets));
+}
+
 std::vector<std::string> resultNamesOf(const Function& function) {
   std::vector<std::string> names;
   if (const AttrValue* written = function.attrs.find(kResultNames)) {
@@ -32,10 +36,8 @@ std::vector<std::string> resultNamesOf(const Function& function) {
 
 std::vector<std::string> outputNamesOf(const BaseFunction& function) {
   const Type result = function.type().result();
-  const bool isNamed =
-      function.is<Function>() && (function.attrs.find(kResultNames) || function.attrs.find(kOpsets));
   const std::vector<std::string> own =
-      isNamed ? resultNamesOf(function.as<Function>()) : std::vector<std::string>();
+      namesItsResults(function) ? resultNamesOf(function.as<Function>()) : std::vector<std::string>();
   const std::vector<Type> types = own.size() > 1 && result.isTuple() ? result.parts() : std::vector{result};
   std::vector<std::string> names;
   for (size_t i = 0; i < types.size(); ++i) {

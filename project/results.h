@@ -15,6 +15,9 @@ inline constexpr const char* kResultNames = "output_tensor_names";
 const ExprNode& resultOf(const ExprNode& body);
 std::vector<const ExprNode*> resultsOf(const ExprNode& body);
 
+/// Whether the results have a model's names, which callers then see.
+bool namesItsResults(const BaseFunction& function);
+
 /// The names in that attribute, or else those of the variables that the function gives. An entry is empty
 /// where there is none.
 std::vector<std::string> resultNamesOf(const Function& function);

@@ -98,6 +98,7 @@ int compile(const Arguments& arguments) {
   const Watching watching(arguments);
   const Program program = loadSource(arguments);
   CompileRequest request = requestOf(arguments, program);
+  request.state = arguments.all("--state");
   request.offersEveryFunction = !arguments.has("--function");
   Outputs outputs = outputsOf(arguments);
   request.protectInputs(outputs);
@@ -119,6 +120,10 @@ Command compile_command() {
                 "STAGE",
                 {"relay", "loops", "llvm", "asm", "ptx", "opencl"}},
                {"--remarks", "Report how each line was compiled, and why a faster schedule was not used."},
+               {.names = "--state",
+                .help = "Inputs, such as 'past.*', that a context keeps and feeds from the last results.",
+                .value = "NAME",
+                .repeated = true},
                forceOption()})),
           [](const Arguments& arguments) { return withErrorsAsJson(arguments, compile); }};
 }

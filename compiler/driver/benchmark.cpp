@@ -64,6 +64,8 @@ Benchmark::Benchmark(Caller& caller, const Signature& function, std::span<const 
 
 double Benchmark::timeOneCall() {
   views_ = outputs_.views;
+  // The inputs suit only the first call of a function that has state.
+  baton_reset_state(caller_.context());
   return millisecondsOf([&] { caller_.call(function_, inputs_, views_); });
 }
 

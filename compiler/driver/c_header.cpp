@@ -124,6 +124,9 @@ int64_t fixedMemoryBytes(const BatonProgram& program) {
     for (const BatonTensorType& result : itemsOf<BatonTensorType>(program, kernels[site.kernel].results))
       bytes += heapBytesOf(program, result);
   }
+  // A state needs its own memory, and that of the result that replaces it.
+  for (const BatonTensorType& state : itemsOf<BatonTensorType>(program, program.states))
+    bytes += 2 * heapBytesOf(program, state) + kBytesForEachValue;
   // A function that others call cannot write into the caller's memory.
   const bool hasInnerCalls = program.functions.count > program.entries.count || program.entries.count > 1;
   const PlanOutputBytes outputs = planOutputBytes(program);

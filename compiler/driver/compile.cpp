@@ -2,6 +2,7 @@
 
 #include "compiler/driver/pipeline.h"
 #include "compiler/driver/prepare.h"
+#include "compiler/lower/state.h"
 #include "core/text/printer.h"
 #include "project/results.h"
 #include "project/weights.h"
@@ -13,6 +14,7 @@ std::vector<EntryPoint> describeEntryPoints(const Module& module, std::span<cons
   std::vector<EntryPoint> entries;
   for (const std::vector<Keys>& params : parameterKeys(module, names)) {
     EntryPoint& entry = entries.emplace_back(EntryPoint{names[entries.size()]});
+    entry.stateAxes = stateAxesOf(*module.find(entry.name));
     const std::span<const Type> types = module.find(entry.name)->type().params();
     for (size_t i = 0; i < params.size(); ++i) {
       for (Keys& field : fieldKeys(params[i], types[i])) entry.inputKeys.push_back(std::move(field));

@@ -9,7 +9,9 @@
 #include "compiler/codegen/llvm/jit.h"
 #include "compiler/driver/extern_libraries.h"
 #include "compiler/driver/module_object.h"
+#include "compiler/lower/state.h"
 #include "compiler/runtime/inspect.h"
+#include "core/analysis/transposes.h"
 #include "core/ir/type_extents.h"
 #include "core/support/system/shared_library.h"
 #include "project/file_formats.h"
@@ -163,6 +165,10 @@ Signature Executable::signature(const std::string& name) const {
     for (const BatonText text : itemsOf<BatonText>(program(), texts))
       keys.emplace_back(BATON_TEXT(&program(), text));
   }
+  for (const BatonTensorType& state : itemsOf<BatonTensorType>(program(), program().states)) {
+    if (entry->has_state)
+      found.states.emplace_back(BATON_TEXT(&program(), state.name), typeOf(program(), state));
+  }
   found.hasVariableOutputs = entry->variable_outputs;
   return found;
 }
@@ -228,6 +234,21 @@ void Caller::call(int32_t function, std::span<const DLTensor> inputs, std::span<
   if (baton_call(context(), function, inputs.data(), static_cast<int32_t>(inputs.size()),
                  outputs.empty() ? nullptr : outputs.data(), static_cast<int32_t>(outputs.size()),
                  &error) != kBatonOk)
+    executable_.raise(error);
+}
+
+std::optional<Tensor> Caller::state(size_t position) const {
+  const DLTensor* view = baton_state(context(), static_cast<int32_t>(position));
+  if (!view) return std::nullopt;
+  const BatonProgram& program = executable_.program();
+  const Shape order = storedOrder(view->ndim, itemsOf<int64_t>(program, program.state_axes)[position]);
+  const Tensor declared = viewOf(*view);
+  return keptCopy(declared.reshaped(permuted(declared.shape(), order)).transposed(inversePermutation(order)));
+}
+
+void Caller::setState(size_t position, const DLTensor& value) {
+  BatonError error;
+  if (baton_set_state(context(), static_cast<int32_t>(position), &value, &error) != kBatonOk)
     executable_.raise(error);
 }
 

@@ -22,6 +22,8 @@ struct Signature {
   bool hasVariableOutputs = false;
   /// The model's names, or else `output_0` and so on.
   std::vector<std::string> outputNames;
+  /// The name and type of each tensor that a context keeps for it.
+  std::vector<std::pair<std::string, Type>> states;
 };
 
 using ExternFunctions = std::map<std::string, BatonExternFunction>;
@@ -76,6 +78,10 @@ class Caller {
   std::vector<Tensor> call(const Signature& function, std::span<const DLTensor> inputs);
   /// As `baton_call`, with no outputs if `outputs` is empty.
   void call(int32_t function, std::span<const DLTensor> inputs, std::span<DLTensor> outputs);
+
+  /// A copy of one of the context's states, if it has a value.
+  std::optional<Tensor> state(size_t position) const;
+  void setState(size_t position, const DLTensor& value);
 
   const Executable& executable() const { return executable_; }
   BatonContext* context() const { return context_.get(); }

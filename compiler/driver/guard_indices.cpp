@@ -37,8 +37,10 @@ class IndexGuard {
   }
 
   Scalar guardLoad(const Scalar& before, const Scalar& value) {
-    // A prefetch only names an address, which may be anywhere.
-    if (value.op() == Opcode::Intrinsic && value.node()->name == "prefetch") return before;
+    // These only name addresses, which may be anywhere.
+    if (value.op() == Opcode::Intrinsic &&
+        (value.node()->name == "prefetch" || value.node()->name == "same_address"))
+      return before;
     if (value.op() != Opcode::Load) return value;
     const loop::Buffer& buffer = value.node()->buffer;
     const loop::Index index(value.operands().begin(), value.operands().end() - 1);

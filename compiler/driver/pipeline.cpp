@@ -9,11 +9,13 @@
 #include "compiler/lower/channels_last.h"
 #include "compiler/lower/constant_arguments.h"
 #include "compiler/lower/fuse_ranges.h"
+#include "compiler/lower/in_place.h"
 #include "compiler/lower/kernel_passes.h"
 #include "compiler/lower/lower_to_kernels.h"
 #include "compiler/lower/round_activations.h"
 #include "compiler/lower/scan_kernels.h"
 #include "compiler/lower/shape_formulas.h"
+#include "compiler/lower/state.h"
 #include "compiler/schedule/cpu/tuning.h"
 #include "core/analysis/fusion.h"
 #include "core/passes/pipeline.h"
@@ -48,6 +50,7 @@ std::vector<Pass> graphPasses(const BuildSettings& settings, const std::vector<S
       inlineConstantArguments(entries).atLevel(3),
       // After scales have been folded, which is easier while they lie along one known axis.
       preferChannelsLast(options.device).atLevel(3),
+      updateStateInStoredOrder().atLevel(3),
       // The new layouts leave transposes that cancel.
       passes::simplifyExpr().atLevel(3),
       batchRecurrentSteps().atLevel(3),
@@ -95,6 +98,8 @@ std::vector<Pass> kernelPasses(const CompileOptions& options, const PassContext&
       inlineRowReductionsPass().atLevel(1),
       // After the inlining, which must see a kernel's first result as its end.
       fuseRanges().atLevel(2),
+      // Before the schedules, in whose vectors and tiles a plain copy is hard to see.
+      updateInPlace().atLevel(2),
       // A GPU needs a grid even for plain loops. The host runs them as they are at -O0.
       scheduleDeviceKernels(options, techniques).atLevel(0),
       scheduleHostKernels(options, techniques).atLevel(1),

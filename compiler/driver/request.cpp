@@ -1,5 +1,6 @@
 #include "compiler/driver/request.h"
 
+#include "compiler/driver/bind_state.h"
 #include "compiler/driver/inputs.h"
 #include "compiler/host/gpu_accelerator.h"
 #include "core/ir/source_info.h"
@@ -92,6 +93,7 @@ BoundModule bindRequest(const Module& module, const CompileRequest& request, Key
     bound.module = bindConstants(std::move(bound.module), *inputs);
   }
   bound.module = bindWeights(std::move(bound.module), request.functionName(), weights);
+  bound.module = bindState(std::move(bound.module), request.functionName(), request.state);
   bound.unusedWeights = weights.unusedKeys();
   if (request.makesUpConstants) bound.madeUpConstants = makeUpConstants(bound.module);
   return bound;

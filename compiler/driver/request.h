@@ -29,6 +29,8 @@ struct CompileRequest {
   /// Whether a constant that has no value, and that no weight names, gets a random one.
   bool makesUpConstants = false;
   std::vector<std::string> link;
+  /// The parameters that a context keeps between calls, as `bindState` takes them.
+  std::vector<std::string> state;
 
   std::optional<Device> device;
   std::string triple;

@@ -3,6 +3,8 @@
 #include <unordered_set>
 
 #include "compiler/host/function_compiler.h"
+#include "compiler/lower/state.h"
+#include "core/analysis/transposes.h"
 #include "core/ir/source_info.h"
 #include "core/ir/type_extents.h"
 #include "core/support/parallel.h"
@@ -44,7 +46,7 @@ BatonEntry describeEntry(const EntryPoint& entry, host::FunctionTable& functions
   ProgramWriter& writer = functions.writer;
   const Type type = functions.module.find(entry.name)->type();
   BATON_CHECK(type, "entry points are typed");
-  const std::vector<Type> inputs = flattenTuple(Type::tuple({type.params().begin(), type.params().end()}));
+  std::vector<Type> inputs = flattenTuple(Type::tuple({type.params().begin(), type.params().end()}));
   BATON_CHECK(inputs.size() == entry.inputKeys.size(), "passes keep the parameters of entry points");
   std::vector<std::string> names;
   std::vector<BatonList> keyLists;
@@ -54,19 +56,36 @@ BatonEntry describeEntry(const EntryPoint& entry, host::FunctionTable& functions
     for (const std::string& key : keys) texts.push_back(writer.text(key));
     keyLists.push_back(writer.list(texts));
   }
+  const size_t stateCount = entry.stateAxes.size(), inputCount = inputs.size() - stateCount;
+  for (size_t i = 0; i < stateCount; ++i) {
+    Type& state = inputs[inputCount + i];
+    const Shape order = inversePermutation(storedOrder(state.rank(), entry.stateAxes[i]));
+    state = Type::tensor(permuted(state.shape(), order), state.dtype());
+  }
+  const std::vector<BatonTensorType> described = describeSignature(writer, inputs, names);
+  const auto firstState = described.end() - static_cast<int64_t>(stateCount);
+  if (stateCount > 0) {
+    if (writer.header.states.count > 0) throw Error("only one function of a program can have state");
+    writer.header.states =
+        withExtentTexts(writer, {firstState, described.end()}, std::span(inputs).last(stateCount));
+    writer.header.state_axes = writer.list(entry.stateAxes);
+  }
+  keyLists.resize(inputCount);
   const bool varies = type.result().contains(TypeKind::Data);
   std::vector<BatonTensorType> outputs;
-  const std::vector<Type> results = varies ? std::vector<Type>() : flattenTuple(type.result());
+  std::vector<Type> results = varies ? std::vector<Type>() : flattenTuple(type.result());
+  results.resize(results.size() - stateCount);
   for (const Type output : results) {
     const std::string& name = entry.outputNames.at(outputs.size());
     outputs.push_back(describeSignature(writer, {&output, 1}, {&name, 1}).front());
   }
   return {.name = writer.text(entry.name.str()),
           .function = static_cast<uint32_t>(functions.addEntry(entry.name)),
-          .inputs = withExtentTexts(writer, describeSignature(writer, inputs, names), inputs),
+          .inputs = withExtentTexts(writer, {described.begin(), firstState}, inputs),
           .outputs = withExtentTexts(writer, outputs, results),
           .input_keys = writer.list(keyLists),
-          .variable_outputs = varies};
+          .variable_outputs = varies,
+          .has_state = stateCount > 0};
 }
 
 /// A kernel's checks have the places of one of the calls that it was made for. Where there are several, a

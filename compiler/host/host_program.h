@@ -15,6 +15,8 @@ struct EntryPoint {
   std::vector<std::vector<std::string>> inputKeys;
   /// One for each tensor of the result.
   std::vector<std::string> outputNames;
+  /// As `stateAxesOf` gives them. The last inputs and results are then the state.
+  Shape stateAxes;
 };
 
 struct HostProgram {

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "compiler/host/prologue.h"
+#include "compiler/lower/in_place.h"
 #include "core/analysis/call_graph.h"
 #include "core/analysis/cost.h"
 #include "core/loop/walk.h"
@@ -70,6 +71,7 @@ void divideWork(KernelInfo& info, Accelerator* accelerator, const std::string& s
 
   if (!info.viewed && !info.device) {
     info.body.code = function.kernel;
+    info.replaceable = replaceableParam(kernel);
     if (!function.type().isStatic()) {
       std::optional<host::SplitKernel> split = host::splitOffPrologue(kernel);
       info.isPlanned = split.has_value();

@@ -32,6 +32,8 @@ struct KernelInfo {
   std::optional<DeviceKernel> device;
   /// The parameter whose elements the result has, if the kernel is a view.
   std::optional<size_t> viewed;
+  /// The parameter that the result starts as a copy of, and whose memory it may be given instead.
+  std::optional<size_t> replaceable;
   /// Whether the shapes of its results follow from those of its parameters, so that it can be a step of a
   /// plan.
   bool isPlanned = false;

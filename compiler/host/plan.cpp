@@ -1,6 +1,7 @@
 // Gathers runs of kernels into plans. A value that is used only within its run gets a place in the workspace;
 // one that outlives it becomes a tensor, which is the caller's own if the function returns it. The places are
 // worked out here if all shapes are static, and otherwise by the runtime, for the sizes of a call.
+#include <numeric>
 #include <unordered_map>
 
 #include "compiler/host/code.h"
@@ -62,6 +63,13 @@ struct Storage {
   int64_t offset = 0;
   /// Only a static run needs this.
   int64_t bytes = 0;
+  /// The position of an input of the run whose memory this may take over, or -1.
+  int32_t replaced = -1;
+};
+
+/// A step whose result may take the place of a parameter. Both are positions among the run's operands.
+struct Update {
+  size_t firstOperand, param, result;
 };
 
 struct Value {
@@ -83,6 +91,7 @@ struct Run {
   std::vector<BatonStep> steps;
   /// Of one step after another.
   std::vector<Value> operands;
+  std::vector<Update> updates;
   Shape extents;
   std::vector<Storage> storages{Storage{.base = kBatonNoBase}};
   std::map<Register, Value> values;
@@ -178,6 +187,9 @@ class Planner {
       addOperand(*value, kernel.readsParam[i] ? value->storage : Run::kNoStorage);
     }
 
+    if (kernel.replaceable)
+      run_.updates.push_back({first, first + *kernel.replaceable, run_.operands.size()});
+
     const loop::Kernel& declarations = kernel.declarations();
     const auto extentsAt = static_cast<uint32_t>(run_.extents.size());
     run_.extents.resize(extentsAt + countVariables(declarations));
@@ -227,11 +239,49 @@ class Planner {
     return {.type = writer_.tensorType(value.type.dtype(), value.type.shape()),
             .shape_at = value.shapeAt,
             .returned_as = -1,
-            .viewed = -1};
+            .viewed = -1,
+            .replaced = -1};
+  }
+
+  /// For each storage, the number of operands that have its elements and are yet to come, or that outlive the
+  /// run. An input that the run takes under several types counts as one storage, which `shared` gives.
+  std::vector<size_t> countUses(const std::vector<size_t>& shared) const {
+    std::vector<size_t> uses(run_.storages.size());
+    for (const Value& operand : run_.operands) ++uses[shared[operand.storage]];
+    for (const auto& [name, value] : run_.values) uses[shared[value.storage]] += lastRead_[name] >= position_;
+    for (const auto& [key, value] : run_.inputValues)
+      uses[shared[value.storage]] += lastRead_[key.first] >= position_;
+    return uses;
+  }
+
+  /// A result takes the place of a parameter that nothing needs afterwards. Whether it can take that of an
+  /// input is left to the runtime, which knows who owns the memory.
+  void updateInPlace() {
+    std::vector<size_t> shared(run_.storages.size());
+    std::iota(shared.begin(), shared.end(), 0);
+    std::vector<size_t> merged = shared;
+    std::map<Register, size_t> firstStorages;
+    for (const auto& [key, value] : run_.inputValues)
+      shared[value.storage] = firstStorages.try_emplace(key.first, value.storage).first->second;
+    std::vector<size_t> uses = countUses(shared);
+    size_t passed = 0;
+    for (const auto& [firstOperand, param, result] : run_.updates) {
+      for (; passed < firstOperand; ++passed) --uses[shared[run_.operands[passed].storage]];
+      const size_t from = run_.operands[param].storage, to = run_.operands[result].storage;
+      Storage &old = run_.storages[merged[from]], &fresh = run_.storages[to];
+      if (uses[shared[from]] != 1) continue;
+      if (old.base >= kBatonFirstTensorBase) fresh.replaced = old.base - kBatonFirstTensorBase;
+      if (old.base != kBatonWorkspaceBase) continue;
+      old.bytes = std::exchange(fresh.bytes, 0);
+      merged[to] = merged[from];
+    }
+    for (Value& operand : run_.operands) operand.storage = merged[operand.storage];
+    for (auto& [name, value] : run_.values) value.storage = merged[value.storage];
   }
 
   void finishRun() {
     if (run_.steps.empty()) return;
+    if (!run_.updates.empty()) updateInPlace();
     Instruction call{kBatonRunPlan,
                      static_cast<int32_t>(writer_.plans.size()),
                      run_.inputRegisters,
@@ -247,6 +297,7 @@ class Planner {
       } else {
         storage.base = static_cast<int32_t>(kBatonFirstTensorBase + run_.inputs.size() + outputs.size());
         output.is_used = true;
+        output.replaced = storage.replaced;
         output.returned_as = returned_.positionOf(name);
       }
       outputs.push_back(output);

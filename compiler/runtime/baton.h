@@ -108,6 +108,19 @@ BATON_API BatonStatus baton_call(BatonContext* context, int32_t function, const 
 /// The results of the last call, valid until the next.
 BATON_API const DLTensor* baton_results(const BatonContext* context, int32_t* count);
 
+/// The tensors that each context keeps from one call to the next, as `--state` asked. They are neither inputs
+/// nor outputs of their function. `baton_describe_state` is like `baton_describe_input`.
+BATON_API int32_t baton_state_count(const BatonModule* module);
+BATON_API const char* baton_describe_state(const BatonModule* module, int32_t position, DLTensor* tensor);
+/// Views one of them, with strides, until the state next changes. Null while it has no value.
+BATON_API const DLTensor* baton_state(const BatonContext* context, int32_t position);
+/// Copies a tensor on the host into the state. Its own view, shortened along the axis that grows, is not
+/// copied.
+BATON_API BatonStatus baton_set_state(BatonContext* context, int32_t position, const DLTensor* tensor,
+                                      BatonError* error);
+/// The next call starts from zeros again, with every open extent that its inputs do not give being 0.
+BATON_API void baton_reset_state(BatonContext* context);
+
 /// What an ExternFunc is in C. Tensors are row-major and on the host. An output of static shape comes with
 /// its memory; for any other, the function fills in `shape` and points `data` at memory of its own, which is
 /// copied at once. It gives null, or the message of an error.

@@ -171,9 +171,28 @@ class Context {
   /// Restarts the random numbers, as `baton_seed` does.
   void seed(uint64_t seed) { baton_seed(get(), seed); }
 
+  /// These are `baton_state`, `baton_set_state` and `baton_reset_state`, by name.
+  const DLTensor* state(const std::string& name) const { return baton_state(get(), findState(name)); }
+  template <class Value>
+  void setState(const std::string& name, const Value& value) {
+    std::vector<DLTensor> packed;
+    detail::Convert<Value>::pack(value, packed);
+    BatonError error;
+    if (baton_set_state(get(), findState(name), &packed.at(0), &error) != kBatonOk) throw Error(error);
+  }
+  void resetState() { baton_reset_state(get()); }
+
   BatonContext* get() const { return context_.get(); }
 
  private:
+  int32_t findState(const std::string& name) const {
+    DLTensor described;
+    for (int32_t position = 0; position < baton_state_count(module_); ++position) {
+      if (name == baton_describe_state(module_, position, &described)) return position;
+    }
+    throw Error(kBatonBadArgument, "`" + name + "` is not a state of this module");
+  }
+
   detail::Results run(const std::string& name) {
     detail::Results results{name};
     const int32_t function = baton_find(module_, name.c_str());

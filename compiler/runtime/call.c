@@ -26,9 +26,10 @@ static char* gather_axis(char* to, const char* from, const DLTensor* tensor, int
   return to;
 }
 
-static bool check_argument(BatonContext* context, const BatonTensorType* type, const DLTensor* tensor,
-                           bool is_input, int32_t* bound) {
-  const char *role = is_input ? "input" : "output", *name = BATON_TEXT(context->program, type->name);
+bool baton_check_argument(BatonContext* context, const BatonTensorType* type, const DLTensor* tensor,
+                          const char* role, int32_t* bound) {
+  const char* name = BATON_TEXT(context->program, type->name);
+  const bool is_input = strcmp(role, "output") != 0;
   const int32_t bound_before = *bound;
   if (tensor->ndim < 0 || (tensor->ndim > 0 && !tensor->shape))
     return baton_fail(context, kBatonBadArgument, "the %s `%s` has no shape", role, name);
@@ -52,7 +53,7 @@ static bool check_argument(BatonContext* context, const BatonTensorType* type, c
          baton_fail(context, kBatonBadArgument, "the %s `%s` must be row-major", role, name);
 }
 
-static BatonValue* import_input(BatonContext* context, const DLTensor* input) {
+BatonTensor* baton_import_tensor(BatonContext* context, const DLTensor* input) {
   BatonTensor* tensor = baton_new_tensor(context, input->dtype, input->shape, input->ndim);
   if (!tensor) return NULL;
   if (tensor->bytes == 0 || is_row_major(input)) {
@@ -61,7 +62,7 @@ static BatonValue* import_input(BatonContext* context, const DLTensor* input) {
     if (!baton_allocate_host(context, tensor)) return NULL;
     gather_axis(tensor->host, (const char*)input->data + input->byte_offset, input, 0);
   }
-  return &tensor->value;
+  return tensor;
 }
 
 /// Checks the call against the function's signature, and leaves its arguments in the context's `reads`.
@@ -82,16 +83,17 @@ static bool accept_arguments(BatonContext* context, const BatonEntry* entry, con
   }
   int32_t bound = 0;
   for (int32_t i = 0; i < input_count; ++i) {
-    if (!check_argument(context, BATON_ITEMS(BatonTensorType, program, entry->inputs) + i, &inputs[i],
-                        /*is_input=*/true, &bound))
+    if (!baton_check_argument(context, BATON_ITEMS(BatonTensorType, program, entry->inputs) + i, &inputs[i],
+                              "input", &bound))
       return false;
-    if (!(context->reads[i] = import_input(context, &inputs[i]))) return false;
+    if (!(context->reads[i] = (BatonValue*)baton_import_tensor(context, &inputs[i]))) return false;
   }
+  if (entry->has_state && !baton_pass_states(context, bound, context->reads + input_count)) return false;
   for (int32_t i = 0; context->outputs && i < context->output_count; ++i) {
     const BatonTensorType* type = BATON_ITEMS(BatonTensorType, program, entry->outputs) + i;
     bound = 0;
     if (context->outputs[i].data &&
-        !check_argument(context, type, &context->outputs[i], /*is_input=*/false, &bound))
+        !baton_check_argument(context, type, &context->outputs[i], "output", &bound))
       return false;
   }
   return true;
@@ -133,13 +135,15 @@ static bool deliver_tensor(BatonContext* context, BatonTensor* tensor, DLTensor*
   DLTensor* output = outputs ? &outputs[context->result_count] : NULL;
   DLTensor* result = &context->results[context->result_count++];
   if (output && output->data) return *result = *output, copy_out(context, tensor, output);
+  if (!baton_detach_from_states(context, tensor)) return false;
   *result = baton_to_dlpack(tensor, baton_host_data(context, tensor));
   if (output) *output = *result;
   return result->data;
 }
 
-/// Walks the result depth first, with a stack of its own since it may be a long list.
-static bool deliver_results(BatonContext* context, DLTensor* outputs) {
+/// Walks the result depth first, with a stack of its own since it may be a long list. Its last fields are the
+/// new states.
+static bool deliver_results(BatonContext* context, DLTensor* outputs, int32_t state_count) {
   void* pending = NULL;
   int32_t count = 0, capacity = 0;
   for (BatonValue* value = context->result; value; value = count ? ((BatonValue**)pending)[--count] : NULL) {
@@ -147,13 +151,14 @@ static bool deliver_results(BatonContext* context, DLTensor* outputs) {
       if (!deliver_tensor(context, (BatonTensor*)value, outputs)) return false;
       continue;
     }
-    for (int32_t i = value->count; i-- > 0;) {
+    for (int32_t i = value->count - (value == context->result ? state_count : 0); i-- > 0;) {
       if (!make_room(context, &pending, count, &capacity, sizeof value)) return false;
       ((BatonValue**)pending)[count++] = ((BatonRecord*)value)->fields[i];
     }
   }
   baton_give(&context->heap, pending, capacity * sizeof(BatonValue*));
-  return true;
+  return state_count == 0 || baton_keep_states(context, ((BatonRecord*)context->result)->fields +
+                                                            context->result->count - state_count);
 }
 
 static void forget_last_call(BatonContext* context) {
@@ -177,8 +182,9 @@ static bool run_entry(BatonContext* context, int32_t function, const DLTensor* i
                       "a GPU that was opened before a fork cannot be used after it");
   baton_revive_pool(context->pool);
   if (!accept_arguments(context, entry, inputs, input_count)) return false;
-  context->result = baton_execute(context, entry->function, context->reads, input_count);
-  if (!context->result || !deliver_results(context, outputs)) return false;
+  const int32_t state_count = entry->has_state ? (int32_t)context->program->states.count : 0;
+  context->result = baton_execute(context, entry->function, context->reads, input_count + state_count);
+  if (!context->result || !deliver_results(context, outputs, state_count)) return false;
   return !context->device ||
          baton_device_did(context, context->device->driver->finish(context->device->state));
 }

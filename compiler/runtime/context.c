@@ -28,6 +28,7 @@ static uintptr_t carve_arrays(BatonContext* context, uintptr_t start) {
   context->extents = carve(&next, program->most_extents * sizeof(int64_t));
   context->blocks = carve(&next, program->most_blocks * sizeof(BatonBlock));
   context->gaps = carve(&next, program->most_blocks * sizeof(BatonGap));
+  context->states = carve(&next, program->states.count * sizeof(BatonState));
   context->layouts = carve(&next, program->layout_bytes * context->layout_slots);
   context->thread_scratch = carve(&next, program->thread_scratch_bytes * context->threads);
   context->workspace = carve(&next, program->workspace_bytes);
@@ -37,6 +38,11 @@ static uintptr_t carve_arrays(BatonContext* context, uintptr_t start) {
 size_t baton_fixed_context_bytes(const BatonProgram* program) {
   BatonContext context = {.program = program, .threads = 1, .layout_slots = kFixedLayoutSlots};
   return carve_arrays(&context, 0);
+}
+
+static void clear_arrays(BatonContext* context) {
+  baton_forget_layouts(context);
+  memset(context->states, 0, context->program->states.count * sizeof(BatonState));
 }
 
 static bool accept_module(BatonContext* context, const BatonModule* module) {
@@ -90,7 +96,7 @@ BatonContext* baton_open(const BatonModule* module, int32_t threads, BatonError*
   if (!context) return baton_fail_for_memory(&draft), refuse_to_open(&draft, error);
   *context = draft;
   carve_arrays(context, (uintptr_t)context);
-  baton_forget_layouts(context);
+  clear_arrays(context);
   baton_share_weights(module);
   if ((!module->device || baton_open_device(context)) && start_threads(context, threads)) return context;
   refuse_to_open(context, error);
@@ -114,7 +120,7 @@ BatonContext* baton_open_in(const BatonModule* module, void* memory, size_t byte
     baton_fail_for_memory(&draft);
   } else {
     *context = draft;
-    baton_forget_layouts(context);
+    clear_arrays(context);
     return context;
   }
   return refuse_to_open(&draft, error);
@@ -126,6 +132,7 @@ void baton_close(BatonContext* context) {
   baton_close_device(context);
   baton_clear_heap(&context->heap);
   baton_drop_grown_workspace(context);
+  baton_unreserve(context->state_block, context->state_block_bytes);
   baton_leave_weights(context->module);
   baton_unreserve(context, context->reserved_bytes);
 }
@@ -201,4 +208,13 @@ const char* baton_describe_output(const BatonModule* module, int32_t function, i
                                   DLTensor* tensor) {
   const BatonEntry* entry = baton_entry(module, function);
   return entry ? describe_tensor(module->program, entry->outputs, position, tensor) : NULL;
+}
+
+int32_t baton_state_count(const BatonModule* module) {
+  return module->version == kBatonFormatVersion ? (int32_t)module->program->states.count : 0;
+}
+
+const char* baton_describe_state(const BatonModule* module, int32_t position, DLTensor* tensor) {
+  if (baton_state_count(module) == 0) return NULL;
+  return describe_tensor(module->program, module->program->states, position, tensor);
 }

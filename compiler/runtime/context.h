@@ -38,12 +38,15 @@ typedef struct BatonDeviceBlock {
   struct BatonDeviceBlock *next_free, *next;
 } BatonDeviceBlock;
 
-/// Row-major elements that never change, so a copy on either side stays valid.
+/// Row-major elements that never change while the tensor is in use, so a copy on either side stays valid.
 typedef struct BatonTensor {
   BatonValue value;
   DLDataType dtype;
   bool owns_host;
   int64_t bytes;
+  /// The bytes from `host` on that a result may write if it takes this tensor's place; 0 for a caller's
+  /// memory.
+  int64_t room;
   /// For a view, the tensor that has the elements; the three members below are then unused.
   struct BatonTensor* viewed;
   void* host;
@@ -73,6 +76,17 @@ typedef struct BatonShown {
   int32_t count;
   int64_t values[kBatonMostShown];
 } BatonShown;
+
+/// A tensor that lasts from call to call. Its memory is not on the heap, which a call may start by emptying.
+typedef struct BatonState {
+  char* memory;
+  /// The bytes that it uses, those that it has, and those that it is about to get.
+  int64_t bytes, room, wanted_room;
+  bool has_value;
+  /// With the axes in the program's order.
+  DLTensor view;
+  int64_t shape[kBatonMostStateRank], strides[kBatonMostStateRank];
+} BatonState;
 
 struct BatonContext {
   /// First, so that a kernel's pointer to it is also one to the context.
@@ -104,6 +118,10 @@ struct BatonContext {
   int64_t heap_lock;
   BatonDeviceState* device;
   uint64_t random_state;
+  /// The states share one block, which is large enough for huge pages sooner than each would be.
+  BatonState* states;
+  char* state_block;
+  int64_t state_block_bytes;
 
   /// The site that an error is reported at, and the kernel that is running with its results so far.
   const BatonSite* site;
@@ -178,6 +196,23 @@ BatonTypeText baton_wanted_text(const BatonContext* context, const BatonTensorTy
 /// As `baton_fits` for a shape of the right rank, but a misfit is the program's error.
 bool baton_require_fit(BatonContext* context, const BatonTensorType* type, const int64_t* shape,
                        int32_t* bound);
+
+// call.c
+
+/// `role` is what an error calls the tensor. `bound` is as for `baton_fits`.
+bool baton_check_argument(BatonContext* context, const BatonTensorType* type, const DLTensor* tensor,
+                          const char* role, int32_t* bound);
+/// Views a caller's memory, or copies it if it is not row-major.
+BatonTensor* baton_import_tensor(BatonContext* context, const DLTensor* input);
+
+// state.c
+
+/// Checks the states against the inputs, which have given `bound` variables, and makes them the `arguments`.
+bool baton_pass_states(BatonContext* context, int32_t bound, BatonValue** arguments);
+/// Makes the tensors the new states. If this fails, those keep their shapes.
+bool baton_keep_states(BatonContext* context, BatonValue* const* results);
+/// Moves the tensor's elements to the heap if they lie in the memory of a state, which is about to change.
+bool baton_detach_from_states(BatonContext* context, BatonTensor* tensor);
 
 // kernels.c
 

@@ -12,6 +12,18 @@ static const DLTensor* destination_of(const BatonContext* context, const BatonPl
   return usable ? output : NULL;
 }
 
+/// Gives the tensor the memory of an input that it starts as a copy of, if that is large enough and nothing
+/// else refers to it. The kernel then finds the copy made. A block from the heap stays within its size class.
+static bool take_place_of(BatonTensor* input, BatonTensor* tensor) {
+  if (input->value.references != 1 || input->room == 0 || input->room < tensor->bytes) return false;
+  tensor->host = input->host;
+  tensor->room = input->room;
+  tensor->owns_host = input->owns_host;
+  input->room = 0;
+  input->owns_host = false;
+  return true;
+}
+
 static BatonTensor* make_plan_output(BatonContext* context, const BatonPlanRun* run,
                                      const BatonPlanTensor* output, bool outermost) {
   const BatonPlan* plan = run->plan;
@@ -23,6 +35,8 @@ static BatonTensor* make_plan_output(BatonContext* context, const BatonPlanRun* 
   if (!tensor) return NULL;
   const DLTensor* destination = outermost ? destination_of(context, plan, output->returned_as, tensor) : NULL;
   if (destination) return baton_borrow(tensor, destination), tensor;
+  if (output->replaced >= 0 && take_place_of(baton_plan_tensor(run, (uint32_t)output->replaced), tensor))
+    return tensor;
   return (plan->on_device ? baton_allocate_device : baton_allocate_host)(context, tensor) ? tensor : NULL;
 }
 

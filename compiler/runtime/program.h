@@ -118,6 +118,9 @@ typedef struct BatonPlanTensor {
   /// For an output that is a view, the position of the input or, after those, the output that it views; or
   /// -1.
   int32_t viewed;
+  /// For an output, the position of an input that it starts as a copy of and that is not needed afterwards,
+  /// so that it may take over its memory; or -1.
+  int32_t replaced;
 } BatonPlanTensor;
 
 /// A run of kernels, all on one side, whose shapes follow from those of its inputs. Its intermediate values
@@ -183,10 +186,19 @@ typedef struct BatonEntry {
   BatonList input_keys;
   /// The result holds a data type, so its number of tensors varies and `outputs` is empty.
   uint32_t variable_outputs;
+  /// The function also takes the program's state after its inputs, and gives it after its outputs.
+  uint32_t has_state;
 } BatonEntry;
+
+enum { kBatonMostStateRank = 8 };
 
 typedef struct BatonProgram {
   BatonList entries, functions, constants, kernels, sites, plans;
+  /// Of BatonTensorType, whose variables go on from those of the entry's inputs.
+  BatonList states;
+  /// Of int64_t: for each state, the axis along which it grows. In memory, and for the function, that is
+  /// first.
+  BatonList state_axes;
   /// Of char.
   BatonList device_code;
   /// Of BatonText: LLVM's names for what the processor must have.

@@ -92,6 +92,7 @@ BatonTensor* baton_new_tensor_of(BatonContext* context, const BatonTensorType* t
 bool baton_allocate_host(BatonContext* context, BatonTensor* tensor) {
   tensor->owns_host = tensor->bytes > (int64_t)sizeof tensor->small;
   tensor->host = tensor->owns_host ? baton_take(&context->heap, tensor->bytes) : &tensor->small;
+  tensor->room = tensor->owns_host ? (int64_t)baton_class_bytes(baton_size_class(tensor->bytes)) : 0;
   return tensor->host || baton_fail_for_memory(context);
 }
 

@@ -620,7 +620,7 @@ def merge_composite(arg: Sequence[tuple[str, DFPattern, Callable[[Expr], bool]]]
 def annotate_target(arg: Sequence[tuple[str, Callable[[Expr], bool]]], /) -> Pass: ...
 
 class CompiledFunction:
-    """Compiled code. Any number of threads may call it."""
+    """Compiled code. Any number of threads may call it, unless it has state."""
 
     def __call__(self, /, *args: object, **kwargs: object) -> Any:
         """
@@ -637,6 +637,18 @@ class CompiledFunction:
         Restarts the random numbers, which otherwise go on from call to call. They start from the seed 0.
         """
 
+    def new_context(self) -> CompiledFunction:
+        """The same code with a state of its own, which has no value yet."""
+
+    def get_state(self) -> dict:
+        """A copy of each state that has a value, by name."""
+
+    def set_state(self, values: dict) -> None:
+        """Copies arrays, by name, into the state."""
+
+    def reset_state(self) -> None:
+        """Makes the next call start as the first one did."""
+
     def save(self, path: object, *, force: bool = False) -> None:
         """Writes a shared library, or for `.a` a static one, and its C header."""
 
@@ -645,6 +657,10 @@ class CompiledFunction:
     @property
     def inputs(self) -> dict:
         """Each input's type, by name and in order."""
+
+    @property
+    def states(self) -> dict:
+        """The type of each tensor that is kept between calls, by name."""
 
     @property
     def output_names(self) -> list[str]:
@@ -670,6 +686,7 @@ class CompileRequest:
         cpu: str,
         gpu_arch: str,
         link: Sequence,
+        state: Sequence[str],
     ) -> None: ...
 
 def compile(

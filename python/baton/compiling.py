@@ -73,6 +73,7 @@ def compile(
     cpu: str | None = None,
     gpu_arch: str | None = None,
     link: _Path | Sequence[_Path] = (),
+    state: str | Sequence[str] = (),
     threads: int | None = None,
     name: str = "baton",
 ) -> CompiledFunction:
@@ -80,7 +81,8 @@ def compile(
 
     `params` are weights to build in: arrays by name, which are copied, or a tensor file. Without them, a
     module that was loaded from a file takes the weights that the command would. `name` starts the symbols
-    of the kernels, and must differ between static libraries that are linked together.
+    of the kernels, and must differ between static libraries that are linked together. `state` names the inputs
+    that the function keeps between calls, and feeds from its last results.
     """
     request = _core.CompileRequest(
         target=target,
@@ -92,6 +94,7 @@ def compile(
         cpu=cpu or "",
         gpu_arch=gpu_arch or "",
         link=[link] if isinstance(link, str | os.PathLike) else list(link),
+        state=[state] if isinstance(state, str) else list(state),
     )
     compiled, unused = _core.compile(mod, request, name, _thread_count(threads))
     warn_of_unused(unused, stacklevel=2)

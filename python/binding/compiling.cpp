@@ -90,7 +90,44 @@ class CompiledFunction {
     for (auto caller = idle_.rbegin(); caller != idle_.rend(); ++caller) giveSeed(**caller);
   }
 
+  nb::dict state() {
+    nb::dict values;
+    for (size_t i = 0; i < signature_.states.size(); ++i) {
+      if (const std::optional<Tensor> value = statefulCaller().state(i))
+        values[signature_.states[i].first.c_str()] = toNumpy(*value, Access::Writable);
+    }
+    return values;
+  }
+
+  void setState(const nb::dict& values) {
+    const auto& states = signature_.states;
+    for (const auto [key, value] : values) {
+      const std::string name = nb::str(key).c_str();
+      const auto found = std::ranges::find(states, name, &std::pair<std::string, Type>::first);
+      if (found == states.end()) throw Error("`@{}` has no state `{}`", signature_.name, name);
+      const Input input(value, found->second, name);
+      statefulCaller().setState(found - states.begin(), input.view());
+    }
+  }
+
+  void resetState() {
+    if (!signature_.states.empty()) baton_reset_state(statefulCaller().context());
+  }
+
  private:
+  /// A function with state has just one context.
+  Caller& statefulCaller() {
+    if (isInStatefulCall_)
+      throw Error("another thread is in a call of `@{}`, which has state: give each thread a `new_context()`",
+                  signature_.name);
+    return idleCaller();
+  }
+
+  Caller& idleCaller() {
+    if (idle_.empty()) giveSeed(*idle_.emplace_back(std::make_unique<Caller>(executable_, threads_)));
+    return *idle_.back();
+  }
+
   /// The contexts' seeds lie far apart, so that they repeat neither each other nor those of a nearby seed.
   void giveSeed(const Caller& caller) {
     baton_seed(caller.context(), nextSeed_);
@@ -121,16 +158,21 @@ class CompiledFunction {
 
   /// Each thread that is in a call has a context to itself.
   std::vector<Tensor> run(std::span<const DLTensor> inputs) {
-    if (idle_.empty()) giveSeed(*idle_.emplace_back(std::make_unique<Caller>(executable_, threads_)));
-    std::unique_ptr<Caller> caller = std::move(idle_.back());
+    const bool hasState = !signature_.states.empty();
+    Caller& caller = hasState ? statefulCaller() : idleCaller();
+    // The context comes back after an error too, since it holds the state and the random numbers.
+    const struct Loan {
+      CompiledFunction& function;
+      std::unique_ptr<Caller> caller;
+      ~Loan() {
+        function.idle_.push_back(std::move(caller));
+        function.isInStatefulCall_ = false;
+      }
+    } loan{*this, std::move(idle_.back())};
     idle_.pop_back();
-    std::vector<Tensor> results;
-    {
-      const nb::gil_scoped_release release;
-      results = caller->call(signature_, inputs);
-    }
-    idle_.push_back(std::move(caller));
-    return results;
+    isInStatefulCall_ = hasState;
+    const nb::gil_scoped_release release;
+    return caller.call(signature_, inputs);
   }
 
   Executable executable_;
@@ -139,6 +181,7 @@ class CompiledFunction {
   std::unordered_map<std::string, size_t> positions_;
   std::vector<std::unique_ptr<Caller>> idle_;
   uint64_t nextSeed_ = 0;
+  bool isInStatefulCall_ = false;
   Outputs outputs_;
 };
 
@@ -161,10 +204,18 @@ nb::dict inputsOf(const CompiledFunction& function) {
   return inputs;
 }
 
+nb::dict statesOf(const CompiledFunction& function) {
+  nb::dict states;
+  for (const auto& [name, type] : function.signature().states) states[name.c_str()] = type;
+  return states;
+}
+
 void fillRequest(CompileRequest* self, const std::optional<std::string>& target, nb::handle params,
                  const std::string& function, int optLevel, const std::string& precision, bool fastMath,
-                 const std::string& cpu, const std::string& gpuArch, const nb::sequence& link) {
+                 const std::string& cpu, const std::string& gpuArch, const nb::sequence& link,
+                 const Words& state) {
   CompileRequest request{.function = function,
+                         .state = state,
                          .device = target ? std::optional(deviceNamed(*target)) : std::nullopt,
                          .cpu = cpu,
                          .gpuArch = gpuArch,
@@ -179,7 +230,7 @@ void fillRequest(CompileRequest* self, const std::optional<std::string>& target,
 void defineRequest(nb::module_& core) {
   nb::class_<CompileRequest>(core, "CompileRequest", "The options of `baton.compile`.")
       .def("__init__", fillRequest, nb::kw_only(), "target"_a.none(), "params"_a.none(), "function"_a,
-           "opt_level"_a, "precision"_a, "fast_math"_a, "cpu"_a, "gpu_arch"_a, "link"_a);
+           "opt_level"_a, "precision"_a, "fast_math"_a, "cpu"_a, "gpu_arch"_a, "link"_a, "state"_a);
 }
 
 /// Also gives the weights that nothing took.
@@ -221,7 +272,8 @@ nb::dict toArrays(const NamedTensors& weights) {
 
 void defineCompiling(nb::module_& core) {
   using Self = const CompiledFunction&;
-  nb::class_<CompiledFunction>(core, "CompiledFunction", "Compiled code. Any number of threads may call it.")
+  nb::class_<CompiledFunction>(core, "CompiledFunction",
+                               "Compiled code. Any number of threads may call it, unless it has state.")
       .def("__call__", &CompiledFunction::call,
            nb::sig("def __call__(self, /, *args: object, **kwargs: object) -> typing.Any"),
            "Takes NumPy arrays or DLPack tensors, by position or by name, without copying them.\n\n"
@@ -230,6 +282,12 @@ void defineCompiling(nb::module_& core) {
       .def(
           "seed", &CompiledFunction::seed, "seed"_a,
           "Restarts the random numbers, which otherwise go on from call to call. They start from the seed 0.")
+      .def(
+          "new_context", [](Self self) { return self.sibling(self.signature().name); },
+          "The same code with a state of its own, which has no value yet.")
+      .def("get_state", &CompiledFunction::state, "A copy of each state that has a value, by name.")
+      .def("set_state", &CompiledFunction::setState, "values"_a, "Copies arrays, by name, into the state.")
+      .def("reset_state", &CompiledFunction::resetState, "Makes the next call start as the first one did.")
       .def("save", save, "path"_a, nb::kw_only(), "force"_a = false,
            "Writes a shared library, or for `.a` a static one, and its C header.")
       .def_prop_ro("name", [](Self self) { return self.signature().name; })
@@ -237,6 +295,7 @@ void defineCompiling(nb::module_& core) {
       .def_prop_ro(
           "output_names", [](Self self) { return self.signature().outputNames; },
           "The names that the model gives its outputs, in order; otherwise `output_0` and so on.")
+      .def_prop_ro("states", statesOf, "The type of each tensor that is kept between calls, by name.")
       .def_prop_ro("outputs", [](Self self) { return self.signature().outputs; });
   defineRequest(core);
   core.def("compile", compile, "mod"_a, "request"_a, "name"_a, "threads"_a);

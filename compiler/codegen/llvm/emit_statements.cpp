@@ -238,6 +238,11 @@ Value* LlvmEmitter::checked(const Scalar& check) {
 Value* LlvmEmitter::emitIntrinsic(const Scalar& call) {
   const std::string& name = call.node()->name.str();
   const auto isLoad = [](const Scalar& operand) { return operand.op() == loop::Opcode::Load; };
+  if (name == "same_address") {
+    if (call.operands().size() != 2 || !std::ranges::all_of(call.operands(), isLoad) || call.dtype() != kBool)
+      refuseIntrinsic(call, "takes two loads, and gives a bool");
+    return ir_.CreateICmpEQ(accessOf(call.operand(0)).address, accessOf(call.operand(1)).address);
+  }
   if (name == "prefetch") {
     // A load that folded to a constant has no address. A second operand is the locality, from 0 to 3.
     if (call.operands().empty() || !isLoad(call.operand(0))) return ir_.getInt32(0);

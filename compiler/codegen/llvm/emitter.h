@@ -57,8 +57,8 @@ class LlvmEmitter {
   virtual llvm::Value* allocate(const loop::Buffer& buffer);
   /// Emits what happens when a `Check` fails, up to and including a terminator.
   virtual void emitFailure(const loop::Node& check) = 0;
-  /// Handles `prefetch`, and LLVM's own intrinsics by their names. Where one takes a pointer, a `Load`
-  /// stands for its address; a structure that one gives comes back as a vector.
+  /// Handles `prefetch`, `same_address`, and LLVM's own intrinsics by their names. Where one takes a pointer,
+  /// a `Load` stands for its address; a structure that one gives comes back as a vector.
   virtual llvm::Value* emitIntrinsic(const loop::Scalar& call);
   /// A function of libm, for one float32 or float64 lane.
   virtual llvm::Value* emitMath(loop::Opcode op, llvm::ArrayRef<llvm::Value*> operands);

@@ -25,8 +25,10 @@ Expr withoutLets(const Scopes& scopes, Purity& purity, FunctionRef<bool(const Le
     // Without its `let`, a value that only a closure uses would be computed at each call, and a chain of
     // branches would come to nest as deep as it is long.
     const bool wouldSink = uses && uses != &scopes.scopeOf(let) && !isAtom(*value);
-    return wouldSink || shapesType(let.var(), value) || !let.var().attrs.empty() ||
-           (!purity.moduleIsPure() && !purity.isPure(let.value())) || !opens(let, value);
+    // A rebuilt call that reads its arguments' values has no type yet, but will get the one that it had.
+    return wouldSink || shapesType(let.var(), value->type() ? value : let.value()) ||
+           !let.var().attrs.empty() || (!purity.moduleIsPure() && !purity.isPure(let.value())) ||
+           !opens(let, value);
   };
   return rebind(scopes, {[](const ExprNode&, bool) { return false; }, keepsLet});
 }
