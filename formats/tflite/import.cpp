@@ -47,6 +47,19 @@ onnx::Values declareInputs(const tflite::Subgraph& graph, const ImportOptions& o
   return inputs;
 }
 
+/// Converters write 1 for an open extent, which may be too small for the model's own windows.
+std::string adviceOnShapes(const tflite::Subgraph& graph, const ImportOptions& options) {
+  std::string advice;
+  for (const int64_t input : graph.inputs) {
+    const tflite::TensorDef& def = graph.tensors[input];
+    if (def.hasOpenExtents && !options.shapes.contains(def.name))
+      advice +=
+          strFormat("\nThe input `{}` was taken to have the shape {}; `import --shape` gives it another.",
+                    def.name, shapeText(def.shape));
+  }
+  return advice;
+}
+
 }  // namespace
 
 ImportedModel importTflite(const tflite::Model& model, const ImportOptions& options) {
@@ -59,7 +72,7 @@ ImportedModel importTflite(const tflite::Model& model, const ImportOptions& opti
     auto [module, weights] = builder.finish(results.size() == 1 ? results[0] : builder.tuple(results));
     return {formatText(printModule(module)), std::move(weights)};
   } catch (const onnx::Refusal& refusal) {
-    throw UnsupportedModel("{}", refusal.what());
+    throw UnsupportedModel("{}{}", refusal.what(), adviceOnShapes(model.subgraphs[0], options));
   }
 }
 

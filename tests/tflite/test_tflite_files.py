@@ -5,7 +5,18 @@ import re
 
 import numpy as np
 import pytest
-from tflite_models import SAME, Model, assert_agree, check, imported, options, reference, results_of, schema
+from tflite_models import (
+    SAME,
+    VALID,
+    Model,
+    assert_agree,
+    check,
+    imported,
+    options,
+    reference,
+    results_of,
+    schema,
+)
 
 
 def classifier():
@@ -43,6 +54,37 @@ def test_an_input_takes_another_shape_or_an_open_one(baton):
         imported(baton, model, "--shape", f"{name}={batch},6,6,2")
         assert_agree(model, results_of(baton, {name: images}), [wanted])
     assert "has no input `image`" in imported(baton, model, "--shape", "image=1", expect=2)
+
+
+def test_an_open_extent_that_is_too_small_as_stated_gets_advice(baton):
+    model = Model()
+    g = model.main
+    window = options("Pool2D", padding=VALID, strideH=1, strideW=1, filterHeight=1, filterWidth=4)
+    g.op("MAX_POOL_2D", [g.input([1, 1, 1, 2])], window)
+    g.table.tensors[0].shapeSignature = [1, 1, -1, 2]
+    assert "`x0` was taken to have the shape (1, 1, 1, 2)" in imported(baton, model, expect=1)
+    assert "-> Tensor[(1, 1, 6, 2), float32]" in imported(baton, model, "--shape", "x0=1,1,9,2")
+
+
+def test_mediapipes_transposed_convolution_is_the_built_in_one(baton):
+    def built(is_custom):
+        model = Model()
+        g = model.main
+        x, weight, bias = g.input([1, 4, 5, 3]), g.weight([2, 3, 4, 3]), g.weight([2])
+        for number, padding, shape in ((1, SAME, [1, 8, 15, 2]), (2, VALID, [1, 9, 16, 2])):
+            if is_custom:
+                g.op(
+                    "Convolution2DTransposeBias", [x, weight, bias], custom=np.int32([number, 3, 2]).tobytes()
+                )
+            else:
+                table = options("TransposeConv", padding=padding, strideH=2, strideW=3)
+                g.op("TRANSPOSE_CONV", [shape, weight, x, bias], table, **x.encoding)
+                model.codes[-1].version = 3
+        return model
+
+    model = built(True)
+    imported(baton, model)
+    assert_agree(model, results_of(baton, model.main.feeds), reference(built(False), model.main.feeds)[0])
 
 
 def test_inputs_without_names_of_their_own(baton):

@@ -1,5 +1,6 @@
 // Convolutions and pooling. Weights get the layouts that TVM's own importer gave them, which vendors match.
 #include <algorithm>
+#include <cstring>
 
 #include "formats/tflite/convert/products.h"
 
@@ -20,14 +21,18 @@ struct Window {
   Integers strides;
   Integers dilation = Integers(taps.size(), 1);
 
-  /// `SAME` pads so that a window starts at each stride, with any odd element at the end.
   Integers padding(const Layer& layer, const Index& shape) const {
+    return padding(layer.options.choice(kPadding) == 0, shape);
+  }
+
+  /// `SAME` pads so that a window starts at each stride, with any odd element at the end.
+  Integers padding(bool isSame, const Index& shape) const {
     const size_t rank = taps.size();
     Integers widths(2 * rank);
     for (size_t i = 0; i < rank; ++i) {
       if (strides[i] < 1 || dilation[i] < 1 || taps[i] < 1 || taps[i] > INT32_MAX)
         throw Refusal("its window, strides and dilation must be positive");
-      if (layer.options.choice(kPadding) != 0) continue;
+      if (!isSame) continue;
       const int64_t reach = (taps[i] - 1) * dilation[i];
       const int64_t unreached =
           reach == 0 || strides[i] == 1 ? 0 : fixedExtent(floorMod(shape[i + 1] - 1, strides[i]));
@@ -125,16 +130,14 @@ Value convertDepthwiseConv(const Layer& layer) {
       layer);
 }
 
-/// It takes the result's shape first, and its padding is that of the convolution that it reverses.
-Value convertTransposeConv(const Layer& layer) {
+/// Its padding is that of the convolution that it reverses, whose data has the shape `shape`.
+Value transposedConv(const Layer& layer, const Input& data, Input weight, Value bias, const Integers& strides,
+                     bool isSame, const Index& shape) {
   enum : uint8_t { kActivation = 3, kBiasType };
-  const Input data = layer.input(2);
-  Input weight = layer.input(1);
-  const Index shape = layer.numbers(0);
   if (shape.size() != 4) throw Refusal("the shape of its result must have rank 4");
   const Value stored = ofRank(weight.value, 4), x = ofRank(data.value, 4);
-  const Window window{tapsOf(stored, 1, 2), heightAndWidth(layer, kStrides)};
-  const Integers padding = window.padding(layer, shape);
+  const Window window{tapsOf(stored, 1, 2), strides};
+  const Integers padding = window.padding(isSame, shape);
   Integers extra;
   for (int i = 0; i < 2; ++i) {
     const Scalar reached =
@@ -144,8 +147,34 @@ Value convertTransposeConv(const Layer& layer) {
   weight.value = rearranged(stored, {3, 0, 1, 2});
   Attrs attrs = convolutionAttrs(window, padding, 1, stored.dim(0), "IOHW");
   if (extra != Integers{0, 0}) attrs = attrs.with("output_padding", extra);
-  return Convolution{{"conv2d_transpose", attrs}, data, weight, layer.optional(3), kActivation, kBiasType}
-      .convert(layer);
+  return Convolution{{"conv2d_transpose", attrs}, data, weight, bias, kActivation, kBiasType}.convert(layer);
+}
+
+Value convertTransposeConv(const Layer& layer) {
+  return transposedConv(layer, layer.input(2), layer.input(1), layer.optional(3),
+                        heightAndWidth(layer, kStrides), layer.options.choice(kPadding) == 0,
+                        layer.numbers(0));
+}
+
+/// MediaPipe's form, from before `TRANSPOSE_CONV` had a bias. Its options are three int32 as they lie in
+/// memory.
+Value convertTransposeConvBias(const Layer& layer) {
+  enum : uint8_t { kSame = 1 };
+  struct {
+    int32_t padding, width, height;
+  } options{};
+  const std::string_view stored = layer.operation().customOptions;
+  if (stored.size() < sizeof options) throw Refusal("its options are cut short");
+  std::memcpy(&options, stored.data(), sizeof options);
+  const Integers strides{options.height, options.width};
+  const Value x = ofRank(unquantized(layer.input(0)), 4), weight = ofRank(layer[1], 4);
+  Index shape = x.shape();
+  for (int axis = 1; axis <= 2; ++axis) {
+    const Scalar spread = x.dim(axis) * strides[axis - 1];
+    shape[axis] = options.padding == kSame ? spread : spread - strides[axis - 1] + weight.dim(axis);
+  }
+  return transposedConv(layer, layer.input(0), layer.input(1), layer.optional(2), strides,
+                        options.padding == kSame, shape);
 }
 
 Value convertConv3d(const Layer& layer) {
@@ -195,6 +224,7 @@ void addWindows(Converters& all) {
   });
   all["MAX_POOL_2D"] = pooling(
       [](const Layer& layer, const Attrs& attrs) { return call("nn.max_pool2d", {layer[0]}, attrs); });
+  all["Convolution2DTransposeBias"] = convertTransposeConvBias;
   all["TRANSPOSE_CONV"] = convertTransposeConv;
 }
 

@@ -24,6 +24,7 @@ enum TensorField : uint8_t {
   kQuantization,
   kIsVariable,
   kSparsity,
+  kShapeSignature,
   kExternalBuffer = 10
 };
 enum QuantizationField : uint8_t { kScales = 2, kZeros, kDetailsType, kAxis = 6 };
@@ -111,6 +112,7 @@ class Reader {
     TensorDef def{.name = table.text(kName),
                   .type = ElementType::numbered(table.choice(kType)),
                   .shape = table.integers(kShape),
+                  .hasOpenExtents = std::ranges::count(table.integers(kShapeSignature), -1) > 0,
                   .isVariable = table.flag(kIsVariable)};
     try {
       readContents(table, def);

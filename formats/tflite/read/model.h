@@ -36,6 +36,8 @@ struct TensorDef {
   Quantization quantization;
   /// Those of a constant, which are dense and may be unaligned.
   std::optional<Tensor> contents;
+  /// The model was made for several sizes, of which `shape` is only one.
+  bool hasOpenExtents = false;
   /// It keeps its value from one run to the next.
   bool isVariable = false;
   /// Why the tensor cannot be used, or empty.
