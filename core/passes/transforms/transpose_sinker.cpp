@@ -41,6 +41,16 @@ Shape movedAxes(Shape axes, const Shape& order) {
   return axes;
 }
 
+/// The order of the axes that are left once some are gone.
+Shape orderWithout(const Shape& order, const Shape& gone) {
+  Shape left;
+  for (const int64_t axis : order) {
+    if (std::ranges::count(gone, axis) == 0)
+      left.push_back(axis - std::ranges::count_if(gone, [&](int64_t other) { return other < axis; }));
+  }
+  return left;
+}
+
 /// The letters of a layout in this order.
 std::string permutedLayout(const std::string& layout, const Shape& order) {
   std::string letters;
@@ -110,8 +120,9 @@ Expr TransposeSinker::sink(const Call& call) {
   if (order.empty()) return {};
   if (call.op->name == "transpose") return moved(call.arg(0), transposeAxes(call));
   if (worksAlongAxis(call, order)) return sinkAlongAxis(call, order);
-  if (isOneOf(call.op->name, {"sum", "mean", "max", "min", "prod", "all", "any", "variance"}))
+  if (isOneOf(call.op->name, {"sum", "mean", "max", "min", "prod", "all", "any", "variance", "squeeze"}))
     return sinkReduction(call, order);
+  if (call.op->name == "expand_dims") return sinkNewAxes(call, order);
   const std::optional<Attrs> changes = attributesIn(call, order);
   return changes ? movedBack(withData(call, moved(call.arg(0), order), *changes), order) : Expr();
 }
@@ -169,24 +180,29 @@ Expr TransposeSinker::sinkReduction(const Call& call, const Shape& order) {
   const int rank = static_cast<int>(order.size());
   const AttrReader read = call.read();
   Shape axes = read.integers("axis");
-  if (axes.empty() || read.flag("exclude")) return {};
+  const bool squeezes = call.op->name == "squeeze";
+  if (axes.empty() || (!squeezes && read.flag("exclude"))) return {};
   for (int64_t& axis : axes) axis = wrapAxis(axis, rank);
   Exprs args = argsOf(call);
   for (Expr& arg : args) {
     if (arg->type().rank() != rank) return {};
     arg = moved(arg, order);
   }
-  Shape left;
-  for (const int64_t axis : order) {
-    const auto dropped = [&](auto test) {
-      return read.flag("keepdims") ? 0 : std::count_if(axes.begin(), axes.end(), test);
-    };
-    if (dropped([&](int64_t other) { return other == axis; }) == 0)
-      left.push_back(axis - dropped([&](int64_t other) { return other < axis; }));
-  }
+  const Shape left = squeezes || !read.flag("keepdims") ? orderWithout(order, axes) : order;
   axes = movedAxes(axes, order);
   std::sort(axes.begin(), axes.end());
   return movedBack(remake(call, std::move(args), {{"axis", axes}}), left);
+}
+
+/// They stay in front of the axis that follows them, as a signal's height does in front of its width.
+Expr TransposeSinker::sinkNewAxes(const Call& call, const Shape& order) {
+  const int rank = static_cast<int>(order.size());
+  const int64_t axis = wrapAxis(call.read().integer("axis"), rank + 1), count = call.type().rank() - rank;
+  const int64_t place = axis < rank ? movedAxes({axis}, order)[0] : movedAxes({rank - 1}, order)[0] + 1;
+  Shape wider;
+  for (const int64_t old : order) wider.push_back(old < axis ? old : old + count);
+  for (int64_t i = 0; i < count; ++i) wider.insert(wider.begin() + place + i, axis + i);
+  return movedBack(withData(call, moved(call.arg(0), order), {{"axis", place}}), wider);
 }
 
 }  // namespace baton::passes

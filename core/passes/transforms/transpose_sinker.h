@@ -26,7 +26,9 @@ class TransposeSinker {
   Expr sinkBroadcast(const Call& call);
   Expr sinkConcatenate(const Call& call);
   Expr sinkAlongAxis(const Call& call, const Shape& order);
+  /// Also for `squeeze`.
   Expr sinkReduction(const Call& call, const Shape& order);
+  Expr sinkNewAxes(const Call& call, const Shape& order);
 
   const GraphRewriter& rewriter_;
   /// Each entry holds its key too, so that the address is not used again.
