@@ -184,10 +184,19 @@ class Fuser {
     if (call.op->stateful || call.op->fusion == Fusion::Opaque || root.fusion == Fusion::Opaque) return false;
     if (use.contraction) return fitsAttention(call, use) || fitsOperand(call, use) || fitsChain(call, use);
     if (call.op->fusion == Fusion::Reduction) return contents.contractions == 0;
-    if (call.op->fusion != Fusion::Contraction) return !use.feedsReduction || !producers_.contains(&call);
+    if (call.op->fusion != Fusion::Contraction) return !use.feedsReduction || !mayEndEpilogue(call);
     // Each part of a concatenation can be written by a contraction of its own.
     return use.isPointwise && contents.reductions == 0 &&
            (contents.contractions == 0 || root.role == FusionRole::Concatenation);
+  }
+
+  /// Whether the call could be the last of a contraction's kernel. It cannot if later calls read what it
+  /// does.
+  bool mayEndEpilogue(const Call& call) const {
+    return producers_.contains(&call) && std::ranges::any_of(call.args(), [&](const Expr& arg) {
+             const Readers* others = readers_.find(arg.get());
+             return producers_.contains(arg.get()) && (!others || (!others->escapes && others->uses.empty()));
+           });
   }
 
   /// Scores, their softmax and the weighted sum share a kernel.
