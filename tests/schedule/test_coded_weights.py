@@ -35,6 +35,8 @@ FLOAT_ROWS = [
     (f"nn.dense({{2,?,150}}, {blocks(70, 150, 16, 'uint8', scale='float16')})", "4 bits in blocks of 16"),
     (f"nn.dense({{300,512}}, {blocks(20, 512, 256, 'float32', 2)})", "2 bits in blocks of 256"),
     (f"nn.dense({{3,96}}, {blocks(50, 96, 48, 'int8', 8)})", "8 bits in blocks of 48"),
+    (f"nn.dense({{?,8256}}, {blocks(20, 8256, 64)})", "4 bits in blocks of 64"),
+    (f"nn.dense({{13,64}}, {blocks(90, 64, 32, '1', 2)})", "2 bits in blocks of 32"),
     ("nn.matmul({?,70}, qnn.dequantize({w70,90:int8}, {w90}, 3, axis=1))", "weights of 8 bits"),
     ("nn.dense({?,70}, qnn.dequantize({w90,70:int4}, 0.5f, 0))", "weights of 4 bits"),
     (
@@ -158,7 +160,7 @@ def test_products(baton, cases, target):
     if "--cpu" in target and not IS_X86:
         pytest.skip("needs an x86 processor")
     remarks = Program(baton, [text for text, _ in cases]).check(
-        *target, rows=(1, 20) if "opencl" in target else (0, 1, 3, 20, 150)
+        *target, rows=(1, 20) if "opencl" in target else (0, 1, 3, 9, 18, 152)
     )
     if "--cpu" in target:
         for line, (text, wanted) in enumerate(cases, 2):

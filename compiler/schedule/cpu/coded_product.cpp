@@ -54,10 +54,9 @@ std::optional<CodedProduct> CodedProduct::plan(ScheduleBuilder& builder, const C
     return std::nullopt;
   const bool isCoded = expandsCodes(dot.convertRight(contraction.right), axes);
   // Plain floats may hold no more than bfloat16 does. Narrowing them pays if they alone bound the speed.
-  const bool mayNarrow =
-      dot.right == kFloat32 && contraction.right.op() == Opcode::Load &&
-      size.integer() >= tuning::kLeastNarrowedWeights &&
-      fewestRows(builder.simplifier(product(extentsOf(contraction.rows)))) <= tuning::kMostRowsDecodingAlone;
+  const bool mayNarrow = dot.right == kFloat32 && contraction.right.op() == Opcode::Load &&
+                         size.integer() >= tuning::kLeastNarrowedWeights &&
+                         fewestRows(builder.simplifier(product(extentsOf(contraction.rows)))) < kLowTileRows;
   if (!isCoded && !mayNarrow) return std::nullopt;
   CodedProduct coded(builder, contraction, batch, sumsBytes ? dot : Dot::plain(kFloat32));
   return coded.chooseWeights() || (isCoded && !sumsBytes) ? std::optional(std::move(coded)) : std::nullopt;
@@ -143,8 +142,14 @@ bool CodedProduct::chooseWeights() {
       product_.tile = tileForBytes(builder_);
     }
   }
+  if (sharesInRegisters()) product_.tile = tileForFloats(builder_);
   weights_->pack(builder_, {blockSize, rows_.segment, product_.tile.panelWidth()});
   return true;
+}
+
+bool CodedProduct::sharesInRegisters() const {
+  return !sumsIntegers() && rows_.value.dtype() == kFloat32 && tuning::hasSpareAdders(builder_.cpu) &&
+         axes_.depth.extent.integer() <= kDeepestInRegisters;
 }
 
 Buffer CodedProduct::computePanel(const Scalar& batch, const Scalar& panel) {
@@ -216,13 +221,23 @@ std::string CodedProduct::emit(const Product& product) {
     return ", decoding its weights a panel at a time";
   }
   const bool areBytes = rows_.value.dtype() == kInt8;
-  const auto inTiles = [&](const RegisterTile& tile) {
-    emitCodedTiles(builder_, product, tile, axes_, *weights_, rows_);
+  const auto inTiles = [&](const RegisterTile& shape) {
+    emitCodedTiles(builder_, product, shape, axes_, *weights_, rows_);
   };
-  const int64_t mostAlone = areBytes ? product.tile.rows - 1 : tuning::kMostRowsDecodingAlone;
+  const RegisterTile& tile = product.tile;
+  const auto together = [&] {
+    if (areBytes || sharesInRegisters()) return inTiles(tile);
+    const RegisterTile low{kLowTileRows, 2, tile.lanes};
+    const auto widthIn = [&](const RegisterTile& shape) {
+      return ceilDiv(product.columns, shape.panelWidth()) * shape.panelWidth();
+    };
+    builder_.vary(
+        widthIn(low) <= widthIn(tile) && product.rows <= tuning::kMostRowsInLowTiles, [&] { inTiles(low); },
+        [&] { emitPanels(product); });
+  };
   builder_.vary(
-      product.rows <= mostAlone, [&] { inTiles({.lanes = product.tile.lanes}); },
-      [&] { areBytes ? inTiles(product.tile) : emitPanels(product); });
+      product.rows < (areBytes ? tile.rows : kLowTileRows), [&] { inTiles({.lanes = tile.lanes}); },
+      together);
   return strFormat(", {}{}", weights_->str(), areBytes ? ", by rows of int8" : "");
 }
 

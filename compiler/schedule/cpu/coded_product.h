@@ -1,7 +1,7 @@
 // Products whose constant side stays in few bits.
 //
-// A few rows, or rows of int8, decode the weights in registers as they multiply. More rows of floats share
-// one decoding of each panel, which the ordinary product then reads from the cache.
+// Tiles decode the weights in registers as they multiply. Where that would take the multipliers' time, many
+// rows of floats share one decoding of each panel, which the ordinary product then reads from the cache.
 #pragma once
 
 #include "compiler/schedule/common/contraction.h"
@@ -30,6 +30,8 @@ class CodedProduct {
   int64_t segmentFor(int64_t blockSize) const;
   bool chooseWeights();
   bool sumsIntegers() const { return product_.dot.sum == kInt32; }
+  /// Whether many rows of floats decode the weights in registers too.
+  bool sharesInRegisters() const;
   void emitPanels(const Product& product);
   /// These give a panel as `Product::right`.
   Buffer computePanel(const Scalar& batch, const Scalar& panel);

@@ -7,6 +7,11 @@
 namespace baton::schedule {
 namespace {
 
+/// The terms that are added one by one before their sum is put aside.
+constexpr int64_t kLongestRun = 4096;
+/// The steps of a tile of floats that are written out in full.
+constexpr int64_t kCodesInRound = 8;
+
 class CodedTiles {
  public:
   CodedTiles(ScheduleBuilder& builder, const Product& product, const RegisterTile& tile,
@@ -41,15 +46,24 @@ class CodedTiles {
       const Scalar first = at[1] * chunkTiles;
       builder_.count(
           builder_.decide(clamp(tiles - first, 0, chunkTiles), most),
-          [&](const Scalar& turn) { emitTile(at[0], at[2] * tile_.vectors, first + turn, turn); }, "tile");
+          [&](const Scalar& turn) {
+            emitRows({at[0], (first + turn) * tile_.rows, at[2] * tile_.vectors, turn});
+          },
+          "tile");
     });
   }
 
  private:
+  /// A tile's first row and first vector of columns. `turn` counts the tiles that have met its panel before.
+  struct Task {
+    Scalar batch, row, vector, turn;
+  };
   /// A tile's first row and first strip, and a segment of the depth.
   struct Place {
     Scalar batch, row, strip, segment;
   };
+  /// Row by row.
+  using Totals = std::vector<Buffer>;
 
   bool areBytes() const { return rows_.value.dtype() == kInt8; }
   /// What a code loses by being read as signed.
@@ -91,12 +105,12 @@ class CodedTiles {
 
   Scalar firstOf(const Place& place) const { return place.segment * rows_.segment; }
 
-  Scalar loadLeft(const Place& place, int row, int64_t offset, int lanes) const {
+  Scalar loadLeft(const Place& place, int row, const Scalar& offset, int lanes) const {
     const Scalar start = placed(positionOf(left_), place.batch, place.row + row, firstOf(place));
     return left_.node()->buffer.load({start + offset}, lanes, true);
   }
 
-  Index loadWords(const Place& place, int64_t index) {
+  Index loadWords(const Place& place, const Scalar& index) {
     Index words;
     for (int v = 0; v < tile_.vectors; ++v)
       words.push_back(
@@ -118,6 +132,35 @@ class CodedTiles {
     }
     for (; sums.size() > 1; sums.pop_back()) sums.front() = sums.front() + sums.back();
     return sums;
+  }
+
+  /// Several rows share each weight, so it is scaled first and the sums need no second set of registers.
+  void addFloats(const Place& place, const Totals& totals) {
+    Index zeros, scales;
+    for (int v = 0; v < tile_.vectors; ++v) {
+      zeros.push_back(builder_.let(weights_.zero(place.strip + v, firstOf(place)), "zero"));
+      scales.push_back(builder_.let(weights_.scale(place.strip + v, firstOf(place)), "scale"));
+    }
+    const int64_t codes = weights_.codesInWord();
+    const int64_t together = std::clamp<int64_t>(kCodesInRound / codes, 1, wordsInSegment_);
+    builder_.count(wordsInSegment_ / together, [&](const Scalar& round) {
+      for (int64_t part = 0; part < together; ++part) {
+        const Scalar index = round * together + part;
+        const Index words = loadWords(place, index);
+        for (int code = 0; code < codes; ++code) {
+          Index decoded;
+          for (int v = 0; v < tile_.vectors; ++v) {
+            const Scalar centred = weights_.centredSparingly(words[v], code, zeros[v]);
+            decoded.push_back(
+                builder_.let(weights_.hasBlockScales() ? centred * scales[v] : centred, "weight"));
+          }
+          for (int i = 0; i < std::ssize(totals); ++i) {
+            const Scalar left = loadLeft(place, i / tile_.vectors, index * codes + code, 1);
+            builder_.set(totals[i], fma(decoded[i % tile_.vectors], left, totals[i]()));
+          }
+        }
+      }
+    });
   }
 
   /// Adds to each lane the products of its four unsigned codes and the four signed bytes of `left`.
@@ -169,48 +212,95 @@ class CodedTiles {
     return sums;
   }
 
-  /// A lone row streams through its weights. Higher tiles each fetch a share of the next panel.
+  /// A lone row streams through its weights. Tiles of floats have the time to fetch all of the next panel,
+  /// and those of bytes each fetch a share.
   void prefetch(const Place& place, const Scalar& turn) {
+    const Scalar word = place.segment * wordsInSegment_;
     if (tile_.rows == 1) {
-      const Scalar ahead =
-          place.segment * wordsInSegment_ + tuning::kCodedPrefetchBytes / builder_.cpu.vectorBytes;
-      return weights_.prefetch(builder_, place.strip, ahead, wordsInSegment_);
+      const Scalar ahead = word + tuning::kCodedPrefetchBytes / builder_.cpu.vectorBytes;
+      weights_.prefetch(builder_, place.strip, ahead, wordsInSegment_);
+    } else if (!areBytes()) {
+      for (int v = 0; v < tile_.vectors; ++v)
+        weights_.prefetch(builder_, place.strip + tile_.vectors + v, word, wordsInSegment_);
+    } else {
+      const int64_t share = ceilingOf(wordsInSegment_ * tile_.vectors, tuning::kPrefetchingTiles);
+      weights_.prefetch(builder_, place.strip + tile_.vectors, (turn * segments_ + place.segment) * share,
+                        share);
     }
-    const int64_t share = ceilingOf(wordsInSegment_ * tile_.vectors, tuning::kPrefetchingTiles);
-    weights_.prefetch(builder_, place.strip + tile_.vectors, (turn * segments_ + place.segment) * share,
-                      share);
   }
 
-  void emitTile(const Scalar& batch, const Scalar& vector, const Scalar& tile, const Scalar& turn) {
-    // The last tile moves back to end with the last row, so that every tile's rows are evenly spaced.
-    const Scalar wanted = tile * tile_.rows;
-    const Scalar row = builder_.bounded(min(wanted, product_.rows - tile_.rows), product_.rows);
-    std::vector<Buffer> totals;
-    for (int i = 0; i < tile_.rows * tile_.vectors; ++i)
+  bool sharesFloats() const { return !areBytes() && tile_.rows > 1; }
+
+  void addSegment(const Place& place, const Totals& totals) {
+    if (sharesFloats()) return addFloats(place, totals);
+    const Index sums = areBytes() ? sumBytes(place) : sumFloats(place);
+    for (int i = 0; i < std::ssize(sums); ++i) {
+      const Scalar scale = weights_.scale(place.strip + i % tile_.vectors, firstOf(place)) *
+                           placed(rows_.scale, place.batch, place.row + i / tile_.vectors, firstOf(place));
+      builder_.set(totals[i], fma(sums[i], scale, totals[i]()));
+    }
+  }
+
+  /// The sums of a tile over some segments, row by row.
+  Index multiply(const Task& task, int height, const Scalar& first, const Scalar& count) {
+    const Scalar strip = weights_.stripOf(task.batch, task.vector);
+    Totals totals;
+    for (int i = 0; i < height * tile_.vectors; ++i)
       totals.push_back(builder_.cell(Scalar::ofReal(kFloat32.withLanes(tile_.lanes), 0), "total"));
     builder_.count(
-        segments_,
-        [&](const Scalar& segment) {
-          const Place place{batch, row, weights_.stripOf(batch, vector), segment};
-          prefetch(place, turn);
-          const Index sums = areBytes() ? sumBytes(place) : sumFloats(place);
-          for (int i = 0; i < std::ssize(sums); ++i) {
-            const Scalar scale = weights_.scale(place.strip + i % tile_.vectors, firstOf(place)) *
-                                 placed(rows_.scale, batch, row + i / tile_.vectors, firstOf(place));
-            builder_.set(totals[i], fma(sums[i], scale, totals[i]()));
-          }
+        count,
+        [&](const Scalar& step) {
+          const Place place{task.batch, task.row, strip, builder_.bounded(first + step, segments_)};
+          prefetch(place, task.turn);
+          addSegment(place, totals);
         },
         "segment");
-    if (totals.size() == 1) return product_.finish(batch, row, vector, builder_.let(totals[0](), "sums"));
+    const bool areScaled = !sharesFloats() || weights_.hasBlockScales();
+    Index sums;
+    for (int i = 0; i < std::ssize(totals); ++i)
+      sums.push_back(areScaled ? totals[i]() : totals[i]() * weights_.scale(strip + i % tile_.vectors, 0));
+    return sums;
+  }
+
+  /// The last tile moves back to end with the last row, so that every tile's rows are evenly spaced.
+  void emitTile(Task task, int height) {
+    const Scalar wanted = task.row;
+    task.row = builder_.bounded(min(wanted, product_.rows - height), product_.rows);
+    if (tile_.rows * tile_.vectors == 1) {
+      const Scalar sums = builder_.let(multiply(task, 1, 0, segments_).front(), "sums");
+      return product_.finish(task.batch, task.row, task.vector, sums);
+    }
 
     const Buffer kept =
-        builder_.allocate({tile_.rows, tile_.vectors, tile_.lanes}, kFloat32, "sums", loop::Scope::Local);
-    for (int i = 0; i < std::ssize(totals); ++i) builder_.store(kept, {i * tile_.lanes}, totals[i]());
-    const Scalar repeated = builder_.decide(wanted - row, tile_.rows);
-    builder_.count(Index{tile_.rows - repeated, tile_.vectors}, [&](const Index& at) {
-      product_.finish(batch, wanted + at[0], vector + at[1],
+        builder_.allocate({height, tile_.vectors, tile_.lanes}, kFloat32, "sums", loop::Scope::Local);
+    const int64_t blocks = sharesFloats() ? ceilingOf(segments_ * rows_.segment, kLongestRun) : 1;
+    const int64_t length = ceilingOf(segments_, blocks);
+    builder_.count(blocks, [&](const Scalar& block) {
+      const Index sums = multiply(task, height, block * length, min(segments_ - block * length, length));
+      for (int i = 0; i < std::ssize(sums); ++i) {
+        const Index at{i * tile_.lanes};
+        builder_.store(kept, at, blocks == 1 ? sums[i] : kept.load(at, tile_.lanes, block > 0) + sums[i]);
+      }
+    });
+    const Scalar repeated = builder_.decide(wanted - task.row, height);
+    builder_.count(Index{height - repeated, tile_.vectors}, [&](const Index& at) {
+      product_.finish(task.batch, wanted + at[0], task.vector + at[1],
                       kept.load({repeated + at[0], at[1], 0}, tile_.lanes, true));
     });
+  }
+
+  /// Floats cover what is left of the rows with low tiles.
+  void emitRows(const Task& task) {
+    if (!sharesFloats() || tile_.rows == kLowTileRows) return emitTile(task, tile_.rows);
+    const Scalar left = product_.rows - task.row;
+    const auto inLowTiles = [&] {
+      builder_.count(ceilDiv(left, kLowTileRows), [&](const Scalar& part) {
+        emitTile({task.batch, task.row + part * kLowTileRows, task.vector, task.turn}, kLowTileRows);
+      });
+    };
+    builder_.vary(
+        product_.rows >= tile_.rows && left > tile_.rows - kLowTileRows, [&] { emitTile(task, tile_.rows); },
+        inLowTiles);
   }
 
   ScheduleBuilder& builder_;
@@ -239,6 +329,11 @@ RegisterTile tileForBytes(const ScheduleBuilder& builder) {
   // Each sum takes two registers, an integer one and a float one. The rest hold codes, masks and an input.
   const bool hasMany = builder.cpu.vectorRegisters >= 32;
   return {.rows = hasMany ? 6 : 4, .vectors = hasMany ? 2 : 1, .lanes = builder.lanesFor(kFloat32)};
+}
+
+RegisterTile tileForFloats(const ScheduleBuilder& builder) {
+  // Each vector of columns also takes registers for its word, its weight, its scale and its zero point.
+  return {.rows = 10, .vectors = 2, .lanes = builder.lanesFor(kFloat32)};
 }
 
 void emitCodedTiles(ScheduleBuilder& builder, const Product& product, const RegisterTile& tile,

@@ -207,6 +207,19 @@ Scalar CodedWeights::centred(const Scalar& word, int code, const Scalar& zero) c
   return commonZero() || (zeros_.values && zeros_.isWhole) ? raised - (zero + power) : raised - power - zero;
 }
 
+Scalar CodedWeights::centredSparingly(const Scalar& word, int code, const Scalar& zero) const {
+  constexpr int kEntries = 16;
+  if (bits_ > 4 || lanes_ != kEntries) return centred(word, code, zero);
+  // The instruction reads the lowest four bits of each lane, so narrower codes repeat their table.
+  const Scalar codes =
+      cast(kFloat32,
+           ramp(Scalar::ofInteger(kInt32, 0), Scalar::ofInteger(kInt32, 1), lanes_) & ((1 << bits_) - 1));
+  const Scalar picked = loop::intrinsic("llvm.x86.avx512.permvar.sf.512", codes.dtype(),
+                                        {zeros_.values ? codes : codes - zero,
+                                         bitcast(kInt32.withLanes(lanes_), word >> shiftOf(code, bits_))});
+  return zeros_.values ? picked - zero : picked;
+}
+
 Scalar CodedWeights::bytes(const Scalar& word, int group) const {
   return bits_ == 8 ? word : word >> shiftOf(4 * group, bits_) & kEachByte * ((1 << bits_) - 1);
 }

@@ -39,11 +39,15 @@ class CodedWeights {
   /// Vectors of float32, for the block that holds this position of the depth.
   Scalar scale(const Scalar& strip, const Scalar& position) const { return read(scales_, strip, position); }
   Scalar zero(const Scalar& strip, const Scalar& position) const { return read(zeros_, strip, position); }
+  /// Whether the scale changes along the depth.
+  bool hasBlockScales() const { return scales_.values && scales_.values.dim(1).integer() > 1; }
   /// The zero point of every block, if they all have the same whole one.
   std::optional<int64_t> commonZero() const;
 
   /// One of a word's codes less its zero point, in float32 and exactly.
   Scalar centred(const Scalar& word, int code, const Scalar& zero) const;
+  /// The same, with as few registers for constants as the processor allows.
+  Scalar centredSparingly(const Scalar& word, int code, const Scalar& zero) const;
   /// The word's four integer codes from `4 * group` on, one in each byte.
   Scalar bytes(const Scalar& word, int group) const;
   /// The same less a whole zero point, as int8.

@@ -108,9 +108,9 @@ inline constexpr double kPairedMargin = 0.93;
 
 // Products of weights in few bits.
 
-/// Up to this many rows of floats each decode the weights in registers, which costs a row about two thirds
-/// more. Decoding a panel for all of them costs as much as two or three rows.
-inline constexpr int64_t kMostRowsDecodingAlone = 3;
+/// Up to this many rows of floats, decoding the weights again for each low tile takes less time than decoding
+/// a panel for all of them. Fitted.
+inline constexpr int64_t kMostRowsInLowTiles = 16;
 /// The rows that a chunk may always have, which keeps the decoding of its panels at a few hundredths.
 inline constexpr int64_t kRowsSharingPanel = 128;
 /// Bytes that a lone row prefetches ahead of its codes, which it gets through faster than plain weights.
