@@ -77,7 +77,7 @@ function bundledProgram(): Program | undefined {
 
 /** Where there is no program, or the setting names none, the user is told what to do. */
 export async function locateProgram(): Promise<Program | undefined> {
-  const setting = vscode.workspace.getConfiguration("baton").get("path", "");
+  const setting = vscode.workspace.getConfiguration("baton").get<string>("path", "");
   for (const file of await candidates(setting)) {
     if (await isProgram(file)) return { command: file, args: [], env: {} };
   }
