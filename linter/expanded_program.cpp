@@ -6,21 +6,36 @@
 #include "formats/onnx/verbatim/expand_calls.h"
 
 namespace baton {
+namespace {
 
-std::unique_ptr<ExpandedProgram> ExpandedProgram::of(const Program& program, Suppressions& suppressions,
-                                                     const Selection& selection) {
-  // Looking for the name is much quicker than walking a large module.
-  if (program.syntax->text().find(kDialectPrefix) == std::string_view::npos || hasErrors(program.diagnostics))
-    return nullptr;
-  try {
-    Module expanded = onnx::expandOnnx(program.module);
-    return expanded.sameAs(program.module)
-               ? nullptr
-               : std::make_unique<ExpandedProgram>(program, std::move(expanded), suppressions, selection);
-  } catch (const ProgramError&) {
-    // The checker has warned of the node that is in the way.
-    return nullptr;
+struct Expansion {
+  explicit Expansion(const Module& original) {
+    try {
+      module = onnx::expandOnnx(original);
+    } catch (const ProgramError&) {
+      // The checker has warned of the node that is in the way.
+      module.reset();
+    }
   }
+
+  std::optional<Module> module;
+};
+
+}  // namespace
+
+const Module* expandedModule(LintContext& ctx) {
+  const Program& program = ctx.program;
+  if (hasErrors(program.diagnostics)) return nullptr;
+  // Looking for the name is much quicker than walking a large module.
+  if (program.syntax->text().find(kDialectPrefix) == std::string_view::npos) return &program.module;
+  const std::optional<Module>& expanded = ctx.analysis<Expansion>().module;
+  return expanded ? &*expanded : nullptr;
+}
+
+std::unique_ptr<ExpandedProgram> ExpandedProgram::of(LintContext& ctx) {
+  const Module* expanded = expandedModule(ctx);
+  if (!expanded || expanded->sameAs(ctx.program.module)) return nullptr;
+  return std::make_unique<ExpandedProgram>(ctx.program, *expanded, ctx.suppressions, ctx.selection);
 }
 
 ExpandedProgram::ExpandedProgram(const Program& original, Module expanded, Suppressions& suppressions,
@@ -38,6 +53,8 @@ void ExpandedProgram::addFindings(const SelectedRule& rule, Diagnostics& finding
   const std::string_view name = rule.rule->name;
   if (rule.rule->group == RuleGroup::Tvm || name.starts_with("unused-") || name == "repeated-subexpression")
     return;
+  // These decide for themselves which calls to judge by their expansions.
+  if (rule.rule->group == RuleGroup::Profile) return;
   std::set<const ExprNode*> reported;
   for (const Diagnostic& finding : findings) reported.insert(calls_.around(finding.range.begin));
   for (Diagnostic& finding : context_.run(rule)) {

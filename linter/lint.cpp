@@ -52,7 +52,7 @@ Diagnostics findings(const Program& program, const Selection& selection, Suppres
   if (program.syntax->hasErrors() || program.diagnostics.size() > kMostFaults) return {};
   PassContext passContext;
   LintContext context(program, passContext.analyses, suppressions, selection);
-  const std::unique_ptr<ExpandedProgram> expanded = ExpandedProgram::of(program, suppressions, selection);
+  const std::unique_ptr<ExpandedProgram> expanded = ExpandedProgram::of(context);
   Diagnostics all;
   std::vector<Pass> passes;
   for (const SelectedRule& selected : selection.rules) {

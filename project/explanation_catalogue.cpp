@@ -33,6 +33,9 @@ constexpr Explanation kExplanations[] = {
      "Use `cast`, or another suffix.",
      "def @main(%x: Tensor[(1, 8), float32]) { %x + 1 }",
      "def @main(%x: Tensor[(1, 8), float32]) { %x + 1f }"},
+    {"differs-in-tvm", "A program that is exported for TVM will not be quite the same there.",
+     "TVM has fewer ways of rounding than Baton, reads fewer names, and runs open extents only in its "
+     "virtual machine. The message says what differs."},
     {"duplicate-definition", "A name is defined twice.",
      "Types, the constructors of one type, parameters and the variables of one pattern need different names. "
      "A second function of the same name is only a warning: it replaces the first, as in TVM.",

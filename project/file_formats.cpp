@@ -23,6 +23,7 @@ const std::vector<Description>& descriptions() {
   static const std::vector<Description> all{
       {FileFormat::Relay, "Relay text", {".relay"}, {".rly", ".txt"}},
       {FileFormat::Tensors, "tensors", {".npz", ".safetensors"}, {".npy"}},
+      {FileFormat::TvmParams, "weights for TVM", {".params"}},
       {FileFormat::Library, "a library", {".so", ".a"}},
       {FileFormat::Header, "a header", {".h"}},
       {FileFormat::Page, "a web page", {".html"}, {".htm", ".txt"}},
@@ -38,8 +39,8 @@ const std::vector<Description>& descriptions() {
 /// Formats that are likely to lie near a model, and that none of the descriptions has.
 constexpr std::string_view kOtherExtensions[] = {
     // Models and data.
-    ".ort", ".tflite", ".params", ".pb", ".pt", ".pth", ".ckpt", ".gguf", ".h5", ".keras", ".pkl", ".mlir",
-    ".csv", ".tsv", ".json", ".toml", ".yaml", ".yml", ".xml", ".ini",
+    ".ort", ".tflite", ".pb", ".pt", ".pth", ".ckpt", ".gguf", ".h5", ".keras", ".pkl", ".mlir", ".csv",
+    ".tsv", ".json", ".toml", ".yaml", ".yml", ".xml", ".ini",
     // Source code.
     ".c", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".cu", ".py", ".pyi", ".ipynb", ".rs", ".go", ".java", ".js",
     ".ts", ".sh", ".cmake", ".mk", ".css",

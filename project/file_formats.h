@@ -16,7 +16,8 @@ enum class FileFormat : uint8_t {
   Assembly,
   Ptx,
   OpenCl,
-  Onnx
+  Onnx,
+  TvmParams
 };
 
 /// False if the extension names another format. One that names none, as in `libnet.so.1`, suits any.

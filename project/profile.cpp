@@ -1,7 +1,9 @@
 #include "project/profile.h"
 
+#include <algorithm>
 #include <limits>
 
+#include "core/ops/dialect_operators.h"
 #include "core/types/relation.h"
 #include "project/declared_operator.h"
 
@@ -11,7 +13,7 @@ namespace {
 const OpDef& operatorNamed(const std::string& name, SourceRange range, const OperatorSet& operators) {
   if (const OpDef* op = operators.find(name)) return *op;
   std::vector<std::string> known;
-  for (const OpDef* op : operators.all()) known.emplace_back(op->name);
+  for (const OpDef* op : withDialectOperators(operators)) known.emplace_back(op->name);
   const auto close = closestMatch(name, known);
   throw TomlFault{range, strFormat("there is no operator `{}`", name),
                   close ? strFormat("did you mean `{}`?", *close) : "declare it under `[operators]`"};
@@ -35,11 +37,12 @@ void readRequirements(const std::string& name, const TomlValue& value, const Ope
   for (TomlValue formula : value.items()) {
     formula.key = "require";
     OpDef check = op;
-    check.relate = DeclaredRelation{.requirements = {readRequirement(formula, op)}, .returnsTuple = true};
+    const DeclaredRelation::Requirement requirement = readRequirement(formula, op);
+    check.relate = DeclaredRelation{.requirements = {requirement}, .returnsTuple = true};
     // Results of relations are remembered by the operator's address, so it must be kept for good.
     OperatorSet keeper;
     keeper.add(std::move(check));
-    profile.requirements.emplace(op.name, keeper.find(op.name));
+    profile.requirements.emplace(op.name, Profile::Requirement{requirement.condition, keeper.find(op.name)});
   }
 }
 
@@ -55,7 +58,13 @@ std::vector<RelationError> Profile::unmetRequirements(const Call& call) const {
   for (const Expr& arg : call.args()) types.push_back(arg->type());
   std::vector<RelationError> unmet;
   for (auto [entry, end] = requirements.equal_range(call.op->name); entry != end; ++entry) {
-    if (auto error = runRelation({*entry->second, call.attrs, types}).error)
+    const auto& [condition, check] = entry->second;
+    const auto isAbsent = [&](int arg) { return arg >= std::ssize(types) || types[arg] == Type::tuple({}); };
+    if (std::ranges::any_of(condition.args, isAbsent)) continue;
+    std::optional<RelationError> error = runRelation({*check, call.attrs, types}).error;
+    const bool lacksAttribute =
+        std::ranges::any_of(condition.attrs, [&](std::string_view name) { return call.read().isNone(name); });
+    if (error && !(lacksAttribute && error->fault == Fault::InvalidArgument))
       unmet.push_back(std::move(*error));
   }
   return unmet;

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/ops/context.h"
+#include "core/ops/declared/formula.h"
 #include "core/ops/registry.h"
 #include "project/toml.h"
 
@@ -19,10 +19,16 @@ struct Profile {
   std::optional<std::vector<DType>> dtypes;
   std::optional<int64_t> weightBytes;
   std::optional<int64_t> activationBytes;
-  /// For each formula of `require`, a copy of its operator whose relation checks that formula alone.
-  std::multimap<std::string_view, const OpDef*> requirements;
+  struct Requirement {
+    Formula condition;
+    /// A copy of the operator, whose relation checks that formula alone.
+    const OpDef* check;
+  };
+  /// By operator.
+  std::multimap<std::string_view, Requirement> requirements;
 
-  /// One for each requirement that the typed call does not meet.
+  /// One for each requirement that the typed call does not meet. One that cannot be worked out, since the
+  /// call leaves out an argument or attribute that it mentions, is met.
   std::vector<RelationError> unmetRequirements(const Call& call) const;
 };
 

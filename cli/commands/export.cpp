@@ -10,7 +10,8 @@ int run(const Arguments& arguments) {
   ExportRequest request{.weightsPath = arguments.text("--params"),
                         .from = arguments.list("--from"),
                         .to = arguments.list("--to"),
-                        .output = arguments.text("--output")};
+                        .output = arguments.text("--output"),
+                        .forTvm = arguments.has("--for")};
   if (arguments.has("--opset")) request.opset = arguments.integer("--opset", 0, 0, INT32_MAX);
   for (const std::string& shape : arguments.all("--shape"))
     addGivenSize(request.shapes, shape, SizeNames::Allowed);
@@ -47,6 +48,7 @@ Command export_command() {
            .value = "NAME=EXTENTS",
            .repeated = true},
           {"--opset", "The version of ONNX's operators, from 11 (default: the model's own, or 21).", "N"},
+          {"--for", "Write Relay that TVM 0.19 builds, with the weights in OUT.params.", "READER", {"tvm"}},
           forceOption(),
       }),
       .run = run,

@@ -9,6 +9,7 @@
 #include "core/ir/make.h"
 #include "core/ir/source_info.h"
 #include "core/ir/traverse.h"
+#include "core/passes/rewrite/calls.h"
 #include "core/types/infer.h"
 #include "project/weights.h"
 
@@ -37,15 +38,6 @@ Module keepReachable(Module module, std::span<const Symbol> roots) {
   const std::unordered_set<Symbol> kept(reached.begin(), reached.end());
   module.removeGlobalsIf([&](const GlobalDef& global) { return !kept.contains(global.name); });
   return module;
-}
-
-/// An operator that is passed as a value becomes a function that calls it.
-Expr wrapOperator(const Expr& /*before*/, const Expr& node) {
-  if (!node->is<OpRef>() || !node->type().is(TypeKind::Function)) return node;
-  Exprs params;
-  for (const Type param : node->type().params()) params.push_back(makeVar("x", param, node->range()));
-  return makeFunction(params, makeCall(*node->as<OpRef>().op, params, {}, node->range()), {}, {}, {},
-                      node->range());
 }
 
 /// Passes could drop such a call or attribute, and with it whatever the vendor meant.

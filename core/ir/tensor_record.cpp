@@ -82,7 +82,7 @@ Tensor readTensorRecord(ByteReader& reader) {
   return readElements(reader, std::move(header));
 }
 
-std::string tensorRecord(const Tensor& tensor) {
+std::string tensorRecordHeader(const Tensor& tensor) {
   std::string record;
   const auto put = [&](auto value) { record.append(reinterpret_cast<const char*>(&value), sizeof value); };
   put(kMagic);
@@ -93,7 +93,11 @@ std::string tensorRecord(const Tensor& tensor) {
   put(toStored(tensor.dtype()));
   for (const int64_t extent : tensor.shape()) put(extent);
   put(tensor.bytes());
-  return record.append(tensor.contiguous().data<char>(), tensor.bytes());
+  return record;
+}
+
+std::string tensorRecord(const Tensor& tensor) {
+  return tensorRecordHeader(tensor).append(tensor.contiguous().data<char>(), tensor.bytes());
 }
 
 }  // namespace baton

@@ -31,6 +31,8 @@ TensorHeader readTensorRecordHeader(ByteReader& reader);
 /// Reads a whole record, as `readElements` does. Throws `Error` if it is damaged.
 Tensor readTensorRecord(ByteReader& reader);
 
+/// All of a record but its elements.
+std::string tensorRecordHeader(const Tensor& tensor);
 std::string tensorRecord(const Tensor& tensor);
 
 }  // namespace baton

@@ -24,6 +24,11 @@ struct PrintOptions {
   bool metadata = true;
   /// If given, gets the places in order.
   std::vector<PrintedPlace>* places = nullptr;
+  /// If given, spells scalars in place of `spellScalar`. One for which it gives nothing goes into the
+  /// metadata.
+  std::optional<std::string> (*literalOf)(const Tensor& scalar) = nullptr;
+  /// If given, supplies the `span=` names in place of the module's source.
+  std::function<std::string(const ExprNode&)> originOf;
 };
 
 /// Takes time in proportion to the number of nodes. Throws `ProgramError` if a stored tensor is damaged, or

@@ -12,6 +12,7 @@
 #include "formats/onnx/import.h"
 #include "formats/onnx/lower/lower.h"
 #include "formats/onnx/save.h"
+#include "formats/tvm/write.h"
 #include "formatter/formatter.h"
 #include "project/bind_weights.h"
 #include "project/model_files.h"
@@ -106,7 +107,7 @@ Edited edited(const Module& original, const ExportRequest& request, Operators op
   // Open sizes are worked out with Relay's operators, which must not get into a model's verbatim text.
   const bool wasVerbatim = onnx::isVerbatim(module);
   module = resizeInputs(std::move(module), request.shapes, weights);
-  if (operators == Operators::OnlyOnnx || request.opset || wasVerbatim)
+  if (operators == Operators::OnlyOnnx || request.opset || (wasVerbatim && !request.forTvm))
     module = onnx::lowerToOnnx(module, weights, request.opset, report.warnings);
   module = withoutOrphanedWeights(std::move(module), original, weights);
   weights = weightsLeft(module, weights);
@@ -130,6 +131,15 @@ ExportReport write(const Module& module, const ExportRequest& request, Outputs o
   outputs.protect(request.sourcePath);
   outputs.protectWeightsBeside(request.sourcePath);
 
+  if (request.forTvm) {
+    if (extension == ".onnx") throw Error("TVM takes Relay text: end `{}` in `.relay`", request.output);
+    if (request.opset) throw Error("an export for TVM has none of ONNX's operators, so it takes no opset");
+    Edited model = edited(module, request, Operators::AsWritten, outputs, errors);
+    const tvm::WrittenProgram written = tvm::writeProgram(model.module, model.weights);
+    tvm::saveProgram(request.output, written, std::move(outputs));
+    model.report.warnings = written.warnings;
+    return model.report;
+  }
   if (extension == ".onnx") {
     const Edited model = edited(module, request, Operators::OnlyOnnx, outputs, errors);
     onnx::saveModel(model.module, model.weights, request.output, std::move(outputs));

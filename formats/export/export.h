@@ -30,6 +30,8 @@ struct ExportRequest {
 
   /// Ends in `.onnx` or `.relay`.
   std::string output;
+  /// Writes Relay as TVM 0.19 reads it, with the weights in a `.params` file.
+  bool forTvm = false;
 };
 
 struct ExportReport {

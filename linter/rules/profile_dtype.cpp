@@ -24,24 +24,27 @@ bool isSetting(const Call& call, size_t position, const Layers& layers) {
          (type.isTensor() && (type.rank() == 0 || isShape) && layers.isWeight(*call.arg(position)));
 }
 
-void checkCall(LintContext& ctx, const Call& call, const Layers& layers, const std::vector<DType>& allowed) {
-  const auto report = [&](std::string_view verb, DType dtype) {
-    ctx.report(ctx.head(call), "`{}` {} {}, which is not among the profile's dtypes", call.op->name, verb,
-               dtype)
-        .help(allowed.empty() ? "the profile allows none" : "the profile allows " + join(allowed));
-  };
+/// "reads float32", or empty if the call fits.
+std::string misfitOf(const Call& call, const Layers& layers, const std::vector<DType>& allowed) {
   for (size_t i = 0; i < call.args().size(); ++i) {
     const std::optional<DType> dtype = dtypeOutside(allowed, call.arg(i)->type());
-    if (dtype && !isSetting(call, i, layers)) return report("reads", *dtype);
+    if (dtype && !isSetting(call, i, layers)) return "reads " + dtype->str();
   }
-  if (const std::optional<DType> dtype = dtypeOutside(allowed, call.type())) report("gives", *dtype);
+  const std::optional<DType> dtype = dtypeOutside(allowed, call.type());
+  return dtype ? "gives " + dtype->str() : "";
 }
 
 void check(LintContext& ctx) {
   const Profile* profile = ctx.program.config->profile.get();
   if (!profile || !profile->dtypes) return;
-  const Layers layers(ctx);
-  for (const Call* call : layers.calls()) checkCall(ctx, *call, layers, *profile->dtypes);
+  Layers layers(ctx);
+  PointerSet reportedNodes;
+  for (const Layers::Layer& layer : layers.judgedBy(*profile)) {
+    const std::string misfit = misfitOf(*layer.call, layers, *profile->dtypes);
+    if (misfit.empty() || (layer.node && !reportedNodes.insert(layer.node))) continue;
+    ctx.report(ctx.head(*layer.call), "{} {}, which is not among the profile's dtypes", layer, misfit)
+        .help("the profile allows " + (profile->dtypes->empty() ? "none" : join(*profile->dtypes)));
+  }
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "core/passes/manager/context.h"
 #include "core/passes/model_statistics.h"
+#include "linter/expanded_program.h"
 #include "linter/layers.h"
 #include "project/profile.h"
 
@@ -45,14 +46,13 @@ void checkActivations(LintContext& ctx, const MemoryPeak& peak, const Function& 
 void check(LintContext& ctx) {
   const Profile* profile = ctx.program.config->profile.get();
   const Function* main = ctx.program.module.findFunction("main");
-  if (!profile || !(profile->weightBytes || profile->activationBytes) || !main ||
-      hasErrors(ctx.program.diagnostics))
-    return;
+  if (!profile || !(profile->weightBytes || profile->activationBytes) || !main) return;
+  const Module* module = expandedModule(ctx);
+  if (!module) return;
   FunctionStatistics statistics;
   // Passes in the linter's own context would drop the analyses that the other rules hold.
-  PassContext().within([&] {
-    statistics = passes::modelStatistics(ctx.program.module, "main", inputsOf(ctx.program, *main));
-  });
+  PassContext().within(
+      [&] { statistics = passes::modelStatistics(*module, "main", inputsOf(ctx.program, *main)); });
   if (profile->weightBytes) checkWeights(ctx, statistics, *profile->weightBytes);
   if (profile->activationBytes) checkActivations(ctx, statistics.peak, *main, *profile->activationBytes);
 }

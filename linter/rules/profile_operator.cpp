@@ -7,13 +7,13 @@ namespace {
 void check(LintContext& ctx) {
   const Profile* profile = ctx.program.config->profile.get();
   if (!profile || !profile->operators) return;
-  const Layers layers(ctx);
-  for (const Call* call : layers.calls()) {
-    if (profile->operators->contains(call->op->name)) continue;
-    Finding finding =
-        ctx.report(ctx.head(*call), "`{}` is not among the profile's operators", call->op->name);
-    if (const std::string quantized =
-            strFormat("qnn.{}", call->op->name.substr(call->op->name.rfind('.') + 1));
+  Layers layers(ctx);
+  PointerSet reportedNodes;
+  for (const Layers::Layer& layer : layers.judgedBy(*profile)) {
+    const std::string_view name = layer.call->op->name;
+    if (profile->operators->contains(name) || (layer.node && !reportedNodes.insert(layer.node))) continue;
+    Finding finding = ctx.report(ctx.head(*layer.call), "{} is not among the profile's operators", layer);
+    if (const std::string quantized = strFormat("qnn.{}", name.substr(name.rfind('.') + 1));
         profile->operators->contains(quantized))
       finding.help(strFormat("the profile has its quantised form, `{}`", quantized));
   }

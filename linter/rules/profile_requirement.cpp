@@ -1,18 +1,31 @@
+#include <algorithm>
+
+#include "core/ops/dialect_operators.h"
 #include "linter/layers.h"
 #include "project/profile.h"
 
 namespace baton::rules {
 namespace {
 
+void checkAll(LintContext& ctx, const Profile& profile, const std::vector<Layers::Layer>& layers) {
+  for (const Layers::Layer& layer : layers) {
+    const Call& call = *layer.call;
+    const bool isTyped = call.type() && !call.type().contains(TypeKind::Unknown);
+    if (!profile.requirements.contains(call.op->name) || !(isDialectCall(call) ? isTyped : ctx.isSound(call)))
+      continue;
+    for (const RelationError& unmet : profile.unmetRequirements(call))
+      ctx.report(ctx.head(call), "{} does not fit the profile: {}", layer, unmet.message);
+  }
+}
+
 void check(LintContext& ctx) {
   const Profile* profile = ctx.program.config->profile.get();
   if (!profile || profile->requirements.empty()) return;
-  const Layers layers(ctx);
-  for (const Call* call : layers.calls()) {
-    if (!profile->requirements.contains(call->op->name) || !ctx.isSound(*call)) continue;
-    for (const RelationError& unmet : profile->unmetRequirements(*call))
-      ctx.report(ctx.head(*call), "`{}` does not fit the profile: {}", call->op->name, unmet.message);
-  }
+  Layers layers(ctx);
+  checkAll(ctx, *profile, layers.written());
+  const auto isOnRelays = [](const auto& entry) { return !entry.first.starts_with(kDialectPrefix); };
+  if (std::ranges::any_of(profile->requirements, isOnRelays))
+    checkAll(ctx, *profile, layers.ofNodes().value_or(std::vector<Layers::Layer>()));
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-#include "linter/context.h"
+#include "core/text/printer.h"
+#include "linter/tvm_calls.h"
 
 namespace baton::rules {
 namespace {
@@ -53,29 +54,22 @@ void checkDevice(LintContext& ctx, SyntaxNode binder) {
 }
 
 void checkOperators(LintContext& ctx) {
-  const LintContext::OperatorNames refused = {"nn.pad",
-                                              "cumsum",
-                                              "cumprod",
-                                              "trilu",
-                                              "unique",
-                                              "scatter_nd",
-                                              "scatter_elements",
-                                              "dft",
-                                              "stft",
-                                              "nn.dilate",
-                                              "dyn.expand_dims",
-                                              "collapse_sum_to",
-                                              "annotation.compiler_begin",
-                                              "annotation.compiler_end",
-                                              "vision.all_class_non_max_suppression",
-                                              "vision.get_valid_counts",
-                                              "vision.non_max_suppression",
-                                              "vision.proposal",
-                                              "vision.roi_align",
-                                              "vision.roi_pool"};
-  for (const Call* call : ctx.calls(refused)) {
-    if (ctx.editor.syntaxOf(*call).find(SyntaxKind::Attribute))
-      ctx.report(ctx.head(*call), "TVM cannot read the attributes of `{}` from text", call->op->name);
+  using Kind = tvm::AttributeChange::Kind;
+  for (const auto& [call, change] : tvmAttributeChanges(ctx)) {
+    if (change.kind == Kind::Add) continue;
+    const SyntaxNode attribute = writtenAttribute(ctx, *call, change.name);
+    // Such a value is reported above, or lies in the metadata, where TVM put it.
+    if (unreadablePart(attribute.child(1)) || attribute.child(1).is(SyntaxKind::Meta)) continue;
+    Finding finding = ctx.report(attribute.range(), "{}", change.problem);
+    const std::string value = printAttrValue(change.value);
+    if (change.kind == Kind::Replace)
+      finding.fix(strFormat("write `{}`", value), {{attribute.child(1).range(), value}}, Safety::Safe);
+    if (change.kind == Kind::Remove)
+      finding.fix("remove it", {ctx.editor.eraseItem(attribute.range())}, Safety::Safe);
+    if (change.kind == Kind::RoundOtherwise) {
+      finding.fix("round as TVM does, which may differ by one step",
+                  {ctx.editor.eraseItem(attribute.range())}, Safety::Unsafe);
+    }
   }
 }
 
@@ -99,11 +93,11 @@ Rule tvm_attribute_rule() {
       .summary = "An attribute is written in a way that TVM's parser refuses.",
       .why =
           "Without metadata, TVM prints devices, maps and `?` in forms that it cannot read. It also refuses "
-          "a quote within a string, a first key with a dot, the nested list of `nn.pad`, and the attributes "
-          "of the few operators, such as `cumsum`, that it stores only in metadata.",
+          "a quote within a string, a first key with a dot, a lone number for a list, an empty dtype where "
+          "it needs one, and Baton's own attributes, such as `rounding=\"TOEVEN\"`.",
       .fix =
-          "moves a plain key before a dotted one (safe), or removes a device from a function or variable "
-          "(unsafe).",
+          "respells the value, or moves a plain key before a dotted one (safe). It removes a device, or a "
+          "way of rounding that TVM lacks (unsafe).",
       .bad = R"(def @main(%x: Tensor[(1, 8), float32], relay.reshape_only=1, Primitive=1) {
   %x
 })",

@@ -1,29 +1,11 @@
 #include <algorithm>
-#include <functional>
 
-#include "core/support/characters.h"
 #include "core/syntax/lexical.h"
-#include "linter/context.h"
+#include "formats/tvm/spelling.h"
+#include "linter/layers.h"
 
 namespace baton::rules {
 namespace {
-
-bool isNameCharacter(char c) { return isWordCharacter(c) || c == '/'; }
-
-bool startsBadly(std::string_view name, NameKind kind) {
-  const bool isType = kind == NameKind::DataType || kind == NameKind::TypeParameter;
-  const bool readsAsBuiltInType = name == "Tensor" || name.starts_with("int") || name.starts_with("uint") ||
-                                  name.starts_with("float") || name.starts_with("bool");
-  return name.empty() || !isWordStart(name.front()) || name.starts_with("inff") ||
-         (isType && readsAsBuiltInType) ||
-         isOneOf(name, {"def", "fn", "let", "if", "else", "match", "type", "extern", "free_var", "ref",
-                        "ref_read", "ref_write", "True", "False"});
-}
-
-std::string readableName(std::string name, NameKind kind) {
-  std::replace_if(name.begin(), name.end(), std::not_fn(isNameCharacter), '_');
-  return startsBadly(name, kind) ? "v" + name : name;
-}
 
 /// Records the old name where Baton looks for a parameter's other key.
 TextEdit keepingKey(const LintContext& ctx, SourceRange binder, const std::string& name) {
@@ -41,7 +23,17 @@ bool isNamedOutside(const Program& program, const NameIndex::Definition& global,
          std::ranges::any_of(program.config->compilerBindings, binds);
 }
 
+/// TVM binds a weight only by its parameter's very name.
+void checkKeys(LintContext& ctx) {
+  for (const auto& [param, key] : storedParameters(ctx.program)) {
+    if (key == param->name || tvm::readableName(param->name) != param->name) continue;
+    ctx.report(param->range(), "TVM would not find this weight, which is stored as `{}`", key)
+        .help("`baton export --for tvm` writes the weights under their parameters' names");
+  }
+}
+
 void check(LintContext& ctx) {
+  checkKeys(ctx);
   const Function* main = ctx.program.module.findFunction("main");
   PointerSet inputs;
   for (const Expr& param : main ? main->params() : std::span<const Expr>()) inputs.insert(param.get());
@@ -53,7 +45,8 @@ void check(LintContext& ctx) {
       continue;
     const std::string sigil(token.substr(0, token.front() == '%' || token.front() == '@' ? 1 : 0));
     const std::string name = sigil.empty() ? std::string(token) : nameIn(token),
-                      readable = readableName(name, definition.kind);
+                      readable = tvm::readableName(name, definition.kind == NameKind::DataType ||
+                                                             definition.kind == NameKind::TypeParameter);
     if (sigil + readable == token) continue;
 
     const std::string fresh = ctx.editor.freshToken(sigil + readable);
@@ -78,7 +71,7 @@ Rule tvm_name_rule() {
       .summary = "A name is not one that TVM's parser takes.",
       .why =
           "TVM prints the names that came from other frameworks as they are, but reads only letters, digits, "
-          "`_` and `/`, and no keywords.",
+          "`_` and `/`, and no keywords. It binds a weight only by its parameter's very name.",
       .fix =
           "renames it (safe, unless it is an extern function or `baton.toml` binds it). A parameter keeps "
           "its old name in a `span=` comment, so that Baton still finds "

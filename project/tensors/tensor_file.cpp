@@ -22,6 +22,18 @@ NamedTensors readParams(ByteReader file) {
   return tensors;
 }
 
+FileParts writeParams(const NamedTensors& tensors) {
+  FileParts file;
+  file.append(packedBytes(kParamsMagic, uint64_t{0}, uint64_t{tensors.size()}));
+  for (const auto& [name, tensor] : tensors) file.append(packedBytes(uint64_t{name.size()}) + name);
+  file.append(packedBytes(uint64_t{tensors.size()}));
+  for (const auto& [name, tensor] : tensors) {
+    file.append(tensorRecordHeader(tensor));
+    file.append(tensor);
+  }
+  return file;
+}
+
 NamedTensors readAnyFormat(const std::string& path, const ByteReader& file) {
   const std::string_view bytes = file.rest();
   if (bytes.empty()) throw Error("it is empty");
@@ -39,6 +51,7 @@ NamedTensors readAnyFormat(const std::string& path, const ByteReader& file) {
 FileParts encode(const std::string& path, const NamedTensors& tensors, const TensorMetadata& metadata) {
   try {
     if (path.ends_with(".safetensors")) return writeSafetensors(tensors, metadata);
+    if (path.ends_with(".params")) return writeParams(tensors);
     if (!path.ends_with(".npy")) return writeNpz(tensors);
     if (tensors.size() != 1) throw Error("a .npy file holds one tensor, not {}; use .npz", tensors.size());
     return writeNpy(tensors.begin()->second);

@@ -33,8 +33,8 @@ NamedTensors parseTensorFile(const std::string& path, std::string_view bytes,
                              std::shared_ptr<const void> owner,
                              TensorAlignment alignment = TensorAlignment::Natural);
 
-/// Replaces the file atomically: `.safetensors` if the path ends so, `.npy` likewise (for one tensor), else
-/// `.npz`. NumPy's formats get bfloat16 as float32. Throws `Error`.
+/// Replaces the file atomically: `.safetensors` or `.params` if the path ends so, `.npy` likewise (for one
+/// tensor), else `.npz`. NumPy's formats get bfloat16 as float32. Throws `Error`.
 void writeTensorFile(const std::string& path, const NamedTensors& tensors);
 /// The same, but leaves the commit to the caller. Only `.safetensors` has a place for the metadata.
 void writeTensors(AtomicFile& file, const NamedTensors& tensors, const TensorMetadata& metadata = {});

@@ -101,6 +101,32 @@ def test_a_faulty_profile_is_located(baton, line, message):
     assert message in error and "baton.toml:2:" in error
 
 
+NODES = """def @main(%x: Tensor[(1, 2, 8, 8), float32], %w: Tensor[(2, 2, 5, 5), float32]) {
+  let %conv = onnx.Conv(%x, %w);
+  onnx.Relu(%conv)
+}"""
+
+
+@pytest.mark.parametrize(
+    ("lines", "line", "message"),
+    [
+        ('operators = ["onnx.Conv"]', 3, "`onnx.Relu` is not among"),
+        ('operators = ["onnx.Conv", "qnn.conv2d"]', 3, "`onnx.Relu`, as `nn.relu`, is not among"),
+        ('operators = ["nn.relu"]', 2, "`onnx.Conv`, as `nn.conv2d`, is not among"),
+        (
+            'require."onnx.Conv" = ["W.shape[2] <= 3", "group == 1", "strides[0] < 3", "B.rank == 1"]',
+            2,
+            "`W.shape[2] <= 3` must",
+        ),
+        ('require."nn.conv2d" = ["weight.shape[2] <= 3"]', 2, "as `nn.conv2d`, does not fit"),
+        ("weight-bytes = 399", 2, "the weights take 400 bytes"),
+    ],
+)
+def test_onnx_nodes(baton, lines, line, message):
+    (found,) = lint(baton, NODES, "[profile]\n" + lines)
+    assert found[0] == line and message in found[2]
+
+
 QUANTIZED = "let %q = qnn.add(%x, %x, 1f, 0, 1f, 0, 1f, 0); let %f = qnn.dequantize(%q, 1f, 0);"
 
 

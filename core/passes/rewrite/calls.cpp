@@ -77,4 +77,12 @@ Expr withData(const Call& call, const Expr& data, const Attrs& changes) {
   return remake(call, std::move(args), changes);
 }
 
+Expr wrapOperator(const Expr& /*before*/, const Expr& node) {
+  if (!node->is<OpRef>() || !node->type().is(TypeKind::Function)) return node;
+  Exprs params;
+  for (const Type param : node->type().params()) params.push_back(makeVar("x", param, node->range()));
+  return makeFunction(params, makeCall(*node->as<OpRef>().op, params, {}, node->range()), {}, {}, {},
+                      node->range());
+}
+
 }  // namespace baton

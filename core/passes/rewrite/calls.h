@@ -22,6 +22,8 @@ Expr alongAxis(const Expr& vector, int axis, int rank);
 Expr remake(const Call& call, Exprs args, const Attrs& changes = {});
 /// The same with only the first argument replaced.
 Expr withData(const Call& call, const Expr& data, const Attrs& changes = {});
+/// A step for `rewrite`: an operator that is passed as a value becomes a function that calls it.
+Expr wrapOperator(const Expr& before, const Expr& node);
 inline Exprs argsOf(const Call& call) { return {call.args().begin(), call.args().end()}; }
 
 }  // namespace baton

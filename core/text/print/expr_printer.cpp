@@ -274,7 +274,8 @@ void ExprPrinter::form(const ExprNode& node) {
 void ExprPrinter::constant(const Constant& node) {
   const Type type = node.data->type();
   const bool isScalar = type.isTensor() && type.rank() == 0;
-  if (const auto literal = isScalar && node.value() ? spellScalar(*node.value()) : std::nullopt) {
+  const auto spell = out_.options.literalOf ? out_.options.literalOf : spellScalar;
+  if (const auto literal = isScalar && node.value() ? spell(*node.value()) : std::nullopt) {
     out_.text += *literal;
   } else if (out_.options.metadata ? !node.data->hasValue() : !node.data->metaName().empty()) {
     out_.text += node.data->metaName();
@@ -376,7 +377,9 @@ void ExprPrinter::annotate(const ExprNode& node) {
     type = !isWritable(node.type()) && node.is<Constant>() ? node.as<Constant>().data->type() : node.type();
     if (!isWritable(type) && source) type = source->commentedType(node);
   }
-  std::string origin = source && out_.options.origins ? source->origin(node) : "";
+  std::string origin = out_.options.originOf            ? out_.options.originOf(node)
+                       : source && out_.options.origins ? source->origin(node)
+                                                        : "";
   // Only a name that cannot end or prolong the comment can stay as it is.
   std::replace_if(
       origin.begin(), origin.end(), [](char c) { return c == '*' || c == '\n' || c == '\r'; }, '_');
@@ -386,7 +389,7 @@ void ExprPrinter::annotate(const ExprNode& node) {
     out_.text += " ty=";
     out_.type(type);
   }
-  if (source && !origin.empty()) out_.text += " span=" + origin.append(originPosition(*source, node));
+  if (!origin.empty()) out_.text += " span=" + origin.append(source ? originPosition(*source, node) : ":0:0");
   out_.text += " */";
 }
 

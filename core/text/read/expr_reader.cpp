@@ -283,6 +283,10 @@ Expr ExprReader::readNamedCall(SyntaxNode node, Exprs args, SyntaxNode::Iterator
   // It had no attributes then, and always transposed its second argument.
   if (context_.isOldDialect && name.text() == "nn.batch_matmul" && attrs.empty())
     attrs = {{"transpose_b", true}};
+  // TVM's parser must be told the class of some operators' attributes. Another class is left to the checker.
+  if (const AttrValue* named = op ? attrs.find("attrs_type_key") : nullptr;
+      named && named->text() == op->attrsClass)
+    attrs = attrs.without("attrs_type_key");
   const std::string_view current = op && op->args.size() == args.size() && attrs.empty()
                                        ? op->name
                                        : upgradeCall(name.text(), args, attrs, range);
