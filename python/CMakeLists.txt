@@ -26,9 +26,10 @@ target_link_options(baton_python PRIVATE -static-libstdc++ -static-libgcc
                     LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/binding/exports.map)
 set_target_properties(baton_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 
-file(MAKE_DIRECTORY ${package})
-file(GLOB package_files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS baton/*.py baton/*.pyi baton/py.typed)
+file(GLOB_RECURSE package_files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS baton/*.py baton/*.pyi baton/py.typed)
 foreach(file IN LISTS package_files)
+  cmake_path(GET file PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${file} ${CMAKE_CURRENT_BINARY_DIR}/${file} SYMBOLIC)
 endforeach()
 

@@ -5,7 +5,7 @@ Names follow TVM's `relay` package, so `import baton as relay` ports most passes
 
 from typing import Any
 
-from baton import _core, analysis, dataflow_pattern, instrument, op, transform
+from baton import _core, analysis, build_module, dataflow_pattern, instrument, op, transform
 from baton._core import (
     Attrs,
     Call,
@@ -41,26 +41,28 @@ from baton._core import (
     structural_equal,
     structural_hash,
 )
+from baton._op_attrs import register_op_attr
 from baton.adt import Clause, PatternConstructor, PatternTuple, PatternVar, PatternWildcard
 from baton.compiling import compile, from_onnx, from_tflite, load_library
 from baton.errors import Error, ProgramError
 from baton.exporting import edit, export
 from baton.expr import bind, const, var
-from baton.expr_functor import ExprFunctor, ExprMutator, ExprVisitor
+from baton.expr_functor import BottomUpMutator, BottomUpVisitor, ExprFunctor, ExprMutator, ExprVisitor
 from baton.text import format, lint, load, parse
 from baton.transform import Sequential, function_pass, module_pass
 
 __version__: str = _core.version
 
 __all__ = [
-    "Attrs", "Call", "Clause", "CompiledFunction", "Constant", "Constructor", "Diagnostic", "Error", "Expr",
-    "ExprFunctor", "ExprMutator", "ExprVisitor", "ExternFunc", "FuncType", "Function", "GlobalVar", "IRModule",
-    "If", "Let", "Match", "Op", "PassContext", "PatternConstructor", "PatternTuple", "PatternVar",
-    "PatternWildcard", "PrimFunc", "ProgramError", "RefCreate", "RefRead", "RefType", "RefWrite", "Sequential",
-    "Span", "TensorType", "Tuple", "TupleGetItem", "TupleType", "Type", "TypeCall", "TypeVar", "Var",
-    "analysis", "bind", "compile", "const", "dataflow_pattern", "edit", "export", "format", "from_onnx",
-    "from_tflite", "function_pass", "instrument", "lint", "load", "load_library", "module_pass", "op", "parse",
-    "structural_equal", "structural_hash", "transform", "var",
+    "Attrs", "BottomUpMutator", "BottomUpVisitor", "Call", "Clause", "CompiledFunction", "Constant",
+    "Constructor", "Diagnostic", "Error", "Expr", "ExprFunctor", "ExprMutator", "ExprVisitor", "ExternFunc",
+    "FuncType", "Function", "GlobalVar", "IRModule", "If", "Let", "Match", "Op", "PassContext",
+    "PatternConstructor", "PatternTuple", "PatternVar", "PatternWildcard", "PrimFunc", "ProgramError",
+    "RefCreate", "RefRead", "RefType", "RefWrite", "Sequential", "Span", "TensorType", "Tuple",
+    "TupleGetItem", "TupleType", "Type", "TypeCall", "TypeVar", "Var", "analysis", "bind", "build_module",
+    "compile", "const", "dataflow_pattern", "edit", "export", "format", "from_onnx", "from_tflite",
+    "function_pass", "instrument", "lint", "load", "load_library", "module_pass", "op", "parse",
+    "register_op_attr", "structural_equal", "structural_hash", "transform", "var",
 ]  # fmt: skip
 
 

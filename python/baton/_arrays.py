@@ -39,7 +39,7 @@ def as_array(value: object, dtype: str | None) -> Any:
     return converted
 
 
-def _weight(value: object) -> object:
+def as_weight(value: object) -> object:
     """Another library's tensor goes through DLPack, which has dtypes that NumPy lacks."""
     is_foreign = hasattr(value, "__dlpack__") and not hasattr(value, "__array_interface__")
     return value if is_foreign else as_array(value, None)
@@ -47,7 +47,7 @@ def _weight(value: object) -> object:
 
 def as_weights(params: object) -> object:
     """A mapping becomes a dict of arrays. A path or `None` stays as it is."""
-    return {key: _weight(value) for key, value in params.items()} if isinstance(params, Mapping) else params
+    return {key: as_weight(value) for key, value in params.items()} if isinstance(params, Mapping) else params
 
 
 def warn_of_unused(keys: list[str], stacklevel: int) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from baton._core import (
+    Call,
     CallGraph,
     Expr,
     Purity,
@@ -28,6 +29,14 @@ __all__ = [
 
 
 def post_order_visit(expr: Expr, fvisit: Callable[[Expr], object]) -> None:
-    """Calls `fvisit` on each node once, after its children."""
-    for node in post_order(expr):
-        fvisit(node)
+    """Calls `fvisit` on each node once, after its children. As in TVM, a call's operator is its first child."""
+    seen = set()
+    waiting = [(expr, False)]
+    while waiting:
+        node, has_been_entered = waiting.pop()
+        if has_been_entered:
+            fvisit(node)
+        elif node not in seen:
+            seen.add(node)
+            children = [node.op, *node.args] if isinstance(node, Call) else node.children
+            waiting += [(node, True), *((child, False) for child in reversed(children))]

@@ -1,71 +1,76 @@
-"""Matching and rewriting graphs by pattern."""
+"""Matching and rewriting graphs by pattern, as in `tvm.relay.dataflow_pattern`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 
-from baton import _core
-from baton._core import (
+from baton._core import Type
+from baton._patterns import (
+    AltPattern,
+    AttrPattern,
+    CallPattern,
+    ConstantPattern,
+    DataTypePattern,
     DFPattern,
-    Expr,
-    IRModule,
-    NodeMap,
-    Pass,
-    PassInfo,
-    dominates,
-    is_constant,
-    is_expr,
-    is_function,
-    is_if,
-    is_let,
-    is_op,
-    is_tuple,
-    is_tuple_get_item,
-    is_var,
-    wildcard,
+    DominatorPattern,
+    ExprPattern,
+    FunctionPattern,
+    IfPattern,
+    LetPattern,
+    ShapePattern,
+    TupleGetItemPattern,
+    TuplePattern,
+    TypePattern,
+    VarPattern,
+    WildcardPattern,
 )
+from baton._rewriting import DFPatternCallback, NodeMap, rewrite, rewrite_pass
 
 __all__ = [
-    "DFPattern", "DFPatternCallback", "NodeMap", "dominates", "is_constant", "is_expr", "is_function", "is_if",
-    "is_let", "is_op", "is_tuple", "is_tuple_get_item", "is_var", "rewrite", "rewrite_pass", "wildcard",
+    "AltPattern", "AttrPattern", "CallPattern", "ConstantPattern", "DFPattern", "DFPatternCallback",
+    "DataTypePattern", "DominatorPattern", "ExprPattern", "FunctionPattern", "IfPattern", "LetPattern", "NodeMap",
+    "ShapePattern", "TupleGetItemPattern", "TuplePattern", "TypePattern", "VarPattern", "WildcardPattern",
+    "dominates", "has_attr", "has_dtype", "has_shape", "has_type", "is_constant", "is_expr", "is_function",
+    "is_if", "is_let", "is_op", "is_tuple", "is_tuple_get_item", "is_var", "match", "partition", "rewrite",
+    "rewrite_pass", "wildcard",
 ]  # fmt: skip
 
-
-class DFPatternCallback:
-    """A rule. A subclass sets `pattern` and overrides `callback`.
-
-    Nodes are always typed, whatever `require_type` says. With `rewrite_once`, the rule's own result is left
-    as it is.
-    """
-
-    pattern: DFPattern
-    rewrite_once = False
-
-    def __init__(self, require_type: bool = False, rewrite_once: bool = False) -> None:
-        self.rewrite_once = rewrite_once
-
-    def callback(self, pre: Expr, post: Expr, node_map: NodeMap) -> Expr | None:
-        """The replacement for `post`, which is `pre` with its operands rewritten; `post` or None declines."""
-        raise NotImplementedError
-
-    def rewrite(self, expr: Expr) -> Expr:
-        """Applies this rule alone."""
-        return rewrite(self, expr)
+wildcard = WildcardPattern
+is_constant = ConstantPattern
+is_expr = ExprPattern
+is_tuple = TuplePattern
+is_tuple_get_item = TupleGetItemPattern
+is_if = IfPattern
+is_let = LetPattern
+is_function = FunctionPattern
+dominates = DominatorPattern
+match = DFPattern.match
+partition = DFPattern.partition
 
 
-_Callbacks = DFPatternCallback | Sequence[DFPatternCallback]
+def is_var(name: str = "") -> DFPattern:
+    """Any variable, or one of this name."""
+    return VarPattern(name)
 
 
-def _rules(
-    callbacks: _Callbacks,
-) -> list[tuple[DFPattern, Callable[[Expr, Expr, NodeMap], Expr | None], bool]]:
-    listed = [callbacks] if isinstance(callbacks, DFPatternCallback) else callbacks
-    return [(rule.pattern, rule.callback, rule.rewrite_once) for rule in listed]
+def is_op(op_name: str) -> DFPattern:
+    """The operator; call the pattern to give its arguments. Left uncalled, it matches any call of the operator."""
+    return ExprPattern(op_name)
 
 
-def rewrite(callbacks: _Callbacks, expr: Expr, mod: IRModule | None = None) -> Expr:
-    """Applies the rules from the leaves up until none matches. A replacement of another type is ignored."""
-    return _core.rewrite(_rules(callbacks), expr, mod)
+def _or_anything(pattern: DFPattern | None) -> DFPattern:
+    return wildcard() if pattern is None else pattern
 
 
-def rewrite_pass(callbacks: _Callbacks, name: str, opt_level: int = 0, required: Sequence[str] = ()) -> Pass:
-    """A function pass that applies the rules, after binding each step that has an effect by a `let`."""
-    return _core.rewrite_pass(PassInfo(name, opt_level, required), _rules(callbacks))
+def has_attr(attrs: Mapping[str, object], pattern: DFPattern | None = None) -> DFPattern:
+    return _or_anything(pattern).has_attr(attrs)
+
+
+def has_type(ttype: Type, pattern: DFPattern | None = None) -> DFPattern:
+    return _or_anything(pattern).has_type(ttype)
+
+
+def has_dtype(dtype: str, pattern: DFPattern | None = None) -> DFPattern:
+    return _or_anything(pattern).has_dtype(dtype)
+
+
+def has_shape(shape: Sequence[int | str | None], pattern: DFPattern | None = None) -> DFPattern:
+    return _or_anything(pattern).has_shape(shape)

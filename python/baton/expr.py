@@ -1,10 +1,31 @@
-"""Short ways to make expressions."""
+"""The kinds of expression, and short ways to make them."""
 
 from collections.abc import Mapping, Sequence
 
 from baton import _core
 from baton._arrays import as_array
-from baton._core import Constant, Expr, Function, TensorType, Type, Var
+from baton._core import (
+    Call,
+    Constant,
+    Expr,
+    Function,
+    GlobalVar,
+    If,
+    Let,
+    RefCreate,
+    RefRead,
+    RefWrite,
+    TensorType,
+    Tuple,
+    TupleGetItem,
+    Type,
+    Var,
+)
+
+__all__ = [
+    "Call", "Constant", "Expr", "GlobalVar", "If", "Let", "RefCreate", "RefRead", "RefWrite", "Tuple",
+    "TupleGetItem", "Var", "bind", "const", "var",
+]  # fmt: skip
 
 
 def var(

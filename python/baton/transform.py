@@ -4,19 +4,20 @@ Each registered pass has a function of its name here, such as `DeadCodeEliminati
 """
 
 import functools
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from baton import _core
+from baton import _core, _op_attrs
 from baton._core import (
     Call,
     CombineParallelConv2D,
     CombineParallelDense,
     ConvertLayout,
-    DFPattern,
     EtaExpand,
     FoldConstant,
     FuseOps,
+    IRModule,
     PartitionGraph,
     Pass,
     PassContext,
@@ -29,12 +30,13 @@ from baton._core import (
     registered_passes,
     unregister_pass,
 )
+from baton._patterns import DFPattern, matchers, predicate
 
 __all__ = [
     "AnnotateTarget", "CombineParallelConv2D", "CombineParallelDense", "ConvertLayout", "EtaExpand",
     "FoldConstant", "FuseOps", "MergeComposite", "PartitionGraph", "Pass", "PassContext", "PassInfo",
-    "RemoveUnusedFunctions", "Sequential", "StandardPipeline", "ToMixedPrecision", "function_pass", "get_pass",
-    "module_pass", "prim_func_pass", "register_pass", "register_pass_option", "registered_passes",
+    "PrintIR", "RemoveUnusedFunctions", "Sequential", "StandardPipeline", "ToMixedPrecision", "function_pass",
+    "get_pass", "module_pass", "prim_func_pass", "register_pass", "register_pass_option", "registered_passes",
     "unregister_pass",
 ]  # fmt: skip
 
@@ -109,20 +111,32 @@ def register_pass(new: Pass) -> Pass:
     return new
 
 
-def _predicate(check: _Check | None = None) -> Callable[[Any], bool]:
-    return lambda expr: check is None or bool(check(expr))
+def PrintIR(header: str = "", show_meta_data: bool = False) -> Pass:
+    """A pass that prints the module to standard error."""
+
+    def show(mod: IRModule, _ctx: PassContext) -> IRModule:
+        print(f"PrintIR({header}):\n{mod.astext(show_meta_data)}", file=sys.stderr)
+        return mod
+
+    return _core.module_pass(PassInfo("PrintIR", 0, ()), show)
 
 
 def MergeComposite(pattern_table: Sequence[tuple[str, DFPattern] | tuple[str, DFPattern, _Check]]) -> Pass:
     """Wraps each match of `(name, pattern)` or `(name, pattern, check)` in a function marked `Composite`."""
-    return _core.merge_composite([(row[0], row[1], _predicate(*row[2:])) for row in pattern_table])
+    return _core.merge_composite(
+        [(row[0], matchers(row[1])[0], predicate(*row[2:])) for row in pattern_table]
+    )
 
 
 def AnnotateTarget(targets: str | Sequence[str] | Mapping[str, Callable[[Call], object]]) -> Pass:
-    """Marks what each target computes: its composite functions, and the calls that its test accepts."""
+    """Marks what each target computes: its composite functions, and the calls that its test accepts.
+
+    A target that is only named takes its test for each operator from `register_op_attr(op, "target.NAME")`.
+    """
     if not isinstance(targets, Mapping):
-        targets = dict.fromkeys([targets] if isinstance(targets, str) else targets, lambda call: False)
-    return _core.annotate_target([(name, _predicate(supports)) for name, supports in targets.items()])
+        names = [targets] if isinstance(targets, str) else targets
+        targets = {name: _op_attrs.target_test(name) for name in names}
+    return _core.annotate_target([(name, predicate(supports)) for name, supports in targets.items()])
 
 
 def __getattr__(name: str) -> Callable[[], Pass]:

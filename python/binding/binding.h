@@ -18,13 +18,22 @@ using nb::literals::operator""_a;
 
 void defineValues(nb::module_& core);
 void defineTypes(nb::module_& core);
+void defineSpans(nb::module_& core);
 void defineExprs(nb::module_& core);
+void defineOperators(nb::module_& core);
 void definePrograms(nb::module_& core);
 void defineAnalyses(nb::module_& core);
 void definePatterns(nb::module_& core);
 void definePasses(nb::module_& core);
 void defineCompiling(nb::module_& core);
 void defineExporting(nb::module_& core);
+
+/// A node knows its range but not its file. So each new Python object takes the source of the node or module
+/// that Python last passed to the core, which is the one that it was reached from.
+std::shared_ptr<const SourceInfo>& sourceInUse();
+inline void useSource(const std::shared_ptr<const SourceInfo>& source) {
+  if (source) sourceInUse() = source;
+}
 
 /// Python's `Expr`. A node has at most one at a time, so `is` compares nodes.
 struct ExprObject {
@@ -34,11 +43,26 @@ struct ExprObject {
   ~ExprObject();
 
   Expr expr;
+  std::shared_ptr<const SourceInfo> source = sourceInUse();
+};
+
+/// Python's `Span`. Its node is null if it belongs to a diagnostic, and its source is null if that is not
+/// known.
+struct SpanObject {
+  SourceRange range;
+  Expr node;
+  std::shared_ptr<const SourceInfo> source;
 };
 
 /// Gives the class of each kind of node a C++ type of its own. It adds nothing to `ExprObject`.
 template <class Node>
 struct ObjectOf : ExprObject {};
+
+/// The one node that stands for an operator wherever it is called.
+Ref<OpRef> operatorNode(const OpDef& op);
+/// What a `Call` or an `Apply` calls, and its arguments.
+Expr calleeOf(const Expr& call);
+Exprs argumentsOf(const Expr& call);
 
 struct TypeObject {
   Type type;
@@ -130,6 +154,8 @@ struct HeldCaster {
   bool from_python(handle source, uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
     if (!isinstance<Object>(source) || !inst_ready(source)) return false;
     value = inst_ptr<Object>(source)->*kMember;
+    if constexpr (std::is_same_v<Held, baton::Expr>)
+      baton::python::useSource(inst_ptr<Object>(source)->source);
     return true;
   }
   static handle from_cpp(const Held& held, rv_policy /*policy*/, cleanup_list* /*cleanup*/) noexcept {

@@ -13,7 +13,7 @@ namespace {
 
 using Self = const Expr&;
 using Vars = std::vector<Ref<Var>>;
-using Span = std::optional<SourceRange>;
+using Span = const std::optional<SpanObject>&;
 
 std::array<nb::handle, static_cast<size_t>(ExprKind::OpaqueFunc) + 1> classes;
 
@@ -36,7 +36,12 @@ auto getter(Member Node::* member) {
   return [member](Self self) { return std::invoke(member, self->as<Node>()); };
 }
 
-SourceRange rangeOf(Span span) { return span.value_or(SourceRange()); }
+SourceRange rangeOf(Span span) {
+  if (!span || !span->range.known()) return {};
+  useSource(span->source);
+  return span->range;
+}
+
 Exprs listOf(std::span<const Expr> exprs) { return {exprs.begin(), exprs.end()}; }
 Exprs childrenOf(Self self) { return listOf(self->children()); }
 AttrsObject functionAttrs(Self self) { return {self->as<BaseFunction>().attrs}; }
@@ -45,14 +50,6 @@ Vars paramsOf(Self self) {
   Vars params;
   for (const Expr& param : self->as<Function>().params()) params.emplace_back(&param->as<Var>());
   return params;
-}
-
-/// The one node that stands for an operator wherever it is called.
-Ref<OpRef> operatorNode(const OpDef& op) {
-  static std::unordered_map<const OpDef*, Expr> nodes;
-  Expr& node = nodes[&op];
-  if (!node) node = makeOpRef(op);
-  return &node->as<OpRef>();
 }
 
 Expr newCall(const Expr& callee, const Exprs& args, nb::handle attrs, nb::handle /*typeArgs*/, Span span) {
@@ -69,18 +66,84 @@ Expr withChildren(Self self, Exprs children) {
   return self->withChildren(std::move(children));
 }
 
+Type checkedType(Self self) { return self->type() ? self->type() : typed(self)->type(); }
+
+/// Each mention of a global or a constructor is a node of its own, where TVM has one for all. Others have no
+/// name.
+std::string sharedName(Self self) {
+  if (const auto* global = self->tryAs<Global>()) return "@" + global->name.str();
+  const auto* constructor = self->tryAs<Constructor>();
+  return constructor ? strFormat("{}.{}", constructor->dataType, constructor->name) : "";
+}
+
+bool isSame(Self self, nb::handle object) {
+  Expr other;
+  return nb::try_cast(object, other) &&
+         (self == other || (!sharedName(self).empty() && sharedName(self) == sharedName(other)));
+}
+
+int64_t hashOf(const ExprObject& self) {
+  const std::string name = sharedName(self.expr);
+  return static_cast<int64_t>(name.empty() ? reinterpret_cast<uintptr_t>(self.expr.get()) / alignof(ExprNode)
+                                           : std::hash<std::string>()(name));
+}
+
+int64_t fieldCount(Self self) {
+  if (self->is<Tuple>()) return std::ssize(self->children());
+  const Type type = checkedType(self);
+  if (!type.isTuple()) nb::raise_type_error("a value of type `%s` has no fields", type.str().c_str());
+  return std::ssize(type.parts());
+}
+
+/// Only a type that is still unknown leaves the index unchecked.
+Expr fieldOf(Self self, int64_t index) {
+  if (index < 0 || self->is<Tuple>() || !checkedType(self).is(TypeKind::Unknown)) {
+    const int64_t count = fieldCount(self);
+    if (index < -count || index >= count) throw nb::index_error("the tuple has no such field");
+    if (index < 0) index += count;
+  }
+  return self->is<Tuple>() ? self->children()[index] : makeProjection(self, index);
+}
+
+void defineFields(nb::class_<ExprObject>& bound) {
+  bound.def("__getitem__", fieldOf, "A field of a `Tuple`, or a `TupleGetItem` of any other tuple.")
+      .def("__len__", fieldCount)
+      .def("__bool__", [](Self /*self*/) { return true; })
+      .def(
+          "__iter__",
+          [](Self self) {
+            Exprs fields;
+            for (int64_t i = 0, count = fieldCount(self); i < count; ++i) fields.push_back(fieldOf(self, i));
+            return nb::iter(nb::cast(fields));
+          },
+          nb::sig("def __iter__(self) -> collections.abc.Iterator[Expr]"))
+      .def(
+          "astuple", [](Self self) { return self; },
+          "The node itself, since no wrapper holds a tuple result.");
+}
+
 void defineBase(nb::module_& core) {
-  nb::class_<ExprObject> bound(core, "Expr", "An immutable node. `is` and `==` compare identity.");
+  nb::class_<ExprObject> bound(
+      core, "Expr",
+      "An immutable node. `==` compares identity, or for globals and constructors their names.");
+  defineFields(bound);
   classes.fill(bound);
-  bound
+  bound.def_prop_ro("checked_type", checkedType, "The node's type, which is inferred now if it has none.")
       .def_prop_ro(
-          "checked_type", [](Self self) { return self->type() ? self->type() : typed(self)->type(); },
-          "The node's type, which is inferred now if it has none.")
-      .def_prop_ro("span", [](Self self) { return self->range(); })
+          "span",
+          [](const ExprObject& self) { return SpanObject{self.expr->range(), self.expr, self.source}; })
       .def_prop_ro("children", childrenOf, "Every subexpression, binders included, in order of evaluation.")
       .def("with_children", withChildren, "children"_a,
            "The node itself if the children are the same, else a copy. Only a variable replaces a binder.")
-      .def("same_as", [](Self self, Self other) { return self == other; })
+      .def("same_as", isSame, "other"_a.none())
+      .def("__eq__", isSame, "other"_a.none())
+      .def("__hash__", hashOf)
+      .def(
+          "astype",
+          [](Self self, const std::string& dtype) {
+            return makeCall("cast", {self}, {{"dtype", toDType(dtype)}});
+          },
+          "dtype"_a)
       .def(
           "__call__",
           [](Self self, const nb::args& args) {
@@ -125,37 +188,7 @@ void defineAtoms(nb::module_& core) {
            "belong_to"_a, "name_hint"_a)
       .def_prop_ro("belong_to", getter(&Constructor::dataType))
       .def_prop_ro("name_hint", getter(&Constructor::name));
-}
-
-void defineOperators(nb::module_& core) {
-  nb::class_<ArgSpec>(core, "ArgumentInfo").def_ro("name", &ArgSpec::name).def_ro("doc", &ArgSpec::doc);
-  nb::class_<AttrSpec>(core, "AttributeInfo")
-      .def_ro("name", &AttrSpec::name)
-      .def_ro("doc", &AttrSpec::doc)
-      .def_prop_ro("required", [](const AttrSpec& self) { return !self.fallback; })
-      .def_prop_ro("default", [](const AttrSpec& self) { return toPython(self.fallback.value_or(kNone)); });
-  const auto field = [](auto member) {
-    return [member](Self self) { return self->as<OpRef>().op->*member; };
-  };
-  nodeClass<OpRef>(core, "Op", {ExprKind::OpRef}, "An operator.")
-      .def_static(
-          "get",
-          [](std::string_view name) {
-            const OpDef* op = OperatorSet::builtin().find(name);
-            return op ? operatorNode(*op) : throw Error("there is no operator `{}`", name);
-          },
-          "name"_a, "The built-in operator of this name.")
-      .def_static("list_op_names",
-                  [] {
-                    std::vector<std::string_view> names;
-                    for (const OpDef* op : OperatorSet::builtin().all()) names.push_back(op->name);
-                    return names;
-                  })
-      .def_prop_ro("name", field(&OpDef::name))
-      .def_prop_ro("description", field(&OpDef::doc))
-      .def_prop_ro("arguments", field(&OpDef::args))
-      .def_prop_ro("attributes", field(&OpDef::attrs))
-      .def_prop_ro("variadic", field(&OpDef::variadic));
+  nodeClass<OpRef>(core, "Op", {ExprKind::OpRef}, "An operator.");
 }
 
 void defineDataflow(nb::module_& core) {
@@ -163,15 +196,8 @@ void defineDataflow(nb::module_& core) {
                   "A call of an operator or a function. Type arguments are always inferred.")
       .def(nb::new_(&newCall), "op"_a, "args"_a, "attrs"_a = nb::none(), "type_args"_a = nb::none(),
            "span"_a = nb::none())
-      .def_prop_ro("op",
-                   [](Self self) {
-                     return self->is<Call>() ? Expr(operatorNode(*self->as<Call>().op))
-                                             : self->as<Apply>().callee();
-                   })
-      .def_prop_ro("args",
-                   [](Self self) {
-                     return listOf(self->is<Call>() ? self->as<Call>().args() : self->as<Apply>().args());
-                   })
+      .def_prop_ro("op", calleeOf)
+      .def_prop_ro("args", argumentsOf)
       .def_prop_ro("attrs",
                    [](Self self) {
                      const Call* call = self->tryAs<Call>();
@@ -325,10 +351,17 @@ nb::object toPython(const Expr& expr) {
   return object;
 }
 
+Expr calleeOf(const Expr& call) {
+  return call->is<Call>() ? Expr(operatorNode(*call->as<Call>().op)) : call->as<Apply>().callee();
+}
+
+Exprs argumentsOf(const Expr& call) {
+  return listOf(call->is<Call>() ? call->as<Call>().args() : call->as<Apply>().args());
+}
+
 void defineExprs(nb::module_& core) {
   defineBase(core);
   defineAtoms(core);
-  defineOperators(core);
   defineDataflow(core);
   defineControl(core);
   defineReferences(core);

@@ -35,7 +35,7 @@ void defineDiagnostic(nb::module_& core) {
           "line", [](Self self) { return placeOf(self, &LineColumn::line); }, "From 1.")
       .def_prop_ro(
           "column", [](Self self) { return placeOf(self, &LineColumn::column); }, "From 1, in characters.")
-      .def_prop_ro("span", [](Self self) { return self.diagnostic.range; })
+      .def_prop_ro("span", [](Self self) { return SpanObject{self.diagnostic.range}; })
       .def("__str__", render)
       .def("__repr__", [](Self self) {
         return decoded(strFormat("<{}: {}>", self.diagnostic.code, self.diagnostic.message));
@@ -80,9 +80,11 @@ NB_MODULE(_core, core) {
   core.attr("version") = BATON_VERSION;
   baton::installFormats();
   defineValues(core);
+  defineSpans(core);
   defineDiagnostic(core);
   defineTypes(core);
   defineExprs(core);
+  defineOperators(core);
   definePrograms(core);
   defineAnalyses(core);
   definePatterns(core);

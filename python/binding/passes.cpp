@@ -7,6 +7,7 @@
 
 #include "core/passes/manager/instruments.h"
 #include "core/passes/pipeline.h"
+#include "core/passes/rewrite/graph_rewriter.h"
 #include "core/passes/transforms.h"
 #include "python/binding/binding.h"
 
@@ -143,8 +144,15 @@ Pass pythonPrimFuncPass(const PassInfo& info, const FunctionBody& body) {
       });
 }
 
+Pass pythonGraphPass(const PassInfo& info, const std::function<Expr(Expr, Module)>& body) {
+  return graphPass(info, [body](const Function& function, const Module& module, PassContext&) {
+    return body(&function, module);
+  });
+}
+
 Module runPass(const Pass& pass, const Module& module) {
   const nb::object context = currentContext();
+  useSource(module.source);
   return locatedIn(fileOf(module), [&] { return pass(Module(module), nb::cast<PassContext&>(context)); });
 }
 
@@ -162,6 +170,7 @@ void definePass(nb::module_& core) {
       .def_prop_ro("info", [](const Pass& self) { return self.info(); });
   core.def("module_pass", pythonModulePass)
       .def("function_pass", pythonFunctionPass)
+      .def("graph_pass", pythonGraphPass)
       .def("prim_func_pass", pythonPrimFuncPass)
       .def("sequential", sequential)
       .def("register_pass", registerPass)

@@ -1,10 +1,10 @@
-// Walking and rewriting expressions: the state behind visitors, and dataflow patterns.
+// Walking and rewriting expressions: the state behind bottom-up visitors, and the matchers behind patterns.
 #include <nanobind/stl/function.h>
-#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/pair.h>
 
-#include "core/ops/registry.h"
-#include "core/passes/rewrite/graph_rewriter.h"
+#include "core/analysis/scopes.h"
 #include "core/passes/rewrite/outline.h"
+#include "core/passes/rewrite/through_lets.h"
 #include "core/passes/rewrite/visitor.h"
 #include "core/types/infer.h"
 #include "python/binding/binding.h"
@@ -37,109 +37,123 @@ class Walk final : public ExprMutator {
   nb::handle method_;
 };
 
-/// A pattern, its callback of `(pre, post, node_map)`, and whether to rewrite once.
-using Rule = std::tuple<DFPattern, std::function<std::optional<Expr>(Expr, Expr, PatternMatch)>, bool>;
+uintptr_t addressOf(const DFPattern::Node* node) { return reinterpret_cast<uintptr_t>(node); }
 
-std::vector<RewriteRule> toRules(const std::vector<Rule>& given) {
-  std::vector<RewriteRule> rules;
-  for (const Rule& rule : given) {
-    auto rewrite = [callback = std::get<1>(rule)](const PatternMatch& match, const GraphRewriter& rewriter) {
-      return callback(rewriter.original(), match.root(), match).value_or(Expr());
-    };
-    rules.push_back({std::get<DFPattern>(rule), rewrite, std::get<bool>(rule)});
-  }
-  return rules;
+/// The address of each part that took part, with its node; and the match's interior.
+using Match = std::pair<std::vector<std::pair<uintptr_t, Expr>>, Exprs>;
+
+std::optional<Match> matchOf(Self self, const Expr& expr) {
+  const std::optional<PatternMatch> match = self.match(expr);
+  if (!match) return std::nullopt;
+  Match found{{}, match->interior()};
+  for (const auto& [part, node] : match->bindings()) found.first.emplace_back(addressOf(part), node);
+  return found;
 }
 
-Exprs matchedBy(const PatternMatch& match, Self pattern) {
-  Exprs exprs;
-  for (const PatternMatch::Binding& binding : match.bindings()) {
-    if (binding.pattern == &pattern.node()) exprs.push_back(binding.expr);
-  }
-  return exprs;
+DFPattern withTest(Self self, DFPattern::Predicate test, std::string wants) {
+  DFPattern::Node node = self.where(std::move(test)).node();
+  node.wants = std::move(wants);
+  return DFPattern(std::move(node));
 }
 
-DFPattern withArgs(Self self, const nb::args& args) {
-  if (args.size() == 1 && args[0].is_none()) return self;
-  Patterns parts;
-  for (const nb::handle arg : args) {
-    if (!nb::isinstance<DFPattern>(arg)) nb::raise_type_error("each argument must be a pattern");
-    parts.push_back(nb::cast<DFPattern>(arg));
-  }
-  return self.withArgs(std::move(parts));
+/// As in TVM, the callee is an operand like the arguments, even if it is an operator. No `args` stands for
+/// any.
+DFPattern callOf(Self callee, const std::optional<Patterns>& args, std::vector<std::string> operators) {
+  const std::optional<size_t> count = args ? std::optional(args->size()) : std::nullopt;
+  Patterns parts = args.value_or(Patterns());
+  parts.insert(parts.begin(), callee);
+  const auto isCall = [count](const Expr& expr) {
+    return (expr->is<Call>() || expr->is<Apply>()) && (!count || argumentsOf(expr).size() == *count);
+  };
+  const auto operands = [count](const Expr& call) {
+    Exprs all = count ? argumentsOf(call) : Exprs();
+    all.insert(all.begin(), calleeOf(call));
+    return all;
+  };
+  return DFPattern({.test = isCall,
+                    .parts = std::move(parts),
+                    .hasParts = true,
+                    .operators = std::move(operators),
+                    .wants = count ? "a call with " + counted(std::ssize(*args), "operand") : "a call",
+                    .operands = operands});
 }
 
-DFPattern withAttrs(DFPattern self, const nb::dict& attrs) {
-  for (const Attr& attr : toAttrs(attrs)) self = self.hasAttr(attr.name.str(), attr.value);
-  return self;
+DFPattern operatorNamed(const std::string& name) {
+  return DFPattern(
+      {.test = [name](const Expr& expr) { return expr->is<OpRef>() && expr->as<OpRef>().op->name == name; },
+       .wants = "`" + name + "`"});
 }
 
-void definePatternClass(nb::module_& core) {
-  nb::class_<DFPattern> bound(core, "DFPattern", "A pattern. One that appears twice matches one node.");
-  bound
-      .def("__call__", withArgs, nb::sig("def __call__(self, *args: DFPattern | None) -> DFPattern"),
-           "A call with these arguments, or with any for `None`.")
+/// A node of this kind whose last children match `parts`, however many come before them.
+template <class Kind>
+DFPattern endingIn(Patterns parts) {
+  const auto operands = [count = parts.size()](const Expr& expr) {
+    return Exprs(expr->children().end() - count, expr->children().end());
+  };
+  return DFPattern({.test = [](const Expr& expr) { return expr->is<Kind>(); },
+                    .parts = std::move(parts),
+                    .hasParts = true,
+                    .operands = operands});
+}
+
+void defineMatcher(nb::module_& core) {
+  nb::class_<DFPattern>(core, "Matcher", "A pattern as the core matches it.")
+      .def_static("wildcard", pattern::wildcard)
+      .def_static("constant", pattern::isConstant)
+      .def_static("var", pattern::isVar)
+      .def_static("equal_to", pattern::isExpr)
+      .def_static("operator", operatorNamed)
+      .def_static("any_call_of", pattern::isOp)
+      .def_static("call", callOf, "callee"_a, "args"_a.none(), "operators"_a)
+      .def_static("tuple_of", pattern::isTuple)
+      .def_static("any_tuple", [] { return endingIn<Tuple>({}); })
+      .def_static("projection", pattern::isProjection, "tuple"_a, "index"_a.none())
+      .def_static("branch", pattern::isIf)
+      .def_static("let", pattern::isLet)
+      .def_static("function", pattern::isFunction)
+      .def_static("any_function", [](Self body) { return endingIn<Function>({body}); })
+      .def_static("dominator", pattern::dominates)
       .def("__or__", &DFPattern::operator|)
-      .def("optional", &DFPattern::optional, "option_constructor"_a, "The longer pattern, or else this one.")
-      .def("where", &DFPattern::where, "test"_a, "This pattern, on a node that passes the test.")
-      .def("has_attr", withAttrs, "attrs"_a)
-      .def("has_type", &DFPattern::hasType, "ttype"_a)
-      .def(
-          "has_dtype", [](Self self, const std::string& dtype) { return self.hasDType(toDType(dtype)); },
-          "dtype"_a)
-      .def(
-          "has_shape", [](Self self, const nb::sequence& shape) { return self.hasShape(toShape(shape)); },
-          "shape"_a)
-      .def(
-          "match", [](Self self, const Expr& expr) { return self.match(expr).has_value(); }, "expr"_a)
+      .def("with_args", &DFPattern::withArgs)
+      .def("where", withTest)
+      .def_prop_ro("address", [](Self self) { return addressOf(&self.node()); })
+      .def_prop_ro("operators", [](Self self) { return self.node().operators; })
+      .def("match", matchOf)
       .def(
           "partition",
           [](Self self, const Expr& expr, nb::handle attrs,
              const std::optional<DFPattern::Predicate>& check) {
-            return partitionByPattern(self, typed(expr), toAttrs(attrs), check.value_or(nullptr));
+            return partitionByPattern(self, expr, toAttrs(attrs), check.value_or(nullptr));
           },
-          "expr"_a, "attrs"_a = nb::none(), "check"_a = nb::none(), "Wraps each match in a function.");
-  for (const auto& [method, name] : {std::pair{"__add__", "add"},
-                                     {"__sub__", "subtract"},
-                                     {"__mul__", "multiply"},
-                                     {"__truediv__", "divide"}}) {
-    bound.def(method, [op = name](Self self, Self other) { return pattern::isOp(op)(self, other); });
-  }
+          "expr"_a, "attrs"_a.none(), "check"_a.none())
+      .def(
+          "open_lets",
+          [](Self self, const Expr& expr, const Module* module) {
+            return withLetsOpenedFor({&self, 1}, typed(expr, module), module);
+          },
+          "expr"_a, "mod"_a.none());
 }
 
-void definePatternMakers(nb::module_& core) {
-  core.def("wildcard", pattern::wildcard, "Any node.")
-      .def("is_constant", pattern::isConstant, "Any constant.")
-      .def("is_var", pattern::isVar, "name"_a = "", "Any variable, or one of this name.")
-      .def("is_expr", pattern::isExpr, "expr"_a, "A node that is structurally equal to this one.")
-      .def("is_op", pattern::isOp, "op_name"_a, "A call of the operator; call the pattern to give arguments.")
-      .def("is_tuple", pattern::isTuple, "fields"_a)
-      .def("is_tuple_get_item", pattern::isProjection, "tuple_value"_a, "index"_a = nb::none())
-      .def("is_if", pattern::isIf, "cond"_a, "true_branch"_a, "false_branch"_a)
-      .def("is_let", pattern::isLet, "var"_a, "value"_a, "body"_a)
-      .def("is_function", pattern::isFunction, "params"_a, "body"_a)
-      .def("dominates", pattern::dominates, "parent"_a, "path"_a, "child"_a,
-           "A `child` whose operands all lead, through nodes that match `path`, to one `parent`.");
+/// Gives the range of `replaced` to the nodes of `made` that have none and that `isOld` does not know.
+Expr placedLike(const Expr& made, const Expr& replaced, const DFPattern::Predicate& isOld) {
+  if (!replaced->range().known()) return made;
+  const auto isNew = [&](const ExprNode& node) {
+    return !node.range().known() && (!isAtom(node) || node.is<Constant>()) && !isOld(&node);
+  };
+  const auto place = [&](const Expr& before, const Expr& rebuilt) {
+    if (!isNew(*before)) return rebuilt;
+    return rebuilt->untypedCopy({rebuilt->children().begin(), rebuilt->children().end()}, replaced->range());
+  };
+  return rewrite(made, place, isNew);
 }
 
 }  // namespace
 
 void definePatterns(nb::module_& core) {
   nb::class_<Walk>(core, "Walk").def(nb::init<>()).def("visit", &Walk::visitWith);
-  definePatternClass(core);
-  definePatternMakers(core);
-  nb::class_<PatternMatch>(core, "NodeMap", "For each part of a pattern, the list of nodes that it matched.")
-      .def("__getitem__", matchedBy)
-      .def("__contains__", [](const PatternMatch& self, Self pattern) { return bool(self[pattern]); });
-  core.def(
-      "rewrite",
-      [](const std::vector<Rule>& rules, const Expr& expr, const Module* module) {
-        return rewritePatterns(toRules(rules), typed(expr, module), module);
-      },
-      "rules"_a, "expr"_a, "mod"_a.none());
-  core.def("rewrite_pass", [](const PassInfo& info, const std::vector<Rule>& rules) {
-    return rewritePass(info, toRules(rules));
-  });
+  defineMatcher(core);
+  core.def("placed_like", placedLike);
+  core.def("typed", nb::overload_cast<const Expr&, const Module*>(typed), "expr"_a, "mod"_a.none());
 }
 
 }  // namespace baton::python

@@ -34,6 +34,7 @@ Symbol nameOf(nb::handle key) {
 /// Python's type is `Any`, since nearly every caller knows that it is a `Function`.
 nb::any functionOf(const Module& module, nb::handle key) {
   const Symbol name = nameOf(key);
+  useSource(module.source);
   if (const BaseFunction* function = module.find(name)) return nb::borrow<nb::any>(toPython(function));
   throw nb::key_error(name.str().c_str());
 }
@@ -64,6 +65,7 @@ auto globalVarsOf(const Module& module) {
 
 nb::dict functionsOf(const Module& module) {
   nb::dict functions;
+  useSource(module.source);
   for (const GlobalDef& global : module.globals())
     functions[toPython(makeGlobal(global.name))] = Expr(global.function);
   return functions;

@@ -1,4 +1,4 @@
-// Tensors, attributes and source ranges, to and from Python.
+// Tensors and attributes, to and from Python.
 #include "compiler/driver/executable.h"
 #include "compiler/host/program_reader.h"
 #include "python/binding/binding.h"
@@ -159,11 +159,6 @@ Tensor toTensor(nb::handle array) {
                          std::shared_ptr<const void>(std::shared_ptr<void>(), view.data())));
 }
 
-void defineValues(nb::module_& core) {
-  nb::class_<SourceRange>(core, "Span", "Byte offsets into the source; both are 0 for nowhere.")
-      .def_ro("begin", &SourceRange::begin)
-      .def_ro("end", &SourceRange::end);
-  defineAttrs(core);
-}
+void defineValues(nb::module_& core) { defineAttrs(core); }
 
 }  // namespace baton::python

@@ -163,14 +163,14 @@ def test_a_match_can_be_taken_apart_and_built():
 
 
 def test_a_long_chain_needs_no_stack():
-    class Count(relay.ExprVisitor):
+    class Count(relay.BottomUpVisitor):
         calls = 0
 
         def visit_call(self, call):
             self.calls += 1
             super().visit_call(call)
 
-    class Swap(relay.ExprMutator):
+    class Swap(relay.BottomUpMutator):
         def visit_call(self, call):
             args = [self.visit(arg) for arg in call.args]
             return relay.Call(op.get("multiply"), args, call.attrs, call.type_args, call.span)

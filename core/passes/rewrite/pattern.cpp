@@ -76,7 +76,7 @@ class Matcher {
     };
     switch (node.kind) {
       case Kind::Test:
-        return passes() && (node.hasParts ? matchChildren(node.parts, expr, rest) : rest());
+        return passes() && (node.hasParts ? matchOperands(node, expr, rest) : rest());
       case Kind::Both:
         return match(node.parts[0], expr, [&] { return passes() && rest(); });
       case Kind::Either:
@@ -89,7 +89,9 @@ class Matcher {
     return false;
   }
 
-  bool matchChildren(std::span<const DFPattern> parts, const Expr& expr, Rest rest) {
+  bool matchOperands(const Node& node, const Expr& expr, Rest rest) {
+    const std::span<const DFPattern> parts = node.parts;
+    if (node.operands) return matchAll(parts, node.operands(expr), rest);
     const std::span<const Expr> children = expr->children();
     if (parts.size() != children.size())
       return miss(expr, [&] { return "one with " + counted(std::ssize(parts), "operand"); });

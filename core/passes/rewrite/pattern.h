@@ -35,6 +35,8 @@ class DFPattern {
     int depth = 0;
     /// What `test` asks for, as in "a constant", for remarks; empty if that is not known.
     std::string wants;
+    /// What each of `parts` must match, if those are not the node's children.
+    std::function<Exprs(const Expr&)> operands;
   };
 
   /// Throws `Error` for a pattern that nests more than 1,000 deep.

@@ -12,6 +12,8 @@ from typing import Any
 
 from baton import expr as _expr
 from baton._core import Call, Expr, Op, Tuple
+from baton._op_attrs import OpPattern as OpPattern
+from baton.op import contrib as contrib
 
 get = Op.get
 
@@ -98,4 +100,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return ["get", *dir(_Family(""))]
+    return ["OpPattern", "get", *dir(_Family(""))]
