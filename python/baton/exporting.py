@@ -45,15 +45,18 @@ def export(
     outputs: Sequence[str] = (),
     shape: _Shapes = None,
     opset: int | None = None,
+    for_tvm: bool = False,
     force: bool = False,
 ) -> None:
     """Writes a module, or the program in a file, to an `.onnx` or `.relay` file, as `baton export` does.
 
     `inputs` and `outputs` are the names to cut at, like `--from` and `--to`. `shape` gives inputs new shapes,
     in which a name or `None` opens an extent. `params` are found as for `compile`. A file may have errors
-    outside the part that is cut out of it.
+    outside the part that is cut out of it. `for_tvm` is `--for tvm`.
     """
-    _warn(*_core.export(mod, _request(params, inputs, outputs, shape, opset), path, bool(force)))
+    _warn(
+        *_core.export(mod, _request(params, inputs, outputs, shape, opset), path, bool(for_tvm), bool(force))
+    )
 
 
 def edit(

@@ -40,8 +40,9 @@ auto withModule(const Module& module, ExportRequest& request, const Work& work) 
 }
 
 /// `source` is a module or a path.
-Remarks save(nb::handle source, ExportRequest request, nb::handle path, bool force) {
+Remarks save(nb::handle source, ExportRequest request, nb::handle path, bool forTvm, bool force) {
   request.output = toPath(path);
+  request.forTvm = forTvm;
   Outputs outputs;
   outputs.force = force;
   outputs.advice = "name another output, or pass `force=True`";
@@ -68,7 +69,7 @@ std::tuple<std::string, nb::dict, Remarks> edit(Module module, ExportRequest req
 void defineExporting(nb::module_& core) {
   nb::class_<ExportRequest>(core, "ExportRequest", "The options of `baton.export`.")
       .def("__init__", fillRequest, "params"_a.none(), "inputs"_a, "outputs"_a, "shapes"_a, "opset"_a.none());
-  core.def("export", save, "source"_a, "request"_a, "path"_a, "force"_a);
+  core.def("export", save, "source"_a, "request"_a, "path"_a, "for_tvm"_a, "force"_a);
   core.def("edit", edit, "mod"_a, "request"_a);
 }
 

@@ -247,3 +247,11 @@ def test_tuples_are_indexed():
         halves[2]
     with pytest.raises(TypeError, match="has no fields"):
         X[0]
+
+
+def test_a_module_goes_back_to_tvm(tmp_path):
+    module = relay.IRModule.from_expr(relay.Function([X, Y], op.hardswish(X) + Y))
+    relay.export(module, tmp_path / "out.relay", {"y": np.ones(4, "float32")}, for_tvm=True)
+    assert names_in(relay.load(tmp_path / "out.relay")["main"]) == "add clip multiply divide add"
+    run = relay.compile(relay.load(tmp_path / "out.relay"), params=tmp_path / "out.params")
+    assert run(np.full(4, 3, "float32")).tolist() == [4] * 4

@@ -25,7 +25,9 @@ def run(program, values):
     module = relay.fromtext(program.read_text())
     weights = relay.load_param_dict(program.with_suffix(".params").read_bytes())
     values = iter(values)
-    inputs = [argument(p.type_annotation, values) for p in module["main"].params if p.name_hint not in weights]
+    inputs = [
+        argument(p.type_annotation, values) for p in module["main"].params if p.name_hint not in weights
+    ]
     machine = tvm.runtime.vm.VirtualMachine(relay.vm.compile(module, "llvm", params=weights), tvm.cpu())
     return flatten(machine.run(*inputs))
 
