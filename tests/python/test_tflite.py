@@ -4,17 +4,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tflite_models import Model, options, reference
 
 import baton as relay
 
 
 def test_a_model_from_its_file_or_its_bytes():
-    model = Model()
+    tflite = pytest.importorskip("tflite_models")
+    model = tflite.Model()
     g = model.main
     x, weight = g.input([1, 8], "int8"), g.weight([4, 8], "int8")
-    g.op("FULLY_CONNECTED", [x, weight], options("FullyConnected"), **g.encoding("int8", 12))
-    [[wanted]] = reference(model, g.feeds)
+    g.op("FULLY_CONNECTED", [x, weight], tflite.options("FullyConnected"), **g.encoding("int8", 12))
+    [[wanted]] = tflite.reference(model, g.feeds)
     Path("model.tflite").write_bytes(model.serialize())
     np.testing.assert_array_equal(relay.compile(relay.load("model.tflite"))(g.feeds["x0"]), wanted)
     for source in ("model.tflite", model.serialize()):
