@@ -9,6 +9,7 @@
 #include "compiler/schedule/cpu/contract.h"
 #include "compiler/schedule/cpu/map.h"
 #include "compiler/schedule/cpu/running_extremes.h"
+#include "compiler/schedule/cpu/table_math.h"
 #include "compiler/schedule/cpu/tuning.h"
 #include "compiler/schedule/cpu/whole_reductions.h"
 
@@ -151,8 +152,10 @@ void finishForCpu(loop::Kernel& kernel, const CpuTarget& cpu) {
   simplifier.bindExtents(kernel);
   const bool fusesMultiplyAdd = cpu.has("fma") || cpu.has("neon");
   loop::Rewriter expand([&](const Scalar& /*before*/, const Scalar& part) {
-    if (part.op() == Opcode::Exp && part.dtype() == kFloat32.withLanes(16) && cpu.has("avx512f"))
-      return float32::exponentialWithAvx512(part.operand(0));
+    if (part.dtype() == kFloat32.withLanes(16) && cpu.has("avx512f")) {
+      if (part.op() == Opcode::Exp) return float32::exponentialWithAvx512(part.operand(0));
+      if (part.op() == Opcode::Erf) return errorFunctionByTable(part.operand(0));
+    }
     return fusesMultiplyAdd && isSlowInLibm(part) ? expandInFloat64(part) : expandMath(part);
   });
   kernel.body = expand(simplifier(loop::expandReductions(kernel.body)));
