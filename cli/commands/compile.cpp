@@ -82,6 +82,8 @@ void build(const Arguments& arguments, const Module& module, const CompileReques
   watching.attachTo(bound.settings);
   BuildSettings& settings = bound.settings;
   settings.symbolPrefix = libraryName(path);
+  // A static library starts no threads, and variants for them would swell its workspace.
+  if (path.ends_with(".a")) settings.disabledPasses.insert("ManyThreads");
   const Artifact artifact = compileModule(bound.module, settings);
   settings.progress("linking");
   writeLibrary(artifact, path, outputs);

@@ -29,6 +29,7 @@ namespace {
 const PassInfo kTiledProduct{"TiledProduct", 1, {}, "Computes contractions in register tiles."};
 const PassInfo kRowReduction{
     "RowReduction", 1, {}, "Spreads a reduction over vector lanes or a GPU's threads."};
+const PassInfo kManyThreads{"ManyThreads", 1, {}, "Adapts large tasks to the number of threads at run time."};
 const PassInfo kFusion{"Fusion", 2, {}, "Lets several calls share a kernel."};
 const PassInfo kAttention{"Attention", 3, {}, "Runs two products and their softmax as one kernel."};
 const PassInfo kBands{"Bands", 3, {}, "Runs a chain of layers a few rows at a time."};
@@ -81,6 +82,7 @@ std::vector<Pass> kernelPasses(const CompileOptions& options, const PassContext&
                                         .pairedTerms = context.enables(kPairedTerms),
                                         .winograd = context.enables(kWinograd),
                                         .bands = context.enables(kBands),
+                                        .manyThreads = context.enables(kManyThreads),
                                         .attention = context.enables(kAttention)};
   return {
       // After the graph passes, whose rewrites need not keep a fresh name.
@@ -142,7 +144,8 @@ std::vector<Pass> compilerPasses(const BuildSettings& settings, const PassContex
 }
 
 std::vector<PassInfo> compilerTechniques() {
-  return {kTiledProduct, kRowReduction, kFusion, kAttention, kBands, kSkipPadding, kPairedTerms, kWinograd};
+  return {kTiledProduct, kRowReduction, kManyThreads, kFusion,  kAttention,
+          kBands,        kSkipPadding,  kPairedTerms, kWinograd};
 }
 
 }  // namespace baton

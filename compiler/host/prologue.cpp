@@ -93,14 +93,15 @@ class Splitter {
     bool dependsOnData = false;
   };
 
-  /// The value in the prologue's terms; null unless it follows from the extents.
+  /// The value in the prologue's terms; null unless it follows from the extents and the number of threads.
   Scalar hoisted(const Scalar& value, Checks checks) {
     bool follows = true;
     size_t nodeCount = 0;
     loop::forEachNode(value, [&](const Scalar& part) {
       const Opcode op = part.op();
       ++nodeCount;
-      follows &= op != Opcode::Load && op != Opcode::Intrinsic && op != Opcode::Reduce &&
+      follows &= op != Opcode::Load && op != Opcode::Reduce &&
+                 (op != Opcode::Intrinsic || part.node()->name == "threads") &&
                  (op != Opcode::Check || checks == Checks::Move) &&
                  (op != Opcode::Var || !standIns_.get(part.node()).isNull());
     });

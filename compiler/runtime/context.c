@@ -52,7 +52,6 @@ static bool accept_module(BatonContext* context, const BatonModule* module) {
   const BatonProgram* program = context->program = module->program;
   context->module = module;
   context->weights = module->weights;
-  baton_install_services(context);
   for (uint32_t i = 0; i < program->cpu_features.count; ++i) {
     const char* feature = BATON_TEXT(program, BATON_ITEMS(BatonText, program, program->cpu_features)[i]);
     if (baton_processor_has(feature)) continue;
@@ -90,6 +89,7 @@ BatonContext* baton_open(const BatonModule* module, int32_t threads, BatonError*
   if (threads == 0) threads = baton_processor_count();
   if (!draft.program->has_parallel_loops) threads = 1;
   draft.threads = threads;
+  baton_install_services(&draft);
   draft.layout_slots = kLayoutSlots;
   draft.reserved_bytes = carve_arrays(&draft, 0);
   BatonContext* context = baton_reserve(draft.reserved_bytes);
@@ -110,6 +110,7 @@ BatonContext* baton_open_in(const BatonModule* module, void* memory, size_t byte
   uintptr_t next = (uintptr_t)memory;
   BatonContext* context = carve(&next, 0);
   draft.threads = 1;
+  baton_install_services(&draft);
   draft.layout_slots = kFixedLayoutSlots;
   const uintptr_t heap_start = carve_arrays(&draft, (uintptr_t)context);
   draft.heap.fixed_start = draft.heap.next = (char*)heap_start;

@@ -24,6 +24,8 @@ struct BatonServices {
   void (*release)(BatonServices* self, void* memory);
   /// Notes the numbers for the message of a check that has failed. Any thread may call it.
   void (*show)(BatonServices* self, int32_t check, const int64_t* values, int32_t count);
+  /// How many threads share a parallel loop, the caller included.
+  int64_t threads;
 };
 
 /// `operands` holds the parameters, the results, then scratch memory, and `extents` holds the parameters'

@@ -63,8 +63,8 @@ static void note_shown(BatonServices* services, int32_t check, const int64_t* va
 }
 
 void baton_install_services(BatonContext* context) {
-  context->services =
-      (BatonServices){serve_parallel, serve_result, serve_temporary, release_temporary, note_shown};
+  context->services = (BatonServices){serve_parallel,    serve_result, serve_temporary,
+                                      release_temporary, note_shown,   context->threads};
 }
 
 void baton_record_time(BatonContext* context, const BatonSite* site, int64_t began) {

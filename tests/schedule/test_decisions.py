@@ -82,6 +82,7 @@ WITNESSES = {
     "ScheduleForCpu": ("filter_bank", "AVX2"),
     "TiledProduct": ("products", "AVX2"),
     "RowReduction": ("rows_and_copies", "AVX2"),
+    "ManyThreads": ("residual_network", "Zen 4"),
     "Fusion": ("rows_and_copies", "AVX2"),
     "Attention": ("transformer", "T4"),
     "Bands": ("residual_network", "AVX2"),

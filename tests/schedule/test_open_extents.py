@@ -31,7 +31,7 @@ CASES = {
         ["n,h,70"],
         "nn.relu(nn.dense(reshape(%x0, newshape=[-1, 70]), {300,70}))",
         SEQUENCES,
-        "for the last",
+        "or of 1, ",
     ),
     "deep products": (["h,3000"], "nn.dense(%x0, {40,3000})", SEQUENCES[:6], "blocks of"),
     "attention": (

@@ -186,6 +186,22 @@ def test_schedules_keep_the_answer(baton, family):
         assert_same(PROGRAMS[family], baton.run(program, inputs, *options, params=weights), expected)
 
 
+def test_one_library_suits_any_number_of_threads(baton):
+    bodies = [
+        *PROGRAMS["winograd"][2:],
+        *PROGRAMS["chains"][:2],
+        conv("1,32,?60,?70", "32,1,3,3", "groups=32", tail="nn.conv2d(%c, {w16,32,1,1})"),
+        "nn.dense({50,3100}, {w130,3100})",
+        "nn.dense({?131,200}, {w300,200})",
+    ]
+    program, inputs, weights = build(bodies)
+    expected = baton.run(program, inputs, "-O0", params=weights)
+    baton("compile", "program.relay", "--params", "params.npz", "-o", "m.so")
+    for threads in (1, 2, 5, 16, 150):
+        baton("run", "m.so", "--inputs", "inputs.npz", "--threads", threads, "--output", f"{threads}.npz")
+        assert_same(bodies, list(np.load(baton.folder / f"{threads}.npz").values()), expected)
+
+
 def test_bfloat16_products_are_close(baton):
     bodies = ["nn.dense({20,101}, {w40,101})", conv("1,3,12,12", "16,3,3,3", "padding=[1, 1]")]
     program, inputs, weights = build(bodies)

@@ -243,11 +243,14 @@ class CpuEmitter final : public LlvmEmitter {
     ir_.CreateRet(number);
   }
 
-  /// `thread()` is the number of the thread that runs a round of a parallel loop.
+  /// `thread()` is the number of the thread that runs a round of a parallel loop, and `threads()` is how
+  /// many there are.
   Value* emitIntrinsic(const Scalar& call) override {
     const Symbol name = call.node()->name;
     if (name == "thread" && call.dtype() == kInt64)
       return isTask_ ? static_cast<Value*>(function_.getArg(4)) : ir_.getInt64(0);
+    if (name == "threads" && call.dtype() == kInt64)
+      return loadWord(ir_.getInt64Ty(), services_, offsetof(BatonServices, threads) / sizeof(int64_t));
     if (name == "fma_in_place" && call.operands().size() == 3) return multiplyAddInPlace(call);
     return LlvmEmitter::emitIntrinsic(call);
   }

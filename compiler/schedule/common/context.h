@@ -17,6 +17,7 @@ struct Techniques {
   bool pairedTerms = false;
   bool winograd = false;
   bool bands = false;
+  bool manyThreads = false;
   bool attention = false;
 };
 

@@ -255,6 +255,13 @@ class Chain {
     return std::nullopt;
   }
 
+  /// `staged` emits the variant for more threads than these bands can keep busy.
+  void emitFixed(const Cut& cut, ScheduleBand scheduleBand, loop::Builder::Body staged) {
+    builder_.remarks.chose(strFormat("bands of {} along axis {}", cut.size.str(), cut.axis));
+    const Scalar bands = product(cut.counts(shape_));
+    builder_.vary(builder_.feedsThreads(bands), [&] { emit(cut, scheduleBand); }, staged);
+  }
+
   /// Sizes the bands at run time. If they recompute rows, `staged` emits the variant for when that does not
   /// pay.
   void emitOpen(int axis, ScheduleBand scheduleBand, loop::Builder::Body staged) {
@@ -264,7 +271,10 @@ class Chain {
     const Scalar fitting =
         clamp(room / max(two.bytes - one.bytes, 1) + 1, shortestAlong(axis), tuning::kLongestBand);
     const Scalar fewest = builder_.decide(max(ceilDiv(extent, fitting), 1));
-    const Scalar bands = select(images >= tuning::kPlannedThreads, fewest, tuning::roundUpToThreads(fewest));
+    const Scalar threads = builder_.threads();
+    const Scalar evenTasks = builder_.decide(ceilDiv(images * fewest, threads)) * threads;
+    const Scalar bands = builder_.decide(select(builder_.feedsThreads(images * fewest) && images > 1, fewest,
+                                                max(ceilDiv(evenTasks, max(images, 1)), 1)));
     const Cut cut{axis, builder_.decide(max(ceilDiv(extent, bands), 1), tuning::kLongestBand)};
 
     const bool recomputes = estimate(two.work) < 2 * estimate(one.work);
@@ -276,6 +286,7 @@ class Chain {
         staged);
   }
 
+ private:
   void emit(const Cut& cut, ScheduleBand scheduleBand) {
     builder_.spread(cut.counts(shape_), tuning::kCyclesWorthThreads, [&](const Index& at) {
       const Region region = cut.regionAt(builder_, shape_, at);
@@ -287,7 +298,6 @@ class Chain {
     });
   }
 
- private:
   /// The last two axes belong to the register tiles, except that the rows of a matrix may be cut too.
   int axesToCut() const {
     const int rank = static_cast<int>(shape_.size());
@@ -367,17 +377,13 @@ bool scheduleInBands(ScheduleBuilder& builder, const loop::Kernel& kernel, Sched
 
   for (loop::Stmt& stmt : prologue) builder.append(std::move(stmt));
   builder.append({.kind = loop::Stmt::Kind::Allocate, .buffer = kernel.results[0]});
-  if (cut) {
-    builder.remarks.chose(strFormat("bands of {} along axis {}", cut->size.str(), cut->axis));
-    chain.emit(*cut, scheduleBand);
-    return true;
-  }
   loop::Block rest;
   std::ranges::copy_if(kernel.body, std::back_inserter(rest), [&](const loop::Stmt& stmt) {
     return stmt.kind != loop::Stmt::Kind::Evaluate &&
            !(stmt.kind == loop::Stmt::Kind::Allocate && stmt.buffer == kernel.results[0]);
   });
-  chain.emitOpen(*openAxis, scheduleBand, [&] { scheduleBand(rest); });
+  const auto staged = [&] { scheduleBand(rest); };
+  cut ? chain.emitFixed(*cut, scheduleBand, staged) : chain.emitOpen(*openAxis, scheduleBand, staged);
   return true;
 }
 

@@ -258,7 +258,7 @@ class OperandPlanner {
     const Buffer terms = product_.taps->rowTerms = rowTermsFor(product_.left);
     builder_.append({.kind = loop::Stmt::Kind::Allocate, .buffer = terms});
     if (!pixels.paddingRow().isNull()) setTermsOfZeros(builder_, terms, pixels.paddingRow());
-    scaleRows(builder_, weights, product_.left, terms, builder_.simplifier(pixels.rows()),
+    scaleRows(builder_, weights, product_.left, terms, {0, builder_.simplifier(pixels.rows())},
               [&](const Scalar& row, const Scalar& channel) {
                 return isContiguous ? pixels.element(row, channel) : product_.left(row, channel);
               });
@@ -273,11 +273,12 @@ class OperandPlanner {
                  ceilDiv(product_.rows, height).known().value_or(INT64_MAX));
     const Buffer rows = product_.left = pixels.bufferFor(builder_, tiles * height * parts),
                  terms = rowTermsFor(rows);
-    const auto fill = [&builder = builder_, pixels, weights, rows, terms, parts](const Scalar& first,
-                                                                                 const Scalar& count) {
-      scaleRows(builder, weights, rows, terms, count * parts, [&](const Scalar& row, const Scalar& channel) {
-        return pixels.element(first * parts + row, channel);
-      });
+    const auto fill = [&builder = builder_, pixels, weights, rows, terms, parts](
+                          const Scalar& first, const Scalar& count, const Scalar& slot) {
+      scaleRows(builder, weights, rows, terms, {slot * parts, count * parts},
+                [&](const Scalar& row, const Scalar& channel) {
+                  return pixels.element((first - slot) * parts + row, channel);
+                });
     };
     product_.depth = {{parts, 1}, {pixels.partLength(), 1}};
     product_.taps = {.rowOf = [parts](const Scalar& /*batch*/, const Scalar& row,

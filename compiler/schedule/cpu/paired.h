@@ -48,10 +48,13 @@ Buffer rowTermsFor(const Buffer& rows);
 
 using RowElement = FunctionRef<Scalar(const Scalar& row, const Scalar& channel)>;
 
-/// Stores `element`, scaled, in the first `count` of `rows`, and fills in their terms. It may read `rows`
-/// itself.
+struct RowRange {
+  Scalar first, count;
+};
+
+/// Stores `element`, scaled, in a range of `rows`, and fills in their terms. It may read `rows` itself.
 void scaleRows(ScheduleBuilder& builder, const PairedWeights& weights, const Buffer& rows,
-               const Buffer& terms, const Scalar& count, RowElement element);
+               const Buffer& terms, const RowRange& range, RowElement element);
 
 /// For a row of zeros, which needs no scaling.
 void setTermsOfZeros(ScheduleBuilder& builder, const Buffer& terms, const Scalar& row);

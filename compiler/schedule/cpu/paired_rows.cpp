@@ -12,11 +12,9 @@ constexpr int64_t kFarthestBits = int64_t{60} << 23;
 /// The terms of a row are padded to a power of two.
 constexpr int64_t kTermsOfRow = 4;
 
-void setTerms(ScheduleBuilder& builder, const Buffer& terms, const Scalar& row, const Scalar& excess,
-              const Scalar& scale, const Scalar& isPaired) {
-  builder.store(terms, {row, static_cast<int>(PairedTerm::Excess)}, excess);
-  builder.store(terms, {row, static_cast<int>(PairedTerm::Scale)}, scale);
-  builder.store(terms, {row, static_cast<int>(PairedTerm::IsPaired)}, isPaired);
+void setTerm(ScheduleBuilder& builder, const Buffer& terms, const Scalar& row, PairedTerm term,
+             const Scalar& value) {
+  builder.store(terms, {row, static_cast<int>(term)}, value);
 }
 
 class RowScaler {
@@ -33,7 +31,8 @@ class RowScaler {
     signs_ = Buffer(Tensor::ofReals(kFloat32, {std::ssize(signs)}, signs), "signs");
   }
 
-  void scale(const Scalar& row, RowElement element) {
+  /// Copies the row, and chooses its scale.
+  void measure(const Scalar& row, RowElement element) {
     const auto [largest, mass] = copy(row, element);
     // The geometric mean of the largest and the mean size is a bound on the root mean square, and it cannot
     // overflow. The bits of positive floats are near enough to their logarithms.
@@ -44,9 +43,16 @@ class RowScaler {
     constexpr double kLeastRest = 0.25;
     const Scalar isSpread = mass >= bitcast(kFloat32, largest) * (weights_.negligible + kLeastRest);
     const Scalar isZero = largest == 0, isPaired = isZero || (isSpread && scale == size);
-    const Scalar excess = multiply(row, bitcast(kFloat32, 2 * kOneBits - scale));
-    setTerms(builder_, terms_, row, select(isPaired, excess, 0.0),
-             select(isZero, 0.0, bitcast(kFloat32, scale)), isPaired);
+    setTerm(builder_, terms_, row, PairedTerm::Scale, select(isZero, 0.0, bitcast(kFloat32, scale)));
+    setTerm(builder_, terms_, row, PairedTerm::IsPaired, isPaired);
+  }
+
+  void scale(const Scalar& row) {
+    const auto term = [&](PairedTerm which) { return terms_(row, static_cast<int>(which)); };
+    // This is finite for the scale 0 too.
+    const Scalar inverse = bitcast(kFloat32, 2 * kOneBits - bitcast(kInt32, term(PairedTerm::Scale)));
+    const Scalar excess = multiply(row, builder_.let(inverse, "inverse"));
+    setTerm(builder_, terms_, row, PairedTerm::Excess, select(term(PairedTerm::IsPaired) > 0, excess, 0.0));
   }
 
  private:
@@ -118,14 +124,21 @@ class RowScaler {
 Buffer rowTermsFor(const Buffer& rows) { return Buffer("terms", kFloat32, {rows.dim(0), kTermsOfRow}); }
 
 void scaleRows(ScheduleBuilder& builder, const PairedWeights& weights, const Buffer& rows,
-               const Buffer& terms, const Scalar& count, RowElement element) {
+               const Buffer& terms, const RowRange& range, RowElement element) {
   RowScaler scaler(builder, weights, rows, terms);
-  builder.spread({count}, tuning::cyclesToScaleRow(weights.channelScales.dim(1).integer()),
-                 [&](const Index& at) { scaler.scale(at[0], element); });
+  constexpr int64_t kGroup = tuning::kRowsScaledTogether;
+  const double work = kGroup * tuning::cyclesToScaleRow(weights.channelScales.dim(1).integer());
+  builder.spread({builder.simplifier(ceilDiv(range.count, kGroup))}, work, [&](const Index& at) {
+    const Scalar done = at[0] * kGroup, count = builder.decide(min(range.count - done, kGroup), kGroup);
+    builder.count(count, [&](const Scalar& row) { scaler.measure(range.first + done + row, element); });
+    builder.count(count, [&](const Scalar& row) { scaler.scale(range.first + done + row); });
+  });
 }
 
 void setTermsOfZeros(ScheduleBuilder& builder, const Buffer& terms, const Scalar& row) {
-  setTerms(builder, terms, row, 0.0, 0.0, true);
+  setTerm(builder, terms, row, PairedTerm::Excess, 0.0);
+  setTerm(builder, terms, row, PairedTerm::Scale, 0.0);
+  setTerm(builder, terms, row, PairedTerm::IsPaired, true);
 }
 
 }  // namespace baton::schedule

@@ -47,33 +47,29 @@ class ProductSchedule {
     if (chunkCopy()) forgetCopies();
     if (blocks_.empty()) {
       builder_.spread({product_.batches, chunks, panels_, chunkTiles_}, work, [&](const Index& at) {
-        if (chunkCopy()) copyChunk(at[1]);
+        declareCopy();
         emitTile({at[0], at[1], at[2], at[3]});
       });
       return;
     }
+    // A task takes a chunk through all the blocks of a panel, or a part of one if threads would lack work.
+    const Scalar tasks = product_.batches * chunks * panels_;
+    const Scalar feedsThreads = chunkTiles_.is(1) ? true : builder_.feedsThreads(tasks);
     const int64_t mostTiles = simplifier_.bounds(chunkTiles_).high;
-    builder_.spread(
-        {product_.batches, chunks, panels_}, work * static_cast<double>(mostTiles), [&](const Index& at) {
-          if (chunkCopy()) copyChunk(at[1]);
-          const Buffer partial =
-              builder_.allocate({mostTiles * tile_.rows * tile_.panelWidth()}, partialType(), "partial");
-          builder_.count(
-              blockCount(),
-              [&](const Scalar& block) {
-                builder_.count(
-                    chunkTiles_,
-                    [&](const Scalar& tile) { emitTile({at[0], at[1], at[2], tile, block, partial}); },
-                    "tile");
-              },
-              "block");
-        });
+    const Scalar parts =
+        builder_.decide(select(feedsThreads, 1, min(builder_.threads(), chunkTiles_)), mostTiles);
+    builder_.spread({product_.batches, chunks, panels_, parts}, work * static_cast<double>(mostTiles),
+                    [&](const Index& at) {
+                      declareCopy();
+                      emitBlocks({at[0], at[1], at[2]}, at[3], max(parts, 1));
+                    });
   }
 
   std::string describe() const {
     std::string text;
     if (!product_.rows.isConstant()) {
-      text = strFormat(", or of {} rows for the last, in chunks sized at run time", lastTileHeights());
+      text = hasOnlyWholeTiles() ? "" : strFormat(", or of {} rows", heightsText());
+      text += ", in chunks sized at run time";
     } else if (!chunkTiles_.is(1)) {
       text = strFormat(", chunks of {} tiles", chunkTiles_.isConstant() ? chunkTiles_.str() : "several");
     }
@@ -108,29 +104,46 @@ class ProductSchedule {
     return product_.taps && product_.taps->copy ? &*product_.taps->copy : nullptr;
   }
 
-  void forgetCopies() {
-    const int64_t threads = builder_.isSerial() ? 1 : tuning::kMostRememberingThreads;
-    const int lanes = builder_.isSerial() ? 1 : builder_.lanesFor(kInt32);
-    heldChunks_ = builder_.allocate({threads}, kInt32, "held");
-    builder_.count(threads / lanes, [&](const Scalar& i) {
-      builder_.store(heldChunks_, {i * lanes}, Scalar::ofInteger(kInt32.withLanes(lanes), -1));
+  void emitBlocks(Task task, const Scalar& part, const Scalar& parts) {
+    const int64_t mostTiles = simplifier_.bounds(chunkTiles_).high;
+    task.partial = builder_.allocate({mostTiles * tile_.rows * tile_.panelWidth()}, partialType(), "partial");
+    const Scalar first = builder_.decide(part * chunkTiles_ / parts, mostTiles);
+    const Scalar tiles = builder_.decide((part + 1) * chunkTiles_ / parts - first, mostTiles);
+    builder_.count({blockCount(), tiles}, [&](const Index& at) {
+      task.block = at[0];
+      task.tileInChunk = builder_.bounded(first + at[1], chunkTiles_);
+      emitTile(task);
     });
   }
 
-  /// A thread's buffers keep their contents from one of its rounds to the next, which mostly has the same
-  /// chunk.
-  void copyChunk(const Scalar& chunk) {
+  void forgetCopies() {
+    const int64_t most = builder_.isSerial() ? 1 : tuning::kMostRememberingThreads;
+    const int lanes = builder_.lanesFor(kInt32);
+    // No two threads write the same line.
+    const int64_t line = tuning::kCacheLine / kInt32.bytes(),
+                  width = ceilingOf(chunkCopy()->tiles, line) * line;
+    heldChunks_ = builder_.allocate({most, width}, kInt32, "held");
+    builder_.count({min(builder_.threads(), most), width / lanes}, [&](const Index& at) {
+      builder_.store(heldChunks_, {at[0], at[1] * lanes}, Scalar::ofInteger(kInt32.withLanes(lanes), -1));
+    });
+  }
+
+  /// A thread's buffers keep their contents from one of its rounds to the next.
+  void declareCopy() {
+    if (!chunkCopy()) return;
     for (const Buffer& buffer : chunkCopy()->buffers)
       builder_.append({.kind = loop::Stmt::Kind::Allocate, .buffer = buffer});
+  }
+
+  void copyUnlessHeld(const Task& task, const Scalar& firstRow, const Scalar& rows) {
     const Scalar thread =
-        heldChunks_.size().is(1) ? 0 : builder_.let(loop::intrinsic("thread", kInt64, {}), "thread");
-    const Scalar remembers = thread < heldChunks_.size(), number = cast(kInt32, chunk);
-    builder_.ifThen(!remembers || heldChunks_.load({thread}, 1, remembers) != number, [&] {
-      builder_.store(heldChunks_, {thread}, number, remembers);
+        heldChunks_.dim(0).is(1) ? 0 : builder_.let(loop::intrinsic("thread", kInt64, {}), "thread");
+    const Scalar remembers = thread < heldChunks_.dim(0), number = cast(kInt32, task.chunk);
+    const Index place{thread, task.tileInChunk};
+    builder_.ifThen(task.block == 0 && (!remembers || heldChunks_.load(place, 1, remembers) != number), [&] {
+      builder_.store(heldChunks_, place, number, remembers);
       const ScheduleBuilder::SerialScope serial(builder_);
-      const Scalar rows = chunkTiles_ * tile_.rows, first = chunk * rows;
-      chunkCopy()->fill(first,
-                        builder_.decide(min(product_.rows - first, rows), chunkCopy()->tiles * tile_.rows));
+      chunkCopy()->fill(firstRow, rows, task.tileInChunk * tile_.rows);
     });
   }
 
@@ -238,7 +251,9 @@ class ProductSchedule {
       const Scalar feedsThreads =
           tiles_ >= tuning::kPlannedThreads * tuning::kLeastCopiedTiles || !panelsFeedThreads;
       if (!builder_.isSerial()) chunks = select(feedsThreads, tuning::roundUpToThreads(chunks), chunks);
+      chunks = builder_.decide(min(chunks, max(tiles_, 1)));
       chunkTiles_ = builder_.decide(max(ceilDiv(tiles_, chunks), 1), chunkCopy()->tiles);
+      tiles_ = builder_.decide(min(tiles_, 1) * chunks * chunkTiles_);
       return;
     }
     const int64_t most =
@@ -266,6 +281,7 @@ class ProductSchedule {
   /// so the last tile takes the lowest variant that holds it.
   std::vector<int64_t> tileHeights() const {
     std::vector<int64_t> heights{1, ceilingOf(tile_.rows, 2), tile_.rows};
+    if (chunkCopy()) heights.insert(heights.end() - 1, std::max(tile_.rows - 1, 1));
     heights.erase(std::ranges::unique(heights).begin(), heights.end());
     // A batch of images leaves the same few remainders, and never a lone row.
     if (typicalRows(product_.rows) == fewestRows(product_.rows) && heights.size() > 1)
@@ -273,14 +289,35 @@ class ProductSchedule {
     return heights;
   }
 
-  std::string lastTileHeights() const {
+  std::string heightsText() const {
     std::vector<std::string> heights;
     for (const int64_t height : tileHeights()) heights.push_back(std::to_string(height));
     return join(heights, ", ");
   }
 
+  bool hasOnlyWholeTiles() const { return !chunkCopy() && simplifier_(product_.rows % tile_.rows).is(0); }
+
+  /// A thread that took over another's work would have to copy its rows as well, so all chunks get the same
+  /// number of rows, in tiles whose heights differ by 1 at most.
+  void emitEvenTile(const Task& task, const Scalar& tile) {
+    const Scalar &all = product_.rows, tiles = max(tiles_, 1);
+    const Scalar firstRow = builder_.bounded(tile * all / tiles, all);
+    const Scalar rows = builder_.decide((tile + 1) * all / tiles - firstRow, tile_.rows);
+    builder_.ifThen(simplifier_(rows > 0), [&] {
+      copyUnlessHeld(task, firstRow, rows);
+      if (!all.isConstant()) return emitOpenRows(task, firstRow, rows);
+      const int64_t lower = all.integer() / tiles.integer();
+      builder_.vary((all % tiles).is(0) || (lower > 0 && rows == lower),
+                    [&] { emitRows(task, firstRow, lower); }, [&] { emitRows(task, firstRow, lower + 1); });
+    });
+  }
+
   void emitTile(const Task& task) {
     const Scalar tile = task.chunk * chunkTiles_ + task.tileInChunk;
+    if (chunkCopy()) return emitEvenTile(task, tile);
+    if (hasOnlyWholeTiles())
+      return builder_.ifThen(simplifier_(tile < tiles_),
+                             [&] { emitRows(task, tile * tile_.rows, tile_.rows); });
     if (!product_.rows.isConstant()) {
       // A shallow tile is over so soon that it needs a variant whose sums never leave their registers.
       const bool isShallow =
@@ -288,7 +325,13 @@ class ProductSchedule {
       return builder_.vary(
           isShallow && (tile + 1) * tile_.rows <= product_.rows,
           [&] { emitRows(task, tile * tile_.rows, tile_.rows); },
-          [&] { builder_.ifThen(tile < tiles_, [&] { emitOpenRows(task, tile * tile_.rows); }); });
+          [&] {
+            builder_.ifThen(tile < tiles_, [&] {
+              const Scalar firstRow = tile * tile_.rows;
+              emitOpenRows(task, firstRow,
+                           builder_.decide(min(product_.rows - firstRow, tile_.rows), tile_.rows));
+            });
+          });
     }
     const int64_t whole = product_.rows.integer() / tile_.rows, rest = product_.rows.integer() % tile_.rows;
     builder_.ifThen(simplifier_(tile < whole), [&] { emitRows(task, tile * tile_.rows, tile_.rows); });
@@ -297,7 +340,7 @@ class ProductSchedule {
   }
 
   void emitRows(const Task& task, const Scalar& firstRow, int64_t rows) {
-    const Index sums = multiply(task, rowsOf(firstRow, rows, rows));
+    const Index sums = multiply(task, rowsOf(task, firstRow, rows, rows));
     if (product_.finishIsShort && !task.partial) {
       for (size_t i = 0; i < sums.size(); ++i)
         product_.finish(task.batch, firstRow + i / tile_.vectors,
@@ -310,14 +353,15 @@ class ProductSchedule {
   }
 
   /// The variants share one epilogue.
-  void emitOpenRows(const Task& task, const Scalar& firstRow) {
-    const Scalar rows = builder_.decide(min(product_.rows - firstRow, tile_.rows), tile_.rows);
+  void emitOpenRows(const Task& task, const Scalar& firstRow, const Scalar& rows) {
     const Buffer kept = allocateSums();
     const std::vector<int64_t> heights = tileHeights();
     const std::function<void(size_t)> emitFrom = [&](size_t variant) {
       const int64_t height = heights[variant];
+      const bool isExact = height == (variant == 0 ? 0 : heights[variant - 1]) + 1;
       builder_.vary(
-          rows <= height, [&] { keep(multiply(task, rowsOf(firstRow, height, rows)), kept); },
+          rows <= height,
+          [&] { keep(multiply(task, rowsOf(task, firstRow, height, isExact ? height : rows)), kept); },
           [&] { emitFrom(variant + 1); });
     };
     emitFrom(0);
@@ -358,9 +402,11 @@ class ProductSchedule {
   }
 
   /// The rows of a tile beyond the `valid` ones repeat the last of those, and their sums are dropped.
-  static Index rowsOf(const Scalar& firstRow, int64_t height, const Scalar& valid) {
+  /// With a `ChunkCopy`, these are the rows' slots.
+  Index rowsOf(const Task& task, const Scalar& firstRow, int64_t height, const Scalar& valid) const {
+    const Scalar first = chunkCopy() ? task.tileInChunk * tile_.rows : firstRow;
     Index rows;
-    for (int64_t i = 0; i < height; ++i) rows.push_back(firstRow + min(i, max(valid - 1, 0)));
+    for (int64_t i = 0; i < height; ++i) rows.push_back(first + min(i, max(valid - 1, 0)));
     return rows;
   }
 
@@ -449,9 +495,8 @@ class ProductSchedule {
         together,
         [&](const Scalar& tapInBlock) {
           const Scalar tap = builder_.bounded(task.block * together + tapInBlock, product_.depth[0].extent);
-          const Index pixels = forEachRow(rows, [&](const Scalar& row) {
-            return taps.rowOf(task.batch, taps.copy ? row - task.chunk * chunkTiles_ * tile_.rows : row, tap);
-          });
+          const Index pixels =
+              forEachRow(rows, [&](const Scalar& row) { return taps.rowOf(task.batch, row, tap); });
           Scalar isNeeded = taps.padding.isNull();
           for (const Scalar& pixel : taps.padding.isNull() ? Index() : pixels)
             isNeeded = isNeeded || pixel != taps.padding;
@@ -505,14 +550,15 @@ class ProductSchedule {
   const RegisterTile tile_;
   /// The elements of a panel for one step along the depth.
   const int64_t stepElements_;
-  const Scalar panels_, tiles_;
+  const Scalar panels_;
+  Scalar tiles_;
   std::vector<DepthLoop> blocks_, loops_;
   Scalar steps_;
   /// If the last of `blocks_` may leave a short block, the extent that it cuts; else null.
   Scalar cutExtent_;
   Scalar chunkTiles_;
   Scalar rightBytes_;
-  /// With a `ChunkCopy`, the chunk that each thread holds.
+  /// With a `ChunkCopy`, the chunk of which each thread holds each tile.
   Buffer heldChunks_;
 };
 

@@ -37,14 +37,15 @@ struct DepthLoop {
   Scalar stride;
 };
 
-/// A left side that each thread copies for itself, a chunk of rows at a time. A copy that all shared would
-/// pass through the outer caches, which takes several times longer than making it.
+/// A left side that each thread copies for itself, a register tile at a time as it first meets them. A copy
+/// that all shared would pass through the outer caches, which takes several times longer than making it.
 struct ChunkCopy {
   /// The register tiles of a chunk, at most.
   int64_t tiles;
   /// The product declares these.
   std::vector<Buffer> buffers;
-  std::function<void(const Scalar& firstRow, const Scalar& count)> fill;
+  /// Copies rows to the slots from `firstSlot` on.
+  std::function<void(const Scalar& firstRow, const Scalar& count, const Scalar& firstSlot)> fill;
 };
 
 /// A left side whose taps do not lie at fixed distances. Each reads one row of `Product::left`.
@@ -54,7 +55,7 @@ struct TapRows {
   Scalar padding;
   /// For paired terms, what `scaleRows` gave and the weights' `columnTerms`.
   Buffer rowTerms, columnTerms;
-  /// If there is one, `rowOf` is given the number of a row within its chunk.
+  /// If there is one, `rowOf` is given a row's slot.
   std::optional<ChunkCopy> copy;
 };
 

@@ -41,6 +41,20 @@ Scalar ScheduleBuilder::bounded(const Scalar& value, const Scalar& extent) {
   return var;
 }
 
+Scalar ScheduleBuilder::threads() {
+  constexpr int64_t kMostThreads = 1 << 16;
+  if (serial_) return 1;
+  if (!techniques.manyThreads) return tuning::kPlannedThreads;
+  return bounded(loop::intrinsic("threads", kInt64, {}) - 1, kMostThreads) + 1;
+}
+
+Scalar ScheduleBuilder::feedsThreads(const Scalar& tasks) {
+  const Scalar plenty = simplifier(serial_ || !techniques.manyThreads || tasks >= tuning::kPlentyOfTasks);
+  if (plenty.is(1)) return true;
+  const Scalar count = threads();
+  return plenty || 4 * tasks >= 3 * count * decide(ceilDiv(tasks, count));
+}
+
 Index ScheduleBuilder::placeOf(const Scalar& round, const Index& extents) {
   Index place = simplifier(unflatten(round, extents));
   for (size_t i = 0; i < place.size(); ++i) place[i] = bounded(place[i], extents[i]);

@@ -33,6 +33,10 @@ class ScheduleBuilder : public loop::Builder {
   void vary(const Scalar& condition, Body ifTrue, Body ifFalse) {
     ifThenElse(simplifier(condition), ifTrue, ifFalse);
   }
+  /// How many threads `spread` may use here, which is known at run time.
+  Scalar threads();
+  /// Whether this many large tasks of one size keep those threads busy.
+  Scalar feedsThreads(const Scalar& tasks);
   /// Independent loops, shared among threads if that pays. `work` is the cycles that the body takes.
   void spread(const Index& extents, double work, NestBody body);
 

@@ -13,9 +13,11 @@ namespace baton::schedule::tuning {
 
 // Threads.
 
-/// Code is generated before the number of threads is known. Where work is cut into a few large tasks, their
-/// count is made a multiple of this, so that this many threads finish together. Fitted.
+/// Code is generated before the number of threads is known. Sizes that must be constants are chosen so that
+/// this many finish together, and code that could leave more of them idle asks how many there are.
 inline constexpr int64_t kPlannedThreads = 2;
+/// This many large tasks keep up to 16 threads busy for three quarters of the time.
+inline constexpr int64_t kPlentyOfTasks = 36;
 /// Cycles of work below which a loop stays on one thread. Starting and joining threads takes about 1,000.
 inline constexpr double kCyclesWorthThreads = 6000;
 /// Outer loops are joined until there are this many rounds, which 16 threads share with a sixth left over at
@@ -101,7 +103,9 @@ inline double cyclesToScaleRow(int64_t length) { return 40 + 0.3 * static_cast<d
 /// Register tiles whose rows a thread scales for itself, which then meet every panel. With fewer, passing
 /// over the weights once for each chunk would be the bottleneck. Fitted.
 inline constexpr int64_t kLeastCopiedTiles = 7;
-/// Threads with a higher number than this do not remember which chunk they have copied.
+/// A chunk's rows are scaled this many at a time, so that no row waits for its own size.
+inline constexpr int64_t kRowsScaledTogether = 8;
+/// Threads with a higher number than this do not remember which tiles they have copied.
 inline constexpr int64_t kMostRememberingThreads = 128;
 /// The share of the plain product's time that the model must promise.
 inline constexpr double kPairedMargin = 0.93;

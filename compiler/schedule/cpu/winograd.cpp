@@ -187,8 +187,9 @@ class WinogradSchedule {
         tileCounts_(
             simplifier_(tiling.convolution.tileCounts(tiling.down.outputs(), tiling.across.outputs()))),
         tiles_(simplifier_(product(tileCounts_))),
-        registerTile_(chooseRegisterTile(builder, Dot::plain(kFloat32),
-                                         tiles_.isConstant() ? fixedChunkSize() : tiles_, filter_.extent)) {}
+        registerTile_(chooseRegisterTile(
+            builder, Dot::plain(kFloat32),
+            takesAllAtOnce() || !tiles_.isConstant() ? tiles_ : Scalar(kManyTiles), filter_.extent)) {}
 
   /// Transforms the weights, unless they must be applied directly. Emits nothing.
   bool prepareWeights() {
@@ -212,17 +213,19 @@ class WinogradSchedule {
 
   void emit() {
     if (channelWeights_) guard_.emplace(builder_, tiling_, *channelWeights_, registerTile_);
-    if (tiles_.isConstant()) return emitChunks(fixedChunkSize());
+    if (takesAllAtOnce()) return emitAtOnce(tiles_);
     const bool mayTakeAll = !builder_.isSerial() && mostTilesAtOnce() >= fewestRows(tiles_) &&
                             mostTilesAtOnce() > tuning::kPlannedThreads * 2 * leastChunkSize();
     builder_.vary(
         mayTakeAll && tiles_ <= mostTilesAtOnce(),
-        [&] { emitChunks(builder_.decide(tiles_, mostTilesAtOnce()), Chunks::One); },
-        [&] { emitChunks(openChunkSize()); });
+        [&] { emitAtOnce(builder_.decide(tiles_, mostTilesAtOnce())); }, [&] { emitChunks(); });
   }
 
  private:
-  enum class Chunks : uint8_t { One, AsNeeded };
+  /// Chunks hold whole register tiles of any height.
+  static constexpr int64_t kManyTiles = 840;
+
+  bool takesAllAtOnce() const { return tiles_.known().value_or(INT64_MAX) <= mostTilesAtOnce(); }
 
   int64_t weightBytes() const {
     return tiling_.points() * kFloat32.bytes() * (channel_.extent * filter_.extent).integer();
@@ -243,35 +246,32 @@ class WinogradSchedule {
                                                                : tuning::kTilesForStreamedWeights;
   }
 
-  int64_t fixedChunkSize() const {
-    const int64_t count = tiles_.integer(), least = leastChunkSize();
-    if (count <= mostTilesAtOnce()) return count;
-    const auto slotsInAll = [&](int64_t size) {
-      return tuning::roundUpToThreads(ceilingOf(count, size)) * size;
-    };
-    int64_t best = least;
-    for (int64_t size = least; size <= 2 * least; ++size)
-      best = slotsInAll(size) <= slotsInAll(best) ? size : best;
-    return best;
-  }
-
-  /// Even chunks of whole register tiles.
-  Scalar openChunkSize() {
-    const int64_t rows = registerTile_.rows, most = 2 * leastChunkSize() / rows * rows;
-    Scalar chunks = max(ceilDiv(tiles_, most), 1);
-    if (!builder_.isSerial()) chunks = tuning::roundUpToThreads(chunks);
-    return builder_.decide(max(ceilDiv(ceilDiv(tiles_, chunks), rows), 1) * rows, most);
-  }
-
-  void emitChunks(const Scalar& slots, Chunks count = Chunks::AsNeeded) {
-    const Scalar chunks = count == Chunks::One ? 1 : builder_.decide(ceilDiv(tiles_, slots));
-    const std::string size = chunks.is(1)         ? "all at once"
-                             : slots.isConstant() ? slots.str() + " at a time"
-                                                  : "in chunks sized at run time";
+  void remark(std::string_view size) {
     builder_.remarks.chose(strFormat("{} with tiles of {}x{}, {}, {}", kName, tiling_.down.outputs(),
                                      tiling_.across.outputs(), size, registerTile_.str()));
-    const double cycles = std::max(registerTile_.cycles * tiling_.points() * channel_.extent.real(), 1.0);
-    builder_.spread({chunks}, cycles, [&](const Index& at) { emitChunk(at[0] * slots, slots); });
+  }
+
+  void emitAtOnce(const Scalar& tiles) {
+    remark("all at once");
+    emitChunk(0, tiles);
+  }
+
+  /// Each thread gets as many chunks as the others, and their numbers of register tiles differ by 1 at most.
+  void emitChunks() {
+    remark("in chunks sized at run time");
+    const int64_t height = registerTile_.rows, most = 2 * leastChunkSize() / height;
+    const Scalar groups = builder_.decide(ceilDiv(tiles_, height)), threads = builder_.threads();
+    const Scalar chunks =
+        builder_.decide(min(builder_.decide(ceilDiv(ceilDiv(groups, most), threads)) * threads, groups));
+    const double cycles = tiling_.points() * (channel_.extent * filter_.extent).real() * leastChunkSize() /
+                          (lanes_ * tuning::kMultiplyAddsPerCycle);
+    builder_.spread({chunks}, cycles, [&](const Index& at) {
+      const auto startOf = [&](const Scalar& chunk) {
+        return builder_.decide(chunk * groups / max(chunks, 1));
+      };
+      const Scalar first = startOf(at[0]);
+      emitChunk(first * height, builder_.decide(startOf(at[0] + 1) - first, most) * height);
+    });
   }
 
   /// An odd number of vectors keeps the points of a tile from colliding in the cache.
@@ -292,13 +292,10 @@ class WinogradSchedule {
         .tileAt = tileAt,
         .inputs = allocatePoints(slots, ceilDiv(channel_.extent, lanes_), "inputs"),
         .outputs = allocatePoints(slots, panels * registerTile_.vectors, "outputs")};
-    // Code for a fixed size fills the last chunk with copies of the last tile, so that its products keep one
-    // shape.
-    const Scalar rows = slots.isConstant() ? slots : chunk.count;
-
-    forEachVector(chunk, rows, channel_,
+    // The last chunk is filled with copies of the last tile, so that its products keep their shape.
+    forEachVector(chunk, slots, channel_,
                   [&](const WinogradTile& tile, const Scalar& first) { transformInput(chunk, tile, first); });
-    multiply(chunk, rows);
+    multiply(chunk, slots);
     const Buffer isDirect = guard_ ? guard_->recomputeDoubtfulTiles(chunk) : Buffer();
     forEachVector(chunk, chunk.count, filter_, [&](const WinogradTile& tile, const Scalar& first) {
       transformOutput(chunk, tile, first, isDirect ? isDirect(tile.slot) : Scalar(false));
