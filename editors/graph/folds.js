@@ -9,6 +9,8 @@ const MAX_PERIOD = 400;
 const SMALL_GRAPH = 40;
 /** A larger one starts with about as many as a screen holds. */
 const STEPS_ON_SCREEN = 14;
+/** A closed fold only counts its inputs if it has more, as the layers of a decoder have with their caches. */
+const MAX_INPUTS_OF_FOLD = 4;
 
 /** @param {GraphNode} node */
 function isLeaf(node) {
@@ -16,15 +18,58 @@ function isLeaf(node) {
 }
 
 /**
- * The modules around a node, as in `encoder/layer.0/Add` or `encoder.layer.0.add`. A node with only a number
- * for a name has no path of its own.
+ * The modules around a node, as in `encoder/layer.0/Add` or `encoder.layer.0.add`. A node with a plain name,
+ * such as one that a quantiser added, has no path of its own.
  * @param {GraphNode} node
  */
 function modulePathOf(node) {
   const name = node.origin || node.name.slice(1);
-  if (/^\d*$/.test(name)) return undefined;
-  const parts = name.split(name.includes("/") ? "/" : /\.(?!\d+(?:\.|$))/);
-  return parts.filter(Boolean).slice(0, -1);
+  const parts = name.split(/\/|\.(?!\d+(?:[./]|$))/);
+  return parts.length < 2 ? undefined : parts.filter(Boolean).slice(0, -1);
+}
+
+/**
+ * The steps, each as late as its first use allows. Tools sort a model's nodes in ways that shuffle its
+ * modules, and this brings each together again.
+ * @param {GraphNode[]} nodes
+ * @param {number[][]} users
+ */
+function stepsInOrderOfUse(nodes, users) {
+  /** @type {number[]} */
+  const steps = [];
+  const visits = nodes.map(() => 0);
+  const pending = [...nodes.keys()].filter((index) => users[index].length === 0).reverse();
+  for (let step = pending.pop(); step !== undefined; step = pending.pop()) {
+    if (isLeaf(nodes[step])) continue;
+    const input = nodes[step].inputs[visits[step]++];
+    if (visits[step] <= nodes[step].inputs.length) pending.push(step, ...(visits[input] === 0 ? [input] : []));
+    else steps.push(step);
+  }
+  return steps;
+}
+
+/**
+ * Splits steps into modules. One that is interrupted, as by the mask that its attention is the first to need,
+ * takes in the steps between, if they are the fewer.
+ * @param {number[]} steps
+ * @param {(step: number) => string | undefined} moduleOf
+ */
+function modulesOf(steps, moduleOf) {
+  const runs = runsOf(steps, moduleOf);
+  /** @type {number[][]} */
+  const modules = [];
+  for (let at = 0; at < runs.length; ) {
+    const name = moduleOf(runs[at][0]);
+    let [last, lead] = [at, 0];
+    for (let next = at; name !== undefined && next < runs.length && lead > -MAX_PERIOD; ++next) {
+      const isOwn = moduleOf(runs[next][0]) === name;
+      lead += isOwn ? runs[next].length : -runs[next].length;
+      if (isOwn && lead > 0) last = next;
+    }
+    modules.push(runs.slice(at, last + 1).flat());
+    at = last + 1;
+  }
+  return modules;
 }
 
 /**
@@ -92,7 +137,7 @@ class FoldTree {
       return `${name || label}#${count}`;
     });
 
-    const steps = [...nodes.keys()].filter((index) => !isLeaf(nodes[index]));
+    const steps = stepsInOrderOfUse(nodes, this.users);
     /** @type {string[][]} */
     this.paths = [];
     // An importer names only the last of the calls that it makes of one layer.
@@ -117,7 +162,7 @@ class FoldTree {
     const { kind } = this.nodes[index];
     const users = this.users[index].map((user) => this.nodes[user]);
     if (!isLeaf(this.nodes[index]) || users.length === 0 || users.some((user) => user.kind !== "call")) return false;
-    if (this.knowsWeights && kind !== "constant") return kind === "weight";
+    if (this.knowsWeights) return kind === "weight" || kind === "constant";
     return users.every((user) => user.inputs[0] !== index);
   }
 
@@ -127,7 +172,7 @@ class FoldTree {
    * @returns {Part[]}
    */
   foldModules(steps, depth) {
-    const parts = runsOf(steps, (step) => this.paths[step][depth]).flatMap((run) => {
+    const parts = modulesOf(steps, (step) => this.paths[step][depth]).flatMap((run) => {
       const path = this.paths[run[0]];
       if (path.length <= depth || run.length < MIN_FOLD) return run;
       const inner = this.foldModules(run, depth + 1);
@@ -135,7 +180,10 @@ class FoldTree {
     });
     const stemOf = (/** @type {Part} */ part) => (typeof part === "number" ? undefined : part.label.replace(/\d+/g, "0"));
     return runsOf(parts, stemOf).flatMap((run) => {
-      if (typeof run[0] === "number") return this.foldRepeats(/** @type {number[]} */ (run));
+      if (typeof run[0] === "number") {
+        const loose = this.foldRepeats(/** @type {number[]} */ (run));
+        return loose.length > STEPS_ON_SCREEN / 2 && run.length < parts.length ? [makeFold("other nodes", loose)] : loose;
+      }
       const last = /** @type {Fold} */ (run.at(-1)).label.split("/").at(-1);
       return run.length < MIN_REPEATS ? run : [makeFold(`${run[0].label} … ${last}`, run, run.length)];
     });
@@ -233,8 +281,11 @@ class FoldTree {
     const operands = [...new Set(steps.flatMap((step) => step.inputs))].filter((input) => !inside.has(input));
     const isInput = (/** @type {number} */ leaf) =>
       this.nodes[leaf].kind === "input" && (this.knowsWeights || leaf === this.firstInput);
-    const isHidden = (/** @type {number} */ input) =>
-      this.isWeight[input] || (isLeaf(this.nodes[input]) && !isInput(input) && this.users[input].every((user) => inside.has(user)));
+    const isOwn = (/** @type {number} */ input) =>
+      input !== this.firstInput && isLeaf(this.nodes[input]) && this.users[input].every((user) => inside.has(user));
+    const ownInputs = operands.filter((input) => isOwn(input) && isInput(input)).length;
+    const hiddenInputs = ownInputs > MAX_INPUTS_OF_FOLD ? ownInputs : 0;
+    const isHidden = (/** @type {number} */ input) => this.isWeight[input] || (isOwn(input) && (hiddenInputs > 0 || !isInput(input)));
     const faulty = [...steps, ...operands.filter(isHidden).map((input) => this.nodes[input])].filter((node) => node.faulty);
     const times = steps.flatMap((step) => step.milliseconds ?? []);
     return {
@@ -243,8 +294,8 @@ class FoldTree {
       name: "",
       type: steps[steps.length - 1].type,
       origin: "",
-      line: steps[0].line,
-      lastLine: steps[steps.length - 1].lastLine,
+      line: steps.reduce((first, step) => Math.min(first, step.line), Infinity),
+      lastLine: steps.reduce((last, step) => Math.max(last, step.lastLine), 0),
       faulty: faulty.length > 0,
       errors: faulty.map((node) => `line ${node.line}: ${node.errors}`).join("\n"),
       compiler: [...new Set(steps.flatMap((step) => step.compiler ?? []))].join(", "),
@@ -253,6 +304,7 @@ class FoldTree {
       key: fold.key,
       isWeight: false,
       fold,
+      hiddenInputs,
       sources: operands.filter((input) => !isHidden(input)),
       inputs: [],
     };

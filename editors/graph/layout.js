@@ -152,7 +152,7 @@ class Layout {
     const weights = this.weightsOf(index).map((input) => `${this.nodes[input].label} ${this.nodes[input].type}`);
     const title = node.name ? `${node.name} = ${node.label}` : node.label;
     const notes = [
-      node.fold && `▸ ${node.fold.steps.length} nodes`,
+      node.fold && `▸ ${node.fold.steps.length} nodes${node.hiddenInputs ? `, ${node.hiddenInputs} inputs` : ""}`,
       node.compiler && `offloaded to ${node.compiler}`,
       node.milliseconds !== undefined && durationText(node.milliseconds),
     ].filter(Boolean);

@@ -76,6 +76,8 @@ interface Shown extends GraphNode {
   sources: number[];
   isWeight: boolean;
   fold?: Fold;
+  /** How many inputs of a closed fold have no box. */
+  hiddenInputs?: number;
 }
 
 /** Nodes and folds are named by their keys. */

@@ -1,13 +1,16 @@
 #include "lsp/graph/data_flow.h"
 
+#include "core/ir/literals.h"
 #include "core/ir/source_info.h"
 #include "core/ir/traverse.h"
 #include "core/ops/dialect_operators.h"
 #include "core/support/split.h"
-#include "core/text/printer.h"
+#include "formats/onnx/verbatim/forms.h"
 
 namespace baton::lsp {
 namespace {
+
+constexpr int64_t kMostSpelledElements = 8;
 
 bool isFused(const ExprNode& node) {
   const Function* function = node.tryAs<Function>();
@@ -36,7 +39,11 @@ std::string labelOf(const ExprNode& node) {
       return '@' + node.as<Global>().name.str();
     case ExprKind::Constant: {
       const std::string name = node.as<Constant>().data->metaName();
-      return name.empty() ? printExpr(&node) : name;
+      if (!name.empty()) return name;
+      const Tensor& value = *node.as<Constant>().value();
+      const std::optional<std::string> literal = value.rank() == 0 ? spellScalar(value) : std::nullopt;
+      if (literal || value.size() > kMostSpelledElements) return literal.value_or("constant");
+      return onnx::spellLiteral(value).value_or("constant");
     }
     case ExprKind::OpRef:
       return std::string(node.as<OpRef>().op->name);

@@ -47,7 +47,8 @@ JsonText encodeAttributes(const Attrs& attributes) {
 JsonText encodeOperator(const OpDef& op) {
   JsonText defaults = JsonText::object({});
   for (const AttrSpec& attribute : op.attrs) {
-    if (attribute.fallback) defaults.insert(attribute.name, printAttrValue(*attribute.fallback));
+    if (attribute.fallback && !attribute.fallback->isNone())
+      defaults.insert(attribute.name, printAttrValue(*attribute.fallback));
   }
   return JsonText::object(
       {{"doc", plainText(op.doc)},

@@ -4,6 +4,7 @@ import json
 import re
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 HOSTILE = "</script><img src=x onerror=document.title='taken'>"
@@ -30,6 +31,9 @@ def test_arrows_pass_through_lets_and_a_fused_function_is_one_box(baton):
         ("log + tanh", ["exp"]),
         ("add", ["exp", "2f"]),
         ("tuple", ["log + tanh", "add"]),
+    ]
+    assert graph_of(baton, "def @main(%x: float32) { onnx.Unsqueeze(%x, [0i64, 1i64]) }") == [
+        ("onnx.Unsqueeze", ["%x", "[0i64, 1i64]"])
     ]
 
 
@@ -97,6 +101,25 @@ def test_thirty_layers_fit_a_screen_and_open_by_a_click(baton, page, imported):
     assert all(is_in_sight(page, node) for node in page.locator(".node").all())
     page.click("#fold")
     assert len(titles(page, ".fold")) == 1
+
+
+def test_a_decoder_whose_nodes_a_tool_has_shuffled_fits_a_screen(baton, page):
+    def line(name, call, layer):
+        return f"let %{name} = {call} /* span={layer} */;\n"
+
+    caches = "".join(f", %cache{n}: float32" for n in range(30))
+    lines = [line(f"k{n}", f"exp(%cache{n})", f"net.layers.{n}.attention/node_{n}") for n in range(30)]
+    lines.insert(0, line("mask", "sign(%x0)", "net/node_mask"))
+    for n in range(30):
+        lines.append(line(f"q{n}", f"abs(%x{n})", f"x{n}_QuantizeLinear"))
+        lines.append(line(f"a{n}", f"%q{n} * %k{n}", f"net.layers.{n}.attention/node_a{n}"))
+        lines.append(line(f"m{n}", f"%a{n} + %mask", f"net.layers.{n}.attention/node_m{n}"))
+        lines.append(line(f"x{n + 1}", f"tanh(%m{n})", f"net.layers.{n}.mlp/node_x{n}"))
+    np.savez(baton.folder / "w.npz", scale=np.float32(2))
+    baton.write("baton.toml", '[run]\nparams = "w.npz"\n')
+    text = f"def @main(%x0: float32, %scale: float32{caches}) {{\n{''.join(lines)} %x30 * %scale }}"
+    show(baton, page, baton.write("a.relay", text))
+    assert titles(page) == ["%x0", "net/layers.0 … layers.29 ×30", "multiply"]
 
 
 def test_blocks_without_names_are_folded_by_their_operators(baton, page):

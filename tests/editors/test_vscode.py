@@ -17,6 +17,7 @@ SETTINGS = {
     "workbench.startupEditor": "none",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "chat.disableAIFeatures": True,
+    "telemetry.telemetryLevel": "off",
     "security.workspace.trust.startupPrompt": "never",
 }
 
@@ -27,6 +28,7 @@ def launch(baton, model, installed, environment, request):
     if not package.exists():
         pytest.skip("the extension is not packaged")
     program = [installed("code-server"), "--user-data-dir", baton.folder / "user"]
+    program += ["--extensions-dir", baton.folder / "extensions"]
     page = request.getfixturevalue("page")
     started = []
 
@@ -80,7 +82,9 @@ def result(page, text):
 
 def go_to(page, place):
     page.locator(".editor-group-container").first.locator(".tab.active").click()
+    page.locator(".editor-group-container").first.locator(".monaco-editor.focused").wait_for()
     page.keyboard.press("Control+g")
+    page.locator(".quick-input-widget input:focus").wait_for()
     page.keyboard.type(str(place))
     page.keyboard.press("Enter")
     page.get_by_text(f"Ln {str(place).split(':')[0]}, Col").wait_for()

@@ -4,7 +4,7 @@ import type { LanguageClient } from "vscode-languageclient/node";
 import { makeClient, type Views } from "./client";
 import { Graphs } from "./graphs";
 import { locateProgram, pythonEnvironments } from "./locate";
-import { registerModels } from "./models";
+import { registerModels, reopenModels } from "./models";
 import { ResultsView } from "./results";
 import { taskProvider } from "./tasks";
 
@@ -42,6 +42,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const graphs = new Graphs(ask, (error) => {
     output.appendLine(`The graph could not be updated: ${String(error)}`);
   });
+  const showGraph = (source: string): Promise<void> => graphs.show(source);
   const results = new ResultsView();
   const restart = (): Promise<void> => (restarts = restarts.then(() => replaceClient({ graphs, results, output })));
   const followPython = async (): Promise<void> => {
@@ -52,7 +53,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     output,
     graphs,
     results,
-    registerModels(ask, context.workspaceState, (source) => graphs.show(source)),
+    registerModels(ask, context.workspaceState, showGraph),
     vscode.commands.registerCommand("baton.restart", restart),
     vscode.tasks.registerTaskProvider("baton", taskProvider),
     vscode.workspace.onDidGrantWorkspaceTrust(() => followPython().then(restart)),
@@ -61,4 +62,6 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   // A graph that is being restored must find the first start already under way.
   restarts = followPython();
   await restart();
+  // Opening a model's text waits for the extension to be active.
+  void reopenModels(showGraph);
 }

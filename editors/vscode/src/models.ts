@@ -107,27 +107,42 @@ class ModelFiles implements vscode.FileSystemProvider {
   }
 }
 
-/** Only a custom editor can claim a click on a file. This one hands over to the text editor, and closes. */
-function opener(showGraph: (source: string) => Promise<void>): vscode.CustomReadonlyEditorProvider {
-  const handOver = async (file: vscode.Uri, panel: vscode.WebviewPanel): Promise<void> => {
-    const uri = file.with({ scheme: MODEL_SCHEME });
-    try {
-      await vscode.window.showTextDocument(uri, { viewColumn: panel.viewColumn, preview: false });
-      await showGraph(uri.toString());
-    } catch (error) {
-      void vscode.window.showErrorMessage(error instanceof Error ? error.message : String(error));
-    }
-    await vscode.window.tabGroups.close(tabsOf((input) => input instanceof vscode.TabInputCustom && isSame(input.uri, file)));
-  };
+type ShowGraph = (source: string) => Promise<void>;
+
+/** Shows a model's text and graph, and closes the tabs that stand for the file itself. */
+async function openAsText(file: vscode.Uri, viewColumn: vscode.ViewColumn | undefined, showGraph: ShowGraph): Promise<void> {
+  const uri = file.with({ scheme: MODEL_SCHEME });
+  try {
+    await vscode.window.showTextDocument(uri, { viewColumn, preview: false });
+    await showGraph(uri.toString());
+  } catch (error) {
+    void vscode.window.showErrorMessage(error instanceof Error ? error.message : String(error));
+  }
+  const isOfFile = (input: unknown): boolean =>
+    (input instanceof vscode.TabInputCustom || input instanceof vscode.TabInputText) && isSame(input.uri, file);
+  await vscode.window.tabGroups.close(tabsOf(isOfFile));
+}
+
+/** Only a custom editor can claim a click on a file. This one hands over to the text editor. */
+function opener(showGraph: ShowGraph): vscode.CustomReadonlyEditorProvider {
   return {
     openCustomDocument: (uri) => ({ uri, dispose: () => undefined }),
     resolveCustomEditor(document, panel) {
-      void handOver(document.uri, panel);
+      void openAsText(document.uri, panel.viewColumn, showGraph);
     },
   };
 }
 
-export function registerModels(ask: Ask, stamps: vscode.Memento, showGraph: (source: string) => Promise<void>): vscode.Disposable {
+/** A file that was opened before VS Code knew of the custom editor shows its bytes. */
+export async function reopenModels(showGraph: ShowGraph): Promise<void> {
+  for (const { input, group, isDirty } of tabsOf(() => true)) {
+    if (input instanceof vscode.TabInputText && input.uri.scheme === "file" && MODEL_NAME.test(input.uri.path) && !isDirty) {
+      await openAsText(input.uri, group.viewColumn, showGraph);
+    }
+  }
+}
+
+export function registerModels(ask: Ask, stamps: vscode.Memento, showGraph: ShowGraph): vscode.Disposable {
   return vscode.Disposable.from(
     vscode.workspace.registerFileSystemProvider(MODEL_SCHEME, new ModelFiles(ask, stamps), { isCaseSensitive: process.platform === "linux" }),
     vscode.window.registerCustomEditorProvider("baton.model", opener(showGraph), { supportsMultipleEditorsPerDocument: true }),

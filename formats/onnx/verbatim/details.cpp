@@ -23,7 +23,9 @@ std::string modulePathOf(const Node& node) {
   std::string scopes = metadataOf(node, "pkg.torch.onnx.name_scopes");
   std::erase_if(scopes, [](char c) { return c == '[' || c == ']' || c == '\'' || c == ' '; });
   const std::vector<std::string> parts = splitText(scopes, ',');
-  return parts.size() < 2 ? "" : parts[parts.size() - 2];
+  const std::string path = parts.size() < 2 ? "" : parts[parts.size() - 2];
+  // It writes this for the nodes that its own passes add.
+  return path == "_empty_nn_module_stack_from_metadata_hook" ? "" : path;
 }
 
 std::string keyOf(const Node& node, const std::string& label) {
