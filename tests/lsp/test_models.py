@@ -193,3 +193,21 @@ def test_a_damaged_file_is_refused_by_name(server):
     path.write_bytes(network().SerializeToString()[:100])
     with pytest.raises(RequestFailed, match="damaged.onnx"):
         server.request("baton/openModel", {"uri": path.as_uri()})
+
+
+def test_documents_keep_their_types_while_unused_ones_are_freed(server):
+    text = """
+def @main(%x: Tensor[(n, 3), float32], opsets={"ai.onnx"=21}) {
+  let %first = @hd(Cons(%x, Nil));
+  onnx.Softmax(onnx.Concat(%first, %x, axis=1)) + zeros(shape=[5], dtype="float32")
+}"""
+    kept = server.open(text, "kept.relay")
+    before = (kept.errors(), kept.hints(), kept.hover("let %fi|rst"))
+    assert before[0] and before[1]
+    # Each of these has 6,000 types of its own, which is soon more than the server keeps.
+    for round_number in range(1, 7):
+        lines = (f'let %a{n} = ones(shape=[{round_number}, {n}], dtype="int8");' for n in range(6000))
+        passing = server.open("def @main() {\n" + "\n".join(lines) + "\n() }", "passing.relay")
+        assert passing.errors() == []
+        passing.close()
+        assert (kept.errors(), kept.hints(), kept.hover("let %fi|rst")) == before
