@@ -32,6 +32,15 @@ SampleLayout joined(SampleLayout a, const SampleLayout& b) {
   return a;
 }
 
+/// A `Resize` is given the number of samples among its sizes, but leaves an axis alone that keeps its extent.
+bool resizesOtherAxes(const ExprNode& node, const SampleLayout& args) {
+  const Call* call = asCallOf(&node, "onnx.Resize");
+  if (!call || !isResizeToSize(*call) || !args[0].isAlong()) return false;
+  const AttrValue* mapping = call->attrs.find("coordinate_transformation_mode");
+  return !(mapping && mapping->text().starts_with("tf_")) &&
+         extentAt(call->type(), args[0].axis) == extentAt(call->arg(0)->type(), args[0].axis);
+}
+
 class Tracer {
  public:
   Tracer(Extent batch, Module module, FunctionRef<const SampleLayout*(const ExprNode&)> known)
@@ -83,6 +92,7 @@ class Tracer {
     if (node.type().contains(TypeKind::Unknown)) throw Mixing{"has a result whose type is not known"};
     if (isView(node)) return {traceView(node.children()[0]->type(), children[0].at(0), node)};
     if (batchAxisOfRecurrent(node) >= 0 && children[0].at(0).isAlong()) return traceRecurrent(node, all);
+    if (resizesOtherAxes(node, all)) return {all[0]};
     if (isDialectCall(node) || localFunctionOf(node, module_)) return traceExpanded(node, layoutOf);
     if (node.is<Call>()) return traceCall(node.as<Call>(), all);
     const Expr callee = node.is<Apply>() ? node.as<Apply>().callee() : Expr();

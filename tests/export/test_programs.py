@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from onnx_models import exported, floats, run_exported
+from onnx_models import RANDOM, exported, floats, run_exported, runtime_session
 
 X = "%x: Tensor[(n, 3), float32]"
 PROGRAMS = {
@@ -35,6 +35,28 @@ def test_a_model_gives_what_the_program_does(baton, name):
         wanted = baton.run(PROGRAMS[name], inputs)
         for got, want in zip(run_exported(baton, "program.relay", inputs), wanted, strict=True):
             np.testing.assert_allclose(got, want, rtol=1e-5, atol=1e-6, strict=True)
+
+
+def test_random_numbers_differ_between_calls_and_runs(baton):
+    draw = "random.uniform_like(%x, random.seed())"
+    baton.write("p.relay", f"def @main({X}) {{ let %a = {draw}; let %b = {draw}; (%a, %b) }}")
+    session = runtime_session(exported(baton, "p.relay"), optimises=True)
+    draws = [value for _ in range(2) for value in session.run(None, {"x": floats(1000, 3)})]
+    assert len({value.tobytes() for value in draws}) == 4
+    assert np.mean(draws) == pytest.approx(0.5, abs=0.03)
+
+
+def test_a_zero_point_of_the_run_keeps_the_integer_product(baton):
+    program = """
+def @main(%x: Tensor[(2, 4), uint8], %w: Tensor[(3, 4), int8], %zero: uint8) {
+  qnn.dense(%x, %w, cast(%zero, dtype="int32"), 0, 1f, 1f, units=3, out_dtype="int32")
+}"""
+    inputs = {"x": RANDOM.integers(0, 99, (2, 4), "uint8"), "w": RANDOM.integers(-9, 9, (3, 4), "int8")}
+    inputs["zero"] = np.array(200, "uint8")
+    wanted = baton.run(program, inputs)
+    model = exported(baton, "program.relay")
+    assert model.graph.node[-1].op_type == "MatMulInteger"
+    np.testing.assert_array_equal(runtime_session(model).run(None, inputs), wanted)
 
 
 def test_a_layer_becomes_one_node_with_its_weights_and_name(baton):

@@ -122,11 +122,11 @@ def decoder(height, width):
     )
 
 
-@pytest.mark.parametrize("extents", ["12,10", "height,width", "?,?"])
+@pytest.mark.parametrize("extents", ["1,3,12,10", "batch,3,height,width", "1,3,?,?"])
 def test_an_image_size_reaches_resizes_and_reshapes(baton, extents):
     onnx.save(decoder(8, 8), baton.folder / "model.onnx")
     inputs = {"x": floats(1, 3, 12, 10)}
-    (got,) = run_exported(baton, "model.onnx", inputs, "--shape", f"x=1,3,{extents}")
+    (got,) = run_exported(baton, "model.onnx", inputs, "--shape", f"x={extents}")
     np.testing.assert_array_equal(got, runtime_session(decoder(12, 10)).run(None, inputs)[0])
 
 

@@ -48,6 +48,12 @@ void requireExpressible(const Site& s) {
   }
 }
 
+/// Another in each run, with as many random bits as a float64 holds.
+Expr randomSeed(Emitter& e) {
+  const Expr fraction = e.node("RandomUniformLike", {e.scalar(kFloat64, 0)});
+  return e.cast(e.apply(Opcode::Mul, fraction, e.scalar(kFloat64, 0x1p53)), kUInt64);
+}
+
 Expr byRule(const Site& s) {
   // Several operators read an extent of 0 as a code, and runtimes differ on the others.
   if (s.type().isTensor() && elementCount(s.type().shape()) == 0) return s.e.placeholder(s.type());
@@ -68,6 +74,7 @@ Expr byRule(const Site& s) {
 
 Expr writeCall(const Site& s) {
   if (s.op().identity) return s[0];
+  if (s.op().name == "random.seed") return randomSeed(s.e);
   requireExpressible(s);
   const Expr written = byRule(s);
   return written ? written : writeKernel(s.e, s.call);
@@ -80,8 +87,12 @@ Expr spreadAlong(Emitter& e, const Expr& vector, int axis, int rank) {
 }
 
 Expr narrowZeroPoint(Emitter& e, const Expr& zeroPoint, DType dtype) {
+  if (dtype != kInt8 && dtype != kUInt8) return {};
+  // One that is computed in the run has been widened for Relay's operator.
+  const Call* widening = asCallOf(zeroPoint, "onnx.Cast");
+  if (widening && widening->arg(0)->type() == Type::scalar(dtype)) return widening->arg(0);
   const Tensor* stored = e.stored(zeroPoint);
-  if (!stored || stored->size() == 0 || (dtype != kInt8 && dtype != kUInt8)) return {};
+  if (!stored || stored->size() == 0) return {};
   const Shape values = stored->integers();
   const bool fits = std::ranges::count(values, wrapTo(dtype, values[0])) == std::ssize(values);
   return fits ? e.scalar(loop::Scalar::ofInteger(dtype, values[0])) : Expr();

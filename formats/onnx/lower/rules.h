@@ -49,7 +49,7 @@ inline bool isCommonFloat(DType dtype) { return dtype == kFloat32 || dtype == kF
 /// A vector shaped to broadcast along an axis of a tensor of this rank.
 Expr spreadAlong(Emitter& e, const Expr& vector, int axis, int rank);
 /// The zero point of 8-bit data in the data's type, as ONNX's integer products take it. Null unless it is one
-/// stored number that fits.
+/// number that is known to fit.
 Expr narrowZeroPoint(Emitter& e, const Expr& zeroPoint, DType dtype);
 /// Those of both operands of a product, plain or quantised. None if ONNX's integer products cannot compute
 /// it.
