@@ -61,6 +61,20 @@ def test_quantised_embeddings(nodes):
     nodes.check()
 
 
+def test_quantised_attention(nodes):
+    def add(dtype, channels, mask, past=None, **more):
+        weight, zeros = integers(dtype, 8, 36) // 2, integers(dtype, *channels) // 4
+        scales = np.float32(0.01), np.abs(floats(*channels)) / 100
+        arrays = integers("uint8", 2, 5, 8), weight, floats(36), *scales, mask, np.uint8(120), zeros, past
+        nodes.add("QAttention", *arrays, num_heads=3, **more)
+
+    add("uint8", (), None, open_axes=(0, 1))
+    add("int8", (36,), np.int32([5, 2]))
+    add("int8", (), np.int32([[1, 1, 1, 0, 1], [0, 1, 0, 0, 0]]))
+    add("uint8", (), None, floats(2, 2, 3, 6, 4), unidirectional=1, outputs=2)
+    nodes.check()
+
+
 def test_weights_in_the_codes_of_bitsandbytes(nodes):
     arrays = floats(2, 3, 21), integers("uint8", 53), np.abs(floats(7))
     for kind in (0, 1):

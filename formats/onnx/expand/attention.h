@@ -35,6 +35,14 @@ Attended attend(Value query, Value key, Value value, const Scoring& scoring);
 /// Turns pairs of the first `size` elements of each head of `x`, by angles given as (batch, time, size / 2).
 Value rotated(Value x, Value cosine, Value sine, const Scalar& size, bool interleaved);
 
+/// The positions of a node's optional inputs.
+struct AttentionInputs {
+  size_t mask, past, scoreBias;
+};
+
+/// ONNX Runtime's `Attention` after its first product, which gave queries, keys and values side by side.
+Value attendToProjections(Layer& layer, Value projected, DType dtype, const AttentionInputs& inputs);
+
 /// Adds ONNX Runtime's operators.
 void addRuntimeAttention(Converters& all);
 

@@ -1,4 +1,5 @@
 // Quantised models, both as pairs of quantise and dequantise and as operators on integers.
+#include "formats/onnx/expand/attention.h"
 #include "formats/onnx/expand/blocks.h"
 #include "formats/onnx/expand/families.h"
 
@@ -156,6 +157,14 @@ Value convertMatMulIntegerToFloat(Layer& layer) {
   return scaledSums(layer, sums, layer[2], layer[3], 6);
 }
 
+Value convertQAttention(Layer& layer) {
+  enum : uint8_t { kInput, kWeights, kBias, kScale, kWeightScale, kMask, kZero, kWeightZero, kPast, kAbsent };
+  const Value sums =
+      multiplyIntegers(unscaledFactor(layer, kInput, kZero), unscaledFactor(layer, kWeights, kWeightZero));
+  const Value projected = scaledSums(layer, sums, layer[kScale], layer[kWeightScale], kBias);
+  return attendToProjections(layer, widened(projected), projected.dtype(), {kMask, kPast, kAbsent});
+}
+
 Quantization productQuantization(Value scale, int64_t axis) {
   return {scale, scale.builder().scalar(Scalar::ofInteger(kInt32, 0)), axis};
 }
@@ -247,6 +256,7 @@ void addQuantized(Converters& all) {
   all["com.microsoft.DynamicQuantizeMatMul"] = convertDynamicQuantizeMatMul;
   all["com.microsoft.MatMulIntegerToFloat"] = convertMatMulIntegerToFloat;
   // What ONNX Runtime's quantiser writes for the operators that the standard has no integer form of.
+  all["com.microsoft.QAttention"] = convertQAttention;
   all["com.microsoft.QGemm"] = convertQGemm;
   all["com.microsoft.QLinearAdd"] = [](Layer& layer) {
     return quantizedAt(layer, realIn(layer, 0) + realIn(layer, 3), 6);

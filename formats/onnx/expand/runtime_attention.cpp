@@ -63,24 +63,9 @@ Attended attendWithMask(const Layer& layer, const Heads& heads, const Scalar& pa
 
 Value convertProjectedAttention(Layer& layer) {
   enum : uint8_t { kInput, kWeights, kBias, kMask, kPast, kScoreBias };
-  refuseFlags(layer, {"do_rotary", "past_present_share_buffer"});
-  const DType dtype = layer[kInput].dtype();
-  Index widths = loop::toIndex(layer.integers("qkv_hidden_sizes"));
-  if (widths.empty()) widths.assign(3, layer[kWeights].dim(1) / 3);
-  if (widths.size() != 3) throw Refusal("`qkv_hidden_sizes` must hold 3 numbers");
   Value projected = matmul(widened(layer[kInput]), widened(layer[kWeights]));
   if (layer.has(kBias)) projected = projected + widened(layer[kBias]);
-  Values parts = splitExactly(projected, 2, widths);
-  for (Value& part : parts) part = splitHeads(part, layer.integer("num_heads"));
-
-  const auto withPast = [&](int64_t which, Value now) {
-    return layer.has(kPast) ? concatenate({widened(takeAt(layer[kPast], which, 0)), now}, 2) : now;
-  };
-  const Heads heads{parts[0], withPast(0, parts[1]), withPast(1, parts[2])};
-  const Scalar past = layer.has(kPast) ? layer[kPast].dim(3) : 0;
-  const Value output =
-      converted(joinHeads(attendWithMask(layer, heads, past, kMask, kScoreBias).output), dtype);
-  return layer.wants(1) ? tupleOf({output, converted(stack({heads.key, heads.value}, 0), dtype)}) : output;
+  return attendToProjections(layer, projected, layer[kInput].dtype(), {kMask, kPast, kScoreBias});
 }
 
 /// The three inputs of `MultiHeadAttention`, in any of their layouts, with their biases.
@@ -279,6 +264,25 @@ Value convertGroupQueryAttention(Layer& layer) {
 }
 
 }  // namespace
+
+Value attendToProjections(Layer& layer, Value projected, DType dtype, const AttentionInputs& inputs) {
+  refuseFlags(layer, {"do_rotary", "past_present_share_buffer"});
+  Index widths = loop::toIndex(layer.integers("qkv_hidden_sizes"));
+  if (widths.empty()) widths.assign(3, projected.dim(-1) / 3);
+  if (widths.size() != 3) throw Refusal("`qkv_hidden_sizes` must hold 3 numbers");
+  Values parts = splitExactly(projected, 2, widths);
+  for (Value& part : parts) part = splitHeads(part, layer.integer("num_heads"));
+
+  const bool hasPast = layer.has(inputs.past);
+  const auto withPast = [&](int64_t which, Value now) {
+    return hasPast ? concatenate({widened(takeAt(layer[inputs.past], which, 0)), now}, 2) : now;
+  };
+  const Heads heads{parts[0], withPast(0, parts[1]), withPast(1, parts[2])};
+  const Scalar past = hasPast ? layer[inputs.past].dim(3) : 0;
+  const Value output =
+      converted(joinHeads(attendWithMask(layer, heads, past, inputs.mask, inputs.scoreBias).output), dtype);
+  return layer.wants(1) ? tupleOf({output, converted(stack({heads.key, heads.value}, 0), dtype)}) : output;
+}
 
 void addRuntimeAttention(Converters& all) {
   const std::pair<const char*, Converter::Function> kOperators[] = {
