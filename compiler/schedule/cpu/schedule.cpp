@@ -106,6 +106,19 @@ void scheduleIndependent(ScheduleBuilder& builder, const Stmt& outermost) {
                  });
 }
 
+/// Gives a loop a variable whose range the simplifier knows, so that it can undo the reshapes within.
+Stmt withKnownRange(const Stmt& stmt, loop::Simplifier& simplifier) {
+  if (stmt.kind != Stmt::Kind::For || stmt.var.dtype() != kInt64 || containsOp(stmt.value, Opcode::Load) ||
+      containsOp(stmt.value, Opcode::Check))
+    return stmt;
+  const Scalar var = simplifier.freshVar(stmt.var.node()->name, stmt.value);
+  loop::Rewriter rename;
+  rename.replace(stmt.var, var);
+  Stmt renamed = withBodies(stmt, rename(stmt.body), {});
+  renamed.var = var;
+  return renamed;
+}
+
 void scheduleBlock(ScheduleBuilder& builder, const loop::Block& block) {
   for (const Stmt& stmt : block) {
     const std::optional<loop::Map> map = asMap(stmt);
@@ -125,7 +138,8 @@ void scheduleBlock(ScheduleBuilder& builder, const loop::Block& block) {
       const auto scheduled = [&](const loop::Block& inner) {
         return builder.capture([&] { scheduleBlock(builder, inner); });
       };
-      builder.append(withBodies(stmt, scheduled(stmt.body), scheduled(stmt.otherwise)));
+      const Stmt known = withKnownRange(stmt, builder.simplifier);
+      builder.append(withBodies(known, scheduled(known.body), scheduled(known.otherwise)));
     }
   }
 }
