@@ -93,3 +93,16 @@ def test_huge_and_undefined_values_reach_only_their_readers(baton):
         k[1, 0, 5], mask[1, :, :, 5] = np.nan, False
         v[0, 1, 150, 3], v[1, 1, 7, 2] = np.nan, 1e30
     check(baton, input_sets)
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_blocks_that_a_mask_hides_change_nothing(baton, spelling):
+    compile_both(baton, spelling)
+    assert "%hidden" in baton("compile", "net.relay", "--emit", "loops").stdout
+    input_sets = [draw((2, 150, 210)) for _ in range(3)]
+    behind = np.arange(60, 210)[:, None] - np.arange(210)
+    for inputs, window in zip(input_sets, [999, 20, 999], strict=True):
+        inputs[3][:] = (behind >= 0) & (behind < window)
+        inputs[3][1, :, :40] = False
+    input_sets[2][2][0, 1, 209, 3] = np.nan
+    check(baton, input_sets)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cfloat>
+#include <cmath>
 #include <numeric>
 
 #include "compiler/schedule/cpu/map.h"
@@ -15,6 +16,30 @@ namespace {
 constexpr int64_t kLeastBlockKeys = 32;
 /// Up to this many rows read keys and values where they lie. More repay packing them.
 constexpr int64_t kMostRowsInPlace = 8;
+/// A block is passed over only if the squares of its operands sum to less. No product is then larger.
+constexpr double kModestProduct = 1e24;
+/// The weight of a score that is this far below its row's greatest is 0 in float32.
+constexpr double kNegligibleGap = 200;
+
+/// A number that a score does not exceed while its product is modest, and which does not depend on the
+/// product. It is infinite where nothing is known.
+Scalar ceilingOfScore(const Scalar& score, const Scalar& product) {
+  const auto varies = [&](const Scalar& part) { return containsOp(part, Opcode::Reduce); };
+  if (!varies(score)) return score;
+  const Scalar unknown = Scalar::ofReal(kFloat32, INFINITY);
+  if (same(score, product)) return Scalar::ofReal(kFloat32, 2 * kModestProduct);
+  if (score.op() == Opcode::Select && !varies(score.operand(0))) {
+    return select(score.operand(0), ceilingOfScore(score.operand(1), product),
+                  ceilingOfScore(score.operand(2), product));
+  }
+  if (score.op() != Opcode::Add && score.op() != Opcode::Mul && score.op() != Opcode::Div) return unknown;
+  const Scalar &a = score.operand(0), &b = score.operand(1);
+  if (varies(a) && varies(b)) return unknown;
+  const Scalar &varying = varies(a) ? a : b, &fixed = varies(a) ? b : a;
+  const bool keepsOrder = score.op() == Opcode::Add || (fixed.isConstant() && fixed.real() > 0 &&
+                                                        (score.op() == Opcode::Mul || varies(a)));
+  return keepsOrder ? binary(score.op(), ceilingOfScore(varying, product), fixed) : unknown;
+}
 
 Scalar greatestLane(Scalar vector) {
   for (int half = vector.lanes() / 2; half >= 1; half /= 2) {
@@ -110,10 +135,90 @@ void RunningSums::addBlock(const Scalar& firstKey, const Scalar& count) {
   count_ = count;
   vectors_ = builder_.decide(ceilDiv(count, lanes_), sizes_.blockKeys / lanes_);
   const Scalar areFew = rows_ <= kMostRowsInPlace;
-  builder_.vary(areFew, [&] { multiplyKeysInPlace(); }, [&] { multiplyPackedKeys(); });
-  finishScores();
-  weigh();
-  builder_.vary(areFew, [&] { addValuesInPlace(); }, [&] { addPackedValues(); });
+  builder_.ifThen(!isHidden(), [&] {
+    builder_.vary(areFew, [&] { multiplyKeysInPlace(); }, [&] { multiplyPackedKeys(); });
+    finishScores();
+    weigh();
+    builder_.vary(areFew, [&] { addValuesInPlace(); }, [&] { addPackedValues(); });
+  });
+}
+
+loop::Rewriter RunningSums::placeInBlock(const Scalar& row, const Scalar& key) {
+  loop::Rewriter place;
+  placeAmong(builder_, attention_.rows, firstRow_ + row, place);
+  place.replace(attention_.keys.var, firstKey_ + key);
+  return place;
+}
+
+/// A causal mask hides nearly half of a long prompt's blocks. For a few rows, the test would cost as much as
+/// it saves.
+Scalar RunningSums::isHidden() {
+  const Scalar ceiling = ceilingOfScore(attention_.score, attention_.product);
+  const Scalar areMany = builder_.simplifier(rows_ > kMostRowsInPlace);
+  if (!mentions(ceiling, attention_.keys.var) || areMany.is(0)) return false;
+  const Buffer hidden = builder_.cell(false, "hidden");
+  builder_.ifThen(areMany, [&] {
+    builder_.ifThen(areScoresNegligible(ceiling), [&] { builder_.set(hidden, areOperandsModest()); });
+  });
+  return hidden();
+}
+
+Scalar RunningSums::areScoresNegligible(const Scalar& ceiling) {
+  const Buffer negligible = builder_.cell(true, "negligible");
+  // The last row is the likeliest to see the block.
+  builder_.count(rows_, [&](const Scalar& fromEnd) {
+    builder_.ifThen(negligible(), [&] {
+      const Scalar row = builder_.bounded(rows_ - 1 - fromEnd, rows_), key = Scalar::var("key");
+      const Scalar limit = builder_.let(greatest(row) - kNegligibleGap, "limit");
+      const Scalar most = when(key < count_, placeInBlock(row, key)(ceiling), loop::lowest(kFloat32));
+      const Buffer seen = builder_.cell(filledWith(0, lanes_), "seen");
+      builder_.count(vectors_, [&](const Scalar& vector) {
+        VectorTile tile(builder_, lanes_);
+        tile.addPoint({key}, {vector * lanes_ + tile.lane()});
+        const Scalar isLow = broadcast(tile.evaluate(most).front(), lanes_) < limit;
+        builder_.set(seen, select(isLow, seen(), filledWith(1, lanes_)));
+      });
+      builder_.set(negligible, greatestLane(seen()) < 1.0);
+    });
+  });
+  return negligible();
+}
+
+/// A NaN or an infinity reaches the result even through a weight of 0, so its block must be computed.
+Scalar RunningSums::areOperandsModest() {
+  const Buffer squares = builder_.cell(filledWith(0, lanes_), "squares");
+  const auto addSquares = [&](const Index& vectors) {
+    Scalar sum = filledWith(0, lanes_);
+    for (const Scalar& vector : vectors) sum = builder_.let(fma(vector, vector, sum), "sum");
+    builder_.set(squares, squares() + sum);
+  };
+  builder_.count(rows_, [&](const Scalar& row) {
+    Index vectors;
+    for (int64_t step = 0; step < sizes_.depth; step += lanes_)
+      vectors.push_back(queries_.load({row, step}, lanes_, true));
+    addSquares(vectors);
+  });
+  builder_.count(count_, [&](const Scalar& key) {
+    Index vectors;
+    for (int64_t step = 0; step < sizes_.depth; step += lanes_)
+      vectors.push_back(elementsOf(attention_.key, attention_.depth, firstKey_ + key, step));
+    for (int64_t column = 0; column < sizes_.paddedColumns; column += lanes_)
+      vectors.push_back(elementsOf(attention_.value, attention_.column, firstKey_ + key, column));
+    addSquares(vectors);
+  });
+  return horizontal(Opcode::Add, squares()) < kModestProduct;
+}
+
+/// The processor does not foresee these reads, since other heads lie between one key and the next.
+void RunningSums::prefetch(const Scalar& operand, const Axis& axis, const Scalar& key,
+                           const Scalar& element) {
+  const Index place{min(key, attention_.keys.extent - 1), min(element, axis.extent - 1)};
+  for (const Scalar& load : loadsOf(operand)) {
+    if (!mentions(load, attention_.keys.var) || !mentions(load, axis.var) || loadsOf(load).size() > 1)
+      continue;
+    const Scalar ahead = builder_.simplifier(substitute(load, Index{attention_.keys.var, axis.var}, place));
+    builder_.evaluate(loop::intrinsic("prefetch", kInt32, {ahead}));
+  }
 }
 
 void RunningSums::multiplyTile(const Panel& panel, const Scalar& firstRow, int64_t rows, Operand right,
@@ -179,8 +284,14 @@ void RunningSums::multiplyPackedKeys() {
 
 /// Each key's product is summed across a vector, and the vectors of several keys are then folded together.
 void RunningSums::multiplyKeysInPlace() {
+  const Scalar share = builder_.decide(ceilDiv(Scalar(lanes_), max(rows_, 1)), lanes_);
   builder_.count({vectors_, rows_}, [&](const Index& at) {
     const Scalar first = at[0] * lanes_, &row = at[1];
+    // Each row fetches a share of these keys' values.
+    builder_.count(share, [&](const Scalar& key) {
+      for (int64_t column = 0; column < sizes_.paddedColumns; column += lanes_)
+        prefetch(attention_.value, attention_.column, firstKey_ + first + row * share + key, column);
+    });
     Index keys, sums(lanes_);
     for (int key = 0; key < lanes_; ++key)
       keys.push_back(builder_.decide(firstKey_ + min(first + key, count_ - 1)));
@@ -198,10 +309,8 @@ void RunningSums::multiplyKeysInPlace() {
 /// Scales and masks the products, and finds each row's new greatest score.
 void RunningSums::finishScores() {
   builder_.count(rows_, [&](const Scalar& row) {
-    loop::Rewriter place;
-    placeAmong(builder_, attention_.rows, firstRow_ + row, place);
     const Scalar key = Scalar::var("key");
-    place.replace(attention_.keys.var, firstKey_ + key);
+    loop::Rewriter place = placeInBlock(row, key);
     place.replace(attention_.product, scores_(row, key));
     const Scalar score = when(key < count_, place(attention_.score), loop::lowest(kFloat32));
     const Buffer leaders = builder_.cell(broadcast(greatest(row), lanes_), "leaders");
@@ -253,6 +362,7 @@ void RunningSums::addValues(Operand value) {
 
 void RunningSums::addValuesInPlace() {
   addValues([&](const Scalar& key, const Scalar& column) {
+    prefetch(attention_.key, attention_.depth, firstKey_ + sizes_.blockKeys + key, column);
     return elementsOf(attention_.value, attention_.column, firstKey_ + key, column);
   });
 }

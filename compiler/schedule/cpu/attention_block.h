@@ -45,6 +45,13 @@ class RunningSums {
   };
 
   Buffer allocate(const Index& shape, Symbol name);
+  /// Whether the block can be passed over, since it would add nothing to any row.
+  Scalar isHidden();
+  Scalar areScoresNegligible(const Scalar& ceiling);
+  Scalar areOperandsModest();
+  /// Replaces the axes of the rows and the keys by one row and the block's `key`.
+  loop::Rewriter placeInBlock(const Scalar& row, const Scalar& key);
+  void prefetch(const Scalar& operand, const Axis& axis, const Scalar& key, const Scalar& element);
   void multiply(const Panel& panel, Operand right, Finish finish);
   void multiplyTile(const Panel& panel, const Scalar& firstRow, int64_t rows, Operand right, Finish finish);
   void multiplyPackedKeys();
