@@ -26,17 +26,22 @@ ROOM = max(CONTEXTS) + STEPS + 1
 PAUSE_SECONDS = 0.05
 
 
-def baton_engine(options: argparse.Namespace) -> Step:
+def baton_model(options: argparse.Namespace) -> baton.CompiledFunction:
     if options.library:
-        model = baton.load_library(options.library, threads=options.threads)
-    else:
-        module, weights = baton.from_onnx(options.folder / "model.onnx")
-        model = baton.compile(module, params=weights, state="past_key_values.*", threads=options.threads)
+        return baton.load_library(options.library, threads=options.threads)
+    module, weights = baton.from_onnx(options.folder / "model.onnx")
+    return baton.compile(module, params=weights, state="past_key_values.*", threads=options.threads)
 
+
+def baton_inputs(tokens: list[int], seen: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.array([tokens]), np.ones((1, seen + len(tokens)), "int64")
+
+
+def baton_engine(model: baton.CompiledFunction) -> Step:
     def step(tokens: list[int], seen: int) -> np.ndarray:
         if seen == 0:
             model.reset_state()
-        return np.asarray(model(np.array([tokens]), np.ones((1, seen + len(tokens)), "int64"))[0, -1])
+        return np.asarray(model(*baton_inputs(tokens, seen))[0, -1])
 
     return step
 
@@ -93,6 +98,16 @@ def time_round(step: Step, tokens: list[int], context: int) -> tuple[float, floa
     return (prompted - start) * 1e3, (time.perf_counter() - prompted) * 1e3 / STEPS, logits.copy()
 
 
+def print_profile(model: baton.CompiledFunction, tokens: list[int], context: int) -> None:
+    """Each token has new shapes, so what lies between the kernels includes planning the memory again."""
+    baton_engine(model)(tokens[:context], 0)
+    steps = [model.profile(*baton_inputs([tokens[seen]], seen)) for seen in range(context, context + STEPS)]
+    between = statistics.median(step.pop("between kernels") for step in steps)
+    attention = statistics.median(step["batch_matmul"] for step in steps)
+    kernels = statistics.median(sum(step.values()) for step in steps)
+    print(f"| {context} | {attention:.2f} | {kernels - attention:.2f} | {between:.2f} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
@@ -102,7 +117,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5, help="after one that warms up")
     options = parser.parse_args()
 
-    engines = {"Baton": baton_engine(options), "ONNX Runtime GenAI": genai_engine(options)}
+    model = baton_model(options)
+    engines = {"Baton": baton_engine(model), "ONNX Runtime GenAI": genai_engine(options)}
     if options.gguf:
         engines["llama.cpp"] = llama_engine(options, flash_attention=False)
         engines["llama.cpp, flash attention"] = llama_engine(options, flash_attention=True)
@@ -122,6 +138,10 @@ def main() -> None:
             print(f"| {context} | {name} | {prompt:.1f} | {token:.2f} | {agreement:.3f} |")
         prompt, token = times[1:].min(axis=0) / times[0]
         print(f"| {context} | Baton against the fastest other | {prompt:.2f}x | {token:.2f}x | |", flush=True)
+
+    print("\n| Context | Attention, ms | Other kernels, ms | Between kernels, ms |\n|--:|--:|--:|--:|")
+    for context in CONTEXTS:
+        print_profile(model, tokens, context)
 
 
 if __name__ == "__main__":

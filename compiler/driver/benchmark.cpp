@@ -78,12 +78,17 @@ std::vector<double> Benchmark::time(int64_t runs) {
 }
 
 std::vector<KernelTime> Benchmark::profile(int64_t runs) {
-  const BatonProgram* program = &caller_.executable().program();
+  return profileCalls(caller_, [&] { return time(runs).size(); }).kernels;
+}
+
+Profile profileCalls(Caller& caller, FunctionRef<size_t()> work) {
+  const BatonProgram* program = &caller.executable().program();
   std::vector<BatonSiteTime> spent(program->sites.count);
   const auto stop = [](BatonContext* context) { baton_set_profile(context, nullptr); };
-  const std::unique_ptr<BatonContext, decltype(stop)> profiling(caller_.context(), stop);
-  baton_set_profile(caller_.context(), spent.data());
-  const auto calls = static_cast<double>(time(runs).size());
+  const std::unique_ptr<BatonContext, decltype(stop)> profiling(caller.context(), stop);
+  baton_set_profile(caller.context(), spent.data());
+  double calls = 0;
+  const double milliseconds = millisecondsOf([&] { calls = static_cast<double>(work()); });
 
   std::vector<KernelTime> kernels;
   for (size_t i = 0; i < spent.size(); ++i) {
@@ -97,7 +102,7 @@ std::vector<KernelTime> Benchmark::profile(int64_t runs) {
                        static_cast<double>(spent[i].nanoseconds) / 1e6 / calls,
                        kernel.operations * static_cast<double>(spent[i].runs) / calls});
   }
-  return kernels;
+  return {std::move(kernels), milliseconds / calls};
 }
 
 double measurePeakOperations() {

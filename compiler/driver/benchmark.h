@@ -15,6 +15,16 @@ struct KernelTime {
   double operations = 0;
 };
 
+struct Profile {
+  /// One entry for each place that calls a kernel and was reached, in the program's order.
+  std::vector<KernelTime> kernels;
+  /// All of one call, on average.
+  double milliseconds = 0;
+};
+
+/// Times the kernels that `work` runs through the caller. It gives the number of calls that it made.
+Profile profileCalls(Caller& caller, FunctionRef<size_t()> work);
+
 /// Calls one function again and again on the same memory, which is on the device for a GPU target.
 class Benchmark {
  public:
@@ -23,7 +33,6 @@ class Benchmark {
 
   /// The milliseconds of each call, in order of length. 0 runs means as many as take about a second.
   std::vector<double> time(int64_t runs);
-  /// One entry for each place that calls a kernel and was reached, in the program's order.
   std::vector<KernelTime> profile(int64_t runs);
 
  private:

@@ -643,6 +643,11 @@ class CompiledFunction:
         Gives a new array, or a tuple of them for several results. Tuples are flattened.
         """
 
+    def profile(self, /, *args: object, **kwargs: object) -> dict[str, float]:
+        """
+        Makes a call, and gives the milliseconds of each kernel and those `between kernels`.
+        """
+
     def __getitem__(self, arg: str, /) -> CompiledFunction:
         """Another function of the same module."""
 

@@ -2,6 +2,7 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
 
+#include "compiler/driver/benchmark.h"
 #include "compiler/driver/library.h"
 #include "compiler/driver/request.h"
 #include "core/analysis/well_formed.h"
@@ -70,18 +71,30 @@ class CompiledFunction {
   const Outputs& outputs() const { return outputs_; }
 
   nb::any call(const nb::args& args, const nb::kwargs& kwargs) {
-    const std::vector<nb::handle> values = arrange(args, kwargs);
-    std::vector<Input> inputs;
-    std::vector<DLTensor> views;
-    inputs.reserve(values.size());
-    views.reserve(values.size());
-    for (size_t i = 0; i < values.size(); ++i)
-      views.push_back(inputs.emplace_back(values[i], signature_.inputs[i], nameOf(i)).view());
-    const std::vector<Tensor> results = run(views);
+    std::vector<Tensor> results;
+    run(args, kwargs,
+        [&](Caller& caller, std::span<const DLTensor> inputs) { results = caller.call(signature_, inputs); });
     if (signature_.outputs.size() == 1) return nb::borrow<nb::any>(toNumpy(results[0], Access::Writable));
     nb::list arrays;
     for (const Tensor& result : results) arrays.append(toNumpy(result, Access::Writable));
     return nb::borrow<nb::any>(nb::tuple(arrays));
+  }
+
+  std::map<std::string, double> profile(const nb::args& args, const nb::kwargs& kwargs) {
+    Profile spent;
+    run(args, kwargs, [&](Caller& caller, std::span<const DLTensor> inputs) {
+      spent = profileCalls(caller, [&]() -> size_t {
+        caller.call(signature_, inputs);
+        return 1;
+      });
+    });
+    std::map<std::string, double> milliseconds;
+    double& between = milliseconds["between kernels"] = spent.milliseconds;
+    for (const KernelTime& kernel : spent.kernels) {
+      milliseconds[kernel.name] += kernel.milliseconds;
+      between -= kernel.milliseconds;
+    }
+    return milliseconds;
   }
 
   /// The context that the next call takes gets the seed itself.
@@ -157,7 +170,16 @@ class CompiledFunction {
   }
 
   /// Each thread that is in a call has a context to itself.
-  std::vector<Tensor> run(std::span<const DLTensor> inputs) {
+  void run(const nb::args& args, const nb::kwargs& kwargs,
+           FunctionRef<void(Caller&, std::span<const DLTensor>)> work) {
+    const std::vector<nb::handle> values = arrange(args, kwargs);
+    std::vector<Input> inputs;
+    std::vector<DLTensor> views;
+    inputs.reserve(values.size());
+    views.reserve(values.size());
+    for (size_t i = 0; i < values.size(); ++i)
+      views.push_back(inputs.emplace_back(values[i], signature_.inputs[i], nameOf(i)).view());
+
     const bool hasState = !signature_.states.empty();
     Caller& caller = hasState ? statefulCaller() : idleCaller();
     // The context comes back after an error too, since it holds the state and the random numbers.
@@ -172,7 +194,7 @@ class CompiledFunction {
     idle_.pop_back();
     isInStatefulCall_ = hasState;
     const nb::gil_scoped_release release;
-    return caller.call(signature_, inputs);
+    work(caller, views);
   }
 
   Executable executable_;
@@ -278,6 +300,9 @@ void defineCompiling(nb::module_& core) {
            nb::sig("def __call__(self, /, *args: object, **kwargs: object) -> typing.Any"),
            "Takes NumPy arrays or DLPack tensors, by position or by name, without copying them.\n\n"
            "Gives a new array, or a tuple of them for several results. Tuples are flattened.")
+      .def("profile", &CompiledFunction::profile,
+           nb::sig("def profile(self, /, *args: object, **kwargs: object) -> dict[str, float]"),
+           "Makes a call, and gives the milliseconds of each kernel and those `between kernels`.")
       .def("__getitem__", &CompiledFunction::sibling, "Another function of the same module.")
       .def(
           "seed", &CompiledFunction::seed, "seed"_a,

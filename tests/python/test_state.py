@@ -167,3 +167,12 @@ def test_an_onnx_file_pairs_its_states_by_name(tmp_path):
     f = baton.compile(baton.load(tmp_path / "model.onnx"), state="past_*")
     assert [f(np.ones((2, 3), "float32")) for _ in range(3)] == [6, 12, 18]
     assert {name: value.sum() for name, value in f.get_state().items()} == {"past_a": 18, "past_b": 36}
+
+
+def test_a_profiled_call_is_a_call(appending):
+    f, rows = appending.new_context(), floats(1, 2, 4, 3)
+    f(rows, 0)
+    milliseconds = f.profile(rows, at=1)
+    assert {"between kernels", "concatenate"} <= set(milliseconds)
+    assert min(milliseconds.values()) >= 0
+    assert f.get_state()["cache"].shape == (1, 2, 8, 3)
