@@ -9,7 +9,6 @@
 #include "compiler/lower/channels_last.h"
 #include "compiler/lower/constant_arguments.h"
 #include "compiler/lower/fuse_ranges.h"
-#include "compiler/lower/in_place.h"
 #include "compiler/lower/kernel_passes.h"
 #include "compiler/lower/lower_to_kernels.h"
 #include "compiler/lower/round_activations.h"

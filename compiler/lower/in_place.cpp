@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "compiler/lower/kernel_pass.h"
 #include "compiler/schedule/common/nest.h"
 
 namespace baton {
@@ -43,28 +42,21 @@ bool touches(const Stmt& outer, const Buffer& buffer) {
   return found;
 }
 
-void guardCopy(loop::Kernel& kernel) {
-  if (kernel.results.size() != 1) return;
+}  // namespace
+
+bool skipCopyInPlace(loop::Kernel& kernel) {
+  if (kernel.results.size() != 1) return false;
   const Buffer& result = kernel.results[0];
   const auto first =
       std::ranges::find_if(kernel.body, [&](const Stmt& stmt) { return touches(stmt, result); });
   const Buffer source = first == kernel.body.end() ? Buffer() : copiedParam(kernel, *first);
   if (!source ||
       std::any_of(first + 1, kernel.body.end(), [&](const Stmt& stmt) { return touches(stmt, source); }))
-    return;
+    return false;
   const auto start = [](const Buffer& buffer) { return buffer.at(loop::Index(buffer.rank(), 0)); };
   const Scalar isInPlace = loop::intrinsic(kSameAddress, kBool, {start(source), start(result)});
   *first = {.kind = Stmt::Kind::If, .value = !isInPlace, .body = {*first}};
-}
-
-}  // namespace
-
-Pass updateInPlace() {
-  return kernelPass(
-      {"UpdateInPlace", 0, {}, "Lets a result take the place of the argument that it starts as."},
-      [](KernelCall& call) {
-        if (call.placement == Placement::Host) guardCopy(call.kernel);
-      });
+  return true;
 }
 
 std::optional<size_t> replaceableParam(const loop::Kernel& kernel) {

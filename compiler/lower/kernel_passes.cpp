@@ -1,6 +1,7 @@
 #include "compiler/lower/kernel_passes.h"
 
 #include "compiler/lower/constant_pool.h"
+#include "compiler/lower/in_place.h"
 #include "compiler/lower/inline_stages.h"
 #include "compiler/lower/kernel_pass.h"
 #include "compiler/lower/placement.h"
@@ -92,6 +93,17 @@ Pass inlineRowReductionsPass() {
                                                            ? SharedStages::Recompute
                                                            : SharedStages::Store);
                     });
+}
+
+Pass updateInPlace() {
+  return kernelPass(
+      {"UpdateInPlace", 0, {}, "Lets a result take the place of the argument that it starts as."},
+      [](KernelCall& call) {
+        if (call.placement != Placement::Host || !skipCopyInPlace(call.kernel)) return;
+        schedule::Remarks remarks;
+        remarks.chose("to update its argument in place, if nothing else needs that");
+        addRemarks(call, remarks);
+      });
 }
 
 Pass scheduleDeviceKernels(const CompileOptions& options, schedule::Techniques techniques) {

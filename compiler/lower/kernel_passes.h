@@ -15,6 +15,9 @@ Pass placeKernels();
 
 Pass inlineRowReductionsPass();
 
+/// Lets the host's kernels append and scatter without copying what they start from.
+Pass updateInPlace();
+
 /// These choose tiles and algorithms, and pack the weights to suit them. What they decide is left on each
 /// call, in the attribute `remarks`.
 Pass scheduleDeviceKernels(const CompileOptions& options, schedule::Techniques techniques);

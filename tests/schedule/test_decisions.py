@@ -1,7 +1,7 @@
 """What the compiler decides for typical layers on fixed targets: the groups, the schedules and the workspace.
 
 Each decisions/NAME.relay has NAME.expected beside it, which BATON_UPDATE=1 rewrites. A parameter whose name starts
-with `w_`, or is `w`, is a weight. No target here depends on the machine, and nothing is run.
+with `w_`, or is `w`, is a weight, and `past` is state. No target here depends on the machine, and nothing is run.
 """
 
 import json
@@ -39,7 +39,8 @@ def prepare(baton, name):
     }
     np.savez(baton.folder / "weights.npz", **weights)
     baton.write(f"{name}.relay", text)
-    return ["compile", f"{name}.relay", "--params", "weights.npz", "--function", "main", "--remarks"]
+    command = ["compile", f"{name}.relay", "--params", "weights.npz", "--function", "main", "--remarks"]
+    return [*command, "--state", "past"] if "%past:" in text else command
 
 
 def remarks(done):
@@ -76,9 +77,11 @@ WITNESSES = {
     "CombineParallelDense": ("transformer", "T4"),
     "FuseScans": ("scan", "AVX2"),
     "StateShapeFormulas": ("open_shapes", "AVX2"),
-    "InlineStages": ("transformer", "AVX2"),
+    "InlineStages": ("rows_and_copies", "AVX2"),
     "InlineRowReductions": ("rows_and_copies", "AVX2"),
     "FuseRanges": ("quantized", "AVX2"),
+    "UpdateStateInStoredOrder": ("cache", "AVX2"),
+    "UpdateInPlace": ("cache", "AVX2"),
     "ScheduleForCpu": ("filter_bank", "AVX2"),
     "TiledProduct": ("products", "AVX2"),
     "RowReduction": ("rows_and_copies", "AVX2"),
