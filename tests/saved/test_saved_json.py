@@ -1,8 +1,24 @@
 """The JSON of `tvm.ir.save_json`, wherever a program is taken."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from saved_json import Saved, params_file, scaled_sum
+from snapshots import assert_snapshot
+
+CASES = sorted((Path(__file__).parent / "cases").glob("*.json"))
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)
+def test_what_tvm_saved_computes_what_its_source_does(baton, case):
+    baton("import", case, "-o", "imported.relay")
+    text = (baton.folder / "imported.relay").read_text()
+    assert_snapshot(case.with_suffix(".expected"), text)
+    inputs = {"x": np.float32([1, -2, 3, 4]).reshape(1, 1, 2, 2)}
+    np.testing.assert_array_equal(
+        baton.run(text, inputs), baton.run(case.with_suffix(".relay").read_text(), inputs)
+    )
 
 
 def test_a_module_runs_with_the_weights_beside_it(baton):
@@ -31,6 +47,17 @@ def test_a_vendors_operator_takes_the_type_that_was_saved_and_layers_keep_their_
     baton.write("e.json", saved.text(call))
     printed = baton("opt", "e.json").stdout
     assert "acme.act(%x, slope=0.5f) /* ty=Tensor[(7), float32] span=block_/1:0:0 */" in printed
+
+
+def test_a_function_keeps_its_device(baton):
+    saved = Saved()
+    target = saved.object("Target", kind=saved.add("TargetKind", repr_str="llvm"))
+    device = saved.object("VirtualDevice", device_type_int=1, virtual_device_id=0, target=target)
+    function = saved.object(
+        "relay.Function", params=saved.array(), body=saved.constant(1), virtual_device_=device
+    )
+    printed = baton("opt", baton.write("f.json", saved.text(function))).stdout
+    assert 'VirtualDevice(device_type=1, virtual_device_id=0, target=Target(kind="llvm"))' in printed
 
 
 def test_a_long_chain(baton):

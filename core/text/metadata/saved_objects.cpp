@@ -79,7 +79,7 @@ class SavedObjects::ValueReader {
     if (key == "tir.Any" || key == "Any") return AttrValue::anyDim();
     if (key == "StringImm") return node.field("value");
     if (key == "tir.StringImm") return read(objects_.node(node, "value"), depth + 1);
-    if (key == "TargetKind") return readField(node, "name", node.field("name"), depth);
+    if (key == "TargetKind") return node.repr.empty() ? objects_.text(node, "name") : node.repr;
     if (key == "GlobalVar") return readField(node, "name_hint", node.field("name_hint"), depth);
     if (key == kConstantKey) return *objects_.tensorOf(node, "a constant")->value();
     if (key == "Array") return readArray(node, depth);
@@ -217,7 +217,9 @@ Attrs writtenAttrs(const AttrValue& object, const OpDef* op) {
     const AttrSpec* spec = op ? op->findAttr(field.name.str()) : nullptr;
     if (spec && spec->kind == AttrKind::Bool && field.value.isNumber()) field.value = field.value.real() != 0;
     if (spec && spec->kind == AttrKind::Float && field.value.isNumber()) field.value = field.value.real();
-    const bool isUnset = field.value.isNone() || field.value == AttrValue("");
+    // An empty string can be a choice of its own, as it is for `rounding_method`.
+    const bool isChoice = spec && spec->kind == AttrKind::String && spec->fallback != kNone;
+    const bool isUnset = field.value.isNone() || (field.value == AttrValue("") && !isChoice);
     if (spec ? spec->fallback != field.value && !(isUnset && spec->fallback) : !isUnset)
       entries.push_back(std::move(field));
   }
