@@ -34,11 +34,22 @@ Nest withPackedWeights(Grid& grid, Nest nest, const MatrixProduct& product) {
   return nest;
 }
 
+/// The blocks of quantised weights also cut the depth into several axes, but the data runs on through those.
+bool readsWindow(Grid& grid, const Operand& operand) {
+  const Axes& depth = operand.depth;
+  for (size_t i = 1; i < depth.size() && !operand.isConstant; ++i) {
+    if (!schedule::dependsOnSum(operand.value, depth[i - 1].var, depth[i].extent, depth[i].var,
+                                grid.simplifier))
+      return true;
+  }
+  return false;
+}
+
 /// A matrix times a few vectors, as in a decoder's steps, is computed as it would be at that fixed size.
 Variant thinVariant(Grid& grid, const Nest& nest, const MatrixProduct& product, const LeadingSize& leading) {
   constexpr int64_t kMost = tuning::kThinnestProduct - 1;
   // A window's input is hardly ever so small.
-  const bool isWindow = product.left.depth.size() > 1 || product.right.depth.size() > 1;
+  const bool isWindow = readsWindow(grid, product.left) || readsWindow(grid, product.right);
   const bool canBeThin = leading.isSide && !isWindow && grid.plannedSize(leading.extent, 1) <= kMost;
   return {canBeThin && leading.extent <= kMost, strFormat("up to {} {}", kMost, leading.unit), [&] {
             const Nest thin =
