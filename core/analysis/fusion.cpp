@@ -175,7 +175,19 @@ class Fuser {
     const size_t most = isRepeated ? rules_.mostMembers : std::min(rules_.mostMembers, kMostToCompute);
     const auto hasRoom = [&](const Use& use) { return groups_[use.group].members.size() < most; };
     if (!std::ranges::all_of(readers.uses, hasRoom)) return false;
-    return isRepeated || (call && readers.uses.size() == 1 && fits(*call, readers.uses[0]));
+    if (isRepeated || !call) return isRepeated;
+    return readers.uses.size() == 1 ? fits(*call, readers.uses[0]) : isWidenedByEach(*call, readers);
+  }
+
+  /// Several readers each dequantise bytes for themselves, which keeps a quarter as much in memory.
+  bool isWidenedByEach(const Call& call, const Readers& readers) const {
+    // Of the contractions, pools have one argument. The others would read each element many times.
+    const auto readsOnce = [&](const Use& use) {
+      return groups_[use.group].root->op->fusion != Fusion::Opaque &&
+             (!use.contraction || use.contraction->args().size() == 1);
+    };
+    return call.op->name == "qnn.dequantize" && call.arg(0)->type().dtype().bits == 8 &&
+           !readers.uses.empty() && std::ranges::all_of(readers.uses, readsOnce);
   }
 
   bool fits(const Call& call, const Use& use) const {
