@@ -8,12 +8,12 @@ using loop::Interval;
 
 Interval rangeOf(const Scalar& value) {
   constexpr int64_t kSmallTable = 1 << 14;
-  const DType dtype = value.dtype();
+  const DType dtype = value.dtype().element();
   if (!dtype.isInteger() || dtype.bits > 32) return {};
   if (value.isConstant()) return {value.integer(), value.integer()};
   const Interval whole{loop::lowest(dtype).integer(), loop::highest(dtype).integer()};
   Interval range = whole;
-  if (value.op() == Opcode::Cast) range = rangeOf(value.operand(0));
+  if (value.op() == Opcode::Cast || value.op() == Opcode::Broadcast) range = rangeOf(value.operand(0));
   if (value.op() == Opcode::And && value.operand(1).known() >= 0) range = {0, value.operand(1).integer()};
   if (value.op() == Opcode::Sub || value.op() == Opcode::Select) {
     const auto sides = value.operands().last(2);
@@ -47,21 +47,27 @@ bool hasVnni(const CpuTarget& cpu) {
   return cpu.has("avx512vnni") || (cpu.has("avxvnni") && cpu.vectorBytes <= 32);
 }
 
+std::optional<Dot> dotOfHalves(const CpuTarget& cpu) {
+  if (hasVnni(cpu))
+    return Dot{kInt16, kInt16, kInt32, 2, "llvm.x86.avx512.vpdpwssd." + std::to_string(cpu.vectorBytes * 8)};
+  if (cpu.has("avx512bw") && cpu.vectorBytes == 64)
+    return Dot{kInt16, kInt16, kInt32, 2, "llvm.x86.avx512.pmaddw.d.512", true};
+  if (cpu.has("avx2") && cpu.vectorBytes == 32)
+    return Dot{kInt16, kInt16, kInt32, 2, "llvm.x86.avx2.pmadd.wd", true};
+  return std::nullopt;
+}
+
 Dot chooseForIntegers(const Contraction& contraction, const CpuTarget& cpu) {
   const Interval left = rangeOf(contraction.left), right = rangeOf(contraction.right);
-  const std::string bits = std::to_string(cpu.vectorBytes * 8);
   if (std::optional<Dot> dot = Dot::ofBytes(cpu); dot && left.high - left.low <= 255 && fits(right, kInt8)) {
     dot->leftOffset = loop::lowest(dot->left).integer() - left.low;
     return *dot;
   }
   // Bytes stay bytes in memory, and are widened as they are loaded.
   const DType stored = fits(right, kInt8) ? kInt8 : fits(right, kInt16) ? kInt16 : kInt32;
-  if (fits(left, kInt16) && stored != kInt32) {
-    if (hasVnni(cpu)) return {kInt16, stored, kInt32, 2, "llvm.x86.avx512.vpdpwssd." + bits};
-    if (cpu.has("avx512bw") && cpu.vectorBytes == 64)
-      return {kInt16, stored, kInt32, 2, "llvm.x86.avx512.pmaddw.d.512", true};
-    if (cpu.has("avx2") && cpu.vectorBytes == 32)
-      return {kInt16, stored, kInt32, 2, "llvm.x86.avx2.pmadd.wd", true};
+  if (std::optional<Dot> dot = dotOfHalves(cpu); dot && fits(left, kInt16) && stored != kInt32) {
+    dot->right = stored;
+    return *dot;
   }
   return {kInt32, stored, kInt32};
 }
@@ -98,9 +104,25 @@ Scalar Dot::apply(const Scalar& total, const Scalar& one, const Scalar& many) co
   if (instruction.empty()) return fma(one, many, total);
   const Scalar repeated =
       bitcast(left.withLanes(many.lanes()), broadcast(bitcast(kInt32, one), total.lanes()));
-  const Scalar wide = right.bits < left.bits ? cast(left, many) : many;
-  if (addsAfter) return total + loop::intrinsic(instruction, total.dtype(), {repeated, wide});
-  return loop::intrinsic(instruction, total.dtype(), {total, repeated, wide});
+  return add(total, repeated, right.bits < left.bits ? cast(left, many) : many);
+}
+
+Scalar Dot::add(const Scalar& total, const Scalar& lefts, const Scalar& rights) const {
+  if (addsAfter) return total + loop::intrinsic(instruction, total.dtype(), {lefts, rights});
+  return loop::intrinsic(instruction, total.dtype(), {total, lefts, rights});
+}
+
+Scalar addNarrowProduct(const Scalar& total, const Scalar& term, const CpuTarget& cpu) {
+  const int lanes = cpu.vectorBytes / static_cast<int>(kInt32.bytes());
+  if (term.op() != Opcode::Mul || term.dtype() != kInt32.withLanes(lanes)) return {};
+  const std::optional<Dot> dot = dotOfHalves(cpu);
+  const auto isNarrow = [](const Scalar& factor) { return fits(rangeOf(factor), kInt16); };
+  if (!dot || !std::ranges::all_of(term.operands(), isNarrow)) return {};
+  // The instruction also multiplies the upper halves, so one of those is cleared.
+  const DType halves = kInt16.withLanes(2 * lanes);
+  const Scalar left = bitcast(halves, broadcast(term.operand(0), lanes)),
+               right = bitcast(halves, broadcast(term.operand(1), lanes) & UINT16_MAX);
+  return dot->add(total, left, right);
 }
 
 }  // namespace baton::schedule

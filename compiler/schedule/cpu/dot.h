@@ -34,6 +34,12 @@ struct Dot {
   Scalar convertRight(const Scalar& value) const;
   /// `one` holds one group of the left side, and `many` a group for each lane of `total`.
   Scalar apply(const Scalar& total, const Scalar& one, const Scalar& many) const;
+  /// The instruction itself, with a group for each lane on both sides.
+  Scalar add(const Scalar& total, const Scalar& lefts, const Scalar& rights) const;
 };
+
+/// `total + term`, if the term is a product of two vectors of int32 that would fit 16 bits, and the processor
+/// has a faster way for those. Else null.
+Scalar addNarrowProduct(const Scalar& total, const Scalar& term, const CpuTarget& cpu);
 
 }  // namespace baton::schedule

@@ -4,6 +4,7 @@
 #include <bit>
 #include "compiler/schedule/common/costs.h"
 #include "compiler/schedule/common/long_sums.h"
+#include "compiler/schedule/cpu/dot.h"
 #include "compiler/schedule/cpu/tuning.h"
 
 namespace baton::schedule {
@@ -55,8 +56,11 @@ void VectorTile::addTerms(Opcode combiner, const Scalar& term, const Axes& axes,
                           const std::vector<Buffer>& totals) {
   if (axes.empty()) {
     const Index terms = evaluate(term);
-    for (size_t i = 0; i < terms.size(); ++i)
-      builder_.set(totals[i], accumulated(combiner, totals[i](), terms[i]));
+    for (size_t i = 0; i < terms.size(); ++i) {
+      const Scalar narrow =
+          combiner == Opcode::Add ? addNarrowProduct(totals[i](), terms[i], builder_.cpu) : Scalar();
+      builder_.set(totals[i], narrow.isNull() ? accumulated(combiner, totals[i](), terms[i]) : narrow);
+    }
     return;
   }
   const auto addAt = [&](const Scalar& position) {
