@@ -211,6 +211,49 @@ def test_a_range_is_found_in_the_kernel_that_computes_the_tensor(baton):
         assert re.search(f":{line}: .*range of its result", remarks), text
 
 
+def quantized(real, scale, zero, dtype):
+    return f'qnn.quantize({real}, {scale}f, {zero}, out_dtype="{dtype}", rounding="TOEVEN")'
+
+
+@pytest.mark.parametrize("target", [[], ["--cpu", "x86-64-v3"]] if IS_X86 else [[]], ids=" ".join)
+def test_a_function_of_one_byte_becomes_a_table(baton, target):
+    def silu(data, dtype):
+        gate = f"qnn.dequantize({quantized('sigmoid(%x)', 0.004, 0, 'uint8')}, 0.004f, 0)"
+        return f"(let %x = qnn.dequantize({data}, 0.05f, 3); {quantized(f'%x * {gate}', 0.03, 9, dtype)})"
+
+    product = on_integers("{?,64:uint8}", "{w70,64:int8}", "128, 0")
+    tabulated = [
+        silu("{?,37:uint8}", "int8"),
+        silu("{?,37:int8}", "uint8"),
+        silu(f'qnn.requantize({product}, 0.001f, 0, 1f, 0, out_dtype="int8")', "int8"),
+    ]
+    others = [
+        quantized(
+            "exp(qnn.dequantize({?,37:int8}, 0.02f, 3) * qnn.dequantize({?,37:int8}, 0f, 1))", 0.1, 0, "int8"
+        ),
+        "qnn.tanh({?,37:int8}, 0.02f, 1, 0.01f, 0)",
+        "take({w16}, {?,37:uint8})",
+    ]
+    remarks = Program(baton, tabulated + others).check(*target, rows=(1, 60))
+    lines = {int(line) for line in re.findall(r":(\d+): .*a table for a function", remarks)}
+    assert lines == set(range(2, 2 + len(tabulated)))
+
+
+@pytest.mark.parametrize("target", [[], ["--cpu", "x86-64-v3"]] if IS_X86 else [[]], ids=" ".join)
+def test_depthwise_convolutions_of_bytes_are_exact(baton, target):
+    layer = (
+        "qnn.conv2d({{1,?,11,35:{}}}, {{w35,1,3,3:{}}}, {}, 1f, 1f, padding=[1, 1], groups=35, channels=35, "
+        'kernel_size=[3, 3], out_dtype="int32", data_layout="NHWC")'
+    )
+    forms = [("uint8", "int8", "140, 0"), ("int8", "uint8", "-5, 131"), ("int8", "int8", "{:int32}, 0")]
+    Program(baton, [layer.format(*form) for form in forms]).check(*target, rows=(1, 9))
+
+
+def test_a_gpu_has_a_variant_for_a_few_rows(baton):
+    program = Program(baton, [f"nn.dense({{?,256}}, {blocks(96, 256)})"])
+    assert "up to 7 rows" in program.check("--target", "opencl", rows=(1, 7, 8))
+
+
 def test_layers_that_differ_only_in_their_scales_share_a_kernel(baton):
     layer = 'cast({product}, dtype="float32") * ({{:float32}} * {scale}f)'
     product = on_integers("{?,64:uint8}", "{w32,64:int8}", "{:int32}, 0")

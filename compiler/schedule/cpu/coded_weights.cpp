@@ -7,6 +7,7 @@
 
 #include "compiler/schedule/common/constants.h"
 #include "compiler/schedule/common/tied_weights.h"
+#include "compiler/schedule/cpu/lookups.h"
 #include "compiler/schedule/cpu/tuning.h"
 #include "core/support/strings.h"
 
@@ -214,9 +215,7 @@ Scalar CodedWeights::centredSparingly(const Scalar& word, int code, const Scalar
   const Scalar codes =
       cast(kFloat32,
            ramp(Scalar::ofInteger(kInt32, 0), Scalar::ofInteger(kInt32, 1), lanes_) & ((1 << bits_) - 1));
-  const Scalar picked = loop::intrinsic("llvm.x86.avx512.permvar.sf.512", codes.dtype(),
-                                        {zeros_.values ? codes : codes - zero,
-                                         bitcast(kInt32.withLanes(lanes_), word >> shiftOf(code, bits_))});
+  const Scalar picked = pickFloats(zeros_.values ? codes : codes - zero, word >> shiftOf(code, bits_));
   return zeros_.values ? picked - zero : picked;
 }
 

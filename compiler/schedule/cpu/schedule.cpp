@@ -7,6 +7,7 @@
 #include "compiler/schedule/cpu/attention.h"
 #include "compiler/schedule/cpu/bands.h"
 #include "compiler/schedule/cpu/contract.h"
+#include "compiler/schedule/cpu/lookups.h"
 #include "compiler/schedule/cpu/map.h"
 #include "compiler/schedule/cpu/running_extremes.h"
 #include "compiler/schedule/cpu/table_math.h"
@@ -56,7 +57,10 @@ std::optional<Shortcut> findShortcut(const loop::Map& map, loop::Simplifier& sim
   return choice ? choice : wrap;
 }
 
-void scheduleAsItIs(ScheduleBuilder& builder, const loop::Map& map) {
+void scheduleAsItIs(ScheduleBuilder& builder, const loop::Map& given) {
+  Stmt store = *given.store;
+  if (!given.axes.empty()) store.value = tabulateByteFunctions(builder, store.value);
+  const loop::Map map{given.axes, given.extents, &store};
   Nest nest = makeNest(map, builder.simplifier);
   if (nest.axes.empty() && nest.predicate.is(1)) nest.value = shareOutReductions(builder, nest.value);
   const auto untiled = [&] {
@@ -170,6 +174,7 @@ void finishForCpu(loop::Kernel& kernel, const CpuTarget& cpu) {
       if (part.op() == Opcode::Exp) return float32::exponentialWithAvx512(part.operand(0));
       if (part.op() == Opcode::Erf) return errorFunctionByTable(part.operand(0));
     }
+    if (Scalar permuted = gatherByPermuting(part, cpu); !permuted.isNull()) return permuted;
     return fusesMultiplyAdd && isSlowInLibm(part) ? expandInFloat64(part) : expandMath(part);
   });
   kernel.body = expand(simplifier(loop::expandReductions(kernel.body)));

@@ -5,6 +5,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "compiler/schedule/cpu/lookups.h"
 #include "core/loop/arithmetic.h"
 
 namespace baton::schedule {
@@ -77,9 +78,7 @@ Scalar errorFunctionByTable(const Scalar& x) {
   constexpr double kShifter = 0x1.8p23;
   const Scalar size = min(abs(x), kLimit), shifted = fma(size, kIntervalsInOne, kShifter);
   const Scalar minusInterval = kShifter - shifted, offset = fma(size, kIntervalsInOne, minusInterval);
-  const auto coefficient = [&](const Scalar& table) {
-    return loop::intrinsic("llvm.x86.avx512.permvar.sf.512", x.dtype(), {table, bitcast(kInt32, shifted)});
-  };
+  const auto coefficient = [&](const Scalar& table) { return pickFloats(table, shifted); };
   const std::vector<Scalar> tables = errorFunctionTables();
   Scalar sum = coefficient(tables.back());
   for (int power = kTerms - 2; power >= 0; --power) sum = fma(sum, offset, coefficient(tables[power]));

@@ -170,6 +170,8 @@ inline constexpr int64_t kRowsSharingEdges = 16;
 /// A reduction to one number is shared among threads from this many terms, in parts of this many. A part is
 /// long enough to repay folding its lanes.
 inline constexpr int64_t kLeastSharedTerms = 1 << 15, kTermsInPart = 1 << 12;
+/// The simple operations that take as long as looking bytes up in registers, and one by one in memory.
+inline constexpr int kCostOfPermutedLookup = 6, kCostOfGatheredLookup = 24;
 /// The side of the largest block that is transposed in registers.
 inline constexpr int64_t kLargestTranspose = 16;
 /// A window is written out in full up to these sizes: a row of taps, all taps, and nodes of the loop IR.
