@@ -8,8 +8,11 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "core/analysis/well_formed.h"
 #include "core/ir/module.h"
 #include "core/ir/source_info.h"
+#include "core/types/infer.h"
+#include "project/config.h"
 
 namespace baton::python {
 
@@ -134,6 +137,19 @@ auto locatedIn(const std::shared_ptr<const SourceFile>& file, const Work& work) 
     if (!error.file) error.file = file;
     throw;
   }
+}
+
+/// Runs `work` on the typed module, once the request knows where that came from. Other Python threads go on.
+template <class Request, class Work>
+auto withTypedModule(const Module& module, Request& request, const Work& work) {
+  const nb::gil_scoped_release release;
+  const std::shared_ptr<const SourceFile> file = fileOf(module);
+  if (Diagnostics faults = checkWellFormed(module); hasErrors(faults))
+    throw ProgramError(std::move(faults), file);
+  request.sourcePath = loadedPathOf(module);
+  request.config =
+      ConfigFinder().forFile(request.sourcePath.empty() && file ? file->name() : request.sourcePath);
+  return locatedIn(file, [&] { return work(typed(module)); });
 }
 
 template <class T>

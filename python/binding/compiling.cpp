@@ -258,18 +258,11 @@ void defineRequest(nb::module_& core) {
 /// Also gives the weights that nothing took.
 std::pair<CompiledFunction, Words> compile(Module module, CompileRequest request, const std::string& name,
                                            int threads) {
-  const nb::gil_scoped_release release;
-  const std::shared_ptr<const SourceFile> file = fileOf(module);
-  if (Diagnostics faults = checkWellFormed(module); hasErrors(faults))
-    throw ProgramError(std::move(faults), file);
-  request.sourcePath = loadedPathOf(module);
-  request.config =
-      ConfigFinder().forFile(request.sourcePath.empty() && file ? file->name() : request.sourcePath);
   request.offersEveryFunction = true;
-  Outputs outputs;
-  request.protectInputs(outputs);
-  return locatedIn(file, [&] {
-    BoundModule bound = bindRequest(typed(module), request);
+  return withTypedModule(module, request, [&](Module checked) {
+    Outputs outputs;
+    request.protectInputs(outputs);
+    BoundModule bound = bindRequest(std::move(checked), request);
     bound.settings.symbolPrefix = libraryName(name);
     const Words unused = bound.unusedWeights;
     return std::pair(

@@ -2,8 +2,6 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/tuple.h>
 
-#include "core/analysis/well_formed.h"
-#include "core/types/infer.h"
 #include "formats/export/export.h"
 #include "python/binding/binding.h"
 
@@ -26,19 +24,6 @@ Remarks remarksOf(const ExportReport& report, const std::shared_ptr<const Source
   return {toPython(report.warnings, file), report.unusedWeights};
 }
 
-/// Runs `work` on the typed module, once the request knows where that came from.
-template <class Work>
-auto withModule(const Module& module, ExportRequest& request, const Work& work) {
-  const nb::gil_scoped_release release;
-  const std::shared_ptr<const SourceFile> file = fileOf(module);
-  if (Diagnostics faults = checkWellFormed(module); hasErrors(faults))
-    throw ProgramError(std::move(faults), file);
-  request.sourcePath = loadedPathOf(module);
-  request.config =
-      ConfigFinder().forFile(request.sourcePath.empty() && file ? file->name() : request.sourcePath);
-  return locatedIn(file, [&] { return work(typed(module)); });
-}
-
 /// `source` is a module or a path.
 Remarks save(nb::handle source, ExportRequest request, nb::handle path, bool forTvm, bool force) {
   request.output = toPath(path);
@@ -49,7 +34,7 @@ Remarks save(nb::handle source, ExportRequest request, nb::handle path, bool for
   if (nb::isinstance<Module>(source)) {
     const auto module = nb::cast<Module>(source);
     const auto write = [&](const Module& checked) { return exportModule(checked, request, outputs); };
-    return remarksOf(withModule(module, request, write), fileOf(module));
+    return remarksOf(withTypedModule(module, request, write), fileOf(module));
   }
   const std::string name = toPath(source);
   const nb::gil_scoped_release release;
@@ -60,7 +45,7 @@ Remarks save(nb::handle source, ExportRequest request, nb::handle path, bool for
 
 std::tuple<std::string, nb::dict, Remarks> edit(Module module, ExportRequest request) {
   const ExportedText edited =
-      withModule(module, request, [&](const Module& checked) { return exportText(checked, request); });
+      withTypedModule(module, request, [&](const Module& checked) { return exportText(checked, request); });
   return {edited.text, toArrays(edited.weights), remarksOf(edited.report, fileOf(module))};
 }
 
