@@ -8,7 +8,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 
-def measure(words: list[str], runs: int) -> str:
+def duration_text(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{1000 * seconds:.1f} ms"
+
+
+def measure(words: list[str], runs: int, accepted: tuple[int, ...] = (0, 1)) -> str:
     """A spawned child starts with this script's memory, so a peak below that is not shown."""
     seconds, peak = [], 0
     for _ in range(runs):
@@ -18,10 +22,9 @@ def measure(words: list[str], runs: int) -> str:
         seconds.append(time.perf_counter() - start)
         child.returncode = os.waitstatus_to_exitcode(status)
         peak = usage.ru_maxrss >> 10
-        if child.returncode not in (0, 1):
+        if child.returncode not in accepted:
             return f"failed ({child.returncode})"
-    best = min(seconds)
-    return (f"{best:.2f} s" if best >= 1 else f"{1000 * best:.1f} ms") + (f", {peak} MB" if peak > 40 else "")
+    return duration_text(min(seconds)) + (f", {peak} MB" if peak > 40 else "")
 
 
 def parse_options(description: str, commands: Iterable[str]) -> argparse.Namespace:
