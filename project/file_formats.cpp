@@ -70,6 +70,8 @@ bool extensionSuits(const std::string& path, FileFormat format) {
   std::string extension = std::filesystem::path(path).extension().string();
   if (allows(describe(format), extension)) return true;
   for (char& c : extension) c = isAsciiLetter(c) ? static_cast<char>(c | 0x20) : c;
+  // Models are read whatever the case of their extension, so they can be saved under it again.
+  if (format == FileFormat::Onnx && allows(describe(format), extension)) return true;
   return !lists(kOtherExtensions, extension) &&
          std::none_of(descriptions().begin(), descriptions().end(),
                       [&](const Description& other) { return allows(other, extension); });

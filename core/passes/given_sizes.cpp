@@ -51,7 +51,8 @@ void addGivenSize(GivenSizes& sizes, std::string_view written, SizeNames names) 
       const std::optional<Extent> name = parseExtent(word);
       if (!name || !name->isName()) throw malformed();
       extent = name->dim();
-    } else if (word != "?" && (std::from_chars(word.data(), end, extent).ptr != end || extent < 0)) {
+    } else if (word != "?" && word != "-1" &&
+               (std::from_chars(word.data(), end, extent).ptr != end || extent < 0)) {
       throw malformed();
     }
     rest.remove_prefix(std::min(word.size() + 1, rest.size()));

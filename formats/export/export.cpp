@@ -1,7 +1,5 @@
 #include "formats/export/export.h"
 
-#include <filesystem>
-
 #include "core/analysis/purity.h"
 #include "core/passes/rewrite/dead_lets.h"
 #include "core/syntax/syntax_tree.h"
@@ -125,14 +123,14 @@ ExportedText asText(Edited program) {
 
 ExportReport write(const Module& module, const ExportRequest& request, Outputs outputs,
                    const Diagnostics& errors) {
-  const std::string extension = std::filesystem::path(request.output).extension().string();
-  if (extension != ".relay" && extension != ".rly" && extension != ".onnx")
+  const bool isOnnx = hasExtension(request.output, ".onnx");
+  if (!isOnnx && !request.output.ends_with(".relay") && !request.output.ends_with(".rly"))
     throw Error("cannot export to `{}`: end the name in `.onnx` or `.relay`", request.output);
   outputs.protect(request.sourcePath);
   outputs.protectWeightsBeside(request.sourcePath);
 
   if (request.forTvm) {
-    if (extension == ".onnx") throw Error("TVM takes Relay text: end `{}` in `.relay`", request.output);
+    if (isOnnx) throw Error("TVM takes Relay text: end `{}` in `.relay`", request.output);
     if (request.opset) throw Error("an export for TVM has none of ONNX's operators, so it takes no opset");
     Edited model = edited(module, request, Operators::AsWritten, outputs, errors);
     const tvm::WrittenProgram written = tvm::writeProgram(model.module, model.weights);
@@ -140,7 +138,7 @@ ExportReport write(const Module& module, const ExportRequest& request, Outputs o
     model.report.warnings = written.warnings;
     return model.report;
   }
-  if (extension == ".onnx") {
+  if (isOnnx) {
     const Edited model = edited(module, request, Operators::OnlyOnnx, outputs, errors);
     onnx::saveModel(model.module, model.weights, request.output, std::move(outputs));
     return model.report;

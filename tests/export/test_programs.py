@@ -59,6 +59,12 @@ def @main(%x: Tensor[(2, 4), uint8], %w: Tensor[(3, 4), int8], %zero: uint8) {
     np.testing.assert_array_equal(runtime_session(model).run(None, inputs), wanted)
 
 
+def test_a_models_extension_may_be_in_capitals(baton):
+    baton.write("p.relay", f"def @main({X}) {{ exp(%x) }}")
+    baton("export", "p.relay", "-o", "MODEL.ONNX")
+    assert exported(baton, "MODEL.ONNX").graph.node[0].op_type == "Exp"
+
+
 def test_a_layer_becomes_one_node_with_its_weights_and_name(baton):
     baton.write(
         "p.relay",

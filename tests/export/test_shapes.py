@@ -122,7 +122,7 @@ def decoder(height, width):
     )
 
 
-@pytest.mark.parametrize("extents", ["1,3,12,10", "batch,3,height,width", "1,3,?,?"])
+@pytest.mark.parametrize("extents", ["1,3,12,10", "batch,3,height,width", "1,3,?,-1"])
 def test_an_image_size_reaches_resizes_and_reshapes(baton, extents):
     onnx.save(decoder(8, 8), baton.folder / "model.onnx")
     inputs = {"x": floats(1, 3, 12, 10)}

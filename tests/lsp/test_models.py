@@ -32,9 +32,9 @@ def answers(model, **inputs):
 
 
 class Model(Document):
-    def __init__(self, server, model):
+    def __init__(self, server, model, **storage):
         self.path = server.folder / "a model é.onnx"
-        onnx.save(model, self.path)
+        onnx.save(model, self.path, **storage)
         uri = self.path.as_uri().replace("file://", "baton-model:")
         opened = server.request("baton/openModel", {"uri": uri})
         super().__init__(server, uri, opened["text"])
@@ -114,6 +114,17 @@ def test_a_file_that_another_program_changed_is_overwritten_only_on_request(mode
     assert onnx.load(model.path) == network()
     assert "stamp" in model.try_saving(stamp=None)
     assert onnx.load(model.path).graph.node[1].op_type == "Abs"
+
+
+@pytest.mark.parametrize("location", ["a model é.onnx.data", "shared.bin"])
+def test_external_weights_outlast_several_saves(server, location):
+    model = Model(server, network(), save_as_external_data=True, location=location, size_threshold=100)
+    data = (server.folder / location).read_bytes()
+    for old, new in [("Relu", "Abs"), ("Abs", "Relu")]:
+        model.replace(f"onnx.{old}", f"onnx.{new}")
+        saved = model.save()
+    np.testing.assert_array_equal(answers(saved, x=X), answers(network(), x=X))
+    assert (server.folder / location).read_bytes() == data
 
 
 def test_saving_a_copy(model):
