@@ -38,51 +38,29 @@ class DFPatternCallback:
         return rewrite(self, expr)
 
 
-class _Graph:
-    def __init__(self, root: Expr) -> None:
-        self.nodes = post_order(root)
-        self.position = {node: i for i, node in enumerate(self.nodes)}
-
-    @functools.cached_property
-    def _users(self) -> dict[Expr, list[Expr]]:
-        users: dict[Expr, list[Expr]] = {node: [] for node in self.nodes}
-        for node in self.nodes:
-            for child in node.children:
-                users[child].append(node)
-        return users
-
-    def lead_only_to(self, root: Expr, inner: list[Expr]) -> bool:
-        """Whether every use of the inner nodes reaches the result through `root`."""
-        seen, waiting = {root, *inner}, [node for node in inner if node is not root]
-        while waiting:
-            for user in self._users[waiting.pop()]:
-                if self.position[user] > self.position[root]:
-                    return False
-                if user not in seen:
-                    seen.add(user)
-                    waiting.append(user)
-        return True
-
-    def matches(self, pattern: DFPattern) -> dict[Expr, NodeMap]:
-        """By their roots. None overlaps another, lies in a partition, or has an inner node that others use."""
-        [matcher], parts = matchers(pattern), parts_by_address(pattern)
-        taken: set[Expr] = set()
-        found: dict[Expr, NodeMap] = {}
-        for node in reversed(self.nodes):
-            if node in taken:
-                continue
-            if isinstance(node, Function) and "PartitionedFromPattern" in node.attrs:
-                taken.update(post_order(node))
-            elif match := matcher.match(node):
-                bindings, interior = match
-                inner = [part for part in interior if not isinstance(part, Function | Constant)]
-                if taken.isdisjoint(inner) and self.lead_only_to(node, inner):
-                    taken.update(interior)
-                    node_map = found[node] = {}
-                    for address, matched in bindings:
-                        if address in parts:
-                            node_map.setdefault(parts[address], []).append(matched)
-        return found
+def _matches(pattern: DFPattern, nodes: list[Expr]) -> dict[Expr, NodeMap]:
+    """By their roots. None overlaps another, lies in a partition, or has an inner node that others use."""
+    [matcher], parts = matchers(pattern), parts_by_address(pattern)
+    readers = _core.Readers(nodes[-1])
+    taken: set[Expr] = set()
+    found: dict[Expr, NodeMap] = {}
+    for node in reversed(nodes):
+        if node in taken:
+            continue
+        if isinstance(node, Function) and "PartitionedFromPattern" in node.attrs:
+            taken.update(post_order(node))
+        elif match := matcher.match(node):
+            bindings, interior = match
+            inner = [
+                part for part in interior if part is not node and not isinstance(part, Function | Constant)
+            ]
+            if taken.isdisjoint(inner) and not readers.is_used_elsewhere([node, *inner]):
+                taken.update(interior)
+                node_map = found[node] = {}
+                for address, matched in bindings:
+                    if address in parts:
+                        node_map.setdefault(parts[address], []).append(matched)
+    return found
 
 
 def _prepared(rule: DFPatternCallback, expr: Expr, mod: IRModule | None) -> Expr:
@@ -100,11 +78,11 @@ def _prepared(rule: DFPatternCallback, expr: Expr, mod: IRModule | None) -> Expr
 def _sweep(rule: DFPatternCallback, expr: Expr, mod: IRModule | None) -> Expr:
     """Gives `expr` itself if the rule changes nothing."""
     root = _prepared(rule, expr, mod)
-    graph = _Graph(root)
-    matches = graph.matches(rule.pattern)
-    known = set(graph.nodes)
+    order = post_order(root)
+    matches = _matches(rule.pattern, order)
+    known = set(order)
     replaced: dict[Expr, Expr] = {}
-    for pre in graph.nodes if matches else ():
+    for pre in order if matches else ():
         post = pre.with_children([replaced.get(child, child) for child in pre.children]) if replaced else pre
         known.add(post)
         if post is not pre:

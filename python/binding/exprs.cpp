@@ -157,7 +157,11 @@ void defineBase(nb::module_& core) {
   for (const auto& [method, name] : {std::pair{"__add__", "add"},
                                      {"__sub__", "subtract"},
                                      {"__mul__", "multiply"},
-                                     {"__truediv__", "divide"}}) {
+                                     {"__truediv__", "divide"},
+                                     {"__lt__", "less"},
+                                     {"__le__", "less_equal"},
+                                     {"__gt__", "greater"},
+                                     {"__ge__", "greater_equal"}}) {
     bound.def(method, [op = name](Self self, Self other) { return makeCall(op, {self, other}); });
   }
 }

@@ -152,6 +152,14 @@ Expr placedLike(const Expr& made, const Expr& replaced, const DFPattern::Predica
 void definePatterns(nb::module_& core) {
   nb::class_<Walk>(core, "Walk").def(nb::init<>()).def("visit", &Walk::visitWith);
   defineMatcher(core);
+  nb::class_<Readers>(core, "Readers")
+      .def("__init__",
+           [](Readers* self, Expr root) {
+             new (self) Readers(std::move(root), [](const ExprNode&) { return true; });
+           })
+      .def("is_used_elsewhere", [](const Readers& self, const Exprs& steps) {
+        return static_cast<bool>(self.stepUsedElsewhere(steps));
+      });
   core.def("placed_like", placedLike);
   core.def("typed", nb::overload_cast<const Expr&, const Module*>(typed), "expr"_a, "mod"_a.none());
 }

@@ -255,3 +255,40 @@ def test_a_module_goes_back_to_tvm(tmp_path):
     assert names_in(relay.load(tmp_path / "out.relay")["main"]) == "add clip multiply divide add"
     run = relay.compile(relay.load(tmp_path / "out.relay"), params=tmp_path / "out.params")
     assert run(np.full(4, 3, "float32")).tolist() == [4] * 4
+
+
+def test_a_dominator_has_no_path_that_misses_its_parent():
+    diamond = dfp.dominates(is_op("exp")(wildcard()), is_op("abs")(wildcard()), wildcard() + wildcard())
+    top = op.exp(X)
+    assert diamond.match(op.abs(top) + top) and not diamond.match(op.abs(X) + top)
+
+
+def test_a_partition_may_hold_the_call_of_a_composite():
+    inner = (is_op("exp")(wildcard())).partition(op.exp(X) + Y, {"Composite": "npu.exp"})
+    for callee in (
+        dfp.FunctionPattern(None, wildcard()),
+        wildcard(),
+        dfp.FunctionPattern(None, is_op("exp")),
+    ):
+        outer = (callee.has_attr({"Composite": "npu.exp"})(wildcard()) + wildcard()).partition(inner)
+        assert outer.op.attrs.PartitionedFromPattern == "exp_FunctionCall_add_" and outer.args == [X, Y]
+    captures = relay.Function([Y], X + Y)(X) + Y
+    assert (wildcard()(wildcard()) + wildcard()).partition(captures) is captures
+
+
+def test_a_partition_takes_a_shared_step_that_only_leads_back_into_it():
+    gated, shared = is_op("exp")(wildcard()) * wildcard(), op.exp(X)
+    swish = shared * op.sigmoid(shared)
+    call = gated.partition(swish)
+    assert names_in(call.op.body) == "exp multiply" and names_in(call.args[1]) == "exp sigmoid"
+    leaks = swish + shared
+    assert gated.partition(leaks) is leaks
+
+
+def test_comparisons_make_calls():
+    assert [call.op.name for call in (X < Y, X <= Y, X > Y, X >= Y)] == [
+        "less",
+        "less_equal",
+        "greater",
+        "greater_equal",
+    ]

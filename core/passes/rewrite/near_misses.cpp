@@ -45,18 +45,18 @@ bool calls(const ExprNode& node, const Names& operators) {
   return node.is<Call>() && std::ranges::find(operators, node.as<Call>().op->name) != operators.end();
 }
 
-std::string whyNoMatchEndsAt(const Call& call, const DFPattern& pattern, const PointerMap<uint32_t>& uses) {
+std::string whyNoMatchEndsAt(const Call& call, const DFPattern& pattern, const Readers& graph) {
   if (const std::optional<DFPattern::Mismatch> miss = pattern.mismatch(&call)) {
     if (miss->found.get() == &call) return "the pattern has " + miss->wanted;
     const bool isOperand = std::ranges::find(call.args(), miss->found) != call.args().end();
     return strFormat("it {} {}, where the pattern has {}", isOperand ? "reads" : "comes from",
                      describe(*miss->found), miss->wanted);
   }
-  const Exprs interior = pattern.match(&call)->interior();
-  for (const Expr& part : interior) {
-    if (!isPureDataflow(*part)) return describe(*part) + " may have an effect";
+  const Exprs steps = stepsOf(*pattern.match(&call));
+  for (const Expr& step : steps) {
+    if (!canBeOutlined(*step)) return describe(*step) + " may have an effect";
   }
-  const Expr shared = interior.empty() ? nullptr : partUsedElsewhere(interior, uses);
+  const Expr shared = graph.stepUsedElsewhere(steps);
   return shared ? strFormat("the result of {} is also used outside the match", describe(*shared))
                 : "the pattern's check refused the match";
 }
@@ -64,23 +64,19 @@ std::string whyNoMatchEndsAt(const Call& call, const DFPattern& pattern, const P
 }  // namespace
 
 std::vector<NearMiss> nearMisses(const DFPattern& pattern, const Expr& function) {
-  const std::vector<const ExprNode*> nodes = postOrder(function, kUnsealed);
-  const PointerMap<uint32_t> uses = countUses(nodes);
-  PointerMap<std::vector<const ExprNode*>> users;
-  for (const ExprNode* node : nodes) {
-    for (const Expr& child : node->children()) users[child.get()].push_back(node);
-  }
+  const Readers graph(function, kUnsealed);
   const auto readers = readersIn(pattern);
   std::vector<NearMiss> misses;
-  for (const ExprNode* node : nodes) {
+  for (const ExprNode* node : graph.nodes()) {
     const Call* call = node->tryAs<Call>();
     if (!call) continue;
+    const std::span<const ExprNode* const> users = graph.of(*node);
     const auto next = readers.find(call->op->name);
     const auto goesOn = [&](const ExprNode* user) { return calls(*user, next->second); };
     if (calls(*call, pattern.node().operators)) {
-      misses.push_back({call, whyNoMatchEndsAt(*call, pattern, uses)});
-    } else if (next != readers.end() && !users[node].empty() && std::ranges::none_of(users[node], goesOn)) {
-      const ExprNode& user = *users[node].front();
+      misses.push_back({call, whyNoMatchEndsAt(*call, pattern, graph)});
+    } else if (next != readers.end() && !users.empty() && std::ranges::none_of(users, goesOn)) {
+      const ExprNode& user = *users.front();
       const std::string fate =
           user.is<Function>() ? "it is the function's result" : "its result goes to " + describe(user);
       misses.push_back(

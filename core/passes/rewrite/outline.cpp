@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/variables.h"
 #include "core/passes/rewrite/bindings.h"
 #include "core/passes/rewrite/calls.h"
 #include "core/passes/rewrite/graph_rewriter.h"
@@ -30,9 +31,11 @@ Expr ownCopy(const Expr& before, const Expr& rebuilt) {
   return copy;
 }
 
-std::string operationNames(const Expr& function) {
+std::string operationNames(const Expr& body) {
   std::string names;
-  for (const ExprNode* node : postOrder(function)) {
+  for (const ExprNode* node : postOrder(body)) {
+    if (node->is<Function>()) names += "Function";
+    if (node->is<Apply>()) names += "Call_";
     if (node->is<Call>()) names.append(node->as<Call>().op->name) += '_';
     if (node->is<Tuple>()) names += "Tuple_";
     if (node->is<Projection>()) names += strFormat("TupleGetItem{}_", node->as<Projection>().index);
@@ -83,38 +86,85 @@ Expr callOutlined(const Expr& root, const PointerMap<Outlined>& parts, Descend d
   return rewrite(root, step, descend);
 }
 
-Expr partUsedElsewhere(const Exprs& interior, const PointerMap<uint32_t>& uses) {
-  std::vector<const ExprNode*> nodes;
-  for (const Expr& node : interior) nodes.push_back(node.get());
-  const PointerMap<uint32_t> innerUses = countUses(nodes);
-  const auto shared = std::find_if(nodes.begin() + 1, nodes.end(), [&](const ExprNode* node) {
-    return innerUses.get(node) != uses.get(node);
-  });
-  return shared == nodes.end() ? nullptr : *shared;
+Readers::Readers(Expr root, Descend descend) : root_(std::move(root)), nodes_(postOrder(root_, descend)) {
+  for (size_t position = 0; position < nodes_.size(); ++position) {
+    const ExprNode* node = nodes_[position];
+    entries_[node].position = position;
+    for (const Expr& child : node->children()) entries_[child.get()].readers.push_back(node);
+  }
+}
+
+std::span<const ExprNode* const> Readers::of(const ExprNode& node) const {
+  const Entry* entry = entries_.find(&node);
+  return entry ? entry->readers : std::span<const ExprNode* const>();
+}
+
+Expr Readers::stepUsedElsewhere(const Exprs& steps) const {
+  const Entry* root = steps.empty() ? nullptr : entries_.find(steps.front().get());
+  if (!root) return {};
+  PointerSet seen;
+  for (const Expr& step : steps) seen.insert(step.get());
+  for (const Expr& step : std::span(steps).subspan(1)) {
+    for (std::vector waiting{step.get()}; !waiting.empty();) {
+      const ExprNode& node = *waiting.back();
+      waiting.pop_back();
+      for (const ExprNode* reader : of(node)) {
+        if (entries_.find(reader)->position > root->position) return step;
+        if (seen.insert(reader)) waiting.push_back(reader);
+      }
+    }
+  }
+  return {};
+}
+
+Exprs stepsOf(const PatternMatch& match) {
+  Exprs steps = match.interior();
+  PointerSet inCallees;
+  for (const Expr& step : steps) {
+    if (!step->is<Apply>() || !step->as<Apply>().callee()->is<Function>()) continue;
+    for (const ExprNode* node : postOrder(step->as<Apply>().callee())) inCallees.insert(node);
+  }
+  std::erase_if(steps, [&](const Expr& step) { return inCallees.contains(step.get()); });
+  return steps;
+}
+
+bool canBeOutlined(const ExprNode& node) {
+  const auto callsLiteral = [](const ExprNode& call) {
+    return call.is<Apply>() && call.as<Apply>().callee()->is<Function>();
+  };
+  if (!callsLiteral(node)) return isPureDataflow(node);
+  const auto isPlain = [&](const ExprNode* part) {
+    return isAtom(*part) || isPureDataflow(*part) || part->is<Function>() || part->is<Let>() ||
+           callsLiteral(*part);
+  };
+  const Expr& callee = node.as<Apply>().callee();
+  return std::ranges::all_of(postOrder(callee), isPlain) && freeVars(callee).empty();
 }
 
 Expr partitionByPattern(const DFPattern& pattern, const Expr& expr, const Attrs& attrs,
                         const DFPattern::Predicate& check) {
   const Expr original = typed(expr), root = withLetsOpenedFor({&pattern, 1}, original);
-  const std::vector<const ExprNode*> nodes = postOrder(root, kUnsealed);
-  const PointerMap<uint32_t> uses = countUses(nodes);
+  const Readers readers(root, kUnsealed);
   PointerSet taken;
   PointerMap<Outlined> parts;
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+  for (auto node = readers.nodes().rbegin(); node != readers.nodes().rend(); ++node) {
     const std::optional<PatternMatch> match = taken.contains(*node) ? std::nullopt : pattern.match(*node);
-    const Exprs interior = match ? match->interior() : Exprs();
-    const auto isFree = [&](const Expr& part) {
-      return isPureDataflow(*part) && !taken.contains(part.get());
-    };
-    if (interior.empty() || !std::all_of(interior.begin(), interior.end(), isFree) ||
-        partUsedElsewhere(interior, uses) || (check && !check(*node)))
+    const Exprs steps = match ? stepsOf(*match) : Exprs();
+    const auto isFree = [&](const Expr& step) { return canBeOutlined(*step) && !taken.contains(step.get()); };
+    if (steps.empty() || !std::ranges::all_of(steps, isFree) || readers.stepUsedElsewhere(steps) ||
+        (check && !check(*node)))
       continue;
     PointerSet inside;
-    for (const Expr& part : interior) inside[part.get()] = taken[part.get()] = true;
+    for (const Expr& step : steps) {
+      inside.insert(step.get());
+      if (step->is<Apply>()) inside.insert(step->as<Apply>().callee().get());
+    }
+    for (const Expr& part : match->interior()) taken.insert(part.get());
     markNamedConstants(*match, inside);
     Outlined part = outline(*node, [&](const ExprNode& other) { return inside.contains(&other); }, attrs);
-    part.function = withFunctionAttrs(part.function->as<Function>(),
-                                      attrs.with("PartitionedFromPattern", operationNames(part.function)));
+    const Function& function = part.function->as<Function>();
+    part.function =
+        withFunctionAttrs(function, attrs.with("PartitionedFromPattern", operationNames(function.body())));
     parts[*node] = std::move(part);
   }
   return parts.size() == 0 ? original : callOutlined(root, parts, kUnsealed);

@@ -111,6 +111,9 @@ class Matcher {
     Expr top;
     PointerSet seen;
     for (size_t i = 0; i < between.size(); ++i) {
+      const auto leadsOn = [&](const Expr& operand) { return !isAtom(*operand) || parent.match(operand); };
+      if (std::ranges::none_of(between[i]->children(), leadsOn))
+        return miss(between[i], [] { return "a step that comes from the dominator's parent"; });
       for (const Expr& operand : between[i]->children()) {
         if (!seen.insert(operand.get())) continue;
         if (parent.match(operand) && (!top || top == operand)) {
