@@ -45,6 +45,13 @@ AttrValue valueFor(const Call& call, const AttrSpec& spec, bool isRequired) {
     return call.type().dtype();
   if (spec.name == "roi" && value.items().empty() && !op.starts_with("dyn."))
     return AttrValue::list(std::vector<AttrValue>(2 * call.read().integers("size").size(), 0.0));
+  // TVM's poolings spread a lone number over all sides, but its convolutions are built only from a full list.
+  if (spec.name == "padding" && op.find("conv") != std::string_view::npos) {
+    const AttrValue sides = inKind(value, spec.kind);
+    const size_t rank = spec.fallback->items().size();
+    if (sides.items().size() == 1 && rank > 1)
+      return AttrValue::list(std::vector(2 * rank, sides.items()[0]));
+  }
   if (spec.name == "indices_or_sections" || (spec.kind == AttrKind::Float && value.isNumber())) return value;
   return inKind(value, spec.kind);
 }

@@ -9,32 +9,25 @@
 #include "core/passes/transforms.h"
 #include "core/passes/transforms/constant_folder.h"
 #include "core/types/infer.h"
-#include "formats/tvm/obstacles.h"
+#include "formats/tvm/settings.h"
 
 namespace baton::tvm {
 namespace {
 
-bool isSetting(const Call& call, size_t position) {
-  if (call.op->name == "arange" || isQuantizationParameter(call, position)) return true;
-  const std::optional<StaticForm> form = isDynamicOperator(*call.op) ? staticFormOf(call) : std::nullopt;
-  return form && std::ranges::any_of(form->attributes,
-                                     [&](const auto& moved) { return std::cmp_equal(moved.arg, position); });
-}
-
 class SettingFolder {
  public:
-  SettingFolder() { folder_.foldsQnn = true; }
+  explicit SettingFolder(const Module& module) : settings_(module) { folder_.foldsQnn = true; }
 
   void addWeight(const Expr& param, const Tensor& value) { weights_[param.get()] = &value; }
 
   Expr run(const Expr& function) {
     return rewrite(function, [&](const Expr& before, const Expr& rebuilt) {
       noteIfFixed(*before);
-      if (!asPlainCall(before)) return rebuilt;
-      Exprs args = argsOf(rebuilt->as<Call>());
+      if (!before->is<Call>() && !before->is<Apply>()) return rebuilt;
+      Exprs args(rebuilt->children().begin(), rebuilt->children().end());
       for (size_t i = 0; i < args.size(); ++i) {
         const Expr& arg = before->children()[i];
-        if (!fixed_.contains(arg.get()) || !isSetting(before->as<Call>(), i)) continue;
+        if (!fixed_.contains(arg.get()) || !settings_.isSetting(*before, i)) continue;
         if (const Expr value = valueOf(arg); isConstantValue(value)) args[i] = value;
       }
       return rebuilt->withChildren(std::move(args));
@@ -66,6 +59,7 @@ class SettingFolder {
                    [&](const ExprNode& node) { return !values_.contains(&node) && !readsOnlyType(node); });
   }
 
+  Settings settings_;
   PointerMap<const Tensor*> weights_;
   /// The nodes whose values do not depend on an input.
   PointerSet fixed_;
@@ -73,17 +67,24 @@ class SettingFolder {
   passes::ConstantFolder folder_;
 };
 
-}  // namespace
-
-Module withKnownSettings(const Module& module, const NamedTensors& weights) {
-  SettingFolder folder;
+Module withSettingsFolded(const Module& module, const NamedTensors& weights) {
+  SettingFolder folder(module);
   for (const Expr& param : module.findFunction("main")->params()) {
     if (const auto found = weights.find(param->as<Var>().name); found != weights.end())
       folder.addWeight(param, found->second);
   }
   Module folded = module;
   for (const GlobalDef& global : module.globals()) folded.define(global.name, folder.run(global.function));
-  return passes::dynamicToStatic()(typed(folded));
+  return typed(folded);
+}
+
+}  // namespace
+
+Module withKnownSettings(const Module& module, const NamedTensors& weights) {
+  Module folded = withSettingsFolded(module, weights);
+  while (const std::optional<Module> moved = withSettingsMovedIn(folded))
+    folded = withSettingsFolded(*moved, weights);
+  return passes::dynamicToStatic()(folded);
 }
 
 Expr withFixedExtentsStated(const Call& call) {

@@ -7,6 +7,7 @@ namespace baton::tvm {
 
 /// Makes a constant of each scale, zero point and argument that gives a size, if only constants and weights
 /// go into it, and makes the `dyn.` calls that thereby become known static. Other uses of weights stay.
+/// Such an argument of a composite or offloaded function moves into that function.
 /// The weights are keyed by the names of `@main`'s parameters.
 Module withKnownSettings(const Module& module, const NamedTensors& weights);
 

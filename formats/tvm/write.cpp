@@ -67,6 +67,20 @@ void warnOfInputs(const Module& module, const NamedTensors& weights, const Redec
   }
 }
 
+void warnOfReferences(const Module& module, Diagnostics& warnings) {
+  for (const GlobalDef& global : module.globals()) {
+    for (const ExprNode* node : postOrder(global.function)) {
+      if (!node->is<RefCreate>()) continue;
+      warnings.push_back({.severity = Severity::Warning,
+                          .code = "differs-in-tvm",
+                          .message = "TVM compiles no references, so only its interpreter runs this program",
+                          .range = node->range(),
+                          .help = "use `relay.create_executor(\"debug\", module)`"});
+      return;
+    }
+  }
+}
+
 std::optional<std::string> readableScalar(const Tensor& scalar) {
   const std::optional<std::string> literal = spellScalar(scalar);
   return literal ? readableNumber(*literal, /*isValue=*/true) : std::nullopt;
@@ -117,6 +131,7 @@ WrittenProgram writeProgram(const Module& original, const NamedTensors& weights)
       written.weights[newName] = found->second;
   }
   warnOfInputs(module, weights, result, written.warnings);
+  warnOfReferences(module, written.warnings);
   sortByPlace(written.warnings);
   written.text = print(module, result);
   return written;

@@ -1,11 +1,15 @@
 """Runs an exported program in TVM 0.19: run_in_tvm.py PROGRAM.relay INPUTS.npz RESULTS.npz."""
 
+import os
 import sys
 from pathlib import Path
 
 import numpy as np
 import tvm
 from tvm import relay
+
+# Otherwise each build tries to download tuning logs.
+os.environ["TOPHUB_LOCATION"] = "NONE"
 
 
 def flatten(value):
@@ -28,6 +32,9 @@ def run(program, values):
     inputs = [
         argument(p.type_annotation, values) for p in module["main"].params if p.name_hint not in weights
     ]
+    if "ref(" in program.read_text():
+        module["main"] = relay.build_module.bind_params_by_name(module["main"], weights)
+        return flatten(relay.create_executor("debug", module).evaluate()(*inputs))
     machine = tvm.runtime.vm.VirtualMachine(relay.vm.compile(module, "llvm", params=weights), tvm.cpu())
     return flatten(machine.run(*inputs))
 
