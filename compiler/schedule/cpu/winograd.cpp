@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "compiler/schedule/common/edges.h"
 #include "compiler/schedule/cpu/operands.h"
 #include "compiler/schedule/cpu/tile.h"
 #include "compiler/schedule/cpu/tuning.h"
@@ -293,26 +294,32 @@ class WinogradSchedule {
         .inputs = allocatePoints(slots, ceilDiv(channel_.extent, lanes_), "inputs"),
         .outputs = allocatePoints(slots, panels * registerTile_.vectors, "outputs")};
     // The last chunk is filled with copies of the last tile, so that its products keep their shape.
-    forEachVector(chunk, slots, channel_,
-                  [&](const WinogradTile& tile, const Scalar& first) { transformInput(chunk, tile, first); });
+    forEachTile(chunk, slots, channel_,
+                [&](const WinogradTile& tile, EachVector each) { transformInputs(chunk, tile, each); });
     multiply(chunk, slots);
     const Buffer isDirect = guard_ ? guard_->recomputeDoubtfulTiles(chunk) : Buffer();
-    forEachVector(chunk, chunk.count, filter_, [&](const WinogradTile& tile, const Scalar& first) {
-      transformOutput(chunk, tile, first, isDirect ? isDirect(tile.slot) : Scalar(false));
+    forEachTile(chunk, chunk.count, filter_, [&](const WinogradTile& tile, EachVector each) {
+      finishTile(chunk, tile, isDirect ? isDirect(tile.slot) : Scalar(false), each);
     });
   }
 
-  void forEachVector(const WinogradChunk& chunk, const Scalar& slots, const Axis& axis,
-                     FunctionRef<void(const WinogradTile&, const Scalar&)> body) {
+  /// Runs its argument for the first channel of each vector that is due.
+  using EachVector = FunctionRef<void(loop::Builder::LoopBody)>;
+
+  /// Threads share out the vectors too, while one thread settles what concerns a tile once for all of them.
+  void forEachTile(const WinogradChunk& chunk, const Scalar& slots, const Axis& axis,
+                   FunctionRef<void(const WinogradTile&, EachVector)> body) {
     constexpr double kCyclesOfVector = 200;
     const Scalar vectors = ceilDiv(axis.extent, lanes_);
     if (!builder_.isSerial()) {
-      return builder_.spread({slots, vectors}, kCyclesOfVector,
-                             [&](const Index& at) { body(chunk.tileAt(at[0]), at[1] * lanes_); });
+      return builder_.spread({slots, vectors}, kCyclesOfVector, [&](const Index& at) {
+        body(chunk.tileAt(at[0]), [&](loop::Builder::LoopBody forVector) { forVector(at[1] * lanes_); });
+      });
     }
     builder_.count(slots, [&](const Scalar& slot) {
-      const WinogradTile tile = chunk.tileAt(slot);
-      builder_.count(vectors, [&](const Scalar& vector) { body(tile, vector * lanes_); });
+      body(chunk.tileAt(slot), [&](loop::Builder::LoopBody forVector) {
+        builder_.count(vectors, [&](const Scalar& vector) { forVector(vector * lanes_); });
+      });
     });
   }
 
@@ -334,9 +341,29 @@ class WinogradSchedule {
     emitProduct(builder_, product);
   }
 
-  /// For one vector of channels, from `first` on.
-  void transformInput(const WinogradChunk& chunk, const WinogradTile& tile, const Scalar& first) {
-    const Scalar y = Scalar::var("y"), x = Scalar::var("x"), value = tiling_.convolution.inputAt(y, x);
+  /// A tile that lies clear of the padding needs no masks, which take longer than a few vectors' arithmetic.
+  void transformInputs(const WinogradChunk& chunk, const WinogradTile& tile, EachVector each) {
+    const Convolution3x3& convolution = tiling_.convolution;
+    const Axes axes{
+        {Scalar::var("y"), convolution.y.length()}, {Scalar::var("x"), convolution.x.length()}, channel_};
+    const Scalar &y = axes[0].var, &x = axes[1].var, input = convolution.inputAt(y, x);
+    const auto transformAll = [&](const Scalar& value) {
+      each([&](const Scalar& first) { transformInput(chunk, tile, first, y, x, value); });
+    };
+    Axes allAxes = convolution.images;
+    allAxes.insert(allAxes.end(), axes.begin(), axes.end());
+    const Interior rows =
+        interiorOf(input, allAxes, axes[0], tiling_.rowOf(tile, 0), tiling_.down.points(), simplifier_);
+    const Interior both = interiorOf(rows.value, allAxes, axes[1], tiling_.columnOf(tile, 0),
+                                     tiling_.across.points(), simplifier_);
+    builder_.vary(
+        builder_.isSerial() && rows.condition && both.condition, [&] { transformAll(both.value); },
+        [&] { transformAll(input); });
+  }
+
+  /// For one vector of channels, from `first` on. `value` is the input at the pixel (`y`, `x`).
+  void transformInput(const WinogradChunk& chunk, const WinogradTile& tile, const Scalar& first,
+                      const Scalar& y, const Scalar& x, const Scalar& value) {
     const auto readColumn = [&](int j) {
       VectorTile column(builder_, lanes_);
       const Scalar channel = first + column.lane();
@@ -355,38 +382,58 @@ class WinogradSchedule {
               });
   }
 
-  /// For one vector of filters, from `first` on. This also runs the epilogue.
-  void transformOutput(const WinogradChunk& chunk, const WinogradTile& tile, const Scalar& first,
-                       const Scalar& isDirect) {
-    const auto read = [&](int point) {
-      return chunk.outputs.load({chunk.outputs.position({tile.slot, point, first})}, lanes_, true);
+  /// Transforms a tile's points back, unless its results were computed directly, and runs the epilogue. Only
+  /// whole tiles do both in registers.
+  void finishTile(const WinogradChunk& chunk, const WinogradTile& tile, const Scalar& isDirect,
+                  EachVector each) {
+    const int height = tiling_.down.outputs(), width = tiling_.across.outputs();
+    const auto placeOf = [&](const Scalar& point, const Scalar& first) {
+      return Index{chunk.outputs.position({tile.slot, point, first})};
     };
-    const auto readColumn = [&](int j) {
-      Index values;
-      for (int i = 0; i < tiling_.down.points(); ++i) values.push_back(read(i * tiling_.across.points() + j));
-      return values;
+    const auto transformBack = [&](const Scalar& first, FunctionRef<void(int, const Index&)> takeRow) {
+      const auto readColumn = [&](int j) {
+        Index values;
+        for (int i = 0; i < tiling_.down.points(); ++i)
+          values.push_back(chunk.outputs.load(placeOf(i * tiling_.across.points() + j, first), lanes_, true));
+        return values;
+      };
+      transform(builder_, tiling_.down.output, tiling_.across.output, readColumn, takeRow);
     };
+    const auto inRegisters = [&](const Scalar& first) {
+      transformBack(first, [&](int i, const Index& sums) { runEpilogue(tile, i, 0, first, sums); });
+    };
+    const auto throughMemory = [&](const Scalar& first) {
+      builder_.ifThen(!isDirect, [&] {
+        transformBack(first, [&](int i, const Index& sums) {
+          for (int j = 0; j < width; ++j)
+            builder_.store(chunk.outputs, placeOf(i * width + j, first), sums[j]);
+        });
+      });
+      const Convolution3x3& convolution = tiling_.convolution;
+      builder_.count({min(convolution.y.row.extent - tiling_.rowOf(tile, 0), height),
+                      min(convolution.x.row.extent - tiling_.columnOf(tile, 0), width)},
+                     [&](const Index& at) {
+                       runEpilogue(tile, at[0], at[1], first,
+                                   {chunk.outputs.load(placeOf(at[0] * width + at[1], first), lanes_, true)});
+                     });
+    };
+    builder_.vary(
+        !isDirect && tiling_.isOutput(tile, height - 1, width - 1), [&] { each(inRegisters); },
+        [&] { each(throughMemory); });
+  }
+
+  /// For neighbouring outputs from row `i` and column `j` of the tile on, and a vector of filters from
+  /// `first` on.
+  void runEpilogue(const WinogradTile& tile, const Scalar& i, const Scalar& j, const Scalar& first,
+                   const Index& sums) {
     const Convolution3x3& convolution = tiling_.convolution;
     const Index axes = convolution.axesWith(convolution.y.row.var, convolution.x.row.var, filter_.var);
-    const int width = tiling_.across.outputs();
-    transform(builder_, tiling_.down.output, tiling_.across.output, readColumn,
-              [&](int i, const Index& values) {
-                std::vector<Buffer> results;
-                for (const Scalar& value : values) results.push_back(builder_.cell(value, "result"));
-                builder_.ifThen(isDirect, [&] {
-                  for (int j = 0; j < width; ++j) builder_.set(results[j], read(i * width + j));
-                });
-                VectorTile row(builder_, lanes_);
-                const Scalar filter = first + row.lane();
-                Index sums;
-                for (int j = 0; j < width; ++j) {
-                  row.addPoint(axes, tiling_.pointOf(tile, i, j, filter),
-                               tiling_.isOutput(tile, i, j) && filter < filter_.extent);
-                  sums.push_back(builder_.let(results[j]()));
-                }
-                row.provide(reduction_, sums);
-                row.store(nest_.target, nest_.position, nest_.value, nest_.predicate);
-              });
+    VectorTile row(builder_, lanes_);
+    const Scalar filter = first + row.lane();
+    for (int64_t next = 0; next < std::ssize(sums); ++next)
+      row.addPoint(axes, tiling_.pointOf(tile, i, j + next, filter), filter < filter_.extent);
+    row.provide(reduction_, sums);
+    row.store(nest_.target, nest_.position, nest_.value, nest_.predicate);
   }
 
   ScheduleBuilder& builder_;

@@ -36,13 +36,15 @@ WinogradGuard::WinogradGuard(ScheduleBuilder& builder, const WinogradTiling& til
                                tile.panelWidth(), 1)) {}
 
 Buffer WinogradGuard::measurePixels(const Tensor& channelWeights) {
-  const auto pixelAxis = [&](const SlidingWindow& window) {
-    const Scalar length = builder_.simplifier(window.length());
+  // The last tiles may reach beyond the image, and so may the vectors that hold their windows.
+  const auto pixelAxis = [&](const SlidingWindow& window, int outputs, int read) {
+    const Scalar length = builder_.simplifier((ceilDiv(window.row.extent, outputs) - 1) * outputs + read + 2);
     return Axis{builder_.simplifier.freshVar("pixel", length), length};
   };
-  const Axis row = pixelAxis(convolution_.y), column = pixelAxis(convolution_.x),
+  const Axis row = pixelAxis(convolution_.y, tiling_.down.outputs(), tiling_.down.outputs()),
+             column = pixelAxis(convolution_.x, tiling_.across.outputs(), kWindowLanes),
              &channel = convolution_.channel;
-  const Scalar input = convolution_.x.at(convolution_.y.at(convolution_.input, row.var), column.var);
+  const Scalar input = convolution_.inputAt(row.var, column.var);
   // The bits of floats without their sign are in the order of their sizes, with NaN above all.
   const Scalar size = bitcast(kInt32, input * Buffer(channelWeights)(channel.var)) & INT32_MAX;
   const Scalar largest = reduce(Opcode::Max, {channel.extent},
@@ -76,25 +78,23 @@ Buffer WinogradGuard::recomputeDoubtfulTiles(const WinogradChunk& chunk) {
 
 /// Whether some window of the tile is so much smaller than another that it would get the other's errors.
 Scalar WinogradGuard::isDoubtful(const WinogradTile& tile) {
-  const Scalar y = Scalar::var("y"), x = Scalar::var("x"), isWanted = Scalar::var("wanted", kBool);
-  const Scalar window = reduce(Opcode::Max, {3, 3}, [&](const Index& tap) {
-    Index pixel = varsOf(convolution_.images);
-    pixel.insert(pixel.end(), {y + tap[0], x + tap[1]});
-    return sizes_.at(pixel);
-  });
-  VectorTile windows(builder_, kWindowLanes);
-  const Scalar& lane = windows.lane();
-  for (int i = 0; i < tiling_.down.outputs(); ++i) {
-    const Scalar isOutput = tiling_.isOutput(tile, i, lane) && lane < tiling_.across.outputs();
-    windows.addPoint(convolution_.axesWith(y, x, isWanted), tiling_.pointOf(tile, i, lane, isOutput),
-                     isOutput);
+  Index rows;
+  for (int i = 0; i < tiling_.down.points(); ++i) {
+    Index pixel = tiling_.pointOf(tile, i, 0, 0);
+    pixel.pop_back();
+    const auto from = [&](int j) { return sizes_.load({sizes_.position(pixel) + j}, kWindowLanes, true); };
+    rows.push_back(builder_.let(max(max(from(0), from(1)), from(2))));
   }
+  const Scalar lane = loop::ramp(0, 1, kWindowLanes);
   const auto extreme = [&](Opcode combiner) {
-    const Scalar identity = identityOf(combiner, kInt32);
+    const Scalar identity = identityOf(combiner, rows[0].dtype());
     Scalar lanes = identity;
-    for (const Scalar& row : windows.evaluate(select(isWanted, window, identity)))
-      lanes = binary(combiner, lanes, row);
-    return bitcast(kFloat32, horizontal(combiner, lanes));
+    for (int i = 0; i < tiling_.down.outputs(); ++i) {
+      const Scalar window = max(max(rows[i], rows[i + 1]), rows[i + 2]);
+      lanes = binary(combiner, lanes, select(tiling_.isOutput(tile, i, 0), window, identity));
+    }
+    const Scalar width = min(convolution_.x.row.extent - tiling_.columnOf(tile, 0), tiling_.across.outputs());
+    return bitcast(kFloat32, horizontal(combiner, select(lane < width, lanes, identity)));
   };
   const Scalar smallest = extreme(Opcode::Min), largest = extreme(Opcode::Max);
   // This is false for a NaN too.
