@@ -126,8 +126,8 @@ class Splitter {
       const Scalar a = upperBound(value.operand(0), depth + 1), b = upperBound(value.operand(1), depth + 1);
       return a.isNull() ? b : b.isNull() ? a : min(a, b);
     }
-    const bool keepsOrder =
-        value.op() == Opcode::Add || value.op() == Opcode::Div || value.op() == Opcode::FloorDiv;
+    const bool keepsOrder = value.op() == Opcode::Add || value.op() == Opcode::Mul ||
+                            value.op() == Opcode::Div || value.op() == Opcode::FloorDiv;
     if (!keepsOrder || value.operand(1).known().value_or(0) <= 0) return {};
     const Scalar first = upperBound(value.operand(0), depth + 1);
     return first.isNull() ? first : binary(value.op(), first, value.operand(1));

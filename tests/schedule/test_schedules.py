@@ -56,6 +56,15 @@ PROGRAMS = {
         "nn.dense(reshape(transpose({5,?45,48}, axes=[1, 0, 2]), newshape=[0, 240]), {w300,240})",
         "nn.matmul({301,60}, {w301,400}, transpose_a=True)",
     ],
+    "large copies": [
+        conv("2,24,90,71", "20,24,3,3", "strides=[2, 2], padding=[1, 1]", tail="%c + {2,20,45,36}"),
+        conv("?2,5,?40,?33", "9,5,5,3", "dilation=[2, 1], padding=[3, 1]"),
+        "nn.conv1d({1,32,5003}, {w17,32,5}, padding=[6], dilation=[3])",
+        "nn.conv1d({?3,40,?77}, {w33,40,4}, padding=[1], strides=[3])",
+        "nn.conv1d({2,40,?77}, {w1,40,7}, padding=[3])",
+        conv("1,19,20,?21", "1,19,3,3", "padding=[1, 1]"),
+        "nn.conv1d_transpose({?1,24,?50}, {w24,10,8}, strides=[4], padding=[2])",
+    ],
     "filter banks": [
         "nn.conv1d({2,1,333}, {w21,1,10}, strides=[5])",
         conv("1,1,19,50", "7,1,3,3", "padding=[1, 1]", tail="nn.relu(nn.bias_add(%c, {w7}))"),
@@ -190,6 +199,7 @@ def test_one_library_suits_any_number_of_threads(baton):
     bodies = [
         *PROGRAMS["winograd"][2:],
         *PROGRAMS["chains"][:2],
+        *PROGRAMS["large copies"][:4],
         conv("1,32,?60,?70", "32,1,3,3", "groups=32", tail="nn.conv2d(%c, {w16,32,1,1})"),
         "nn.dense({50,3100}, {w130,3100})",
         "nn.dense({?131,200}, {w300,200})",
@@ -199,7 +209,8 @@ def test_one_library_suits_any_number_of_threads(baton):
     baton("compile", "program.relay", "--params", "params.npz", "-o", "m.so")
     for threads in (1, 2, 5, 16, 150):
         baton("run", "m.so", "--inputs", "inputs.npz", "--threads", threads, "--output", f"{threads}.npz")
-        assert_same(bodies, list(np.load(baton.folder / f"{threads}.npz").values()), expected)
+        with np.load(baton.folder / f"{threads}.npz") as results:
+            assert_same(bodies, [results[f"output_{i}"] for i in range(len(results))], expected)
 
 
 def test_bfloat16_products_are_close(baton):

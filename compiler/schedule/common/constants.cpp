@@ -97,6 +97,7 @@ Scalar readViewsInPlace(const Scalar& value, loop::Simplifier& simplifier) {
 Scalar packConstantsAlong(const Scalar& value, const Axes& axes, loop::Simplifier& simplifier) {
   Axes all(axes.begin(), axes.end() - 1);
   PointerSet seen;
+  seen.insert(axes.back().var.node());
   forEachNode(value, [&](const Scalar& part) {
     for (const Axis& axis : part.op() == Opcode::Reduce ? axesOf(part) : Axes()) {
       if (seen.insert(axis.var.node())) all.push_back(axis);

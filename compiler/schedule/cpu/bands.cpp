@@ -262,8 +262,8 @@ class Chain {
     builder_.vary(builder_.feedsThreads(bands), [&] { emit(cut, scheduleBand); }, staged);
   }
 
-  /// Sizes the bands at run time. If they recompute rows, `staged` emits the variant for when that does not
-  /// pay.
+  /// Sizes the bands at run time. `staged` emits the variant for when they are too few for the threads, or
+  /// recompute more than they save.
   void emitOpen(int axis, ScheduleBand scheduleBand, loop::Builder::Body staged) {
     const auto [one, two] = openCostsOf(axis);
     const Scalar &extent = shape_[axis], images = product(std::span(shape_).first(axis));
@@ -271,19 +271,17 @@ class Chain {
     const Scalar fitting =
         clamp(room / max(two.bytes - one.bytes, 1) + 1, shortestAlong(axis), tuning::kLongestBand);
     const Scalar fewest = builder_.decide(max(ceilDiv(extent, fitting), 1));
-    const Scalar threads = builder_.threads();
-    const Scalar evenTasks = builder_.decide(ceilDiv(images * fewest, threads)) * threads;
-    const Scalar bands = builder_.decide(select(builder_.feedsThreads(images * fewest) && images > 1, fewest,
-                                                max(ceilDiv(evenTasks, max(images, 1)), 1)));
+    const Scalar bands = max(builder_.evenParts(images, fewest), 1);
     const Cut cut{axis, builder_.decide(max(ceilDiv(extent, bands), 1), tuning::kLongestBand)};
 
     const bool recomputes = estimate(two.work) < 2 * estimate(one.work);
     const Scalar work = (one.work + (cut.size - 1) * (two.work - one.work)) * product(cut.counts(shape_));
+    const Scalar feedsThreads = builder_.feedsThreads(builder_.decide(product(cut.counts(shape_))));
     const Scalar outgrowsCache = costWithoutBands().bytes >= images * tuning::leastChainedBytes(builder_.cpu);
     builder_.remarks.chose(strFormat("bands along axis {}, sized at run time", axis));
     builder_.vary(
-        !recomputes || (outgrowsCache && work <= workWithoutBands()), [&] { emit(cut, scheduleBand); },
-        staged);
+        feedsThreads && (!recomputes || (outgrowsCache && work <= workWithoutBands())),
+        [&] { emit(cut, scheduleBand); }, staged);
   }
 
  private:

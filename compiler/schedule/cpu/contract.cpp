@@ -4,7 +4,10 @@
 
 #include "compiler/schedule/common/costs.h"
 #include "compiler/schedule/cpu/coded_product.h"
+#include "compiler/schedule/cpu/copy_bands.h"
+#include "compiler/schedule/cpu/map.h"
 #include "compiler/schedule/cpu/operands.h"
+#include "compiler/schedule/cpu/prefetch.h"
 #include "compiler/schedule/cpu/tile.h"
 #include "compiler/schedule/cpu/tuning.h"
 #include "compiler/schedule/cpu/winograd.h"
@@ -103,6 +106,18 @@ void scheduleTiledProduct(ScheduleBuilder& builder, Nest nest, Contraction contr
   for (const Scalar& var : varsOf(contraction.rows)) axes.push_back(var);
   for (const Scalar& value : unflatten(place[1], extentsOf(contraction.rows))) at.push_back(value);
 
+  const EpilogueLines lines(builder, nest, contraction.reduction, column.var);
+  if (!lines.isEmpty()) {
+    product.prefetchFinish = [&, axes, at](const Scalar& b, const Scalar& row, const Scalar& vector) {
+      Index allAxes = axes, values;
+      for (const Scalar& value : at)
+        values.push_back(substitute(value, Index{place[0], place[1]}, Index{b, row}));
+      allAxes.push_back(column.var);
+      values.push_back(vector * tile.lanes);
+      lines.prefetch(allAxes, values);
+    };
+  }
+
   const Scalar sum = Scalar::var("sum", dot.sum);
   const Scalar value = substitute(nest.value, Index{contraction.reduction},
                                   Index{zeroPoints.corrected(builder, contraction, dot, sum)});
@@ -137,11 +152,18 @@ bool scheduleContraction(ScheduleBuilder& builder, const Nest& nest, loop::Build
     return builder.remarks.declined("a tiled product", objection);
   const Scalar isWorthwhile = repaysPacking(*contraction);
   if (contraction->reduction.dtype().isFloat()) favourStores(nest, *contraction);
-  const auto direct = [&] { scheduleTiledProduct(builder, nest, *contraction); };
+  const Dot dot = Dot::choose(*contraction, builder.options);
+  const auto scheduleBand = [&](const Nest& band) {
+    const std::optional<Contraction> part = findContraction(band);
+    if (part && !part->columns.empty()) return scheduleTiledProduct(builder, band, *part);
+    scheduleMap(builder, band);
+  };
+  const auto direct = [&] {
+    if (!scheduleInCopyBands(builder, nest, *contraction, dot, scheduleBand))
+      scheduleTiledProduct(builder, nest, *contraction);
+  };
   const auto tiled = [&] {
-    if (Dot::choose(*contraction, builder.options).group > 1 ||
-        !scheduleWinograd(builder, nest, *contraction, direct))
-      direct();
+    if (dot.group > 1 || !scheduleWinograd(builder, nest, *contraction, direct)) direct();
   };
   builder.vary(isWorthwhile, tiled, untiled);
   return true;

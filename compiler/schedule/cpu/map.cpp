@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include "compiler/schedule/common/constants.h"
+#include "compiler/schedule/common/contraction.h"
 #include "compiler/schedule/common/edges.h"
 #include "compiler/schedule/common/windows.h"
 #include "compiler/schedule/cpu/rows.h"
@@ -37,6 +38,20 @@ bool vectorizesLastAxis(const Nest& nest, loop::Simplifier& simplifier) {
     return mentions(reduction, last.var) && !isContiguousAlong(reduction, last.var, simplifier) &&
            contiguousAxisOf(reduction, simplifier);
   });
+}
+
+/// A convolution with one filter runs along its input's channels, so its weights must do so too.
+Scalar withWeightsAlongDepth(const Nest& nest, loop::Simplifier& simplifier) {
+  const std::optional<Contraction> contraction = findContraction(nest);
+  if (!contraction || !contraction->batch.empty() || !contraction->columns.empty() || nest.axes.empty() ||
+      isContiguousAlong(contraction->left, nest.axes.back().var, simplifier))
+    return nest.value;
+  for (const Axis& axis : contraction->depth) {
+    if (estimate(axis.extent) >= tuning::kShortestReducedAxis &&
+        isContiguousAlong(contraction->left, axis.var, simplifier))
+      return packConstantsAlong(nest.value, {axis}, simplifier);
+  }
+  return nest.value;
 }
 
 /// An axis cut into tiles.
@@ -304,6 +319,7 @@ class TiledNest {
 }  // namespace
 
 std::string scheduleMap(ScheduleBuilder& builder, Nest nest) {
+  nest.value = withWeightsAlongDepth(nest, builder.simplifier);
   const bool vectorized = vectorizesLastAxis(nest, builder.simplifier);
   if (vectorized) nest.value = packConstantsAlong(nest.value, nest.axes, builder.simplifier);
   const RowSpace space = RowSpace::of(nest);

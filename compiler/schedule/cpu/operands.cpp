@@ -61,6 +61,12 @@ struct CopyAxis {
 
 }  // namespace
 
+bool needsCopyOfLeft(ScheduleBuilder& builder, const Contraction& contraction, const Dot& dot) {
+  loop::Simplifier& simplifier = builder.simplifier;
+  return !readInPlace(simplifier(dot.convertLeft(contraction.left)), contraction.depth, dot.group,
+                      simplifier);
+}
+
 LeftOperand prepareLeft(ScheduleBuilder& builder, const Contraction& contraction, const Dot& dot) {
   loop::Simplifier& simplifier = builder.simplifier;
   Scalar value = simplifier(dot.convertLeft(contraction.left));
@@ -116,7 +122,13 @@ LeftOperand prepareLeft(ScheduleBuilder& builder, const Contraction& contraction
     shape.push_back(axis.axis);
     index.push_back(axis.index);
   }
-  const Buffer copy = builder.stage(shape, simplifier(value), "left");
+  Buffer copy;
+  if (const Index room = builder.boundedShape(extentsOf(shape)); same(room, extentsOf(shape))) {
+    copy = builder.stage(shape, simplifier(value), "left");
+  } else {
+    copy = builder.allocate(room, value.dtype(), "left");
+    builder.fill(copy, shape, varsOf(shape), simplifier(value));
+  }
   LeftOperand left = readCopy(copy, index, contraction.depth, simplifier);
   if (dot.group > 1)
     left.loops.back() = {simplifier(ceilDiv(left.depth.back().extent, dot.group)), dot.group};

@@ -16,6 +16,7 @@ struct LeftOperand {
 };
 /// The left side's own buffer if the dot instruction can read that; else a padded, converted copy.
 LeftOperand prepareLeft(ScheduleBuilder& builder, const Contraction& contraction, const Dot& dot);
+bool needsCopyOfLeft(ScheduleBuilder& builder, const Contraction& contraction, const Dot& dot);
 
 /// Chooses how the product reads its two sides and with which tile, and lays them out for that. The product's
 /// batches run over `batch`, and its `finish` is left to the caller.

@@ -127,7 +127,8 @@ Buffer PixelOperand::bufferFor(const ScheduleBuilder& builder, const Scalar& row
 
 Buffer PixelOperand::allocate(ScheduleBuilder& builder) const {
   const Scalar padding = paddingRow();
-  Buffer buffer = bufferFor(builder, builder.simplifier(rows() + (padding.isNull() ? 0 : 1)));
+  Buffer buffer =
+      bufferFor(builder, builder.boundedShape({builder.simplifier(rows() + (padding.isNull() ? 0 : 1))})[0]);
   builder.append({.kind = loop::Stmt::Kind::Allocate, .buffer = buffer});
   if (padding.isNull()) return buffer;
   const int lanes = builder.lanesFor(buffer.dtype());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include "compiler/schedule/cpu/paired.h"
+#include "compiler/schedule/cpu/prefetch.h"
 #include "compiler/schedule/cpu/tile_sums.h"
 #include "compiler/schedule/cpu/tuning.h"
 #include "core/support/strings.h"
@@ -339,7 +340,19 @@ class ProductSchedule {
       builder_.ifThen(simplifier_(tile == whole), [&] { emitRows(task, whole * tile_.rows, rest); });
   }
 
+  void prefetchFinish(const Task& task, const Scalar& firstRow, const Scalar& rows) {
+    if (!product_.prefetchFinish) return;
+    const int64_t vectorsInLine = ceilingOf(tuning::kCacheLine, builder_.cpu.vectorBytes);
+    builder_.ifThen(task.block == blockCount() - 1, [&] {
+      builder_.count(rows, [&](const Scalar& row) {
+        for (int64_t i = 0; i < tile_.vectors; i += vectorsInLine)
+          product_.prefetchFinish(task.batch, firstRow + row, task.panel * tile_.vectors + i);
+      });
+    });
+  }
+
   void emitRows(const Task& task, const Scalar& firstRow, int64_t rows) {
+    prefetchFinish(task, firstRow, rows);
     const Index sums = multiply(task, rowsOf(task, firstRow, rows, rows));
     if (product_.finishIsShort && !task.partial) {
       for (size_t i = 0; i < sums.size(); ++i)
@@ -354,6 +367,7 @@ class ProductSchedule {
 
   /// The variants share one epilogue.
   void emitOpenRows(const Task& task, const Scalar& firstRow, const Scalar& rows) {
+    prefetchFinish(task, firstRow, rows);
     const Buffer kept = allocateSums();
     const std::vector<int64_t> heights = tileHeights();
     const std::function<void(size_t)> emitFrom = [&](size_t variant) {
@@ -537,7 +551,7 @@ class ProductSchedule {
       const int64_t end = std::min(lines, std::max(2 * first, ceilingOf(lines, tuning::kPrefetchingTiles)));
       for (int64_t line = first; line < end; ++line) {
         const Scalar position = ahead.first + round * ahead.share + line * lineElements;
-        builder_.evaluate(loop::intrinsic("prefetch", kInt32, {product_.right.load({position}, 1, true)}));
+        prefetchLine(builder_, product_.right.load({position}, 1, true));
       }
       if (end < lines) builder_.ifThen(ahead.share > end * lineElements, [&] { fetchFrom(end); });
     };

@@ -75,6 +75,8 @@ struct Product {
   /// Takes one vector of sums, which is the `vector`th of its row and may reach beyond the last column.
   std::function<void(const Scalar& batch, const Scalar& row, const Scalar& vector, const Scalar& sums)>
       finish;
+  /// If set, prefetches what `finish` will read for that vector.
+  std::function<void(const Scalar& batch, const Scalar& row, const Scalar& vector)> prefetchFinish;
   /// The code that `finish` emits is short enough to repeat for each register.
   bool finishIsShort = true;
 };

@@ -55,6 +55,21 @@ Scalar ScheduleBuilder::feedsThreads(const Scalar& tasks) {
   return plenty || 4 * tasks >= 3 * count * decide(ceilDiv(tasks, count));
 }
 
+Scalar ScheduleBuilder::evenParts(const Scalar& things, const Scalar& fewest) {
+  const Scalar count = threads(), tasks = decide(things * fewest);
+  const Scalar more = ceilDiv(decide(ceilDiv(tasks, count)) * count, max(things, 1));
+  return decide(select(things > 1 && feedsThreads(tasks), fewest, more));
+}
+
+Index ScheduleBuilder::boundedShape(Index shape) {
+  constexpr int64_t kLargestBound = 1 << 20;
+  for (Scalar& extent : shape) {
+    if (const int64_t bound = simplifier.bounds(extent).high; bound <= kLargestBound)
+      extent = std::max<int64_t>(bound, 0);
+  }
+  return shape;
+}
+
 Index ScheduleBuilder::placeOf(const Scalar& round, const Index& extents) {
   Index place = simplifier(unflatten(round, extents));
   for (size_t i = 0; i < place.size(); ++i) place[i] = bounded(place[i], extents[i]);

@@ -37,6 +37,12 @@ class ScheduleBuilder : public loop::Builder {
   Scalar threads();
   /// Whether this many large tasks of one size keep those threads busy.
   Scalar feedsThreads(const Scalar& tasks);
+  /// How many parts, and at least `fewest`, to cut each of some things into, so that those threads finish
+  /// together.
+  Scalar evenParts(const Scalar& things, const Scalar& fewest);
+  /// A buffer's shape with each extent that is known to be small replaced by its bound, so that it needs no
+  /// memory at run time.
+  Index boundedShape(Index shape);
   /// Independent loops, shared among threads if that pays. `work` is the cycles that the body takes.
   void spread(const Index& extents, double work, NestBody body);
 

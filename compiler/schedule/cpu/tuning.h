@@ -154,6 +154,9 @@ inline constexpr int64_t kWorkOfByte = 3, kWorkOfElement = 8;
 /// The longest band that is tried, and the shortest along an axis that register tiles also cut. Fitted.
 inline constexpr int64_t kLongestBand = 256, kShortestTiledBand = 24;
 
+/// What is assumed of a feature map whose size is open.
+inline constexpr int64_t kTypicalImageSide = 64;
+
 /// A smaller image stays in L2 between two layers without bands.
 inline int64_t leastChainedBytes(const CpuTarget& cpu) { return cpu.l2Bytes / 4; }
 
