@@ -136,6 +136,17 @@ def test_stft_keeps_the_faint_frequencies_of_a_steady_signal(baton):
     np.testing.assert_allclose(spectrum[0, ..., 0], np.fft.rfft(np.float64(signal) * window).real, rtol=1e-5)
 
 
+def test_an_exported_phase_of_a_real_frequency_is_pytorchs(baton):
+    nodes, signal = Nodes(baton, domain=""), np.float32([[-3, -1] * 10, [0] * 20])
+    nodes.add("STFT", signal, 5, np.ones(20, "float32"), 20)
+    import_model(baton, nodes.model())
+    [spectrum] = run_imported(baton, nodes.inputs)
+    real, imaginary = spectrum[0, 0, [0, 10]].T
+    assert real.tolist() == [-40, -20]
+    assert all((imaginary > 0) & (imaginary < 1e-12))
+    assert not spectrum[1].any()
+
+
 def test_an_activation_needs_its_parameters(baton, nodes):
     nodes.add("FusedConv", floats(1, 1, 3), floats(1, 1, 1), activation="Clip", activation_params=[0.0])
     assert (

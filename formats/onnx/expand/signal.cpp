@@ -98,6 +98,13 @@ Value transformFrames(const Layer& layer, Value signal, Value window) {
                  {.length = length, .isOneSided = layer.flag("onesided", true)});
 }
 
+/// PyTorch gives a negative real number the phase π, but the `atan2` that it exports gives -π unless the
+/// imaginary part is above 0. In other runtimes, rounding sees to that. This moves it by far less.
+Value aboveBranchCut(Value spectrum) {
+  const Value real = takeAt(spectrum, 0, -1), imaginary = takeAt(spectrum, 1, -1);
+  return stack({real, where(equal(imaginary, 0), call("abs", {real}) * 0x1p-60, imaginary)}, -1);
+}
+
 /// In float32, the faint frequencies of a steady signal cancel to exactly 0. Exporters write a phase as
 /// `atan(im / re)`, which would then be NaN.
 Value convertStft(Layer& layer) {
@@ -105,7 +112,7 @@ Value convertStft(Layer& layer) {
   const Value signal = layer[0].rank() == 2 ? expandDims(layer[0], 2) : layer[0];
   if (signal.rank() != 3) throw Refusal("the signal must have rank 2 or 3, not {}", signal.rank());
   const Value window = layer.has(2) ? converted(layer[2], kFloat64) : Value();
-  return converted(transformFrames(layer, converted(signal, kFloat64), window), signal.dtype());
+  return converted(aboveBranchCut(transformFrames(layer, converted(signal, kFloat64), window)), signal.dtype());
 }
 
 }  // namespace
