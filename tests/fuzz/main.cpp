@@ -22,13 +22,11 @@ struct Target {
 /// Targets that share a function differ in their seeds.
 Target findTarget() {
   const std::map<std::string_view, Target> targets = {
-      {"text", {checkText}},          {"metadata", {checkText}},
-      {"lint", {lintText}},           {"params", {readTensors}},
-      {"numpy", {readTensors}},       {"safetensors", {readTensors}},
-      {"onnx", {importOnnxModel}},    {"verbatim", {openAndSaveOnnx}},
-      {"export", {exportOnnx, 6}},    {"tflite", {importTfliteModel, 0}},
-      {"json", {importSavedJson, 5}}, {"archive", {importArchive}},
-      {"lsp", {serveMessages}},       {"editor", {serveDocument}},
+      {"text", {checkText}},         {"metadata", {checkText}},          {"lint", {lintText}},
+      {"params", {readTensors}},     {"numpy", {readTensors}},           {"safetensors", {readTensors}},
+      {"onnx", {importOnnxModel}},   {"verbatim", {openAndSaveOnnx}},    {"export", {exportOnnx, 6}},
+      {"tvm", {exportForTvm, 6}},    {"tflite", {importTfliteModel, 0}}, {"json", {importSavedJson, 5}},
+      {"archive", {importArchive}},  {"lsp", {serveMessages}},           {"editor", {serveDocument}},
 #if BATON_HAS_COMPILER
       {"compile", {compileText, 7}},
 #endif

@@ -20,6 +20,7 @@ SUFFIXES = {
     "onnx": (".onnx",),
     "verbatim": (".onnx",),
     "export": PROGRAMS,
+    "tvm": PROGRAMS,
     "tflite": (".tflite",),
     "json": (".json",),
     "archive": (".tar", ".tar.gz", ".tgz"),

@@ -27,6 +27,8 @@ void importArchive(std::string_view bytes);
 void openAndSaveOnnx(std::string_view bytes);
 /// Exports a program that checks, in an opset that its length picks. What is saved must open again.
 void exportOnnx(std::string_view text);
+/// Writes a program that checks as TVM reads it. That text must parse.
+void exportForTvm(std::string_view text);
 /// Serves a session. Each line that starts with `{` gets a header, and the others are sent as they are.
 void serveMessages(std::string_view lines);
 /// Opens the text in the server, and asks every question about it at the place of its first `$`.

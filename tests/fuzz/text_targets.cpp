@@ -1,4 +1,5 @@
 #include "core/text/printer.h"
+#include "formats/tvm/write.h"
 #include "formatter/formatter.h"
 #include "linter/lint.h"
 #include "project/report.h"
@@ -24,6 +25,13 @@ void lintText(std::string_view text) {
   fixProgram(program, {.extendSelect = {"all"}}, Safety::Unsafe);
   formatText(text);
   formatWithoutTypes(program.file, program.config);
+}
+
+void exportForTvm(std::string_view text) {
+  const Program program = requireSound(programOf(text));
+  if (!program.module.findFunction("main")) return;
+  const Program written = programOf(tvm::writeProgram(program.module, {}).text);
+  BATON_CHECK(!written.syntax->hasErrors(), "the text for TVM parses");
 }
 
 }  // namespace baton::fuzz
