@@ -58,7 +58,8 @@ def follow(baton, name):
                 ["sh", "-ec", text], cwd=folder, env=environment, capture_output=True, text=True, check=False
             )
             output = done.stdout + done.stderr
-            assert done.returncode == ("error[" in output), output
+            has_findings = "error[" in output or ("baton lint" in text and "warning[" in output)
+            assert done.returncode == has_findings, output
             folder = baton.folder / "build" / "tutorial"
         elif kind == "diff":
             apply_edit(folder, text)
@@ -81,3 +82,11 @@ def test_onnx_tutorial(baton):
     assert part.opset_import[0].version == 13
     (features,) = runtime_session(part).run(None, dict(np.load(folder / "four.npz")))
     np.testing.assert_allclose(features, np.load(folder / "values.npz")["features"], atol=1e-5)
+
+
+def test_tflite_tutorial(baton):
+    folder, _ = follow(baton, "tflite-tutorial.md")
+    text = (folder / "for_tvm.relay").read_text()
+    offloaded = [function for function in text.split("\ndef ") if 'Compiler="npu"' in function]
+    assert [function.count("qnn.requantize(") for function in offloaded] in ([1, 3], [3, 1])
+    baton("lint", folder / "for_tvm.relay", "--select", "tvm")
