@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "core/loop/builder.h"
 #include "core/loop/interpreter.h"

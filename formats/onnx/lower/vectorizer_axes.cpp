@@ -1,6 +1,7 @@
 // Moving a tensor's axes to where the grid has them.
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "formats/onnx/lower/vectorizer.h"
 
