@@ -112,7 +112,8 @@ Value convertStft(Layer& layer) {
   const Value signal = layer[0].rank() == 2 ? expandDims(layer[0], 2) : layer[0];
   if (signal.rank() != 3) throw Refusal("the signal must have rank 2 or 3, not {}", signal.rank());
   const Value window = layer.has(2) ? converted(layer[2], kFloat64) : Value();
-  return converted(aboveBranchCut(transformFrames(layer, converted(signal, kFloat64), window)), signal.dtype());
+  return converted(aboveBranchCut(transformFrames(layer, converted(signal, kFloat64), window)),
+                   signal.dtype());
 }
 
 }  // namespace
