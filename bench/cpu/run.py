@@ -34,6 +34,8 @@ class Case:
     shape: tuple[int, ...] = IMAGE
     #: The shape that the model declares, if some extent is left open.
     declared: Sequence[Extent] = ()
+    #: Rewrites the saved model, and is given its input.
+    convert: Callable[[Path, np.ndarray], None] | None = None
 
 
 def resnet18(g: Graph, x: str) -> str:
@@ -96,7 +98,7 @@ def time_openvino(model: Path, data: np.ndarray, threads: int) -> float:
     return median_ms(lambda: request.infer({0: data}, share_inputs=True, share_outputs=True))
 
 
-def measure(name: str, options: argparse.Namespace) -> list[float]:
+def measure(name: str, case: Case, options: argparse.Namespace) -> list[float]:
     """Prints the case's row, and gives how many times faster Baton is than each peer."""
 
     def baton(*words: object) -> str:
@@ -104,11 +106,15 @@ def measure(name: str, options: argparse.Namespace) -> list[float]:
             [options.baton, *map(str, words)], check=True, stdout=subprocess.PIPE, text=True
         ).stdout
 
-    case, stem = CASES[name], options.cache / name
+    stem = options.cache / name
     model, graph = stem.with_suffix(".onnx"), Graph()
-    if not model.exists():
-        onnx.save(graph.model(case.declared or case.shape, case.build(graph, "input")), model)
     data = np.random.default_rng(1).standard_normal(case.shape, np.float32)
+    if not model.exists():
+        draft = stem.with_suffix(".draft.onnx")
+        onnx.save(graph.model(case.declared or case.shape, case.build(graph, "input")), draft)
+        if case.convert:
+            case.convert(draft, data)
+        draft.rename(model)
     np.savez(f"{stem}.inputs.npz", input=data)
     baton("import", model, "-o", f"{stem}.relay")
     start = time.perf_counter()
@@ -130,10 +136,10 @@ def measure(name: str, options: argparse.Namespace) -> list[float]:
     return [peer / ours for peer in peers]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+def main(cases: dict[str, Case], description: str) -> None:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("baton")
-    parser.add_argument("names", nargs="*", help=", ".join(CASES))
+    parser.add_argument("names", nargs="*", help=", ".join(cases))
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--options", default="", help="more options for `baton compile`")
     parser.add_argument("--no-openvino", action="store_true")
@@ -146,10 +152,10 @@ def main() -> None:
 
     print(f"| Network | Baton, ms | {' | '.join(options.peers)} | Compile, s | Error |")
     print("|---" * (4 + len(options.peers)) + "|")
-    speeds = [measure(name, options) for name in options.names or CASES]
+    speeds = [measure(name, cases[name], options) for name in options.names or cases]
     means = " | ".join(f"{statistics.geometric_mean(column):.2f}x" for column in zip(*speeds))
     print(f"| geometric mean | | {means} | | |")
 
 
 if __name__ == "__main__":
-    main()
+    main(CASES, __doc__)
