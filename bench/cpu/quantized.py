@@ -55,7 +55,10 @@ NETWORKS = {
     "minilm_9_tokens": replace(run.CASES["minilm_open_length"], shape=(1, 9, 384)),
 }
 CONVERSIONS = [
-    (static, ["resnet18", "resnet50", "mobilenet_v2", "efficientnet_b0", "squeezenet", "densenet121", "vit_small"]),
+    (
+        static,
+        ["resnet18", "resnet50", "mobilenet_v2", "efficientnet_b0", "squeezenet", "densenet121", "vit_small"],
+    ),
     (dynamic, ["minilm_open_length", "vit_small", "lstm"]),
     (four_bits, ["minilm_9_tokens", "minilm_open_length"]),
     (four_bits_by_int8, ["minilm_9_tokens", "minilm_open_length"]),

@@ -1,6 +1,7 @@
 #include "compiler/schedule/cpu/coded_tiles.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "compiler/schedule/cpu/tuning.h"
 
@@ -134,13 +135,11 @@ class CodedTiles {
     return sums;
   }
 
-  /// Several rows share each weight, so it is scaled first and the sums need no second set of registers.
+  /// Adds a segment's terms for several rows, which share the decoding. They are not scaled.
   void addFloats(const Place& place, const Totals& totals) {
-    Index zeros, scales;
-    for (int v = 0; v < tile_.vectors; ++v) {
+    Index zeros;
+    for (int v = 0; v < tile_.vectors; ++v)
       zeros.push_back(builder_.let(weights_.zero(place.strip + v, firstOf(place)), "zero"));
-      scales.push_back(builder_.let(weights_.scale(place.strip + v, firstOf(place)), "scale"));
-    }
     const int64_t codes = weights_.codesInWord();
     const int64_t together = std::clamp<int64_t>(kCodesInRound / codes, 1, wordsInSegment_);
     builder_.count(wordsInSegment_ / together, [&](const Scalar& round) {
@@ -149,11 +148,8 @@ class CodedTiles {
         const Index words = loadWords(place, index);
         for (int code = 0; code < codes; ++code) {
           Index decoded;
-          for (int v = 0; v < tile_.vectors; ++v) {
-            const Scalar centred = weights_.centredSparingly(words[v], code, zeros[v]);
-            decoded.push_back(
-                builder_.let(weights_.hasBlockScales() ? centred * scales[v] : centred, "weight"));
-          }
+          for (int v = 0; v < tile_.vectors; ++v)
+            decoded.push_back(builder_.let(weights_.centredSparingly(words[v], code, zeros[v]), "weight"));
           for (int i = 0; i < std::ssize(totals); ++i) {
             const Scalar left = loadLeft(place, i / tile_.vectors, index * codes + code, 1);
             builder_.set(totals[i], fma(decoded[i % tile_.vectors], left, totals[i]()));
@@ -255,11 +251,30 @@ class CodedTiles {
           addSegment(place, totals);
         },
         "segment");
-    const bool areScaled = !sharesFloats() || weights_.hasBlockScales();
     Index sums;
-    for (int i = 0; i < std::ssize(totals); ++i)
-      sums.push_back(areScaled ? totals[i]() : totals[i]() * weights_.scale(strip + i % tile_.vectors, 0));
+    for (const Buffer& total : totals) sums.push_back(total());
     return sums;
+  }
+
+  /// Shared floats are summed in registers for a run of segments that have one scale, and then added to
+  /// `kept`.
+  void multiplyInRuns(const Task& task, int height, const Buffer& kept) {
+    const int64_t most = kLongestRun / rows_.segment,
+                  inBlock = ceilingOf(weights_.blockSize(), rows_.segment);
+    const int64_t length = inBlock < segments_ ? std::gcd(inBlock, most) : std::min(segments_, most);
+    for (int i = 0; i < height * tile_.vectors; ++i)
+      builder_.store(kept, {i * tile_.lanes}, Scalar::ofReal(kFloat32.withLanes(tile_.lanes), 0));
+    builder_.count(ceilingOf(segments_, length), [&](const Scalar& run) {
+      const Scalar first = run * length, strip = weights_.stripOf(task.batch, task.vector);
+      const Index sums = multiply(task, height, first, min(segments_ - first, length));
+      Index scales;
+      for (int v = 0; v < tile_.vectors; ++v)
+        scales.push_back(builder_.let(weights_.scale(strip + v, first * rows_.segment), "scale"));
+      for (int i = 0; i < std::ssize(sums); ++i) {
+        const Index at{i * tile_.lanes};
+        builder_.store(kept, at, fma(sums[i], scales[i % tile_.vectors], kept.load(at, tile_.lanes, true)));
+      }
+    });
   }
 
   /// The last tile moves back to end with the last row, so that every tile's rows are evenly spaced.
@@ -273,15 +288,12 @@ class CodedTiles {
 
     const Buffer kept =
         builder_.allocate({height, tile_.vectors, tile_.lanes}, kFloat32, "sums", loop::Scope::Local);
-    const int64_t blocks = sharesFloats() ? ceilingOf(segments_ * rows_.segment, kLongestRun) : 1;
-    const int64_t length = ceilingOf(segments_, blocks);
-    builder_.count(blocks, [&](const Scalar& block) {
-      const Index sums = multiply(task, height, block * length, min(segments_ - block * length, length));
-      for (int i = 0; i < std::ssize(sums); ++i) {
-        const Index at{i * tile_.lanes};
-        builder_.store(kept, at, blocks == 1 ? sums[i] : kept.load(at, tile_.lanes, block > 0) + sums[i]);
-      }
-    });
+    if (sharesFloats()) {
+      multiplyInRuns(task, height, kept);
+    } else {
+      const Index sums = multiply(task, height, 0, segments_);
+      for (int i = 0; i < std::ssize(sums); ++i) builder_.store(kept, {i * tile_.lanes}, sums[i]);
+    }
     const Scalar repeated = builder_.decide(wanted - task.row, height);
     builder_.count(Index{height - repeated, tile_.vectors}, [&](const Index& at) {
       product_.finish(task.batch, wanted + at[0], task.vector + at[1],
@@ -328,11 +340,11 @@ bool multipliesBytes(const CpuTarget& cpu, int bits) {
 RegisterTile tileForBytes(const ScheduleBuilder& builder) {
   // Each sum takes two registers, an integer one and a float one. The rest hold codes, masks and an input.
   const bool hasMany = builder.cpu.vectorRegisters >= 32;
-  return {.rows = hasMany ? 6 : 4, .vectors = hasMany ? 2 : 1, .lanes = builder.lanesFor(kFloat32)};
+  return {.rows = hasMany ? 5 : 4, .vectors = hasMany ? 2 : 1, .lanes = builder.lanesFor(kFloat32)};
 }
 
 RegisterTile tileForFloats(const ScheduleBuilder& builder) {
-  // Each vector of columns also takes registers for its word, its weight, its scale and its zero point.
+  // Each vector of columns also takes registers for its word, its weight and its zero point.
   return {.rows = 10, .vectors = 2, .lanes = builder.lanesFor(kFloat32)};
 }
 

@@ -39,8 +39,7 @@ class CodedWeights {
   /// Vectors of float32, for the block that holds this position of the depth.
   Scalar scale(const Scalar& strip, const Scalar& position) const { return read(scales_, strip, position); }
   Scalar zero(const Scalar& strip, const Scalar& position) const { return read(zeros_, strip, position); }
-  /// Whether the scale changes along the depth.
-  bool hasBlockScales() const { return scales_.values && scales_.values.dim(1).integer() > 1; }
+  int64_t blockSize() const { return blockSize_; }
   /// The zero point of every block, if they all have the same whole one.
   std::optional<int64_t> commonZero() const;
 
