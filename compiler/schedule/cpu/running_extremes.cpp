@@ -45,11 +45,11 @@ RunningExtremes::Cells RunningExtremes::makeCells(loop::Builder& builder) const 
   return cells;
 }
 
-/// Notes some values for one of the extremes. Those for the first are also searched for NaNs.
+/// Notes some terms for one of the extremes. Those for the first are also searched for NaNs.
 void RunningExtremes::take(loop::Builder& builder, const Cells& cells, size_t wanted, const Scalar& value,
                            const Scalar& exists) const {
   const Extreme& extreme = wanted_[wanted].extreme;
-  Scalar term = select(exists, extreme.termFor(value), identityOf(extreme.combiner, kFloat32));
+  Scalar term = select(exists, value, identityOf(extreme.combiner, kFloat32));
   if (term.lanes() != lanes_) term = horizontal(extreme.combiner, term);
   const Buffer& cell = cells.extremes[wanted];
   builder.set(cell, select(extreme.combiner == Opcode::Min ? term < cell() : term > cell(), term, cell()));
@@ -85,7 +85,8 @@ void RunningExtremes::weave(loop::Builder& builder, const loop::Block& block, co
 
 void RunningExtremes::weaveStore(loop::Builder& builder, Stmt store, const Cells& cells) const {
   store.value = builder.let(store.value);
-  for (size_t i = 0; i < wanted_.size(); ++i) take(builder, cells, i, store.value, store.predicate);
+  for (size_t i = 0; i < wanted_.size(); ++i)
+    take(builder, cells, i, wanted_[i].extreme.termFor(store.value), store.predicate);
   builder.append(std::move(store));
 }
 
