@@ -2,6 +2,9 @@
 
 import platform
 import re
+import shutil
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -178,6 +181,36 @@ def test_each_integer_product_uses_the_dot_instruction(baton, target, instructio
     assert remarks.count("by rows of int8") == len(BYTE_ROWS)
     assert remarks.count(instruction) == len(ZERO_POINTS)
     assert instruction in (baton.folder / "program.s").read_text()
+
+
+def c_tensor(array):
+    name = "float" if array.dtype.kind == "f" else f"{array.dtype}_t"
+    data, shape = (", ".join(map(str, [*values, 0])) for values in (array.flat, array.shape))
+    dtype = f"{{{'iuf'.index(array.dtype.kind)}, {8 * array.itemsize}, 1}}"
+    return f"{{({name}[]){{{data}}}, {{kDLCPU, 0}}, {array.ndim}, {dtype}, (int64_t[]){{{shape}}}}}"
+
+
+@pytest.mark.skipif(not IS_X86, reason="test_products runs the same code there")
+def test_products_on_aarch64_under_emulation(baton):
+    cases = [case for case in FLOAT_ROWS if "8256" not in case[0]] + BYTE_ROWS + ZERO_POINTS
+    program = Program(baton, [text for text, _ in cases])
+    program.compile("plain.so", "-O0")
+    program.compile("m.so", "--triple", "aarch64-linux-gnu", "--cpu", "neoverse-n1")
+    clang = [shutil.which("clang") or shutil.which("clang-22"), "--target=aarch64-linux-gnu", "-fuse-ld=lld"]
+    source = Path(__file__).with_name("run_raw.c")
+    for rows in (1, 7, 19):
+        program.save_inputs(rows)
+        with np.load(baton.folder / "inputs.npz") as inputs:
+            tensors = ",\n".join(c_tensor(inputs[name]) for name in program.inputs)
+        baton.write("inputs.h", f"enum {{ kResults = {len(cases)} }};\nDLTensor inputs[] = {{{tensors}}};")
+        subprocess.run([*clang, "-I.", source, "./m.so", "-lm", "-o", "main"], cwd=baton.folder, check=True)
+        emulator = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "./main"]
+        raw, start = subprocess.check_output(emulator, cwd=baton.folder), 0
+        for (text, _), want in zip(cases, program.run("plain.so"), strict=True):
+            got = np.frombuffer(raw, want.dtype, want.size, start).reshape(want.shape)
+            bound = 1e-5 * abs(want).max() if want.dtype.kind == "f" else 0
+            np.testing.assert_allclose(got, want, rtol=0, atol=bound, err_msg=f"{text}, {rows} rows")
+            start += want.nbytes
 
 
 TABLES = {
