@@ -158,12 +158,10 @@ bool scheduleContraction(ScheduleBuilder& builder, const Nest& nest, loop::Build
     if (part && !part->columns.empty()) return scheduleTiledProduct(builder, band, *part);
     scheduleMap(builder, band);
   };
-  const auto direct = [&] {
-    if (!scheduleInCopyBands(builder, nest, *contraction, dot, scheduleBand))
-      scheduleTiledProduct(builder, nest, *contraction);
-  };
+  const auto whole = [&] { scheduleTiledProduct(builder, nest, *contraction); };
+  const auto direct = [&] { scheduleInCopyBands(builder, nest, *contraction, dot, scheduleBand, whole); };
   const auto tiled = [&] {
-    if (dot.group > 1 || !scheduleWinograd(builder, nest, *contraction, direct)) direct();
+    if (!scheduleWinograd(builder, nest, *contraction, direct)) direct();
   };
   builder.vary(isWorthwhile, tiled, untiled);
   return true;

@@ -42,69 +42,95 @@ BandShape shapeOfBands(const Contraction& contraction, const Dot& dot, loop::Sim
   return shape;
 }
 
-bool repaysBands(const ScheduleBuilder& builder, const Contraction& contraction, const Dot& dot,
-                 const BandShape& shape) {
-  const Scalar weightBytes =
-      product(extentsOf(contraction.columns)) * product(extentsOf(contraction.depth)) * dot.right.bytes();
-  if (!weightBytes.isConstant() || !shape.halo.isConstant() || !shape.stride.isConstant()) return false;
-  const Scalar& extent = contraction.rows[shape.axis].extent;
-  const Scalar slices = product(extentsOf({contraction.rows.begin(),
-                                           contraction.rows.begin() + static_cast<int64_t>(shape.axis)})) *
-                        extent * shape.stride;
-  const int64_t room = tuning::chunkBytes(builder.cpu);
-  // An open image is taken to be as large as others with so many channels are.
-  const int64_t haloBytes = shape.halo.integer() * estimate(shape.sliceBytes, tuning::kTypicalImageSide);
-  return weightBytes.integer() <= tuning::residentBytes(builder.cpu) && haloBytes <= room / 2 &&
-         (slices * shape.sliceBytes).known().value_or(INT64_MAX) > 2 * room;
-}
+class CopyBands {
+ public:
+  CopyBands(ScheduleBuilder& builder, const Nest& nest, const Contraction& contraction, const Dot& dot)
+      : builder_(builder),
+        simplifier_(builder.simplifier),
+        nest_(nest),
+        shape_(shapeOfBands(contraction, dot, simplifier_)),
+        outer_(contraction.rows.begin(), contraction.rows.begin() + static_cast<int64_t>(shape_.axis)),
+        axis_(contraction.rows[shape_.axis]),
+        unit_(shape_.axis + 1 == contraction.rows.size() ? tuning::kShortestTiledBand : 1),
+        weightBytes_(product(extentsOf(contraction.columns)) * product(extentsOf(contraction.depth)) *
+                     dot.right.bytes()) {}
+
+  /// Whether the weights, which every band passes over, stay in L2, and neighbouring bands share few slices.
+  bool areCheap() const {
+    if (!weightBytes_.isConstant() || !shape_.halo.isConstant() || !shape_.stride.isConstant()) return false;
+    const int64_t haloBytes = shape_.halo.integer() * estimate(shape_.sliceBytes, tuning::kTypicalImageSide);
+    return weightBytes_.integer() <= tuning::residentBytes(builder_.cpu) && haloBytes <= room() / 2;
+  }
+
+  /// Whether a copy of the whole would outgrow L2. If that is not known yet, a second variant is worth its
+  /// compile time only if threads could gain by sharing out the weights of a small input.
+  Scalar areNeeded() const {
+    const Scalar bytes = images() * axis_.extent * shape_.stride * shape_.sliceBytes;
+    return bytes > 2 * room() || (!bytes.isConstant() && weightBytes_.integer() <= 2 * builder_.cpu.l1Bytes);
+  }
+
+  void emit(ScheduleNest scheduleBand) {
+    builder_.remarks.chose("to copy its input a band at a time");
+    const Scalar fitting = (room() / max(shape_.sliceBytes, 1) - shape_.halo) / shape_.stride / unit_;
+    const Scalar most = builder_.decide(clamp(fitting, 1, tuning::kLongestBand), tuning::kLongestBand);
+    const Scalar units = builder_.decide(ceilDiv(axis_.extent, unit_));
+    const Scalar fewest = builder_.decide(ceilDiv(units, max(most, 1)));
+    const Scalar bands = builder_.decide(min(builder_.evenParts(images(), fewest), units));
+    const int64_t bound = simplifier_.bounds(most).high;
+    Index counts = extentsOf(outer_);
+    counts.push_back(bands);
+    builder_.spread(counts, tuning::kCyclesWorthThreads, [&](Index at) {
+      const auto startOf = [&](const Scalar& band) { return builder_.decide(band * units / max(bands, 1)); };
+      const Scalar first = startOf(at.back());
+      // No band exceeds `most`. Saying so lets a plan reserve its memory.
+      const Scalar count = builder_.decide(min(startOf(at.back() + 1) - first, most), bound);
+      at.back() = first * unit_;
+      scheduleBand(bandAt(at, builder_.decide(min(count * unit_, axis_.extent - at.back()), bound * unit_)));
+    });
+  }
+
+ private:
+  int64_t room() const { return tuning::chunkBytes(builder_.cpu); }
+  Scalar images() const { return product(extentsOf(outer_)); }
+
+  Nest bandAt(Index start, const Scalar& size) {
+    const Axis local{simplifier_.freshVar("i", size), size};
+    start.back() = start.back() + local.var;
+    Index moved = varsOf(outer_);
+    Axes axes;
+    for (const Axis& axis : nest_.axes) {
+      if (!anyMentions(moved, axis.var)) axes.push_back(same(axis.var, axis_.var) ? local : axis);
+    }
+    moved.push_back(axis_.var);
+    const auto placed = [&](const Scalar& value) { return simplifier_(substitute(value, moved, start)); };
+    return {axes, nest_.target, placed(nest_.position), placed(nest_.value), placed(nest_.predicate)};
+  }
+
+  ScheduleBuilder& builder_;
+  loop::Simplifier& simplifier_;
+  const Nest& nest_;
+  const BandShape shape_;
+  const Axes outer_;
+  const Axis axis_;
+  /// Along the last axis, a band is a multiple of the usual heights of register tiles.
+  const int64_t unit_;
+  const Scalar weightBytes_;
+};
 
 }  // namespace
 
-bool scheduleInCopyBands(ScheduleBuilder& builder, const Nest& nest, const Contraction& contraction,
-                         const Dot& dot, FunctionRef<void(const Nest&)> scheduleBand) {
-  loop::Simplifier& simplifier = builder.simplifier;
+void scheduleInCopyBands(ScheduleBuilder& builder, const Nest& nest, const Contraction& contraction,
+                         const Dot& dot, ScheduleNest scheduleBand, loop::Builder::Body whole) {
   Index rightAxes = varsOf(contraction.depth);
   std::ranges::copy(varsOf(contraction.columns), std::back_inserter(rightAxes));
   if (!builder.techniques.bands || builder.isSerial() || !dot.sum.isFloat() || contraction.rows.empty() ||
       !contraction.batch.empty() || !isConstantOver(contraction.right, rightAxes) ||
       !needsCopyOfLeft(builder, contraction, dot))
-    return false;
-  const BandShape shape = shapeOfBands(contraction, dot, simplifier);
-  if (!repaysBands(builder, contraction, dot, shape)) return false;
-
-  const Axis& axis = contraction.rows[shape.axis];
-  const Axes outer(contraction.rows.begin(), contraction.rows.begin() + static_cast<int64_t>(shape.axis));
-  // Along the last axis, a band is a multiple of the usual heights of register tiles.
-  const int64_t unit = shape.axis + 1 == contraction.rows.size() ? tuning::kShortestTiledBand : 1;
-  const Scalar fitting =
-      (tuning::chunkBytes(builder.cpu) / max(shape.sliceBytes, 1) - shape.halo) / shape.stride / unit;
-  const Scalar most = builder.decide(clamp(fitting, 1, tuning::kLongestBand), tuning::kLongestBand);
-  const Scalar units = builder.decide(ceilDiv(axis.extent, unit)), images = product(extentsOf(outer));
-  const Scalar bands =
-      builder.decide(min(builder.evenParts(images, builder.decide(ceilDiv(units, max(most, 1)))), units));
-  Index counts = extentsOf(outer);
-  counts.push_back(bands);
-  builder.remarks.chose("to copy its input a band at a time");
-  builder.spread(counts, tuning::kCyclesWorthThreads, [&](Index at) {
-    const auto startOf = [&](const Scalar& band) { return builder.decide(band * units / max(bands, 1)); };
-    const Scalar first = startOf(at.back());
-    const Scalar count =
-        builder.decide(min(startOf(at.back() + 1) - first, most), simplifier.bounds(most).high);
-    const Scalar size =
-        builder.decide(min(count * unit, axis.extent - first * unit), simplifier.bounds(most).high * unit);
-    const Axis local{simplifier.freshVar("i", size), size};
-    at.back() = first * unit + local.var;
-    Index moved = varsOf(outer);
-    moved.push_back(axis.var);
-    Axes axes;
-    for (const Axis& old : nest.axes) {
-      if (same(old.var, axis.var) || !anyMentions(moved, old.var))
-        axes.push_back(same(old.var, axis.var) ? local : old);
-    }
-    const auto placed = [&](const Scalar& value) { return simplifier(substitute(value, moved, at)); };
-    scheduleBand({axes, nest.target, placed(nest.position), placed(nest.value), placed(nest.predicate)});
-  });
-  return true;
+    return whole();
+  // A matrix of open height may have one row, as when generating, and its copy is only a conversion.
+  if (contraction.depth.size() == 1 && !product(extentsOf(contraction.rows)).isConstant()) return whole();
+  CopyBands bands(builder, nest, contraction, dot);
+  builder.vary(bands.areCheap() ? bands.areNeeded() : false, [&] { bands.emit(scheduleBand); }, whole);
 }
 
 }  // namespace baton::schedule

@@ -7,9 +7,10 @@
 
 namespace baton::schedule {
 
-/// Calls `scheduleBand` with the nest of one band. Gives false, having emitted nothing, if bands would not
-/// pay.
-bool scheduleInCopyBands(ScheduleBuilder& builder, const Nest& nest, const Contraction& contraction,
-                         const Dot& dot, FunctionRef<void(const Nest&)> scheduleBand);
+using ScheduleNest = FunctionRef<void(const Nest&)>;
+
+/// Calls `scheduleBand` with the nest of one band, and `whole` for where bands would not pay.
+void scheduleInCopyBands(ScheduleBuilder& builder, const Nest& nest, const Contraction& contraction,
+                         const Dot& dot, ScheduleNest scheduleBand, loop::Builder::Body whole);
 
 }  // namespace baton::schedule

@@ -98,7 +98,7 @@ std::optional<Convolution3x3> asConvolution3x3(const Contraction& contraction,
 
 /// Null if the algorithm can compute the convolution.
 const char* objectionTo(const Convolution3x3& convolution, const Nest& nest, loop::Simplifier& simplifier) {
-  const auto& [images, y, x, channel, filter, input, weight] = convolution;
+  const auto& [images, y, x, channel, filter, input, weight, directTerms] = convolution;
   if (!y.stride.is(1) || !x.stride.is(1)) return "the stride is not 1";
   if (!y.dilation.is(1) || !x.dilation.is(1)) return "the convolution is dilated";
   if (!channel.extent.isConstant() || !filter.extent.isConstant() ||
@@ -121,7 +121,8 @@ double productCycles(const ScheduleBuilder& builder, const Convolution3x3& convo
 
 double directCycles(const ScheduleBuilder& builder, const Convolution3x3& convolution, const Scalar& pixels) {
   constexpr int kTaps = 9;
-  return tuning::kWinogradMargin * productCycles(builder, convolution, pixels, kTaps);
+  return tuning::kWinogradMargin * productCycles(builder, convolution, pixels, kTaps) /
+         convolution.directTerms;
 }
 
 double winogradCycles(const ScheduleBuilder& builder, const WinogradTiling& tiling, int64_t tiles) {
@@ -457,9 +458,10 @@ class WinogradSchedule {
 bool scheduleWinograd(ScheduleBuilder& builder, const Nest& nest, const Contraction& contraction,
                       loop::Builder::Body direct) {
   if (!builder.techniques.winograd || contraction.reduction.dtype() != kFloat32) return false;
-  const std::optional<Convolution3x3> convolution = asConvolution3x3(
+  std::optional<Convolution3x3> convolution = asConvolution3x3(
       contraction, findWindows(contraction.left, contraction.rows, contraction.depth, builder.simplifier));
   if (!convolution) return false;
+  convolution->directTerms = Dot::choose(contraction, builder.options).group;
   if (const char* objection = objectionTo(*convolution, nest, builder.simplifier))
     return builder.remarks.declined(kName, objection);
   const std::optional<WinogradTiling> tiling = chooseTiling(builder, *convolution);

@@ -14,6 +14,9 @@ struct Convolution3x3 {
   Axis channel, filter;
   /// The two factors of the sum.
   Scalar input, weight;
+  /// The terms that the direct algorithm adds in one step, which is 2 in bfloat16. Winograd's stays in
+  /// float32, since its transforms would magnify the errors.
+  int directTerms = 1;
 
   /// The input of `channel` at a pixel of the padded image, and 0 beyond that image.
   Scalar inputAt(const Scalar& row, const Scalar& column) const {
