@@ -6,29 +6,26 @@ FOLDER holds NAME.onnx, and one NAME.LABEL.npz of inputs for each size to try.
 """
 
 import argparse
-import json
 import statistics
-import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import onnx
 
-ROUNDS = 3
+sys.path.append(str(Path(__file__).parent.parent))
+from timing import library_ms, output_of, take_turns
+
 MILLISECONDS_A_ROUND = 300
-
-
-def baton(options: argparse.Namespace, *words: object) -> str:
-    command = [options.baton, *map(str, words)]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def build(options: argparse.Namespace, model: Path, library: Path) -> Path:
     source = library.with_suffix(".relay")
-    baton(options, "import", model, "-o", source, "--force")
-    baton(options, "compile", source, "-o", library)
+    output_of(options.baton, "import", model, "-o", source, "--force")
+    output_of(options.baton, "compile", source, "-o", library)
     return library
 
 
@@ -46,21 +43,16 @@ def fix_sizes(model: Path, inputs: Path, fixed: Path) -> Path:
     return fixed
 
 
-def milliseconds(options: argparse.Namespace, library: Path, inputs: Path, runs: int) -> float:
-    words = ["--inputs", inputs, "--threads", options.threads, "--runs", runs, "--output-format", "json"]
-    return float(json.loads(baton(options, "bench", library, *words))["median_ms"])
-
-
 def ratios(options: argparse.Namespace, model: Path, work: Path) -> Iterator[float]:
     open_library = build(options, model, work / "open.so")
     for inputs in sorted(model.parent.glob(f"{model.stem}.*.npz")):
         fixed_library = build(options, fix_sizes(model, inputs, work / "fixed.onnx"), work / "fixed.so")
-        runs = max(3, int(MILLISECONDS_A_ROUND / milliseconds(options, fixed_library, inputs, 1)))
-        rounds = [
-            [milliseconds(options, library, inputs, runs) for library in (open_library, fixed_library)]
-            for _ in range(ROUNDS)
+        timers = [
+            partial(library_ms, options.baton, library, inputs, options.threads)
+            for library in (open_library, fixed_library)
         ]
-        open_ms, fixed_ms = (statistics.median(side) for side in zip(*rounds, strict=True))
+        runs = max(3, int(MILLISECONDS_A_ROUND / timers[1](1)))
+        open_ms, fixed_ms = take_turns([partial(timer, runs) for timer in timers])
         print(
             f"{inputs.stem}: open {open_ms:.2f} ms, fixed {fixed_ms:.2f} ms, {open_ms / fixed_ms:.2f}x",
             flush=True,

@@ -1,30 +1,33 @@
-"""Times Baton beside ONNX Runtime and OpenVINO on networks that it makes itself, and prints a Markdown table.
+"""Times Baton beside other runtimes on networks that it makes itself, and prints a Markdown table.
 
-    python3 bench/cpu/run.py build/baton [NAME...] [--threads 2] [--options="--precision bf16"]
+    python3 bench/cpu/run.py build/baton [NAME...] [--threads 2] [--mode float32|bf16|avx2]
 
 Each time is the median over alternating rounds of the median of a round. Needs numpy, onnx and onnxruntime;
-OpenVINO is timed if it is installed.
+OpenVINO and LiteRT are timed if they are installed. Only OpenVINO can follow Baton to the other modes.
 """
 
 import argparse
-import json
+import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
+from functools import partial
 from pathlib import Path
 
 import networks
 import numpy as np
 import onnx
-import onnxruntime
+import peers
 from graph import Extent, Graph
 
-RUNS, ROUNDS = 12, 3
+sys.path.append(str(Path(__file__).parent.parent))
+from timing import call_ms, library_ms, output_of, take_turns
+
+RUNS = 12
+MODES = {"float32": [], "bf16": ["--precision", "bf16"], "avx2": ["--cpu", "x86-64-v3"]}
 IMAGE = (1, 3, 224, 224)
 
 
@@ -64,76 +67,57 @@ CASES = {
 }
 
 
-def median_ms(call: Callable[[], object]) -> float:
-    times = []
-    for _ in range(RUNS + 3):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[3:]) * 1e3
+def distance(got: np.ndarray, want: np.ndarray) -> float:
+    return float(np.linalg.norm(got.reshape(want.shape) - want) / np.linalg.norm(want))
 
 
-def onnx_session(model: Path, threads: int) -> onnxruntime.InferenceSession:
-    settings = onnxruntime.SessionOptions()
-    settings.intra_op_num_threads = threads
-    return onnxruntime.InferenceSession(model, settings)
+def write_model(case: Case, data: np.ndarray, model: Path) -> None:
+    draft, graph = model.with_suffix(".draft.onnx"), Graph()
+    onnx.save(graph.model(case.declared or case.shape, case.build(graph, "input")), draft)
+    if case.convert:
+        case.convert(draft, data)
+    draft.rename(model)
 
 
-def time_onnx_runtime(model: Path, data: np.ndarray, threads: int) -> float:
-    session = onnx_session(model, threads)
-    return median_ms(lambda: session.run(None, {"input": data}))
+def peer_ms(peer: peers.Peer, job: peers.Job) -> float:
+    """Each round has a session of its own, whose threads are gone when the next runtime's turn comes."""
+    return call_ms(peer(job), RUNS)
 
 
-def time_openvino(model: Path, data: np.ndarray, threads: int) -> float:
-    # Without this, importing OpenVINO starts its usage reporting.
-    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-    import openvino
-
-    settings = {
-        "INFERENCE_NUM_THREADS": threads,
-        "INFERENCE_PRECISION_HINT": "f32",
-        "PERFORMANCE_HINT": "LATENCY",
-    }
-    request = openvino.Core().compile_model(model, "CPU", settings).create_infer_request()
-    return median_ms(lambda: request.infer({0: data}, share_inputs=True, share_outputs=True))
-
-
-def measure(name: str, case: Case, options: argparse.Namespace) -> list[float]:
-    """Prints the case's row, and gives how many times faster Baton is than each peer."""
-
-    def baton(*words: object) -> str:
-        return subprocess.run(
-            [options.baton, *map(str, words)], check=True, stdout=subprocess.PIPE, text=True
-        ).stdout
-
-    stem = options.cache / name
-    model, graph = stem.with_suffix(".onnx"), Graph()
+def measure(name: str, case: Case, options: argparse.Namespace) -> dict[str, float]:
+    """Prints the case's row, and gives how many times faster Baton is than each peer that can run it."""
+    model, source, library, inputs, outputs = (
+        options.cache / f"{name}.{kind}" for kind in ("onnx", "relay", "so", "inputs.npz", "out.npz")
+    )
     data = np.random.default_rng(1).standard_normal(case.shape, np.float32)
     if not model.exists():
-        draft = stem.with_suffix(".draft.onnx")
-        onnx.save(graph.model(case.declared or case.shape, case.build(graph, "input")), draft)
-        if case.convert:
-            case.convert(draft, data)
-        draft.rename(model)
-    np.savez(f"{stem}.inputs.npz", input=data)
-    baton("import", model, "-o", f"{stem}.relay")
+        write_model(case, data, model)
+    np.savez(inputs, input=data)
+    output_of(options.baton, "import", model, "-o", source)
     start = time.perf_counter()
-    baton("compile", f"{stem}.relay", "-o", f"{stem}.so", *options.options.split())
+    output_of(options.baton, "compile", source, "-o", library, *MODES[options.mode])
     compile_s = time.perf_counter() - start
 
-    call = [f"{stem}.so", "--inputs", f"{stem}.inputs.npz", "--threads", options.threads]
-    baton("run", *call, "--output", f"{stem}.out.npz")
-    (want,) = onnx_session(model, options.threads).run(None, {"input": data})
-    error = np.linalg.norm(np.load(f"{stem}.out.npz")["output_0"] - want) / np.linalg.norm(want)
+    job = peers.Job(model, data, options.threads, bfloat16=options.mode == "bf16")
+    want = peers.onnx_runtime(job)()
+    output_of(options.baton, "run", library, "--inputs", inputs, "--output", outputs)
+    error = distance(np.load(outputs)["output_0"], want)
+    able = dict(options.peers)
+    if "LiteRT" in able and (case.convert or not peers.as_tflite(model, case.shape)):
+        del able["LiteRT"]
+    if "LiteRT" in able and not distance(peers.litert(job)(), want) < 1e-4:
+        sys.exit(f"{name}: the model that was converted for LiteRT gives another answer")
 
-    def one_round() -> list[float]:
-        ours = json.loads(baton("bench", *call, "--runs", RUNS, "--output-format", "json"))["median_ms"]
-        return [ours, *(peer(model, data, options.threads) for peer in options.peers.values())]
-
-    ours, *peers = (statistics.median(side) for side in zip(*(one_round() for _ in range(ROUNDS))))
-    columns = " | ".join(f"{peer:.2f} ({peer / ours:.2f}x)" for peer in peers)
-    print(f"| {name} | {ours:.2f} | {columns} | {compile_s:.1f} | {error:.0e} |", flush=True)
-    return [peer / ours for peer in peers]
+    timers = [partial(peer_ms, peer, job) for peer in able.values()]
+    ours, *theirs = take_turns(
+        [partial(library_ms, options.baton, library, inputs, options.threads, RUNS), *timers]
+    )
+    speeds = {peer: ms / ours for peer, ms in zip(able, theirs, strict=True)}
+    cells = [
+        f"{speeds[peer] * ours:.2f} ({speeds[peer]:.2f}x)" if peer in speeds else "" for peer in options.peers
+    ]
+    print(f"| {name} | {ours:.2f} | {' | '.join(cells)} | {compile_s:.1f} | {error:.0e} |", flush=True)
+    return speeds
 
 
 def main(cases: dict[str, Case], description: str) -> None:
@@ -141,20 +125,28 @@ def main(cases: dict[str, Case], description: str) -> None:
     parser.add_argument("baton")
     parser.add_argument("names", nargs="*", help=", ".join(cases))
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--options", default="", help="more options for `baton compile`")
+    parser.add_argument("--mode", choices=MODES, default="float32")
     parser.add_argument("--no-openvino", action="store_true")
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "baton-bench"))
     options = parser.parse_intermixed_args()
     options.cache.mkdir(parents=True, exist_ok=True)
-    options.peers = {"ONNX Runtime": time_onnx_runtime}
-    if find_spec("openvino") and not options.no_openvino:
-        options.peers["OpenVINO"] = time_openvino
+    options.peers = peers.installed()
+    if options.no_openvino:
+        options.peers.pop("OpenVINO", None)
+    if options.mode != "float32":
+        options.peers = {"OpenVINO": peers.openvino}
+    if options.mode == "avx2":
+        os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"
 
     print(f"| Network | Baton, ms | {' | '.join(options.peers)} | Compile, s | Error |")
     print("|---" * (4 + len(options.peers)) + "|")
-    speeds = [measure(name, cases[name], options) for name in options.names or cases]
-    means = " | ".join(f"{statistics.geometric_mean(column):.2f}x" for column in zip(*speeds))
-    print(f"| geometric mean | | {means} | | |")
+    rows = [measure(name, cases[name], options) for name in options.names or cases]
+    columns = [[row[peer] for row in rows if peer in row] for peer in options.peers]
+    means = [f"{statistics.geometric_mean(column):.2f}x" if column else "" for column in columns]
+    print(f"| geometric mean | | {' | '.join(means)} | | |")
+    print(
+        f"\nAgainst the fastest peer of each row: {statistics.geometric_mean(min(row.values()) for row in rows):.2f}x"
+    )
 
 
 if __name__ == "__main__":
