@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "core/analysis/call_graph.h"
+#include "core/analysis/decodings.h"
 #include "core/ir/make.h"
 #include "core/ir/traverse.h"
 #include "core/passes/rewrite/bindings.h"
@@ -36,14 +37,27 @@ std::unordered_map<Symbol, std::vector<const Apply*>> directCalls(const Module& 
   return calls;
 }
 
+/// The constants, and the calls that only decode constants of few bits.
+PointerSet findWeights(const Module& module) {
+  PointerSet weights;
+  for (const GlobalDef& global : module.globals()) {
+    const std::vector<const ExprNode*> nodes = postOrder(global.function);
+    const PointerSet decodings = findDecodings(nodes);
+    for (const ExprNode* node : nodes) {
+      if (node->is<Constant>() || decodings.contains(node)) weights.insert(node);
+    }
+  }
+  return weights;
+}
+
 /// The constant that the calls give a parameter, except where they pass that parameter on; or null.
 Expr commonConstant(const Expr& param, size_t position, std::span<const Apply* const> calls,
-                    const PointerMap<Expr>& constants) {
+                    const PointerSet& weights, const PointerMap<Expr>& constants) {
   Expr common;
   for (const Apply* call : calls) {
     const Expr& arg = call->args()[position];
     if (arg == param) continue;
-    const Expr value = arg->is<Constant>() ? arg : constants.get(arg.get());
+    const Expr value = weights.contains(arg.get()) ? arg : constants.get(arg.get());
     if (!value || value->type() != param->type() || (common && common != value)) return {};
     common = value;
   }
@@ -55,13 +69,14 @@ PointerMap<Expr> findConstants(const Module& module, std::span<const Symbol> ent
   const auto calls = directCalls(module, entries);
   PointerMap<Expr> constants;
   if (calls.empty()) return constants;
+  const PointerSet weights = findWeights(module);
   const CallGraph graph(module);
   for (const Symbol name : graph.bottomUp() | std::views::reverse) {
     const Function* function = module.find(name)->tryAs<Function>();
     if (!function || !function->typeParams.empty() || !calls.contains(name)) continue;
     for (size_t i = 0; i < function->params().size(); ++i) {
       const Expr& param = function->params()[i];
-      if (const Expr value = commonConstant(param, i, calls.at(name), constants))
+      if (const Expr value = commonConstant(param, i, calls.at(name), weights, constants))
         constants[param.get()] = value;
     }
   }

@@ -55,14 +55,15 @@ PointerSet findFixed(std::span<const ExprNode* const> nodes) {
 }
 
 /// What must be folded whatever its size, since more work on constants follows it, or since it leaves the
-/// operators, as a loop's weights do.
+/// operators. An argument of a global need not be, since the compiler can move it into that function.
 PointerSet findNeededWhole(std::span<const ExprNode* const> nodes, const PointerSet& fixed) {
   PointerSet needed;
   for (auto at = nodes.rbegin(); at != nodes.rend(); ++at) {
     const ExprNode& node = **at;
     const bool isFixed = fixed.contains(&node);
     if (isFixed && !worksByElement(node)) needed.insert(&node);
-    if (isFixed ? !needed.contains(&node) : isDataflow(node)) continue;
+    const bool callsGlobal = node.is<Apply>() && node.as<Apply>().callee()->is<Global>();
+    if (isFixed ? !needed.contains(&node) : isDataflow(node) || callsGlobal) continue;
     for (const Expr& child : node.children()) {
       if (fixed.contains(child.get())) needed.insert(child.get());
     }

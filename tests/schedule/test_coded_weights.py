@@ -94,7 +94,7 @@ def random_array(shape, kind):
 class Program:
     """Several expressions as the results of one function, with its weights."""
 
-    def __init__(self, baton, texts):
+    def __init__(self, baton, texts, functions=""):
         self.baton, self.weights, self.inputs, params = baton, {}, {}, []
 
         def declare(match):
@@ -112,7 +112,7 @@ class Program:
             return f"%{name}"
 
         body = re.sub(r"\{(w?)([\d,?]*)(?::([\w ]+))?\}", declare, ",\n".join(texts))
-        baton.write("program.relay", f"def @main({', '.join(params)}) {{\n({body},)\n}}")
+        baton.write("program.relay", f"def @main({', '.join(params)}) {{\n({body},)\n}}{functions}")
         np.savez(baton.folder / "params.npz", **self.weights)
 
     def compile(self, library, *options):
@@ -234,6 +234,21 @@ def test_an_integer_product_keeps_its_weights_small_and_tied(baton, weight):
     program = Program(baton, [f"(let %w = {weight}; {product})"])
     program.check(rows=(5,))
     assert program.growth("--triple", "x86_64-linux-gnu", "--cpu", "znver4") < 1.15
+
+
+@pytest.mark.parametrize("scales", [[0.002], [0.002, 0.003]], ids=["one weight", "two weights"])
+def test_weights_that_are_passed_to_a_loop_stay_small(baton, scales):
+    loop = """
+        def @repeat(%x: Tensor[(1, 1024), float32], %w: Tensor[(1024, 1024), float32], %n: int32)
+            -> Tensor[(1, 1024), float32] {
+          if (%n > 0) { @repeat(tanh(nn.dense(%x, %w)), %w, %n - 1) } else { %x }
+        }
+    """
+    calls = [f"@repeat({{1,1024}}, qnn.dequantize({{w1024,1024:int8}}, {s}f, 0), 2)" for s in scales]
+    program = Program(baton, calls, loop)
+    remarks = program.check(rows=(1,), tolerance=1e-3)
+    assert ("weights of 8 bits" in remarks) == (len(scales) == 1)
+    assert program.growth() < 1.15
 
 
 def test_a_range_is_found_in_the_kernel_that_computes_the_tensor(baton):
