@@ -138,6 +138,8 @@ const calls = {
   fd_seek: (_descriptor, _offset, _whence, _result) => Host.abi.ESPIPE,
   _mmap_js: (_length, _protection, _flags, _descriptor, _offset, _allocated, _address) => -Host.abi.ENODEV,
   _munmap_js: (_address, _length, _protection, _flags, _descriptor, _offset) => 0,
+  // Only child processes need a pipe, and this build starts none.
+  __syscall_pipe: (_ends) => -Host.abi.ENOSYS,
   __syscall_fcntl64: (_descriptor, _command, _rest) => 0,
   __syscall_ioctl: (_descriptor, _request, _rest) => -Host.abi.ENOTTY,
   /** `isatty` looks only at the first byte, for WASI's number of a character device. */
