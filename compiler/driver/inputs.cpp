@@ -44,7 +44,8 @@ Tensor randomTensor(Type type, std::mt19937& random) {
               names.size() == 1
                   ? strFormat("a value for `{}`, of type `{}`", names[0], firstType)
                   : strFormat("values for {}; the first has type `{}`", listNames(names), firstType),
-              unused.empty() ? "" : strFormat("; nothing goes by the name {}", listNames(unused)));
+              unused.empty() ? "; use `--inputs` or `--random-inputs`"
+                             : strFormat("; no parameter is named {}", listNames(unused)));
 }
 
 }  // namespace

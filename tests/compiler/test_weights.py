@@ -70,7 +70,7 @@ def test_bfloat16_travels_as_float32(baton):
     ("inputs", "weights", "status", "words"),
     [
         ({"x": ONE}, {}, 2, f"needs a value for `w`, of type `{V}`"),
-        ({"y": ONE}, {"w": TEN}, 2, "nothing goes by the name `y`"),
+        ({"y": ONE}, {"w": TEN}, 2, "no parameter is named `y`"),
         (
             {"x": ONE},
             {"w": np.ones(3, "float32")},

@@ -1,4 +1,4 @@
-"""What `cmake --install` gives beside the program."""
+"""What `cmake --install` gives beside the program, and what helps a user to find its commands."""
 
 import subprocess
 
@@ -37,3 +37,10 @@ def test_the_program_comes_with_its_manual_and_completions(baton, tmp_path):
         "fish/vendor_completions.d/baton.fish",
     ):
         assert "unsafe-fixes" in (tmp_path / "share" / name).read_text().replace("\\", "")
+
+
+@pytest.mark.parametrize(
+    ("word", "advice"), [("chekc", "did you mean `check`?"), ("model.onnx", "`baton --help` lists")]
+)
+def test_an_unknown_command_gets_advice(baton, word, advice):
+    assert advice in baton(word, expect=2).stderr
