@@ -40,6 +40,12 @@ CASES = {
         SEQUENCES,
         "streamed attention",
     ),
+    "wrapping": (
+        ["n,h,w"],
+        'take(%x0, arange(-50i64, take(shape_of(%x0, dtype="int64"), 2) + 3i64, 1i64, dtype="int64"), axis=2, mode="wrap")',
+        SEQUENCES,
+        "a table of the indices",
+    ),
     "rows": (["n,h,w"], "nn.softmax(%x0) + mean(%x0, axis=[1, 2], keepdims=True)", SEQUENCES, "as fit L1"),
     "winograd": (
         ["n,19,h,w"],

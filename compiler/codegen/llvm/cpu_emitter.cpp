@@ -283,6 +283,14 @@ class CpuEmitter final : public LlvmEmitter {
            !(access.type->getScalarSizeInBits() < 32 ? state_.cpu.masksBytes() : state_.cpu.has("avx"));
   }
 
+  /// The schedules have already turned each short constant stride into a shuffle.
+  bool mayLieTogether(const Access& access) const {
+    const auto* gather = llvm::dyn_cast<llvm::GetElementPtrInst>(access.address);
+    return gather && gather->getType()->isVectorTy() && !llvm::isa<llvm::Constant>(gather->getOperand(1)) &&
+           lanesOf(access.type) == 16 && access.type->getScalarSizeInBits() == 32 &&
+           state_.cpu.has("avx512f");
+  }
+
   void emitStore(const Access& access, Value* value) override {
     if (lacksMaskFor(access)) return storeByPlainParts(access, value);
     Access guarded = access;
@@ -313,6 +321,7 @@ class CpuEmitter final : public LlvmEmitter {
   /// Reading zeros from elsewhere avoids a branch for each padded element.
   Value* emitLoad(const Access& access) override {
     if (lacksMaskFor(access)) return loadByPlainParts(access);
+    if (mayLieTogether(access)) return gatherFromLines(access);
     const bool isConditional = access.predicate && !llvm::isa<llvm::Constant>(access.predicate) &&
                                !access.predicate->getType()->isVectorTy() &&
                                !access.address->getType()->isVectorTy();

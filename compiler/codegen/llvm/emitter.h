@@ -79,6 +79,9 @@ class LlvmEmitter {
   /// These take a masked vector of neighbouring elements, and use the mask only where they must.
   llvm::Value* loadByPlainParts(const Access& access);
   void storeByPlainParts(const Access& access, llvm::Value* value);
+  /// For a gather of 16 words with AVX-512. If they lie in three neighbouring lines, it shuffles those
+  /// instead.
+  llvm::Value* gatherFromLines(const Access& access);
   /// Runs the loop's body for `begin`, `begin + step` and so on below `end`. None may be negative but `end`.
   void emitRounds(const loop::Stmt& loop, llvm::Value* begin, llvm::Value* end, llvm::Value* step);
   /// Where a `Load` would read.

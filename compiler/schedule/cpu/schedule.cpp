@@ -7,6 +7,7 @@
 #include "compiler/schedule/cpu/attention.h"
 #include "compiler/schedule/cpu/bands.h"
 #include "compiler/schedule/cpu/contract.h"
+#include "compiler/schedule/cpu/index_tables.h"
 #include "compiler/schedule/cpu/lookups.h"
 #include "compiler/schedule/cpu/map.h"
 #include "compiler/schedule/cpu/running_extremes.h"
@@ -63,6 +64,7 @@ void scheduleAsItIs(ScheduleBuilder& builder, const loop::Map& given) {
   const loop::Map map{given.axes, given.extents, &store};
   Nest nest = makeNest(map, builder.simplifier);
   if (nest.axes.empty() && nest.predicate.is(1)) nest.value = shareOutReductions(builder, nest.value);
+  nest.value = tabulateIndices(builder, nest);
   const auto untiled = [&] {
     // The narrow groups of a convolution share vectors.
     const bool isNarrow =
