@@ -12,12 +12,11 @@ import onnx
 import pytest
 from onnx_models import floats, runtime_session
 
-# These only turn off first-run prompts and telemetry. What the editor shows of a file is as it is by default.
+# These only keep first-run prompts away. What the editor shows of a file is as it is by default.
 SETTINGS = {
     "workbench.startupEditor": "none",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "chat.disableAIFeatures": True,
-    "telemetry.telemetryLevel": "off",
     "telemetry.telemetryLevel": "off",
     "security.workspace.trust.startupPrompt": "never",
 }

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 PROGRAM = "def @main(%x: Tensor[(2), float32]) { %x + %x }"
-IN_EVERY_PACKAGE = ["tree-sitter", "dagre", "FMT", "CLI11", "TOMLPLUSPLUS", "NLOHMANN_JSON", "PROTOZERO"]
+IN_EVERY_PACKAGE = "tree-sitter dagre FMT CLI11 TOMLPLUSPLUS NLOHMANN_JSON PROTOZERO FLATBUFFERS".split()
 IN_NATIVE_PACKAGES = [*IN_EVERY_PACKAGE, "LLVM", "DLPACK", "libstdc++", "Zstandard"]
 
 

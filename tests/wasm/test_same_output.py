@@ -2,11 +2,14 @@
 
 import shlex
 import shutil
+import tarfile
 
 import numpy as np
 import onnx
 import pytest
 from onnx_models import model_of
+from saved_json import params_file, scaled_sum
+from tflite_models import Model
 
 NETWORK = """
 network (float[batch, 3, 8, 8] image) => (float[batch, 4] scores) {
@@ -46,6 +49,18 @@ SESSIONS = {
         "import again.onnx -o again.relay",
         "diff model.relay again.relay",
     ],
+    "verbatim": [
+        "check model.onnx",
+        "import model.onnx --verbatim -o lines.relay",
+        "export lines.relay --shape image=2,3,16,16 --opset 13 -o resized.onnx",
+        "export model.onnx --to active -o part.onnx",
+    ],
+    "other_formats": [
+        "import model.tflite -o lite.relay",
+        "export model.tflite -o lite.onnx",
+        "import archive.tar.gz -o archived.relay",
+        "export lite.relay --for tvm -o for_tvm.relay",
+    ],
     "mistakes": [
         "check absent.relay",
         "fmt --no-such-option",
@@ -55,7 +70,7 @@ SESSIONS = {
 }
 
 
-def prepare(baton, folder):
+def write_inputs(baton, folder):
     for part in ("examples", "tests"):
         for source in [*(baton.root / part).rglob("*.relay"), *(baton.root / part).rglob("baton.toml")]:
             copy = folder / source.relative_to(baton.root)
@@ -67,6 +82,17 @@ def prepare(baton, folder):
     (folder / "numbers.relay").write_text(NUMBERS)
 
 
+def write_other_formats(folder):
+    model = Model()
+    model.main.outputs = [model.main.op("TANH", [model.main.input([1, 6], "float32")])]
+    (folder / "model.tflite").write_bytes(model.serialize())
+    (folder / "model.json").write_text(scaled_sum())
+    (folder / "model.params").write_bytes(params_file(w=np.float32([2, 3])))
+    with tarfile.open(folder / "archive.tar.gz", "w:gz") as archive:
+        for name in ("model.json", "model.params"):
+            archive.add(folder / name, name)
+
+
 def files_in(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
@@ -74,10 +100,12 @@ def files_in(folder):
 @pytest.mark.parametrize("session", SESSIONS)
 def test_commands(baton, wasm, session):
     # Both work in the same folder, one after the other, since some output holds its path.
-    folder, outcomes = baton.folder / "work", []
+    inputs, folder, outcomes = baton.folder / "inputs", baton.folder / "work", []
+    write_inputs(baton, inputs)
+    write_other_formats(inputs)
     for program in (baton, wasm):
         shutil.rmtree(folder, ignore_errors=True)
-        prepare(baton, folder)
+        shutil.copytree(inputs, folder)
         runs = [program(*shlex.split(line), cwd=folder, expect=None) for line in SESSIONS[session]]
         outcomes.append((runs, files_in(folder)))
     (native_runs, native_files), (wasm_runs, wasm_files) = outcomes
