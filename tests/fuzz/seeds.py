@@ -1,10 +1,15 @@
 """The first inputs of each fuzz target, made from programs, tensor files and models."""
 
+import contextlib
+import copy
 import json
 import random
+import struct
 from collections.abc import Iterator
 from pathlib import Path
 
+import flatbuffers
+from ai_edge_litert import schema_py_generated as tflite
 from onnx.backend.test.case.node import collect_testcases
 
 MAX_BYTES = 4096
@@ -70,6 +75,31 @@ def operator_models() -> Iterator[bytes]:
             yield case.model.SerializeToString()
 
 
+def single_layers(contents: bytes) -> Iterator[bytes]:
+    """A model for each layer of a TensorFlow Lite model. The tests put too many in one file for it to be a seed."""
+    whole = tflite.ModelT.InitFromPackedBuf(contents, 0)
+    for layer in whole.subgraphs[0].operators:
+        graph = tflite.SubGraphT(tensors=[], inputs=[], operators=[layer])
+        codes, layer.opcodeIndex = [whole.operatorCodes[layer.opcodeIndex]], 0
+        model = tflite.ModelT(version=3, operatorCodes=codes, subgraphs=[graph], buffers=[tflite.BufferT()])
+        for field in ("inputs", "outputs", "intermediates"):
+            places = [] if getattr(layer, field) is None else list(getattr(layer, field))
+            for i, place in enumerate(places):
+                if place < 0:
+                    continue
+                tensor, places[i] = copy.copy(whole.subgraphs[0].tensors[place]), len(graph.tensors)
+                model.buffers.append(whole.buffers[tensor.buffer])
+                tensor.buffer = len(model.buffers) - 1
+                graph.tensors.append(tensor)
+                if field == "inputs" and model.buffers[-1].data is None and not tensor.isVariable:
+                    graph.inputs.append(places[i])
+            setattr(layer, field, places)
+        graph.outputs = layer.outputs
+        builder = flatbuffers.Builder()
+        builder.Finish(model.Pack(builder), b"TFL3")
+        yield bytes(builder.Output())
+
+
 def seeds(target: str, folders: list[Path]) -> Iterator[bytes]:
     if target in ("onnx", "verbatim"):
         yield from operator_models()
@@ -77,6 +107,11 @@ def seeds(target: str, folders: list[Path]) -> Iterator[bytes]:
     for path in sorted(
         path for folder in folders for suffix in SUFFIXES[target] for path in folder.rglob(f"*{suffix}")
     ):
+        if target == "tflite" and path.is_file():
+            # Some of the tests' files are damaged on purpose.
+            with contextlib.suppress(struct.error, IndexError, TypeError, ValueError):
+                layers = single_layers(path.read_bytes())
+                yield from (layer for layer in layers if len(layer) <= max_bytes(target))
         if not path.is_file() or path.stat().st_size > max_bytes(target):
             continue
         contents = path.read_bytes()
