@@ -10,6 +10,7 @@
 #include "core/types/infer.h"
 #include "formats/tvm/attributes.h"
 #include "formats/tvm/known_values.h"
+#include "formats/tvm/negative_indices.h"
 #include "formats/tvm/obstacles.h"
 #include "formats/tvm/operator_table.h"
 #include "project/load.h"
@@ -27,6 +28,9 @@ class CallWriter {
 
   Module run(Diagnostics& warnings) {
     rewriteCalls([&](const Call& call) { return withoutObstacles(call); });
+    rewriteCalls([&](const Call& call) {
+      return asPlainCall(&call) ? placed(withIndicesWrapped(call), call) : Expr();
+    });
     rewriteCalls([&](const Call& call) {
       return asPlainCall(&call) ? placed(withFixedExtentsStated(call), call) : Expr();
     });
@@ -87,6 +91,8 @@ class CallWriter {
       if (!obstacle->replace) return refuse(call, obstacle->problem), Expr();
       if (!obstacle->difference.empty()) warnOfDifference(call, obstacle->problem, obstacle->difference);
       return placed(obstacle->replace(call), call);
+    } else if (!call.type().isStatic() && !hasShapeFunction(name)) {
+      warn(call, strFormat("TVM has no shape function for `{}`, so it builds this only for fixed extents", name));
     }
     return {};
   }

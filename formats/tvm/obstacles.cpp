@@ -63,6 +63,28 @@ bool hasUnreadableValue(const Call& call) {
   return std::ranges::any_of(call.attrs, [](const Attr& attr) { return !readableValue(attr.value); });
 }
 
+/// Operands and settings that TVM's type rule or kernel does not take.
+std::optional<Obstacle> obstacleInArguments(const Call& call) {
+  const std::string_view name = call.op->name;
+  if (name == "erf" && !call.type().isStatic() && call.type().dtype() == kFloat32)
+    return Obstacle{"TVM builds `erf` only for fixed extents", stand_ins::fastErf, "in its last digits"};
+  if (name == "power" && call.type().dtype().isInteger())
+    return Obstacle{"TVM has no `power` of integers", stand_ins::powerThroughFloats, "beyond 2^53"};
+  if (name == "reinterpret" && call.arg(0)->type().dtype().isBool() && call.type().dtype().isInteger())
+    return Obstacle{"TVM cannot reinterpret a bool", stand_ins::castToResult};
+  if (name == "one_hot" && call.read().integer("axis") < -1)
+    return Obstacle{"TVM's `one_hot` takes no negative axis but -1", stand_ins::withAxisFromTheStart};
+  if (name == "strided_slice" && call.read().integers("begin").empty() && call.type() == call.arg(0)->type() &&
+      call.read().integers("strides").empty() && call.type().isStatic())
+    return Obstacle{"TVM cannot type a `strided_slice` of no axes", stand_ins::firstArgument};
+  if (name == "nn.conv1d" && call.read().integer("groups") > 1 &&
+      (call.read().attr("channels").isNone() || call.read().attr("kernel_size").isNone())) {
+    return Obstacle{"TVM needs `channels` and `kernel_size` for a grouped `nn.conv1d`",
+                    call.arg(1)->type().isStatic() ? stand_ins::withKernelStated : nullptr};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Obstacle> obstacleTo(const Call& call) {
@@ -88,7 +110,7 @@ std::optional<Obstacle> obstacleTo(const Call& call) {
         strFormat("TVM builds `{}` only for data of rank 2, not {}", name, call.arg(0)->type().rank()),
         stand_ins::productOfRows};
   }
-  return isQuantizedOperator(*call.op) ? quantizedObstacle(call) : std::nullopt;
+  return isQuantizedOperator(*call.op) ? quantizedObstacle(call) : obstacleInArguments(call);
 }
 
 bool isQuantizationParameter(const Call& call, size_t position) {

@@ -180,6 +180,25 @@ vm.invoke_tvm_op : ;
 vm.reshape_tensor : newshape! ;
 )";
 
+// Those that have a shape function, or that TVM replaces before it needs one. Each has a space on either side.
+constexpr std::string_view kWithShapeFunction =
+    " add adv_index all arange argmax argmin argsort argwhere bitwise_and bitwise_not bitwise_or "
+    " bitwise_xor broadcast_to broadcast_to_like cast cast_like ceil clip concatenate copy cumprod cumsum "
+    " device_copy divide equal exp expand_dims fast_erf fast_exp fast_tanh floor floor_divide floor_mod "
+    " full full_like gather gather_nd greater greater_equal image.affine_grid image.crop_and_resize "
+    " image.grid_sample image.resize1d image.resize2d invert_permutation layout_transform left_shift less "
+    " less_equal log log2 logical_and logical_not logical_or logical_xor max maximum mean min minimum mod "
+    " multiply negative nn.avg_pool2d nn.batch_flatten nn.batch_matmul nn.batch_norm nn.bias_add "
+    " nn.contrib_conv2d_NCHWc nn.contrib_dense_pack nn.conv1d nn.conv1d_transpose nn.conv2d "
+    " nn.conv2d_transpose nn.conv3d nn.dense nn.dilate nn.dropout nn.fast_softmax nn.global_avg_pool2d "
+    " nn.global_max_pool2d nn.group_norm nn.instance_norm nn.l2_normalize nn.layer_norm nn.leaky_relu "
+    " nn.matmul nn.max_pool2d nn.mirror_pad nn.pad nn.prelu nn.relu nn.softmax not_equal on_device one_hot "
+    " ones ones_like power prod repeat reshape reshape_like right_shift round rsqrt scatter_elements "
+    " scatter_nd searchsorted sigmoid sort sparse_fill_empty_rows sparse_reshape split sqrt squeeze stack "
+    " stft strided_slice subtract sum take tan tanh tile topk transpose trunc_divide trunc_mod unique "
+    " variance vision.all_class_non_max_suppression vision.get_valid_counts vision.non_max_suppression "
+    " vision.regular_non_max_suppression vision.roi_align where zeros zeros_like ";
+
 std::unordered_map<std::string_view, Operator> readTable() {
   std::unordered_map<std::string_view, Operator> operators;
   std::vector<std::string_view> names;
@@ -212,6 +231,11 @@ std::unordered_map<std::string_view, Operator> readTable() {
 
 bool Operator::has(std::string_view attribute) const {
   return std::ranges::find(attributes, attribute, &Attribute::name) != attributes.end();
+}
+
+bool hasShapeFunction(std::string_view name) {
+  return name.starts_with("dyn.") || name.starts_with("qnn.") || name.starts_with("annotation.") ||
+         kWithShapeFunction.find(' ' + std::string(name) + ' ') != std::string_view::npos;
 }
 
 const Operator* findOperator(std::string_view name) {

@@ -23,4 +23,7 @@ struct Operator {
 
 const Operator* findOperator(std::string_view name);
 
+/// Whether TVM can work out the open extents of the operator's result at run time.
+bool hasShapeFunction(std::string_view name);
+
 }  // namespace baton::tvm

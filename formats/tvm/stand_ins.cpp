@@ -83,6 +83,28 @@ Expr shiftedRoiAlign(const Call& call) {
                   call.attrs.without("aligned"));
 }
 
+Expr fastErf(const Call& call) { return makeCall("fast_erf", argsOf(call)); }
+
+Expr powerThroughFloats(const Call& call) {
+  const Expr real = makeCall("power", {makeCast(call.arg(0), kFloat64), makeCast(call.arg(1), kFloat64)});
+  // Going through int64 makes a result that overflows wrap round.
+  const Expr whole = makeCall("cast", {real}, {{"dtype", kInt64}});
+  return makeCall("cast", {whole}, {{"dtype", call.type().dtype()}});
+}
+
+Expr castToResult(const Call& call) { return makeCast(call.arg(0), call.type().dtype()); }
+
+Expr withAxisFromTheStart(const Call& call) {
+  return remake(call, argsOf(call), {{"axis", wrapAxis(call.read().integer("axis"), call.type().rank())}});
+}
+
+Expr withKernelStated(const Call& call) {
+  const std::string layout(call.read().text("kernel_layout"));
+  const Shape& kernel = call.arg(1)->type().shape();
+  return remake(call, argsOf(call),
+                {{"channels", kernel[layout.find('O')]}, {"kernel_size", Shape{kernel[layout.find('W')]}}});
+}
+
 Expr narrowedScale(const Call& call) {
   Exprs args = argsOf(call);
   args[1] = makeCast(args[1], kFloat32);

@@ -14,6 +14,12 @@ Expr sizeAsVector(const Call& call);
 /// A dense layer or a product of matrices, on the rows of its first argument.
 Expr productOfRows(const Call& call);
 Expr shiftedRoiAlign(const Call& call);
+Expr fastErf(const Call& call);
+Expr powerThroughFloats(const Call& call);
+Expr castToResult(const Call& call);
+Expr withAxisFromTheStart(const Call& call);
+/// A 1-D convolution with the `channels` and `kernel_size` of its weight, whose shape must be fixed.
+Expr withKernelStated(const Call& call);
 
 Expr narrowedScale(const Call& call);
 Expr requantizeThroughFloats(const Call& call);

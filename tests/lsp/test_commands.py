@@ -271,3 +271,10 @@ def test_compile_replaces_only_its_own_files(server, baton, name):
     mine = baton.write(f"build/cpu/{name}", "mine")
     assert "which Baton did not write" in execute(document, "compileCpu")["message"]
     assert mine.read_text() == "mine"
+
+
+def test_a_layer_that_does_not_fit_the_profile_is_marked(server, baton):
+    baton.write("baton.toml", '[profile]\noperators = ["nn.relu"]\n')
+    document = server.open("def @main(%x: Tensor[(4), float32]) {\n  erf(nn.relu(%x))\n}\n")
+    (warning,) = document.ask("diagnostic")["items"]
+    assert (warning["code"], document.slice(warning["range"])) == ("profile-operator", "erf")

@@ -110,6 +110,12 @@ def test_a_declared_operator_is_written_with_a_warning(baton):
     assert "acme.relu(%x)" in (baton.folder / "out.relay").read_text()
 
 
+def test_an_operator_without_a_shape_function_is_named(baton):
+    baton.write("model.relay", RELU.replace("(4)", "(?)").replace("nn.relu", "cos"))
+    warnings = baton("export", "model.relay", "--for", "tvm", "-o", "out.relay").stderr
+    assert "TVM has no shape function for `cos`" in warnings
+
+
 def test_only_its_own_params_file_is_replaced(baton):
     command = ("export", baton.write("model.relay", RELU), "--for", "tvm", "-o", "out.relay")
     theirs = baton.write("out.params", "someone's weights")
