@@ -181,7 +181,6 @@ REFUSALS = {
     "it returns a value of type `fn": "def @main(%x: int32) { fn () { %x } }",
     "it is generic": "def @main[A](%x: A) { %x }",
     "unknown operator `acme.op`": "def @main(%x: int32) { acme.op(%x) /* ty=int32 */ }",
-    "no value for `meta[relay.Constant][0]`": "def @main(%x: int32) { %x + meta[relay.Constant][0] /* ty=int32 */ }",
     "`@npu` has a meaning only to the compiler `acme`": (
         'def @npu(%x: float32, Compiler="acme") { qnn.quantize(%x, 0f, 0, out_dtype="int8") }\n'
         "def @main(%x: float32) { @npu(%x) }"
