@@ -28,7 +28,8 @@ void addOption(CLI::App& app, const Option& option) {
 
 std::variant<Invocation, int> parseArguments(const std::vector<Command>& commands, int argc,
                                              const char* const* argv) {
-  CLI::App app("The toolchain for Relay text: check, format, lint, compile and run.", "baton");
+  CLI::App app("Check, edit, compile and run neural networks, as ONNX, TensorFlow Lite or Relay text.",
+               "baton");
   app.set_version_flag("--version", "baton " BATON_VERSION);
   app.require_subcommand(0, 1);
   for (const Command& command : commands) {

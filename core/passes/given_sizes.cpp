@@ -43,13 +43,19 @@ void addGivenSize(GivenSizes& sizes, std::string_view written, SizeNames names) 
   if (equals == std::string_view::npos || equals == 0) throw malformed();
   Shape& shape = sizes[std::string(written.substr(0, equals))] = {};
   for (std::string_view rest = written.substr(equals + 1); !rest.empty();) {
-    const bool isName = names == SizeNames::Allowed && isAsciiLetter(rest.front());
+    const bool isName = isAsciiLetter(rest.front());
     const std::string_view word = rest.substr(0, rest.find_first_of(isName ? "," : ",x"));
     int64_t& extent = shape.emplace_back(kAnyDim);
     const char* end = word.data() + word.size();
     if (isName) {
       const std::optional<Extent> name = parseExtent(word);
       if (!name || !name->isName()) throw malformed();
+      if (names == SizeNames::Refused) {
+        throw Error(
+            "`{}` has the name `{}` for a size; write a number or `?`, or name the size with `baton export "
+            "--shape`",
+            written, word);
+      }
       extent = name->dim();
     } else if (word != "?" && word != "-1" &&
                (std::from_chars(word.data(), end, extent).ptr != end || extent < 0)) {

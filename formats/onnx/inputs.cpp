@@ -69,8 +69,10 @@ class FixedSizes {
       const auto& [size, name] = input.shape->at(axis);
       if (shape[axis] < 0 || size == shape[axis]) continue;
       if (size >= 0) {
-        throw Error("the model fixes axis {} of `{}` at {}, so it cannot be {}", axis, input.name, size,
-                    shape[axis]);
+        throw Error(
+            "the model fixes axis {} of `{}` at {}, so it cannot be {}; `baton export --shape` changes a "
+            "fixed size",
+            axis, input.name, size, shape[axis]);
       }
       if (givenByName_.contains(name) && givenByName_[name] != shape[axis])
         throw Error("the dimension `{}` is given as both {} and {}", name, givenByName_[name], shape[axis]);

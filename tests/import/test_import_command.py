@@ -50,7 +50,8 @@ def test_shape_fixes_extents(baton, options, result):
         (["x=4"], "has rank 2"),
         (["y=4,2"], "fixes axis 1 of `y` at 1"),
         (["batch=2", "y=3,1"], "`batch` is given as both 2 and 3"),
-        (["x=two"], "is no shape"),
+        (["x=2.5"], "is no shape"),
+        (["x=rows,2"], "name the size with `baton export --shape`"),
     ],
 )
 def test_shapes_that_do_not_fit(baton, options, message):
