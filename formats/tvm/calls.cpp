@@ -92,7 +92,8 @@ class CallWriter {
       if (!obstacle->difference.empty()) warnOfDifference(call, obstacle->problem, obstacle->difference);
       return placed(obstacle->replace(call), call);
     } else if (!call.type().isStatic() && !hasShapeFunction(name)) {
-      warn(call, strFormat("TVM has no shape function for `{}`, so it builds this only for fixed extents", name));
+      warn(call,
+           strFormat("TVM has no shape function for `{}`, so it builds this only for fixed extents", name));
     }
     return {};
   }

@@ -74,8 +74,8 @@ std::optional<Obstacle> obstacleInArguments(const Call& call) {
     return Obstacle{"TVM cannot reinterpret a bool", stand_ins::castToResult};
   if (name == "one_hot" && call.read().integer("axis") < -1)
     return Obstacle{"TVM's `one_hot` takes no negative axis but -1", stand_ins::withAxisFromTheStart};
-  if (name == "strided_slice" && call.read().integers("begin").empty() && call.type() == call.arg(0)->type() &&
-      call.read().integers("strides").empty() && call.type().isStatic())
+  if (name == "strided_slice" && call.read().integers("begin").empty() &&
+      call.type() == call.arg(0)->type() && call.read().integers("strides").empty() && call.type().isStatic())
     return Obstacle{"TVM cannot type a `strided_slice` of no axes", stand_ins::firstArgument};
   if (name == "nn.conv1d" && call.read().integer("groups") > 1 &&
       (call.read().attr("channels").isNone() || call.read().attr("kernel_size").isNone())) {

@@ -180,7 +180,8 @@ vm.invoke_tvm_op : ;
 vm.reshape_tensor : newshape! ;
 )";
 
-// Those that have a shape function, or that TVM replaces before it needs one. Each has a space on either side.
+// Those that have a shape function, or that TVM replaces before it needs one. Each has a space on either
+// side.
 constexpr std::string_view kWithShapeFunction =
     " add adv_index all arange argmax argmin argsort argwhere bitwise_and bitwise_not bitwise_or "
     " bitwise_xor broadcast_to broadcast_to_like cast cast_like ceil clip concatenate copy cumprod cumsum "
