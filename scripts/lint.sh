@@ -15,10 +15,10 @@ npm --prefix editors run --silent check
 editors/node_modules/.bin/eslint --config editors/eslint.config.mjs core/support/system/wasm
 
 # These are built outside CMake, against the runtime's header or those of libraries that Baton compiles.
-callers=(examples/c/*.c examples/cpp/main.cpp examples/extern/median.c tests/compiler/*_check.c)
+callers=(examples/c/*.c examples/cpp/main.cpp examples/extern/median.c tests/compiler/*_check.c tests/schedule/run_raw.c)
 mkdir -p build/lint
 build/baton compile examples/c/classifier.relay -o build/lint/classifier.a
-for name in net other open fixed; do
+for name in m net other open fixed; do
   echo 'def @main(%x: Tensor[(4), float32]) { exp(%x) }' | build/baton compile - -o "build/lint/$name.so"
 done
 build/baton compile examples/cpp/statistics.relay -o build/lint/statistics.so

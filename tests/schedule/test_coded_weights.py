@@ -202,8 +202,13 @@ def test_products_on_aarch64_under_emulation(baton):
         program.save_inputs(rows)
         with np.load(baton.folder / "inputs.npz") as inputs:
             tensors = ",\n".join(c_tensor(inputs[name]) for name in program.inputs)
-        baton.write("inputs.h", f"enum {{ kResults = {len(cases)} }};\nDLTensor inputs[] = {{{tensors}}};")
-        subprocess.run([*clang, "-I.", source, "./m.so", "-lm", "-o", "main"], cwd=baton.folder, check=True)
+        baton.write(
+            "tensors.c",
+            f'#include "m.h"\nDLTensor inputs[] = {{{tensors}}}, results[{len(cases)}];\n'
+            f"const int input_count = {len(program.inputs)}, result_count = {len(cases)};",
+        )
+        files = [source, "tensors.c", "./m.so"]
+        subprocess.run([*clang, "-I.", *files, "-lm", "-o", "main"], cwd=baton.folder, check=True)
         emulator = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "./main"]
         raw, start = subprocess.check_output(emulator, cwd=baton.folder), 0
         for (text, _), want in zip(cases, program.run("plain.so"), strict=True):
