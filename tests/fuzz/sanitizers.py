@@ -109,7 +109,7 @@ def main() -> int:
     parser.add_argument("sanitizer", choices=BUILDS)
     parser.add_argument("tests", nargs="*", help="for pytest; default: all")
     add_build_options(parser)
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     build = built(arguments.sanitizer, arguments)
     return 0 if build.passes_tests(arguments.tests) else 1
 

@@ -158,9 +158,14 @@ Value* LlvmEmitter::floatToInteger(const Scalar& source, Value* value, DType to)
   llvm::Type *type = value->getType(), *wide = typeOf(kInt64.withLanes(to.lanes));
   if (to.element() == kUInt64) return ir_.CreateIntrinsic(llvm::Intrinsic::fptoui_sat, {wide, type}, {value});
   const auto real = [&](double number) { return llvm::ConstantFP::get(type, number); };
-  Value* number = ir_.CreateSelect(ir_.CreateFCmpUNO(value, value), real(0), value);
-  if (const Bounds bounds = boundsOf(source); bounds.low > -0x1p31 && bounds.high < 0x1p31)
-    return ir_.CreateSExtOrTrunc(ir_.CreateFPToSI(number, typeOf(kInt32.withLanes(to.lanes))), typeOf(to));
+  Value* isNan = ir_.CreateFCmpUNO(value, value);
+  if (const Bounds bounds = boundsOf(source); bounds.low > -0x1p31 && bounds.high < 0x1p31) {
+    // In this order, the choice becomes a mask on the conversion.
+    Value* whole = ir_.CreateFPToSI(value, typeOf(kInt32.withLanes(to.lanes)));
+    return ir_.CreateSExtOrTrunc(
+        ir_.CreateSelect(isNan, llvm::Constant::getNullValue(whole->getType()), whole), typeOf(to));
+  }
+  Value* number = ir_.CreateSelect(isNan, real(0), value);
   // Written out, since x86 handles LLVM's saturating conversion one lane at a time.
   Value* result = ir_.CreateFPToSI(number, wide);
   result = ir_.CreateSelect(ir_.CreateFCmpOGE(number, real(0x1p63)),

@@ -108,6 +108,7 @@ void scheduleTiledProduct(ScheduleBuilder& builder, Nest nest, Contraction contr
 
   const EpilogueLines lines(builder, nest, contraction.reduction, column.var);
   if (!lines.isEmpty()) {
+    product.vectorsInLine = ceilingOf(lines.columnsInLine(), tile.lanes);
     product.prefetchFinish = [&, axes, at](const Scalar& b, const Scalar& row, const Scalar& vector) {
       Index allAxes = axes, values;
       for (const Scalar& value : at)

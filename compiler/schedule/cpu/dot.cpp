@@ -21,6 +21,11 @@ Interval rangeOf(const Scalar& value) {
     range = value.op() == Opcode::Sub ? Interval{a.low - b.high, a.high - b.low}
                                       : Interval{std::min(a.low, b.low), std::max(a.high, b.high)};
   }
+  if (value.op() == Opcode::Min || value.op() == Opcode::Max) {
+    const Interval a = rangeOf(value.operand(0)), b = rangeOf(value.operand(1));
+    range = value.op() == Opcode::Min ? Interval{std::min(a.low, b.low), std::min(a.high, b.high)}
+                                      : Interval{std::max(a.low, b.low), std::max(a.high, b.high)};
+  }
   const Tensor* table =
       value.op() == Opcode::Load && dtype.bits > 8 ? value.node()->buffer.contents() : nullptr;
   if (table && table->size() <= kSmallTable) {
@@ -118,11 +123,17 @@ Scalar addNarrowProduct(const Scalar& total, const Scalar& term, const CpuTarget
   const std::optional<Dot> dot = dotOfHalves(cpu);
   const auto isNarrow = [](const Scalar& factor) { return fits(rangeOf(factor), kInt16); };
   if (!dot || !std::ranges::all_of(term.operands(), isNarrow)) return {};
-  // The instruction also multiplies the upper halves, so one of those is cleared.
-  const DType halves = kInt16.withLanes(2 * lanes);
-  const Scalar left = bitcast(halves, broadcast(term.operand(0), lanes)),
-               right = bitcast(halves, broadcast(term.operand(1), lanes) & UINT16_MAX);
-  return dot->add(total, left, right);
+  // The instruction also multiplies the upper halves, so one of those must be clear. A scalar's costs least.
+  Index factors(term.operands().begin(), term.operands().end());
+  if (std::ranges::none_of(factors, [](const Scalar& factor) { return rangeOf(factor).low >= 0; })) {
+    const bool isScalar = factors[0].lanes() == 1 || factors[0].op() == Opcode::Broadcast;
+    Scalar& cleared = factors[isScalar ? 0 : 1];
+    cleared = cleared & UINT16_MAX;
+  }
+  const auto halves = [&](const Scalar& factor) {
+    return bitcast(kInt16.withLanes(2 * lanes), broadcast(factor, lanes));
+  };
+  return dot->add(total, halves(factors[0]), halves(factors[1]));
 }
 
 }  // namespace baton::schedule

@@ -1,5 +1,7 @@
 #include "compiler/schedule/cpu/prefetch.h"
 
+#include <algorithm>
+
 #include "compiler/schedule/cpu/tuning.h"
 
 namespace baton::schedule {
@@ -21,6 +23,12 @@ EpilogueLines::EpilogueLines(ScheduleBuilder& builder, const Nest& nest, const S
         !containsOp(position, Opcode::Check) && builder.simplifier.stride(position, column).is(1))
       loads_.push_back(buffer.load({position}, 1, true));
   }
+}
+
+int64_t EpilogueLines::columnsInLine() const {
+  int64_t bytes = 1;
+  for (const Scalar& load : loads_) bytes = std::max(bytes, load.dtype().bytes());
+  return tuning::kCacheLine / bytes;
 }
 
 void EpilogueLines::prefetch(const Index& axes, const Index& values) const {

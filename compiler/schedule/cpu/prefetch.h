@@ -17,6 +17,8 @@ class EpilogueLines {
   EpilogueLines(ScheduleBuilder& builder, const Nest& nest, const Scalar& reduction, const Scalar& column);
 
   bool isEmpty() const { return loads_.empty(); }
+  /// How many columns share a line, in the tensor whose elements are largest.
+  int64_t columnsInLine() const;
   /// For the vector that starts where the nest's `axes` have these values.
   void prefetch(const Index& axes, const Index& values) const;
 

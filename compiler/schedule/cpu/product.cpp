@@ -342,10 +342,9 @@ class ProductSchedule {
 
   void prefetchFinish(const Task& task, const Scalar& firstRow, const Scalar& rows) {
     if (!product_.prefetchFinish) return;
-    const int64_t vectorsInLine = ceilingOf(tuning::kCacheLine, builder_.cpu.vectorBytes);
     builder_.ifThen(task.block == blockCount() - 1, [&] {
       builder_.count(rows, [&](const Scalar& row) {
-        for (int64_t i = 0; i < tile_.vectors; i += vectorsInLine)
+        for (int64_t i = 0; i < tile_.vectors; i += product_.vectorsInLine)
           product_.prefetchFinish(task.batch, firstRow + row, task.panel * tile_.vectors + i);
       });
     });

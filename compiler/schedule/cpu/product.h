@@ -77,6 +77,8 @@ struct Product {
       finish;
   /// If set, prefetches what `finish` will read for that vector.
   std::function<void(const Scalar& batch, const Scalar& row, const Scalar& vector)> prefetchFinish;
+  /// One such prefetch serves this many vectors.
+  int64_t vectorsInLine = 1;
   /// The code that `finish` emits is short enough to repeat for each register.
   bool finishIsShort = true;
 };

@@ -7,6 +7,7 @@
 #include "compiler/schedule/cpu/attention.h"
 #include "compiler/schedule/cpu/bands.h"
 #include "compiler/schedule/cpu/contract.h"
+#include "compiler/schedule/cpu/dot.h"
 #include "compiler/schedule/cpu/index_tables.h"
 #include "compiler/schedule/cpu/lookups.h"
 #include "compiler/schedule/cpu/map.h"
@@ -31,6 +32,17 @@ bool hasLoops(const loop::Block& block) {
 /// What libm takes several times longer over than float64 vectors do, where those are as precise.
 bool isSlowInLibm(const Scalar& value) {
   return value.dtype().isFloat() && value.op() == (value.dtype().bits == 64 ? Opcode::Tanh : Opcode::Rem);
+}
+
+/// A value that is saturated to a byte and widened again within one kernel need not be narrowed at all. Null
+/// for any other.
+Scalar withoutNarrowing(const Scalar& value) {
+  if (value.op() != Opcode::Cast || value.operand(0).op() != Opcode::Cast) return {};
+  const Scalar &narrow = value.operand(0), &wide = narrow.operand(0);
+  const bool isLossless = wide.dtype() == value.dtype() && wide.dtype().element() == kInt32 &&
+                          narrow.dtype().isInteger() && narrow.dtype().bits < 32 &&
+                          fits(rangeOf(wide), narrow.dtype().element());
+  return isLossless ? wide : Scalar();
 }
 
 /// A part of a nest's value, and what it comes to if a condition on the open extents holds.
@@ -176,6 +188,7 @@ void finishForCpu(loop::Kernel& kernel, const CpuTarget& cpu) {
       if (part.op() == Opcode::Exp) return float32::exponentialWithAvx512(part.operand(0));
       if (part.op() == Opcode::Erf) return errorFunctionByTable(part.operand(0));
     }
+    if (Scalar wide = withoutNarrowing(part); !wide.isNull()) return wide;
     if (Scalar permuted = gatherByPermuting(part, cpu); !permuted.isNull()) return permuted;
     return fusesMultiplyAdd && isSlowInLibm(part) ? expandInFloat64(part) : expandMath(part);
   });

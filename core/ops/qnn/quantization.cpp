@@ -135,6 +135,12 @@ Scalar FixedPoint::times(const Scalar& value, bool tiesUpward) const {
   return cast(kInt32, (product + (tiesUpward ? half : half + (product >> 63))) >> right);
 }
 
+Scalar FixedPoint::timesInUpperHalf(const Scalar& value) const {
+  const Scalar upper = cast(kInt32, (cast(kInt64, value) * cast(kInt64, multiplier)) >> 32),
+               right = -1 - shift;
+  return (upper + (Scalar::ofInteger(kInt32, 1) << (right - 1))) >> right;
+}
+
 Scalar scaleRatio(const Lowering& k, const Quantization& from, const Quantization& to,
                   const Scalar& channel) {
   const Scalar divisor = cast(kFloat64, to.scale(0));
@@ -155,12 +161,16 @@ Requantizer::Requantizer(Lowering& k, Quantization from, Quantization to, FixedR
   };
   multipliers_ = {k, from_.scale.size(), [&](const Scalar& channel) { return ratio(channel).multiplier; }};
   shifts_ = {k, from_.scale.size(), [&](const Scalar& channel) { return ratio(channel).shift; }};
+  const Tensor* shifts = shifts_.buffer().contents();
+  roundsInUpperHalf_ = rounding == FixedRounding::Upward && shifts &&
+                       std::ranges::all_of(shifts->integers(), FixedPoint::roundsInUpperHalf);
 }
 
 Scalar Requantizer::operator()(const Scalar& q, const Scalar& channel) const {
   const FixedPoint ratio{multipliers_(channel), shifts_(channel)};
   if (rounding_ == FixedRounding::Tflite)
     return fixed::scaled(centredSum(q, perChannel(from_.zero, channel)), ratio) + to_.zero(0);
+  if (roundsInUpperHalf_) return ratio.timesInUpperHalf(from_.centred(q, channel)) + to_.zero(0);
   return ratio.times(from_.centred(q, channel), rounding_ == FixedRounding::Upward) + to_.zero(0);
 }
 

@@ -65,6 +65,10 @@ struct FixedPoint {
   static FixedPoint of(const Scalar& real);
   /// The product in int32, which wraps. Ties go upward, or else away from zero.
   Scalar times(const Scalar& value, bool tiesUpward = true) const;
+  /// Whether that product, with ties upward, depends only on the upper half of the 64-bit one.
+  static bool roundsInUpperHalf(int64_t shift) { return shift >= -31 && shift <= -2; }
+  /// The product for such a shift. It takes about half as many vector instructions.
+  Scalar timesInUpperHalf(const Scalar& value) const;
 };
 
 /// How a product with a `FixedPoint` is rounded: once, by where ties go, or as `fixed::scaled` does it.
@@ -86,6 +90,7 @@ class Requantizer {
   FixedRounding rounding_;
   ChannelTable multipliers_;
   ChannelTable shifts_;
+  bool roundsInUpperHalf_ = false;
 };
 
 /// `from.scale / to.scale` in float64. Reports a divisor of zero.
