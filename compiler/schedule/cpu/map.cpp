@@ -82,7 +82,7 @@ class TiledNest {
     // Several vectors give a reduction independent chains; a light body repays its loop less.
     constexpr double kLightCycles = 4;
     const int64_t forPlainWork = cyclesOf(nest_.value) < kLightCycles ? 2 : 1;
-    const int64_t wanted = reductions.empty() ? forPlainWork : tuning::kAccumulators;
+    const int64_t wanted = reductions.empty() ? forPlainWork : vectorsFor(reductions);
     const int64_t vectors = ceilingOf(estimate(columns_.axis.extent), lanes_);
     columns_.peels = hasEdges(nest_.value, columns_.axis.var);
     // A wide tile would more often reach an edge of an open row.
@@ -145,6 +145,22 @@ class TiledNest {
     /// The count may exceed this, but no more points are taken.
     int64_t most = INT64_MAX;
   };
+
+  /// A long reduction down the columns of a matrix of bytes reads too little of each row for the hardware to
+  /// fetch ahead, unless it takes more columns at a time.
+  int64_t vectorsFor(const Index& reductions) const {
+    int64_t bytes = 1;
+    for (const Scalar& reduction : reductions) {
+      if (estimate(product(reduceExtents(reduction))) < tuning::kLongRow) return tuning::kAccumulators;
+      for (const Scalar& load : loadsOf(reduction)) {
+        if (mentions(load, columns_.axis.var)) bytes = std::max(bytes, load.dtype().bytes());
+      }
+    }
+    const int64_t wanted = tuning::kAccumulators * builder_.cpu.vectorBytes / (lanes_ * bytes);
+    return std::clamp<int64_t>(
+        wanted, tuning::kAccumulators,
+        std::max<int64_t>(builder_.cpu.vectorRegisters / 2 / std::ssize(reductions), tuning::kAccumulators));
+  }
 
   void takeAsRows(size_t axis, int64_t size) {
     rows_ = {outer_[axis], size};
