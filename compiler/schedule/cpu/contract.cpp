@@ -34,7 +34,10 @@ const char* objectionToTiling(const Contraction& contraction) {
     return "the sums are not float32, float64 or int32";
   if (product(extentsOf(contraction.depth)).is(0)) return "there is nothing to sum";
   if (containsOp(contraction.reduction, Opcode::Check)) return "its operands are checked as they are read";
-  if (!contraction.batch.empty() && estimate(contraction.columns.back().extent) < tuning::kLeastColumns)
+  // Narrow groups can share a vector, unless each has long rows of its own.
+  const auto isLong = [](const Axis& axis) { return estimate(axis.extent) >= tuning::kLongRow; };
+  if (!contraction.batch.empty() && estimate(contraction.columns.back().extent) < tuning::kLeastColumns &&
+      std::ranges::none_of(contraction.depth, isLong))
     return "each group has too few columns";
   if (repaysPacking(contraction).is(0))
     return "there are too few rows to repay packing the other side, which is not a constant";
