@@ -101,7 +101,8 @@ class TiledNest {
     const auto segmentTiles =
         runsInSegments ? static_cast<int64_t>(std::ceil(tuning::kLeastTaskCycles / work)) : 1;
     // The masks at an edge of an open row are worked out once for several rows.
-    const bool sharesEdges = !columns_.axis.extent.isConstant() && columns_.peels && !outer_.empty();
+    const bool sharesEdges =
+        !columns_.axis.extent.isConstant() && (columns_.peels || rows_.peels) && !outer_.empty();
     const int64_t together = sharesEdges ? tuning::kRowsSharingEdges : 1;
     Index extents = extentsOf(outer_);
     if (sharesEdges) extents.back() = ceilDiv(extents.back(), together);
