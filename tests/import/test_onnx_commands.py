@@ -331,3 +331,8 @@ def test_packed_weights_run_from_the_file_and_lint_without_values(baton):
     x = floats(2, 5)
     wanted = x @ (np.arange(15) - 8).reshape(5, 3) / 2
     np.testing.assert_allclose(results(baton, "verbatim.relay", {"x": x})[0], wanted, atol=1e-5)
+
+
+def test_two_inputs_of_one_name_are_an_error(baton):
+    model = model_of("g (float[2] x, float[2, 3, N] x) => (float[2] y) { y = Relu (x) }")
+    assert [code for _, code, _ in findings(baton, model)] == ["duplicate-definition"]

@@ -54,7 +54,9 @@ class TextWriter {
     noteNames(model.graph);
     for (const Port& port : model.graph.inputs) {
       const Type type = typeOfInput(port);
-      for (int axis = 0; type.isTensor() && port.shape && axis < type.rank(); ++axis)
+      // A damaged model may have two inputs of one name, and so of one type.
+      if (!type.isTensor() || !port.shape || std::ssize(*port.shape) != type.rank()) continue;
+      for (int axis = 0; axis < type.rank(); ++axis)
         extents_.try_emplace((*port.shape)[axis].name, Extent::ofDim(type.shape()[axis]));
     }
     extents_.erase("");
@@ -65,7 +67,7 @@ class TextWriter {
     std::unordered_set<std::string> stored;
     for (const StoredTensor& tensor : model_.graph.initializers) stored.insert(tensor.name);
     for (const Port& port : model_.graph.inputs) {
-      if (!stored.insert(port.name).second) continue;
+      if (stored.contains(port.name)) continue;
       addParameter(port.name, typeOfInput(port));
       shown.push_back(portOf(port.name, typeOfInput(port)));
     }
