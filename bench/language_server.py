@@ -297,9 +297,10 @@ def main() -> None:
     parser.add_argument("--edits", type=int, default=10_000)
     parser.add_argument("--metadata", type=int, default=200, metavar="MB")
     options = parser.parse_intermixed_args()
+    program = ["node", options.baton] if options.baton.endswith(".js") else [options.baton]
     for name, part in parts.items():
         if options.only in (None, name):
-            part([options.baton, "lsp"], options)
+            part([*program, "lsp"], options)
 
 
 if __name__ == "__main__":

@@ -107,6 +107,9 @@ PROGRAMS = {
         "nn.dense({31,17}, {45,17})",
         "nn.batch_matmul(transpose({20,3,16}, axes=[1, 0, 2]), transpose({21,3,16}, axes=[1, 2, 0]))",
         "nn.batch_matmul({?3,9,?20}, {?3,?20,?35})",
+        "nn.batch_matmul({2,?43,70}, {2,70,3})",
+        'nn.matmul({?2,70:int8}, {70,300:int8}, out_dtype="int32")',
+        'nn.matmul({1,70:uint8}, {70,300:int8}, out_dtype="int32")',
         "nn.dense({9,33:int32}, {w20,33:int32})",
     ],
     "quantised": [
@@ -145,6 +148,7 @@ PROGRAMS = {
         "nn.pad({3,10,37}, 2f, pad_width=[[0, 0], [1, 2], [20, 3]])",
         "strided_slice({4,70}, begin=[0, 1], end=[4, 70], strides=[1, 2])",
         "nn.relu(concatenate(({2,5,20}, {2,5,7}, {2,5,33}), axis=2) * {w60})",
+        "nn.pad(transpose({185,4:int64}), 0i64, pad_width=[[0, 2], [3, 0]])",
         "reverse({3,37}, axis=1)",
         "nn.upsampling({1,3,9,21}, scale_h=2f, scale_w=2f)",
         "repeat({5,?11:int8}, repeats=4, axis=1)",

@@ -7,6 +7,7 @@
 
 #include "compiler/codegen/llvm/distinct_functions.h"
 #include "compiler/codegen/llvm/emitter.h"
+#include "compiler/codegen/llvm/opaque_mask.h"
 #include "compiler/runtime/heap.h"
 #include "compiler/runtime/kernel_abi.h"
 #include "core/loop/expand_reductions.h"
@@ -322,6 +323,11 @@ class CpuEmitter final : public LlvmEmitter {
   Value* emitLoad(const Access& access) override {
     if (lacksMaskFor(access)) return loadByPlainParts(access);
     if (mayLieTogether(access)) return gatherFromLines(access);
+    if (isMaskedRun(access) && !llvm::isa<llvm::Constant>(access.predicate) && !state_.cpu.has("avx512f")) {
+      Access guarded = access;
+      guarded.predicate = opaqueMask(ir_, access.predicate, access.type, state_.cpu.vectorBytes);
+      return LlvmEmitter::emitLoad(guarded);
+    }
     const bool isConditional = access.predicate && !llvm::isa<llvm::Constant>(access.predicate) &&
                                !access.predicate->getType()->isVectorTy() &&
                                !access.address->getType()->isVectorTy();
