@@ -56,6 +56,8 @@ def test_requantize(calls, constant):
         (f32(0.25), i32(0), "int8"),
         (f32(3.7e-5), i32(-3), "uint8"),
         (f32([0.5, 1e-3, 77.7, 1e-30]), i32([0, 1, -2, 3]), "int32"),
+        # These reach both ends of the range in which the product's upper half is enough.
+        (f32([0.125, 0.2499, 3.7e-5, 2.4e-10]), i32([0, 1, -2, 2**30]), "int32"),
     ]:
         for rounding in ["UPWARD", "TONEAREST"]:
             want = saturated(rescaled(x - zero, scale, 1, rounding == "UPWARD") + 5, dtype)
