@@ -54,6 +54,6 @@ def examples():
             yield from (pytest.param(text, id=f"{page.stem}-{n}") for n, text in enumerate(blocks, 1))
 
 
-@pytest.mark.parametrize("text", examples())
+@pytest.mark.parametrize("text", list(examples()))
 def test_examples(baton, text):
     baton("check", "-", input=text)
