@@ -46,6 +46,8 @@ def test_wheel(baton, tag, version):
     assert "[2. 2.]" in run(programs / "python", "-c", script, folder=folder)
     (folder / "link").symlink_to(programs / "baton")
     run(folder / "link", "compile", "model.relay", "-o", "model.so", folder=folder)
+    baton.write("libm.relay", "def @main(%x: float64) { cos(%x - %x) }")
+    assert "float64 = 1" in run(folder / "link", "run", "libm.relay", "--random-inputs", folder=folder)
     assert (programs / "baton").read_bytes().startswith(b"\x7fELF")
     (metadata,) = programs.parent.glob("lib/*/site-packages/baton-*.dist-info")
     assert_notices(metadata, [*IN_NATIVE_PACKAGES, "nanobind", "robin-map"])

@@ -27,6 +27,8 @@ LoadedCode loadObjects(std::span<const std::string> objects, std::span<const std
       required(llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create());
   llvm::orc::JITDylib& library = jit->getMainJITDylib();
   library.addGenerator(required(llvm::orc::DynamicLibrarySearchGenerator::GetForCurrentProcess('\0')));
+  // The process's own symbols lack libm's if only a library uses them, as in the wheel's command.
+  library.addGenerator(required(llvm::orc::DynamicLibrarySearchGenerator::Load("libm.so.6", '\0')));
   for (const std::string& object : objects)
     require(jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));
   LoadedCode code{jit, {}};
