@@ -27,7 +27,7 @@ LoadedCode loadObjects(std::span<const std::string> objects, std::span<const std
       required(llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create());
   llvm::orc::JITDylib& library = jit->getMainJITDylib();
   library.addGenerator(required(llvm::orc::DynamicLibrarySearchGenerator::GetForCurrentProcess('\0')));
-  // The process's own symbols lack libm's if only a library uses them, as in the wheel's command.
+  // The wheel's command loads Baton privately, so libm is not among that process's symbols.
   library.addGenerator(required(llvm::orc::DynamicLibrarySearchGenerator::Load("libm.so.6", '\0')));
   for (const std::string& object : objects)
     require(jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));

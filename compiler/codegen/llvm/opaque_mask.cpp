@@ -6,12 +6,13 @@
 #include <algorithm>
 #include <bit>
 
+#include "compiler/codegen/llvm/emitter.h"
+
 namespace baton::codegen {
 
 llvm::Value* opaqueMask(llvm::IRBuilder<>& ir, llvm::Value* mask, llvm::Type* type, int registerBytes) {
   constexpr unsigned kLeastRegisterBits = 128;
-  const unsigned bits = type->getScalarSizeInBits(),
-                 lanes = llvm::cast<llvm::FixedVectorType>(type)->getNumElements();
+  const unsigned bits = type->getScalarSizeInBits(), lanes = lanesOf(type);
   const unsigned pieceLanes =
       std::clamp(std::bit_ceil(lanes), kLeastRegisterBits / bits, registerBytes * 8 / bits);
   llvm::Value* signs = ir.CreateSExt(mask, type->getWithNewType(ir.getIntNTy(bits)));

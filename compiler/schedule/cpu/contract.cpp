@@ -111,14 +111,16 @@ void scheduleTiledProduct(ScheduleBuilder& builder, Nest nest, Contraction contr
 
   const EpilogueLines lines(builder, nest, contraction.reduction, column.var);
   if (!lines.isEmpty()) {
-    product.vectorsInLine = ceilingOf(lines.columnsInLine(), tile.lanes);
     product.prefetchFinish = [&, axes, at](const Scalar& b, const Scalar& row, const Scalar& vector) {
       Index allAxes = axes, values;
       for (const Scalar& value : at)
         values.push_back(substitute(value, Index{place[0], place[1]}, Index{b, row}));
       allAxes.push_back(column.var);
-      values.push_back(vector * tile.lanes);
-      lines.prefetch(allAxes, values);
+      values.emplace_back();
+      for (int64_t i = 0; i < tile.vectors; i += ceilingOf(lines.columnsInLine(), tile.lanes)) {
+        values.back() = (vector + i) * tile.lanes;
+        lines.prefetch(allAxes, values);
+      }
     };
   }
 

@@ -158,9 +158,8 @@ class TiledNest {
       }
     }
     const int64_t wanted = tuning::kAccumulators * builder_.cpu.vectorBytes / (lanes_ * bytes);
-    return std::clamp<int64_t>(
-        wanted, tuning::kAccumulators,
-        std::max<int64_t>(builder_.cpu.vectorRegisters / 2 / std::ssize(reductions), tuning::kAccumulators));
+    const int64_t fitting = builder_.cpu.vectorRegisters / 2 / std::ssize(reductions);
+    return std::max<int64_t>(std::min(wanted, fitting), tuning::kAccumulators);
   }
 
   void takeAsRows(size_t axis, int64_t size) {

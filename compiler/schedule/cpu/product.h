@@ -4,31 +4,10 @@
 #include <functional>
 
 #include "compiler/schedule/cpu/dot.h"
+#include "compiler/schedule/cpu/register_tile.h"
 #include "compiler/schedule/cpu/schedule_builder.h"
 
 namespace baton::schedule {
-
-/// The sums that stay in registers: `rows` by `vectors` vectors. A panel is that many vectors' columns.
-struct RegisterTile {
-  int rows = 1;
-  int vectors = 1;
-  int lanes = 1;
-  /// The model's cycles for one step along the depth of the whole product.
-  double cycles = 0;
-  int panelWidth() const { return vectors * lanes; }
-  /// For remarks.
-  std::string str() const;
-};
-/// The fewest rows that a product can have, other than none: those of one image if only the batch is open.
-int64_t fewestRows(const Scalar& rows);
-/// The number of rows that code is shaped for: the fewest if those are more than a handful, else many.
-int64_t typicalRows(const Scalar& rows);
-
-RegisterTile chooseRegisterTile(const ScheduleBuilder& builder, const Dot& dot, const Scalar& rows,
-                                const Scalar& columns);
-
-/// The cycles for `steps` steps of a product whose weights stream from main memory meanwhile.
-double streamingCycles(const RegisterTile& tile, double steps, double columns);
 
 struct DepthLoop {
   /// In groups of the dot instruction.
@@ -75,10 +54,8 @@ struct Product {
   /// Takes one vector of sums, which is the `vector`th of its row and may reach beyond the last column.
   std::function<void(const Scalar& batch, const Scalar& row, const Scalar& vector, const Scalar& sums)>
       finish;
-  /// If set, prefetches what `finish` will read for that vector.
+  /// If set, prefetches what `finish` will read for a tile's row, which starts at that vector.
   std::function<void(const Scalar& batch, const Scalar& row, const Scalar& vector)> prefetchFinish;
-  /// One such prefetch serves this many vectors.
-  int64_t vectorsInLine = 1;
   /// The code that `finish` emits is short enough to repeat for each register.
   bool finishIsShort = true;
 };
