@@ -14,7 +14,8 @@ X = np.arange(6, dtype="float32").reshape(2, 3)
 
 def test_missing_constants_are_made_up_and_named(baton):
     baton.write("dump.relay", DUMP)
-    assert "--random-inputs" in baton("run", "dump.relay", expect=1).stderr
+    refusal = baton("run", "dump.relay", expect=1).stderr
+    assert "no value for `meta[relay.Constant][0]`" in refusal and "--random-inputs" in refusal
     done = baton("bench", "dump.relay", "--random-inputs", "--runs", 1, "--output-format", "json")
     assert json.loads(done.stdout)["random"] == ["x", "meta[relay.Constant][0]", "meta[relay.Constant][1]"]
     y, weight, bias = baton.run(DUMP, {"x": X}, "--random-inputs")

@@ -51,6 +51,7 @@ def test_shape_fixes_extents(baton, options, result):
         (["y=4,2"], "fixes axis 1 of `y` at 1"),
         (["batch=2", "y=3,1"], "`batch` is given as both 2 and 3"),
         (["x=2.5"], "is no shape"),
+        (["x=two"], "has the name `two` for a size"),
         (["x=rows,2"], "name the size with `baton export --shape`"),
     ],
 )
